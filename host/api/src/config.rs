@@ -1,0 +1,69 @@
+//! A plugin's `config.yaml`.
+
+use phasegate_contract::{Grants, Kind, Policy, is_default};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Limits;
+
+/// What the operator says about one plugin.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct PluginConfig {
+    /// The kinds that a guard applies to, as `Kind`, `Kind.group` or `*`.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
+    pub applies_to: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mode: GuardMode,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "or_default")]
+    pub grants: Grants,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "or_default")]
+    pub limits: Limits,
+    /// Passed to the plugin, which checks them when it loads.
+    #[serde(skip_serializing_if = "Map::is_empty", deserialize_with = "or_default")]
+    pub settings: Map<String, Value>,
+    /// Default policy for this kind's jobs. Its windows and topology limits bind every job.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "or_default")]
+    pub rollout: Policy,
+    /// Where the component is, if the ConfigMap does not hold it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oci: Option<OciSource>,
+}
+
+impl PluginConfig {
+    pub fn guards(&self, kind: &Kind) -> bool {
+        self.applies_to.iter().any(|entry| {
+            let (name, group) =
+                entry.split_once('.').map_or((entry.as_str(), None), |(name, group)| (name, Some(group)));
+            entry == "*" || (name.eq_ignore_ascii_case(&kind.kind) && group.is_none_or(|group| group == kind.group()))
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum GuardMode {
+    #[default]
+    Enforce,
+    /// The guard's answers become Events and hold nothing.
+    Audit,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OciSource {
+    /// `registry/repository@sha256:…`. The digest is required.
+    pub reference: String,
+    /// A `kubernetes.io/dockerconfigjson` Secret in the host's namespace, read at each pull.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_secret: Option<String>,
+    /// Use HTTP instead of HTTPS. The digest still protects the content.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub plain_http: bool,
+}
+
+/// A key whose entries are all commented out is null, and means the same as no key.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}

@@ -1,0 +1,36 @@
+//! Phasegate's own resources and the plugin configuration. Nothing here does I/O.
+//!
+//! ```text
+//! ConfigMap (PluginConfig) ─▶ PluginStatus        job ─▶ NodeRollout ─▶ NodeTask
+//! ```
+
+mod config;
+mod job;
+mod limits;
+pub mod names;
+mod plugin_status;
+mod rollout;
+mod schema;
+mod task;
+pub mod yaml;
+
+pub use config::{GuardMode, OciSource, PluginConfig};
+pub use job::{JobRef, JobWait};
+pub use limits::{Bytes, Limits};
+pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};
+pub use rollout::*;
+pub use task::{NodeTask, NodeTaskSpec, NodeTaskStatus, TaskPhase};
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+/// The definitions of the host's own kinds.
+pub fn crds() -> [CustomResourceDefinition; 3] {
+    [NodeRollout::crd(), NodeTask::crd(), PluginStatus::crd()]
+}
+
+/// `sha256:` and the hex digest of `bytes`.
+pub fn digest(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    format!("sha256:{}", hex::encode(sha2::Sha256::digest(bytes)))
+}

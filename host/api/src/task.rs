@@ -1,0 +1,228 @@
+//! One stage of one job on one node, and the rules that all who write it share.
+//!
+//! The host writes the spec. The runner of the current step writes the status, guarded by
+//! resourceVersion: it sets `claim` before it touches the node and clears it when it has stopped.
+//! The host may also end a task that timed out or was cancelled, but only the runner, or an
+//! operator, clears a claim.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use kube::CustomResource;
+use phasegate_contract::{Duration, Next, Step, StepOutcome, StepResult, is_default, truncate};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{JobRef, names, schema};
+
+/// One stage of one job on one node.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "phasegate.dev", version = "v1alpha1", kind = "NodeTask", status = "NodeTaskStatus")]
+#[kube(category = "phasegate", derive = "PartialEq", selectable = ".spec.nodeName")]
+#[kube(doc = "One stage of one job on one node.")]
+#[kube(printcolumn = r#"{"name":"Job","type":"string","jsonPath":".spec.job.name"}"#)]
+#[kube(printcolumn = r#"{"name":"Node","type":"string","jsonPath":".spec.nodeName"}"#)]
+#[kube(printcolumn = r#"{"name":"Stage","type":"string","jsonPath":".spec.stage"}"#)]
+#[kube(printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#)]
+#[kube(printcolumn = r#"{"name":"Step","type":"string","jsonPath":".status.step"}"#)]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
+#[kube(printcolumn = r#"{"name":"Reason","type":"string","priority":1,"jsonPath":".status.reason"}"#)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeTaskSpec {
+    pub job: JobRef,
+    pub node_name: String,
+    pub node_uid: String,
+    pub stage: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub disruptive: bool,
+    #[schemars(schema_with = "schema::objects")]
+    pub steps: Vec<Step>,
+    #[schemars(with = "String")]
+    pub timeout: Duration,
+    /// By the host's clock. Absent while the task waits for approval or is in a host step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Timestamp>,
+    /// Lets the task pass its approval or confirmation step.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approved: bool,
+    /// Asks the runner to stop, and says why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cancel: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeTaskStatus {
+    #[serde(default)]
+    pub phase: TaskPhase,
+    /// Why the task ended as it did, or what its current step waits for.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    /// The step in progress.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub step: String,
+    /// When a step that the host runs began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step_started_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub awaiting_approval: bool,
+    /// Names the runner that may be working on the node. The node stays locked while it is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "schema::objects")]
+    pub results: Vec<StepResult>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum TaskPhase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Unknown,
+    TimedOut,
+    Cancelled,
+}
+
+impl TaskPhase {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Pending | Self::Running)
+    }
+}
+
+impl fmt::Display for TaskPhase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl NodeTask {
+    /// Most bytes in a step's message and in a task's reason.
+    pub const MAX_MESSAGE_BYTES: usize = 4096;
+
+    pub fn name_for(job: &JobRef, node: &str, stage: &str) -> String {
+        names::derived(&[&job.name, node, stage], &[&job.uid, node, stage])
+    }
+
+    pub fn phase(&self) -> TaskPhase {
+        self.status.as_ref().map_or(TaskPhase::Pending, |status| status.phase)
+    }
+
+    pub fn results(&self) -> &[StepResult] {
+        self.status.as_ref().map_or(&[], |status| &status.results)
+    }
+
+    pub fn claim(&self) -> Option<&str> {
+        self.status.as_ref()?.claim.as_deref()
+    }
+
+    /// Whether work may still be going on, or may yet start, on the node.
+    pub fn holds_node(&self) -> bool {
+        !self.phase().is_final() || self.claim().is_some()
+    }
+
+    /// Why no step but a cleanup step may start any more.
+    pub fn stop_reason(&self) -> Option<&str> {
+        let deleted = self.metadata.deletion_timestamp.as_ref().map(|_| "the task was deleted");
+        let ended = self.phase().is_final().then_some("the task has ended");
+        self.spec.cancel.as_deref().or(deleted).or(ended)
+    }
+
+    /// The step to run now. A task that is stopping has one only if its edges lead to a cleanup
+    /// step. A task that ended with no claim has none, so it can never start late.
+    pub fn current_step(&self) -> Option<&Step> {
+        let Next::Run(index) = Next::after(&self.spec.steps, self.results()) else { return None };
+        let step = &self.spec.steps[index];
+        let undoes_work = step.cleanup && !self.results().is_empty();
+        (self.holds_node() && (self.stop_reason().is_none() || undoes_work)).then_some(step)
+    }
+
+    /// Adds the current step's result and moves on. The claim is the caller's to clear.
+    pub fn record(&mut self, mut result: StepResult) {
+        result.message = truncate(&result.message, Self::MAX_MESSAGE_BYTES);
+        let status = self.status.get_or_insert_default();
+        status.results.push(result);
+        status.awaiting_approval = false;
+        status.step_started_at = None;
+        self.advance();
+    }
+
+    /// Sets phase, step and reason from the results so far. A final phase and its reason never change.
+    pub fn advance(&mut self) {
+        let step = self.current_step().map(|step| step.name.clone());
+        let next = Next::after(&self.spec.steps, self.results());
+        let stop_reason = self.stop_reason().map(str::to_owned);
+        let status = self.status.get_or_insert_default();
+        status.step = step.unwrap_or_default();
+        if status.phase.is_final() {
+            return;
+        }
+        let cause = status.results.iter().find(|result| result.outcome != StepOutcome::Succeeded);
+        let cause = cause.map_or_else(|| "the task's steps ended in failure".into(), |result| result.message.clone());
+        (status.phase, status.reason) = match (next, stop_reason) {
+            _ if !status.step.is_empty() => (TaskPhase::Running, String::new()),
+            (Next::End(StepOutcome::Succeeded), _) => (TaskPhase::Succeeded, String::new()),
+            (Next::End(StepOutcome::Unknown), _) => (TaskPhase::Unknown, cause),
+            (_, Some(reason)) => (TaskPhase::Cancelled, reason),
+            (_, None) => (TaskPhase::Failed, cause),
+        };
+        status.awaiting_approval &= !status.phase.is_final();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_contract::Edge;
+    use serde_json::Value;
+
+    use super::*;
+
+    fn task() -> NodeTask {
+        let step = |name| Step::custom(name, "any", Value::Null);
+        let steps = vec![
+            step("Check"),
+            step("Change").on_success(Edge::Succeed).on_failure(Edge::Next),
+            step("Undo").on_success(Edge::Fail).cleanup(),
+        ];
+        NodeTask::new("task", NodeTaskSpec { steps, ..Default::default() })
+    }
+
+    fn finish(task: &mut NodeTask, outcome: StepOutcome) {
+        let name = task.current_step().unwrap().name.clone();
+        let message = format!("{name}: {outcome:?}");
+        task.record(StepResult { name, outcome, message, output: Value::Null, finished_at: Timestamp::UNIX_EPOCH });
+    }
+
+    #[test]
+    fn a_task_fails_with_its_first_cause() {
+        let mut task = task();
+        for outcome in [StepOutcome::Succeeded, StepOutcome::Failed, StepOutcome::Succeeded] {
+            finish(&mut task, outcome);
+        }
+        assert_eq!((task.phase(), task.status.unwrap().reason.as_str()), (TaskPhase::Failed, "Change: Failed"));
+    }
+
+    #[test]
+    fn a_cancelled_task_starts_no_new_work() {
+        let mut task = task();
+        finish(&mut task, StepOutcome::Succeeded);
+        task.spec.cancel = Some("the job was deleted".into());
+        task.advance();
+        assert_eq!((task.phase(), task.current_step()), (TaskPhase::Cancelled, None));
+    }
+
+    #[test]
+    fn a_timed_out_task_cleans_up_only_under_its_claim_and_keeps_its_phase() {
+        let mut task = task();
+        finish(&mut task, StepOutcome::Succeeded);
+        finish(&mut task, StepOutcome::Failed);
+        task.status.as_mut().unwrap().phase = TaskPhase::TimedOut;
+        assert_eq!(task.current_step(), None);
+
+        task.status.as_mut().unwrap().claim = Some("agent".into());
+        finish(&mut task, StepOutcome::Succeeded);
+        assert_eq!((task.phase(), task.results().len(), task.holds_node()), (TaskPhase::TimedOut, 3, true));
+    }
+}

@@ -1,0 +1,137 @@
+//! The one reader of the YAML and JSON that users write.
+//!
+//! It takes a byte order mark, UTF-16, CRLF, comments and several documents. A misspelt key is an
+//! error with its line and the nearest valid name.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Most bytes in one file.
+pub const MAX_BYTES: usize = 32 << 20;
+
+/// What is wrong with a file, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+/// Reads a file that holds one document. An empty file is an empty map.
+pub fn one<T: DeserializeOwned>(bytes: impl AsRef<[u8]>) -> Result<T, Error> {
+    let mut documents = all(bytes)?;
+    match documents.len() {
+        0 => serde_json::from_str("{}").map_err(|_| Error("the file is empty".into())),
+        1 => Ok(documents.remove(0)),
+        count => Err(Error(format!("the file holds {count} YAML documents; it takes one"))),
+    }
+}
+
+/// Reads every document that is not empty.
+pub fn all<T: DeserializeOwned>(bytes: impl AsRef<[u8]>) -> Result<Vec<T>, Error> {
+    let text = decode(bytes.as_ref())?;
+    let mut options = serde_saphyr::Options::default();
+    options.with_snippet = false;
+    // As in YAML 1.2, `no`, `on` and `y` are text.
+    options.strict_booleans = true;
+    serde_saphyr::from_multiple_with_options(&text, options).map_err(|error| explain(&error))
+}
+
+/// # Panics
+/// If `value` cannot be YAML, which no type of ours is.
+pub fn to_string(value: &impl Serialize) -> String {
+    serde_saphyr::to_string(value).expect("the value is YAML")
+}
+
+/// The text of a file, without its byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    if bytes.len() > MAX_BYTES {
+        return Err(Error(format!("the file has {} bytes; the limit is {MAX_BYTES}", bytes.len())));
+    }
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).map(Cow::Owned).map_err(|_| Error("the file is not valid UTF-16".into()))
+    };
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => str::from_utf8(rest).map(Cow::Borrowed).map_err(|error| {
+            let line = 1 + rest[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
+            Error(format!("line {line}: the file is not UTF-8; save it as UTF-8"))
+        }),
+    }
+}
+
+/// The valid name that `word` most likely stands for.
+pub fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let scored = names.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
+    scored.filter(|(score, _)| *score > 0.7).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// Rewords serde's "unknown field" message, such as a plugin gives for its settings, to name the
+/// nearest valid key and, if `source` holds the key, its line. Other messages are unchanged.
+pub fn explain_unknown_key(message: &str, source: &str) -> String {
+    let Some((_, rest)) = message.split_once("unknown field `") else { return message.into() };
+    let mut names = rest.split('`').step_by(2);
+    let key = names.next().unwrap_or_default();
+    let holds_key = |line: &str| line.contains(&format!("{key}:")) || line.contains(&format!("{key}\":"));
+    let line = source.lines().position(|line| !line.trim_start().starts_with('#') && holds_key(line));
+    let place = line.map(|index| format!("line {}: ", index + 1)).unwrap_or_default();
+    format!("{place}{}", unknown_key(key, &names.collect::<Vec<_>>()))
+}
+
+fn explain(error: &serde_saphyr::Error) -> Error {
+    Error(match error.without_snippet() {
+        serde_saphyr::Error::SerdeUnknownField { field, expected, location } => {
+            format!("line {}: {}", location.line(), unknown_key(field, expected))
+        }
+        other => other.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+    })
+}
+
+fn unknown_key(key: &str, valid: &[&str]) -> String {
+    match nearest(key, valid.iter().copied()) {
+        Some(name) => format!("unknown key {key:?}; did you mean {name:?}?"),
+        None if valid.is_empty() => format!("unknown key {key:?}; no keys are taken here"),
+        None => format!("unknown key {key:?}; the keys here are {}", valid.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_contract::Amount;
+
+    use super::*;
+    use crate::PluginConfig;
+
+    const CONFIG: &str =
+        "# ours\n---\nrollout:\n  concurrency: 2 # for now\n  windows: [{start: 21:00, end: 05:00}]\n---\n";
+
+    #[test]
+    fn files_are_taken_as_editors_save_them() {
+        let windows = format!("\u{feff}{}", CONFIG.replace('\n', "\r\n"));
+        let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [CONFIG.as_bytes(), windows.as_bytes(), &utf16] {
+            let policy = one::<PluginConfig>(bytes).unwrap().rollout;
+            assert_eq!((policy.concurrency, policy.windows[0].end.as_str()), (Some(Amount::Count(2)), "05:00"));
+        }
+        assert_eq!(one::<PluginConfig>("# nothing yet\n"), Ok(PluginConfig::default()));
+        assert_eq!(one::<PluginConfig>("grants:\nsettings:\n"), Ok(PluginConfig::default()));
+    }
+
+    #[test]
+    fn a_misspelt_key_gets_its_line_and_the_nearest_name() {
+        let error = one::<PluginConfig>(CONFIG.replace("concurrency", "concurency")).unwrap_err();
+        assert_eq!(error.to_string(), r#"line 4: unknown key "concurency"; did you mean "concurrency"?"#);
+
+        let message = "unknown field `untill`, expected `reason` or `until` at line 1 column 9";
+        let explained = explain_unknown_key(message, "settings:\n  untill: never\n");
+        assert_eq!(explained, r#"line 2: unknown key "untill"; did you mean "until"?"#);
+    }
+
+    #[test]
+    fn a_bad_value_gets_its_line() {
+        let error = one::<PluginConfig>("mode: audit\nlimits:\n  time: soon\n").unwrap_err().to_string();
+        assert!(error.contains("not a duration") && error.contains("line 3"), "{error}");
+    }
+}

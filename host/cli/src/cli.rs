@@ -1,0 +1,49 @@
+//! The command tree. Each command lives in a module of its own.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::global::Global;
+
+/// Runs job-like Kubernetes resources, with each kind's rules in a Wasm plugin.
+#[derive(Parser)]
+#[command(name = "phasegate", version)]
+pub struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write, test, ship and inspect plugins
+    #[command(subcommand)]
+    Plugin(crate::plugin::Command),
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Cli {
+    pub fn run(self) -> Result<ExitCode> {
+        let global = &self.global;
+        match self.command {
+            Command::Plugin(command) => block_on(command.run(global)),
+            Command::Completions { shell } => {
+                clap_complete::generate(shell, &mut Self::command(), "phasegate", &mut std::io::stdout());
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}
+
+/// Runs a command on one thread, which is all that any but the host needs.
+fn block_on(command: impl Future<Output = Result<()>>) -> Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(command);
+    // A prompt or a child's pipe may still be blocking a pool thread.
+    runtime.shutdown_background();
+    result.map(|()| ExitCode::SUCCESS)
+}

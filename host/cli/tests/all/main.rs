@@ -1,0 +1,1 @@
+//! Tests that run the built `phasegate` against real parts. One binary, one module per topic.

@@ -1,0 +1,1 @@
+//! The host: cache, plugin registry, job loop and rollout loop.

@@ -1,0 +1,1 @@
+//! Reads OCI images and artifacts from registries and layout folders.

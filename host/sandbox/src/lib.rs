@@ -1,0 +1,1 @@
+//! Compiles, limits and calls plugins, and checks what they ask for.

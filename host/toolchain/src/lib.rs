@@ -1,0 +1,1 @@
+//! Finds or installs the Wasm target and the cluster binaries.

@@ -1,0 +1,59 @@
+//! The JSON documents that cross the plugin boundary, shared by the host and the Rust SDK.
+//!
+//! ```text
+//! describe ──────▶ Manifest          handle-phase ─▶ Decision ─▶ Effect ─▶ Refusal
+//! plan-rollout ──▶ Plan, Policy      plan-tasks ───▶ Step ─▶ StepResult ─▶ Progress
+//! ```
+//!
+//! What a plugin writes refuses unknown keys, so a typo is an error. What a plugin reads ignores
+//! them, so a later host can add to it.
+
+pub mod actions;
+mod decision;
+mod gate;
+mod grants;
+mod manifest;
+mod object;
+mod plan;
+mod policy;
+mod progress;
+mod quantity;
+mod selector;
+mod step;
+
+pub use decision::{Decision, Effect, EventType, Operation, Refusal, Wait};
+pub use gate::{Hold, Passage, Verdict};
+pub use grants::{Grants, ResourceGrant, Verb};
+pub use jiff::Timestamp;
+pub use manifest::{JobKind, Manifest, NodeFields, Parts};
+pub use object::{Kind, ObjectRef, Query};
+pub use plan::{NodeSelection, Plan, Stage};
+pub use policy::{Canary, Day, Drain, HealthGate, Policy, TopologyLimit, Unavailable, Window};
+pub use progress::{Cause, Conclusion, Ending, NodeProgress, NodeState, Progress, Totals};
+pub use quantity::{Amount, Duration, Ratio};
+pub use selector::{FieldSelector, LabelSelector, Labels, Operator, Requirement};
+pub use step::{Edge, HostAction, Next, Run, SecretRef, Step, StepOutcome, StepResult};
+
+/// For `skip_serializing_if`: defaults stay out of stored objects.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Cuts `text` to at most `max_bytes`, ending in an ellipsis if anything was lost.
+pub fn truncate(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.to_owned();
+    }
+    let ellipsis = if max_bytes >= '…'.len_utf8() { "…" } else { "" };
+    format!("{}{ellipsis}", &text[..text.floor_char_boundary(max_bytes - ellipsis.len())])
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn truncation_respects_the_limit_and_character_boundaries() {
+        assert_eq!(super::truncate("short", 5), "short");
+        assert_eq!(super::truncate("ééééé", 8), "éé…");
+        assert_eq!(super::truncate("abcd", 2), "ab");
+    }
+}

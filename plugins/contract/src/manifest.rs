@@ -1,0 +1,178 @@
+//! What `describe` returns.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Grants, Kind, ResourceGrant};
+
+/// Who a plugin is and what it needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Manifest {
+    pub name: String,
+    pub version: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// The kind that this plugin owns. A guard has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobKind>,
+    #[serde(default)]
+    pub grants: Grants,
+}
+
+impl Manifest {
+    pub fn new(name: &str, version: &str, description: &str) -> Self {
+        Self { name: name.into(), version: version.into(), description: description.into(), ..Self::default() }
+    }
+
+    pub fn serves(self, job: JobKind) -> Self {
+        Self { job: Some(job), ..self }
+    }
+
+    pub fn needs(mut self, grant: ResourceGrant) -> Self {
+        self.grants.resources.push(grant);
+        self
+    }
+
+    pub fn needs_actions(mut self, actions: &[&str]) -> Self {
+        self.grants.actions.extend(owned(actions));
+        self
+    }
+
+    pub fn needs_secrets(mut self, patterns: &[&str]) -> Self {
+        self.grants.secrets.extend(owned(patterns));
+        self
+    }
+
+    pub fn needs_pod_images(mut self, patterns: &[&str]) -> Self {
+        self.grants.pod_images.extend(owned(patterns));
+        self
+    }
+
+    pub fn needs_privileged_pods(mut self) -> Self {
+        self.grants.privileged_pods = true;
+        self
+    }
+}
+
+/// A job kind and its state diagram. Fields of a job are named by JSON pointer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct JobKind {
+    pub api_version: String,
+    pub kind: String,
+    #[serde(default = "default_phase_field")]
+    pub phase_field: String,
+    /// The phases that may follow each phase. A new job's phase is `""`. A phase that leads nowhere is final.
+    pub transitions: BTreeMap<String, Vec<String>>,
+    /// Phases that tools show as a success.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub succeeded: Vec<String>,
+    /// Phases that tools show as a failure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed: Vec<String>,
+    /// Held on each job until `finalize` is done. A node job without one gets the host's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finalizer: Option<String>,
+    /// Fields that must reach no guard, task, log or record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sensitive_fields: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Parts>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_fields: Option<NodeFields>,
+}
+
+/// Where a job's status lists its tasks or targets, for `phasegate job status`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Parts {
+    /// What one part is called, such as `task`.
+    pub noun: String,
+    /// A map from name to part, or a list of parts.
+    pub field: String,
+    /// Within a part of a list, its name.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name_field: String,
+    /// Within a part, its phase. Empty if the part is the phase itself.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub phase_field: String,
+    /// Within a part, the text that explains its phase.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason_field: String,
+}
+
+/// Where a node job's spec chooses its nodes, for `phasegate job retry`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NodeFields {
+    pub names: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub selector: String,
+}
+
+impl JobKind {
+    pub fn new(kind: Kind) -> Self {
+        Self { api_version: kind.api_version, kind: kind.kind, phase_field: default_phase_field(), ..Self::default() }
+    }
+
+    pub fn phase_field(self, pointer: &str) -> Self {
+        Self { phase_field: pointer.into(), ..self }
+    }
+
+    pub fn transition(mut self, from: &str, to: &[&str]) -> Self {
+        self.transitions.entry(from.into()).or_default().extend(owned(to));
+        self
+    }
+
+    pub fn outcomes(self, succeeded: &[&str], failed: &[&str]) -> Self {
+        Self { succeeded: owned(succeeded).collect(), failed: owned(failed).collect(), ..self }
+    }
+
+    pub fn finalizer(self, name: &str) -> Self {
+        Self { finalizer: Some(name.into()), ..self }
+    }
+
+    pub fn sensitive(mut self, pointer: &str) -> Self {
+        self.sensitive_fields.push(pointer.into());
+        self
+    }
+
+    pub fn parts(self, parts: Parts) -> Self {
+        Self { parts: Some(parts), ..self }
+    }
+
+    pub fn node_fields(self, names: &str, selector: &str) -> Self {
+        Self { node_fields: Some(NodeFields { names: names.into(), selector: selector.into() }), ..self }
+    }
+
+    pub fn kind(&self) -> Kind {
+        Kind::new(&self.api_version, &self.kind)
+    }
+
+    /// The phase of a whole job object; empty if it has none yet.
+    pub fn phase_of<'a>(&self, job: &'a Value) -> &'a str {
+        job.pointer(&self.phase_field).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn allows(&self, from: &str, to: &str) -> bool {
+        from == to || self.transitions.get(from).is_some_and(|next| next.iter().any(|phase| phase == to))
+    }
+
+    pub fn is_final(&self, phase: &str) -> bool {
+        self.transitions.get(phase).is_none_or(Vec::is_empty)
+    }
+}
+
+fn default_phase_field() -> String {
+    "/status/phase".into()
+}
+
+fn owned(texts: &[&str]) -> impl Iterator<Item = String> {
+    texts.iter().map(|&text| text.to_owned())
+}

@@ -1,0 +1,58 @@
+//! What `plan-rollout` returns.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{LabelSelector, Policy, is_default};
+
+/// Which nodes a job works on, in which stages, and how fast.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Plan {
+    pub nodes: NodeSelection,
+    /// A stage starts when the one before it is complete on every node.
+    pub stages: Vec<Stage>,
+    /// What the job's own spec asks for. It overrides the operator's defaults.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub policy: Policy,
+    /// The kind's defaults. The operator's defaults override them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub defaults: Policy,
+}
+
+impl Plan {
+    pub fn new(nodes: NodeSelection, stages: Vec<Stage>) -> Self {
+        Self { nodes, stages, policy: Policy::default(), defaults: Policy::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum NodeSelection {
+    /// In this order; a repeated name counts once.
+    Names(Vec<String>),
+    /// In name order.
+    Selector(LabelSelector),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Stage {
+    /// A DNS label of at most 30 characters, because tasks are named from it.
+    pub name: String,
+    /// A disruptive task has its node to itself, counts toward topology limits, and is drained for.
+    #[serde(default)]
+    pub disruptive: bool,
+}
+
+impl Stage {
+    pub fn disruptive(name: &str) -> Self {
+        Self { name: name.into(), disruptive: true }
+    }
+
+    pub fn harmless(name: &str) -> Self {
+        Self { name: name.into(), disruptive: false }
+    }
+}

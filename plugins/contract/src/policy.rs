@@ -1,0 +1,171 @@
+//! Rollout policy, as a plan, the operator's defaults and a job's annotation all write it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Amount, Duration, Ratio, is_default};
+
+/// How a rollout proceeds. Every key is optional, so that policies can be layered.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Policy {
+    /// Tasks in flight at once: a count, or a percentage of the job's nodes. Default 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrency: Option<Amount>,
+    /// The share of nodes that may fail, as `0.1` or `10%`. Default 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_tolerance: Option<Ratio>,
+    /// Time for one task, from dispatch. Approval, drain and the health gate do not count. Default 5m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Duration>,
+    /// A label key. Nodes run in the order of its values; nodes without it run last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order_by: Option<String>,
+    /// Limits on the disruptive tasks of all jobs together.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub topology: Vec<TopologyLimit>,
+    /// What to do with a node that is not Ready. Default `fail`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unavailable: Option<Unavailable>,
+    /// How long after the rollout's start `unavailable: wait` gives up on a node. Default 24h.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unavailable_deadline: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canary: Option<Canary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health_gate: Option<HealthGate>,
+    /// Tasks start only inside one of these. None means always.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub windows: Vec<Window>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drain: Option<Drain>,
+}
+
+impl Policy {
+    /// This policy, with each key that it leaves out taken from `base`.
+    pub fn over(self, base: Policy) -> Policy {
+        Policy {
+            concurrency: self.concurrency.or(base.concurrency),
+            failure_tolerance: self.failure_tolerance.or(base.failure_tolerance),
+            timeout: self.timeout.or(base.timeout),
+            order_by: self.order_by.or(base.order_by),
+            topology: if self.topology.is_empty() { base.topology } else { self.topology },
+            unavailable: self.unavailable.or(base.unavailable),
+            unavailable_deadline: self.unavailable_deadline.or(base.unavailable_deadline),
+            canary: self.canary.or(base.canary),
+            health_gate: self.health_gate.or(base.health_gate),
+            windows: if self.windows.is_empty() { base.windows } else { self.windows },
+            drain: self.drain.or(base.drain),
+        }
+    }
+}
+
+/// How many nodes that share a value of a label may be disrupted at once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TopologyLimit {
+    /// A node label, such as `topology.kubernetes.io/zone`.
+    pub key: String,
+    /// A count, or a percentage of the nodes with that value.
+    pub max_disrupted: Amount,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Unavailable {
+    /// The node counts as failed.
+    #[default]
+    Fail,
+    /// The node is left out.
+    Skip,
+    /// The node keeps its place, without a slot, until it is Ready or the deadline passes.
+    Wait,
+    /// The task is sent anyway.
+    Try,
+}
+
+/// A few nodes go first. If one of them fails, the rollout stops.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Canary {
+    /// How many go first. Default: all that `selector` matches, or 1 without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<Amount>,
+    /// A label selector that canaries must match.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub selector: String,
+    /// How long the rest wait after the last canary has succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soak: Option<Duration>,
+    /// Whether the rest also wait for `phasegate job approve`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub approval: bool,
+}
+
+/// After a disruptive task, its node must be Ready and stay so before the slot is freed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct HealthGate {
+    pub stable_for: Duration,
+    /// The node fails if it has not passed by then.
+    pub timeout: Duration,
+}
+
+impl Default for HealthGate {
+    fn default() -> Self {
+        Self { stable_for: Duration::from_secs(30), timeout: Duration::from_secs(600) }
+    }
+}
+
+/// A weekly span of local time. One that ends before it starts runs into the next day.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Window {
+    /// The days on which it starts. None means every day.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub days: Vec<Day>,
+    /// `HH:MM`.
+    pub start: String,
+    /// `HH:MM`; `24:00` is the end of the day.
+    pub end: String,
+    /// An IANA name, such as `Europe/Berlin`. Default UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_zone: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Day {
+    #[serde(alias = "mon", alias = "Monday", alias = "monday")]
+    Mon,
+    #[serde(alias = "tue", alias = "Tuesday", alias = "tuesday")]
+    Tue,
+    #[serde(alias = "wed", alias = "Wednesday", alias = "wednesday")]
+    Wed,
+    #[serde(alias = "thu", alias = "Thursday", alias = "thursday")]
+    Thu,
+    #[serde(alias = "fri", alias = "Friday", alias = "friday")]
+    Fri,
+    #[serde(alias = "sat", alias = "Saturday", alias = "saturday")]
+    Sat,
+    #[serde(alias = "sun", alias = "Sunday", alias = "sunday")]
+    Sun,
+}
+
+/// Cordon and drain a node before a disruptive task, and uncordon it afterwards.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Drain {
+    /// `false` turns off a drain that a lower layer asks for.
+    pub enabled: bool,
+    /// The node fails if pods remain after this long.
+    pub timeout: Duration,
+    /// Leave our cordon on a node whose task failed.
+    pub keep_failed_cordoned: bool,
+}
+
+impl Default for Drain {
+    fn default() -> Self {
+        Self { enabled: true, timeout: Duration::from_secs(600), keep_failed_cordoned: false }
+    }
+}

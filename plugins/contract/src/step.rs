@@ -1,0 +1,255 @@
+//! The steps of a node's task, and the rule that leads from one to the next.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::actions::Action;
+use crate::{Duration, is_default};
+
+/// One step of a task. Edges only lead forward, so no step runs twice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Step {
+    /// Unique within the task.
+    pub name: String,
+    pub run: Run,
+    /// Default `next`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_success: Option<Edge>,
+    /// Default `fail`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_failure: Option<Edge>,
+    /// The step undoes earlier work, so it runs even after the task is cancelled or has timed out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cleanup: bool,
+}
+
+/// Who runs a step, and what they run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub enum Run {
+    /// A built-in action of the node's agent, or an executable in its actions folder.
+    Agent {
+        action: String,
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        input: Value,
+        /// Secrets that the agent reads for this step. Their values never enter the task.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        secrets: Vec<SecretRef>,
+    },
+    /// A pod on the node, in the host's namespace, run once. It succeeds if all its containers do.
+    /// A termination message that is JSON becomes the step's output; any other becomes its message.
+    Pod {
+        spec: Value,
+    },
+    Host(HostAction),
+}
+
+/// Steps that the host runs. The task's timeout does not run during them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase", deny_unknown_fields)]
+pub enum HostAction {
+    Cordon,
+    Drain {
+        timeout: Duration,
+    },
+    /// Waits for `phasegate job approve`.
+    Approval,
+    WaitReady {
+        stable_for: Duration,
+        timeout: Duration,
+    },
+    Uncordon,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SecretRef {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for SecretRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Edge {
+    /// The following step; after the last one, the task succeeds.
+    Next,
+    /// A later step, by name.
+    Goto(String),
+    Succeed,
+    Fail,
+}
+
+impl Step {
+    /// Most steps in one task.
+    pub const MAX_PER_TASK: usize = 64;
+
+    pub fn new(name: &str, run: Run) -> Self {
+        Self { name: name.into(), run, on_success: None, on_failure: None, cleanup: false }
+    }
+
+    /// A built-in agent action.
+    pub fn agent<A: Action>(name: &str, input: A) -> Self {
+        Self::custom(name, A::NAME, serde_json::to_value(input).expect("action inputs are JSON"))
+    }
+
+    /// An executable in the agent's actions folder, which gets `input` on its standard input.
+    pub fn custom(name: &str, action: &str, input: Value) -> Self {
+        Self::new(name, Run::Agent { action: action.into(), input, secrets: Vec::new() })
+    }
+
+    pub fn pod(name: &str, spec: Value) -> Self {
+        Self::new(name, Run::Pod { spec })
+    }
+
+    pub fn host(name: &str, action: HostAction) -> Self {
+        Self::new(name, Run::Host(action))
+    }
+
+    /// Gives an agent step a Secret. A pod step names its Secrets in its spec instead.
+    pub fn with_secret(mut self, secret: SecretRef) -> Self {
+        if let Run::Agent { secrets, .. } = &mut self.run {
+            secrets.push(secret);
+        }
+        self
+    }
+
+    pub fn on_success(self, edge: Edge) -> Self {
+        Self { on_success: Some(edge), ..self }
+    }
+
+    pub fn on_failure(self, edge: Edge) -> Self {
+        Self { on_failure: Some(edge), ..self }
+    }
+
+    pub fn cleanup(self) -> Self {
+        Self { cleanup: true, ..self }
+    }
+
+    /// Checks that a task's steps have distinct names and that every edge leads forward.
+    pub fn validate(steps: &[Step]) -> Result<(), String> {
+        if !(1..=Self::MAX_PER_TASK).contains(&steps.len()) {
+            return Err(format!("a task has {} steps; it needs 1 to {}", steps.len(), Self::MAX_PER_TASK));
+        }
+        for (index, step) in steps.iter().enumerate() {
+            let is_later = |name: &str| steps[index + 1..].iter().any(|later| later.name == name);
+            if !(1..=63).contains(&step.name.len()) || is_later(&step.name) {
+                return Err(format!("step name {:?} must be unique and have 1 to 63 bytes", step.name));
+            }
+            for edge in [&step.on_success, &step.on_failure] {
+                if let Some(Edge::Goto(name)) = edge
+                    && !is_later(name)
+                {
+                    return Err(format!("step {:?} goes to {name:?}, which is not a later step", step.name));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum StepOutcome {
+    Succeeded,
+    Failed,
+    /// It was interrupted, cannot be repeated, and nothing shows whether it took effect.
+    Unknown,
+}
+
+/// How one step ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StepResult {
+    pub name: String,
+    pub outcome: StepOutcome,
+    /// Why it failed, or the tail of what it printed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The action's own result, such as the versions before and after.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub output: Value,
+    /// By the runner's clock. No deadline depends on it.
+    pub finished_at: Timestamp,
+}
+
+/// Where a task stands after the results so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// The step at this index is the current one.
+    Run(usize),
+    End(StepOutcome),
+}
+
+impl Next {
+    /// Follows the edge of the last result. The host and every agent use this one rule.
+    pub fn after(steps: &[Step], results: &[StepResult]) -> Self {
+        let position = |name: &str| steps.iter().position(|step| step.name == name);
+        let run_or_succeed =
+            |index| if index < steps.len() { Self::Run(index) } else { Self::End(StepOutcome::Succeeded) };
+        let Some(last) = results.last() else { return run_or_succeed(0) };
+        let Some(index) = position(&last.name) else { return Self::End(StepOutcome::Unknown) };
+        let edge = match last.outcome {
+            StepOutcome::Succeeded => steps[index].on_success.as_ref().unwrap_or(&Edge::Next),
+            StepOutcome::Failed => steps[index].on_failure.as_ref().unwrap_or(&Edge::Fail),
+            StepOutcome::Unknown => return Self::End(StepOutcome::Unknown),
+        };
+        match edge {
+            Edge::Next => run_or_succeed(index + 1),
+            Edge::Goto(name) => {
+                position(name).filter(|later| *later > index).map_or(Self::End(StepOutcome::Failed), Self::Run)
+            }
+            Edge::Succeed => Self::End(StepOutcome::Succeeded),
+            Edge::Fail => Self::End(StepOutcome::Failed),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps() -> Vec<Step> {
+        let step = |name| Step::custom(name, "any", Value::Null);
+        vec![
+            step("Check"),
+            step("Change").on_success(Edge::Succeed).on_failure(Edge::Goto("Undo".into())),
+            step("Undo").on_success(Edge::Fail),
+        ]
+    }
+
+    fn after(name: &str, outcome: StepOutcome) -> Next {
+        let finished_at = Timestamp::UNIX_EPOCH;
+        let result =
+            StepResult { name: name.into(), outcome, message: String::new(), output: Value::Null, finished_at };
+        Next::after(&steps(), &[result])
+    }
+
+    #[test]
+    fn a_good_undo_still_fails_the_task() {
+        assert_eq!(after("Check", StepOutcome::Succeeded), Next::Run(1));
+        assert_eq!(after("Check", StepOutcome::Failed), Next::End(StepOutcome::Failed));
+        assert_eq!(after("Change", StepOutcome::Succeeded), Next::End(StepOutcome::Succeeded));
+        assert_eq!(after("Change", StepOutcome::Failed), Next::Run(2));
+        assert_eq!(after("Change", StepOutcome::Unknown), Next::End(StepOutcome::Unknown));
+        assert_eq!(after("Undo", StepOutcome::Succeeded), Next::End(StepOutcome::Failed));
+    }
+
+    #[test]
+    fn an_edge_that_leads_back_is_refused() {
+        let mut steps = steps();
+        assert_eq!(Step::validate(&steps), Ok(()));
+        steps[2].on_failure = Some(Edge::Goto("Check".into()));
+        assert!(Step::validate(&steps).unwrap_err().contains("not a later step"));
+    }
+}

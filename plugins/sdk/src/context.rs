@@ -1,0 +1,84 @@
+//! All that a handler can learn.
+
+use phasegate_contract::{Kind, Progress, Query, Refusal, Timestamp};
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+/// The host's imports, or a test's stand-in. Documents are JSON text.
+pub(crate) trait Source {
+    fn get(&self, kind: &Kind, namespace: Option<&str>, name: &str) -> Option<String>;
+    fn list(&self, query: &Query) -> Vec<String>;
+    fn progress(&self) -> Option<String>;
+    fn now(&self) -> Timestamp;
+    fn settings(&self) -> String;
+    fn log(&self, level: Level, message: &str);
+}
+
+/// The cluster, the time and the operator's settings, for one call.
+///
+/// Every read is a subscription: the host calls again when its answer changes. A read fails only
+/// if the object does not fit the type asked for.
+pub struct Context<'a, Settings> {
+    source: &'a dyn Source,
+    settings: Settings,
+    refused: Vec<Refusal>,
+}
+
+impl<'a, Settings: DeserializeOwned> Context<'a, Settings> {
+    pub(crate) fn new(source: &'a dyn Source, refused: Vec<Refusal>) -> Result<Self> {
+        Ok(Self { source, settings: parse(&source.settings(), "the settings")?, refused })
+    }
+}
+
+impl<Settings> Context<'_, Settings> {
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Constant within a call. Time passing wakes nobody: ask for that with `wake_at` or `until`.
+    pub fn now(&self) -> Timestamp {
+        self.source.now()
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<T>> {
+        self.source.get(kind, namespace, name).map(|json| parse(&json, &kind.kind)).transpose()
+    }
+
+    /// Sorted by namespace and name.
+    pub fn list<T: DeserializeOwned>(&self, query: &Query) -> Result<Vec<T>> {
+        self.source.list(query).iter().map(|json| parse(json, &query.kind.kind)).collect()
+    }
+
+    /// This job's rollout, once it has one.
+    pub fn progress(&self) -> Result<Option<Progress>> {
+        self.source.progress().map(|json| parse(&json, "the progress")).transpose()
+    }
+
+    /// The effects of this job's previous decision that the API server refused.
+    pub fn refused(&self) -> &[Refusal] {
+        &self.refused
+    }
+
+    pub fn log(&self, level: Level, message: impl AsRef<str>) {
+        self.source.log(level, message.as_ref());
+    }
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(json: &str, what: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| {
+        // The position is in JSON that the host made, which would only mislead a user.
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+        Error::new(format!("cannot read {what}: {message}"))
+    })
+}

@@ -1,0 +1,63 @@
+//! Each export as a function of JSON text, shared by the Wasm bindings and native tests.
+
+use phasegate_contract::{Decision, Passage, Plan, Refusal, Step, Verdict};
+
+use crate::context::{Source, parse};
+use crate::{Context, Gate, Job, NodeTasks, Object, Phases, Plugin, Result, Target, Unread};
+
+const JOB: &str = "the job";
+
+pub fn check_settings<P: Plugin>(source: &dyn Source) -> Result<()> {
+    P::check_settings(Context::new(source, Vec::new())?.settings())
+}
+
+pub fn can_downstream_phase<P: Gate>(source: &dyn Source, job: &str) -> Result<Passage> {
+    P::can_downstream_phase(&Context::new(source, Vec::new())?, &parse(job, JOB)?)
+}
+
+pub fn validate_nodes<P: Gate>(source: &dyn Source, job: &str, nodes: &[String]) -> Result<Vec<Verdict>> {
+    let nodes: Vec<_> = nodes.iter().map(|node| parse(node, "the node")).collect::<Result<_>>()?;
+    P::validate_nodes(&Context::new(source, Vec::new())?, &parse(job, JOB)?, &nodes)
+}
+
+pub fn handle_phase<P: Phases>(source: &dyn Source, job: &str, refused: Vec<Refusal>) -> Result<Decision> {
+    let cx = Context::new(source, refused)?;
+    match parse(job, JOB) {
+        Ok(job) if P::should_reconcile(&cx, &job) => P::handle_phase(&cx, &job),
+        Ok(_) => Ok(Decision::default()),
+        Err(error) => P::handle_unreadable(&cx, &parse(job, JOB)?, error),
+    }
+}
+
+pub fn finalize<P: Phases>(source: &dyn Source, job: &str, refused: Vec<Refusal>) -> Result<Option<Decision>> {
+    // A spec that cannot be read must not block deletion.
+    let job: Job<P> = parse(job, JOB).or_else(|_| {
+        let Object { api_version, kind, metadata, status, .. }: Object<Unread, P::Status> = parse(job, JOB)?;
+        Result::<_>::Ok(Object { api_version, kind, metadata, status, spec: P::Spec::default() })
+    })?;
+    P::finalize(&Context::new(source, refused)?, &job)
+}
+
+pub fn plan_rollout<P: NodeTasks>(source: &dyn Source, job: &str) -> Result<Option<Plan>> {
+    P::plan_rollout(&Context::new(source, Vec::new())?, &parse(job, JOB)?)
+}
+
+/// Each target is a node and its earlier results.
+pub fn plan_tasks<P: NodeTasks>(
+    source: &dyn Source,
+    job: &str,
+    stage: &str,
+    targets: &[(String, String)],
+) -> Vec<Result<Vec<Step>>> {
+    let shared = Context::new(source, Vec::new()).and_then(|cx| Ok((cx, parse(job, JOB)?)));
+    let plan = |(node, earlier): &(String, String)| {
+        let (cx, job) = shared.as_ref().map_err(Clone::clone)?;
+        P::plan_task(
+            cx,
+            job,
+            stage,
+            &Target { node: parse(node, "the node")?, earlier: parse(earlier, "the results")? },
+        )
+    };
+    targets.iter().map(plan).collect()
+}

@@ -1,0 +1,86 @@
+//! The traits that authors implement.
+
+use phasegate_contract::{Decision, Manifest, Passage, Plan, Step, StepResult, Verdict};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Context, Error, Job, Node, Object, Result, Value};
+
+/// What every plugin declares.
+pub trait Plugin: Sized {
+    /// The job's spec; [`Unread`](crate::Unread) for a guard that needs only its metadata.
+    type Spec: DeserializeOwned + Default;
+    type Status: DeserializeOwned + Default;
+    /// `settings` in the plugin's configuration. With `#[serde(deny_unknown_fields)]`, a typo refuses the load.
+    type Settings: DeserializeOwned;
+
+    fn manifest() -> Manifest;
+
+    /// Checks what the settings' type cannot. An error refuses the load.
+    fn check_settings(_settings: &Self::Settings) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The settings of a plugin that takes none.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoSettings {}
+
+/// May a job send work downstream, and to which nodes? An error holds the job.
+pub trait Gate: Plugin {
+    fn can_downstream_phase(_cx: &Context<Self::Settings>, _job: &Job<Self>) -> Result<Passage> {
+        Ok(Passage::Open)
+    }
+
+    /// Asked when the rollout starts, and again just before each of the node's tasks.
+    /// `job` is the rollout's frozen copy, so its status is the default.
+    fn validate_node(_cx: &Context<Self::Settings>, _job: &Job<Self>, _node: &Node) -> Result<Verdict> {
+        Ok(Verdict::Accept)
+    }
+
+    /// Override this to share one read among many nodes.
+    fn validate_nodes(cx: &Context<Self::Settings>, job: &Job<Self>, nodes: &[Node]) -> Result<Vec<Verdict>> {
+        nodes.iter().map(|node| Self::validate_node(cx, job, node)).collect()
+    }
+}
+
+/// What each phase of a job does. An error changes nothing: users see it, and the host tries again later.
+pub trait Phases: Plugin {
+    /// `false` settles the job without calling [`handle_phase`](Self::handle_phase).
+    fn should_reconcile(_cx: &Context<Self::Settings>, _job: &Job<Self>) -> bool {
+        true
+    }
+
+    fn handle_phase(cx: &Context<Self::Settings>, job: &Job<Self>) -> Result<Decision>;
+
+    /// Called while the job is being deleted, until it returns `None`. It needs a finalizer in the manifest.
+    fn finalize(_cx: &Context<Self::Settings>, _job: &Job<Self>) -> Result<Option<Decision>> {
+        Ok(None)
+    }
+
+    /// Called in place of `handle_phase` for a job that does not fit the plugin's types, to fail it
+    /// with the reason. Such a job is finalized with an empty spec.
+    fn handle_unreadable(_cx: &Context<Self::Settings>, _job: &Object<Value, Value>, error: Error) -> Result<Decision> {
+        Err(error)
+    }
+}
+
+/// What a job sends to nodes.
+pub trait NodeTasks: Gate + Phases {
+    /// Called until it gives a plan. An error means that the job is invalid: it comes back as the
+    /// conclusion of [`Context::progress`], for `handle_phase` to write into the status.
+    fn plan_rollout(cx: &Context<Self::Settings>, job: &Job<Self>) -> Result<Option<Plan>>;
+
+    /// The steps of one node in one stage. `job` is the frozen copy. An error rejects the node.
+    fn plan_task(cx: &Context<Self::Settings>, job: &Job<Self>, stage: &str, target: &Target) -> Result<Vec<Step>>;
+}
+
+/// A node that is about to get a task.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Target {
+    pub node: Node,
+    /// Its results from earlier stages.
+    pub earlier: Vec<StepResult>,
+}
