@@ -43,6 +43,15 @@ impl LabelSelector {
             && self.match_expressions.iter().all(|requirement| requirement.matches(labels))
     }
 
+    /// The keys that must have one given value, by which a cache can look objects up.
+    pub fn equalities(&self) -> impl Iterator<Item = (&str, &str)> {
+        let single = self.match_expressions.iter().filter_map(|term| match (term.operator, term.values.as_slice()) {
+            (Operator::In, [value]) => Some((&term.key, value)),
+            _ => None,
+        });
+        self.match_labels.iter().chain(single).map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
     /// Checks keys and values, so that printing the selector cannot change its meaning.
     pub fn validate(&self) -> Result<(), String> {
         for (key, value) in &self.match_labels {
@@ -174,12 +183,12 @@ impl FieldSelector {
     }
 
     pub fn matches(&self, object: &Value) -> bool {
-        self.matches_with(|path| Self::field(object, path))
+        self.terms.iter().all(|term| (Self::field(object, &term.path) == term.value) == term.equal)
     }
 
-    /// Matches through `field`, for callers that have a quicker way to a dotted path than parsing.
-    pub fn matches_with<T: AsRef<str>>(&self, mut field: impl FnMut(&str) -> T) -> bool {
-        self.terms.iter().all(|term| (field(&term.path).as_ref() == term.value) == term.equal)
+    /// The paths that must have one given value, by which a cache can look objects up.
+    pub fn equalities(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.terms.iter().filter(|term| term.equal).map(|term| (term.path.as_str(), term.value.as_str()))
     }
 
     /// The text that a selector compares for a dotted path.
