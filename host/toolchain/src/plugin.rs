@@ -1,0 +1,127 @@
+//! Builds a plugin crate into a component.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use wit_component::ComponentEncoder;
+
+use crate::cargo::{Metadata, cargo, compile};
+use crate::{Error, Result, WASM_TARGET, WasmRust, cache, output_of};
+
+/// The component's top-level custom section that holds a JSON array of its CRDs.
+pub const CRDS_SECTION: &str = "phasegate:crds";
+/// The example that prints that array, in a crate that owns a kind.
+const CRDS_EXAMPLE: &str = "crds";
+/// For a workspace without a `plugin` profile. A plugin travels in a ConfigMap, so size comes first.
+const PROFILE: &[&str] =
+    &["inherits='release'", "opt-level='s'", "lto=true", "codegen-units=1", "panic='abort'", "strip=true"];
+
+#[derive(Clone, Debug)]
+pub struct BuiltPlugin {
+    /// Of the package.
+    pub name: String,
+    pub version: String,
+    /// Not compressed, with the CRDs inside.
+    pub component: Vec<u8>,
+    pub crds: Vec<Value>,
+}
+
+/// Builds the crate whose `Cargo.toml` is `manifest`, under `plugins` in its target folder.
+///
+/// The compiler's messages go to stderr. Calls for one target folder take turns.
+pub fn build_plugin(manifest: &Path, rust: &WasmRust) -> Result<BuiltPlugin> {
+    let manifest = &manifest.canonicalize().map_err(Error::io("read", manifest))?;
+    let problem = |problem: String| Error::Plugin { manifest: manifest.clone(), problem };
+
+    let metadata = output_of(aim(&mut rust.cargo(), "metadata", manifest).args(["--no-deps", "--format-version=1"]))?;
+    let metadata: Metadata = serde_json::from_str(&metadata).map_err(|error| problem(error.to_string()))?;
+    let package = metadata.packages.iter().find(|package| &package.manifest_path == manifest);
+    let package = package.ok_or_else(|| problem("this is a workspace; name the plugin's own folder".into()))?;
+    let library = package.targets.iter().find(|target| target.is("cdylib"));
+    let library = library.ok_or_else(|| problem(r#"a plugin needs crate-type = ["cdylib"] under [lib]"#.into()))?;
+
+    // Every plugin's example has one path, so the lock lasts until it has run.
+    let target_dir = metadata.target_directory.join("plugins");
+    let _turn = cache::lock(&target_dir.join("build.lock"))?;
+
+    let mut build = rust.cargo();
+    aim(&mut build, "build", manifest).args(["--lib", "--profile=plugin", "--target", WASM_TARGET]);
+    build.arg("--target-dir").arg(&target_dir);
+    if !read(&metadata.workspace_root.join("Cargo.toml")).map(|text| declares_profile(&text))? {
+        build.args(PROFILE.iter().map(|setting| format!("--config=profile.plugin.{setting}")));
+    }
+    let files = compile(&mut build, &library.name)?;
+    let module = files.iter().find(|file| file.extension().is_some_and(|extension| extension == "wasm"));
+    let module = read(module.ok_or_else(|| problem("cargo made no Wasm module".into()))?)?;
+    let mut component = componentize(&module).map_err(problem)?;
+
+    let mut crds = Vec::new();
+    if package.targets.iter().any(|target| target.is("example") && target.name == CRDS_EXAMPLE) {
+        let example = compile(aim(&mut cargo(), "build", manifest).args(["--example", CRDS_EXAMPLE]), CRDS_EXAMPLE)?;
+        let example: &PathBuf = example.first().ok_or_else(|| problem("cargo did not build the example".into()))?;
+        crds = serde_json::from_str::<Vec<Value>>(&output_of(&mut Command::new(example))?)
+            .map_err(|error| problem(format!("examples/crds.rs must print a JSON array of CRDs: {error}")))?;
+        crds.iter_mut().for_each(Value::sort_all_objects);
+        append_section(&mut component, CRDS_SECTION, Value::from(crds.clone()).to_string().as_bytes());
+    }
+    Ok(BuiltPlugin { name: package.name.clone(), version: package.version.clone(), component, crds })
+}
+
+fn aim<'a>(cargo: &'a mut Command, verb: &str, manifest: &Path) -> &'a mut Command {
+    cargo.arg(verb).arg("--manifest-path").arg(manifest).current_dir(manifest.parent().unwrap_or(manifest));
+    cargo.args((!std::io::stderr().is_terminal()).then_some("--quiet"))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(Error::io("read", path))
+}
+
+fn declares_profile(manifest: &[u8]) -> bool {
+    String::from_utf8_lossy(manifest).lines().any(|line| line.trim_start().starts_with("[profile.plugin]"))
+}
+
+fn componentize(module: &[u8]) -> std::result::Result<Vec<u8>, String> {
+    // wit-bindgen leaves a world's types in a section of this name.
+    if !module.windows(b"component-type".len()).any(|window| window == b"component-type") {
+        return Err("the crate exports nothing; add export_guard!, export_job! or export_node_job!".into());
+    }
+    let mut encoder = ComponentEncoder::default();
+    let encoded = encoder.validate(true).module(module).and_then(|encoder| encoder.encode());
+    encoded.map_err(|error| format!("the module cannot be made a component: {error:#}"))
+}
+
+fn append_section(component: &mut Vec<u8>, name: &str, data: &[u8]) {
+    let body = [&leb128(name.len()), name.as_bytes(), data].concat();
+    component.push(0);
+    component.extend(leb128(body.len()));
+    component.extend(body);
+}
+
+fn leb128(mut number: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+    bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_custom_section_has_its_length_and_name_in_front() {
+        let mut component = Vec::new();
+        append_section(&mut component, "ab", &[7; 200]);
+        assert_eq!((&component[..7], component.len()), (&[0, 0xCB, 0x01, 2, b'a', b'b', 7][..], 206));
+    }
+
+    #[test]
+    fn a_module_without_exports_is_told_which_macro_it_lacks() {
+        assert!(componentize(b"\0asm\x01\0\0\0").unwrap_err().contains("export_guard!"));
+    }
+}
