@@ -1,0 +1,107 @@
+//! One step, as a machine sees it.
+
+use std::fmt::Display;
+use std::io;
+
+use phasegate_api::NodeTask;
+use phasegate_contract::{SecretRef, Step, StepOutcome};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::entry::Wait;
+use super::session::Session;
+
+/// A step that is running.
+pub struct Attempt<'a> {
+    /// The task as it stood when the step began.
+    pub task: &'a NodeTask,
+    pub step: &'a Step,
+    pub action: &'a str,
+    pub input: &'a Value,
+    pub secrets: &'a [SecretRef],
+    pub(super) resumed: Option<Value>,
+    pub(super) session: &'a Session<'a>,
+}
+
+impl Attempt<'_> {
+    /// Journals what a later run needs in order to settle this step after a crash.
+    pub fn note(&self, note: &impl Serialize) -> io::Result<()> {
+        let note = serde_json::to_value(note)?;
+        self.session.save(|entry| {
+            if let Some(started) = &mut entry.started {
+                started.note = note;
+            }
+        })
+    }
+
+    /// The last note of an earlier run of this step that a crash interrupted.
+    pub fn earlier_note<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_value(self.resumed.clone()?).ok()
+    }
+
+    /// Resolves, with the reason, when the task is told to stop. It never does in a cleanup step.
+    pub async fn stopped(&self) -> Outcome {
+        if self.step.cleanup {
+            return std::future::pending().await;
+        }
+        let reason = self.session.remote.until(|view| self.session.task(view).stop_reason().map(str::to_owned)).await;
+        Outcome::failed(format!("stopped: {reason}"))
+    }
+
+    /// Runs work that is safe to drop when the task is told to stop.
+    pub async fn unless_stopped(&self, work: impl Future<Output = Outcome>) -> Outcome {
+        tokio::select! {
+            biased;
+            outcome = self.stopped() => outcome,
+            outcome = work => outcome,
+        }
+    }
+
+    /// Shows what the step waits for.
+    pub fn waits_for(&self, reason: &str) {
+        self.session.wait.send_replace(Wait { reason: reason.into(), approval: false });
+    }
+
+    /// Resolves when the task is approved. Until then the task says so, which pauses its timeout.
+    pub async fn approval(&self) {
+        if !self.session.remote.view().task.spec.approved {
+            let reason = "waiting for `phasegate job approve`, or `phasegate agent confirm` on the node".into();
+            self.session.wait.send_replace(Wait { reason, approval: true });
+            self.session.remote.until(|view| view.task.spec.approved.then_some(())).await;
+        }
+    }
+}
+
+/// How a step ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub outcome: StepOutcome,
+    pub message: String,
+    pub output: Value,
+}
+
+impl Outcome {
+    pub fn succeeded() -> Self {
+        Self { outcome: StepOutcome::Succeeded, message: String::new(), output: Value::Null }
+    }
+
+    /// The message holds the error's causes too.
+    pub fn failed(why: impl Display) -> Self {
+        Self { outcome: StepOutcome::Failed, message: format!("{why:#}"), output: Value::Null }
+    }
+
+    pub fn unknown(why: impl Display) -> Self {
+        Self { outcome: StepOutcome::Unknown, ..Self::failed(why) }
+    }
+
+    pub fn with_output(self, output: impl Serialize) -> Self {
+        Self { output: serde_json::to_value(output).expect("outputs are JSON"), ..self }
+    }
+}
+
+impl<E: Display> From<Result<(), E>> for Outcome {
+    fn from(result: Result<(), E>) -> Self {
+        result.map_or_else(Self::failed, |()| Self::succeeded())
+    }
+}

@@ -1,0 +1,157 @@
+//! The runner's side of a NodeTask, whatever runs the steps.
+//!
+//! ```text
+//! journal ─▶ claim ─▶ ( journal ─▶ step ─▶ journal )* ─▶ report and release ─▶ forget
+//! ```
+//!
+//! The journal is always ahead of the node, and the API server never ahead of the journal. So after a
+//! crash at any point, a runner knows which step may have begun and which results it still owes.
+
+mod attempt;
+mod entry;
+mod remote;
+mod session;
+mod worker;
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::sync::{Arc, Weak};
+
+use futures::StreamExt;
+use kube::core::DeserializeGuard;
+use kube::runtime::WatchStreamExt;
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Client, ResourceExt};
+use phasegate_api::NodeTask;
+use tokio::sync::Mutex;
+use tokio::task::JoinSet;
+use tracing::{Instrument, info, info_span, warn};
+
+pub use attempt::{Attempt, Outcome};
+pub use entry::{Entry, Started};
+use remote::Remote;
+use worker::Worker;
+
+/// What runs the steps.
+pub trait Machine: Send + Sync + 'static {
+    /// Resolves once the task is known to be for this machine's node, by UID, and never otherwise.
+    fn serves(&self, task: &NodeTask) -> impl Future<Output = ()> + Send;
+
+    /// Says why this machine could never run the action with this input.
+    fn accepts(&self, action: &str, input: &serde_json::Value) -> Result<(), String>;
+
+    /// Runs a step to its end, or settles one that a crash interrupted.
+    fn run(&self, attempt: &Attempt<'_>) -> impl Future<Output = Outcome> + Send;
+}
+
+/// What a runner remembers across a crash.
+pub trait Journal: Send + Sync + 'static {
+    /// Returns only when the entry would survive a loss of power.
+    fn save(&self, entry: &Entry) -> io::Result<()>;
+    fn remove(&self, entry: &Entry);
+}
+
+/// Answers the tasks that `selection` watches, for ever. `unfinished` is what the journal held at start.
+pub async fn serve<M: Machine>(
+    client: Client,
+    selection: watcher::Config,
+    machine: Arc<M>,
+    journal: Arc<dyn Journal>,
+    unfinished: Vec<Entry>,
+) {
+    // A task that this version cannot read must not hide the others.
+    let events = watcher::watcher(Api::<DeserializeGuard<NodeTask>>::all(client.clone()), selection);
+    let mut events = std::pin::pin!(events.default_backoff());
+    let mut dispatcher = Dispatcher {
+        client,
+        machine,
+        journal,
+        remotes: HashMap::new(),
+        turns: HashMap::new(),
+        listed: HashSet::new(),
+        workers: JoinSet::new(),
+    };
+    for entry in unfinished {
+        dispatcher.start(entry.task.clone(), Some(entry));
+    }
+    loop {
+        tokio::select! {
+            Some(event) = events.next() => match event {
+                Ok(event) => dispatcher.observe(event),
+                Err(error) => warn!(%error, "cannot watch tasks; retrying"),
+            },
+            Some(ended) = dispatcher.workers.join_next() => match ended {
+                Ok(uid) => drop(dispatcher.remotes.remove(&uid)),
+                // A restart recovers from the journal; carrying on would leave the task claimed for good.
+                Err(error) => std::panic::resume_unwind(error.into_panic()),
+            },
+        }
+    }
+}
+
+/// Keeps one worker for each task that has not settled.
+struct Dispatcher<M> {
+    client: Client,
+    machine: Arc<M>,
+    journal: Arc<dyn Journal>,
+    remotes: HashMap<String, Arc<Remote>>,
+    /// By node: the lock that a disruptive task holds.
+    turns: HashMap<String, Weak<Mutex<()>>>,
+    /// The UIDs in the list that is being read.
+    listed: HashSet<String>,
+    workers: JoinSet<String>,
+}
+
+impl<M: Machine> Dispatcher<M> {
+    fn observe(&mut self, event: Event<DeserializeGuard<NodeTask>>) {
+        match event {
+            Event::Init => self.listed.clear(),
+            Event::InitApply(task) => {
+                self.listed.extend(task.uid());
+                self.apply(task);
+            }
+            Event::InitDone => {
+                let listed = std::mem::take(&mut self.listed);
+                self.remotes.iter().filter(|(uid, _)| !listed.contains(*uid)).for_each(|(_, remote)| remote.deleted());
+                info!("watching for tasks");
+            }
+            Event::Apply(task) => self.apply(task),
+            Event::Delete(task) => {
+                if let Some(remote) = task.uid().and_then(|uid| self.remotes.get(&uid)) {
+                    remote.deleted();
+                }
+            }
+        }
+    }
+
+    fn apply(&mut self, task: DeserializeGuard<NodeTask>) {
+        let name = task.name_any();
+        match task.0 {
+            Ok(task) => match task.metadata.uid.as_ref().and_then(|uid| self.remotes.get(uid)) {
+                Some(remote) => remote.watched(task),
+                None if task.holds_node() => self.start(task, None),
+                None => {}
+            },
+            Err(invalid) => warn!(task = name, error = invalid.error, "cannot read the task; is this agent too old?"),
+        }
+    }
+
+    fn start(&mut self, task: NodeTask, entry: Option<Entry>) {
+        let uid = task.uid().unwrap_or_default();
+        let span = info_span!("task", task = task.name_any(), job = task.spec.job.name, node = task.spec.node_name);
+        let turn = task.spec.disruptive.then(|| {
+            let known = self.turns.entry(task.spec.node_name.clone()).or_default();
+            let turn = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&turn);
+            turn
+        });
+        let remote = Arc::new(Remote::new(self.client.clone(), task, entry.is_none()));
+        self.remotes.insert(uid.clone(), remote.clone());
+        let worker = Worker { remote, turn, machine: self.machine.clone(), journal: self.journal.clone() };
+        let work = async move {
+            worker.run(entry).await;
+            uid
+        };
+        self.workers.spawn(work.instrument(span));
+    }
+}

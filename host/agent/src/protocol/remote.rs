@@ -1,0 +1,156 @@
+//! The newest known copy of one task, and guarded writes to it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::api::{ObjectMeta, PostParams};
+use kube::{Api, Client, ResourceExt};
+use phasegate_api::{NodeTask, NodeTaskStatus, names};
+use phasegate_client::{REQUEST_DEADLINE, describe, status_code};
+use serde::Serialize;
+use tokio::sync::watch;
+use tracing::warn;
+
+#[derive(Clone)]
+pub(super) struct View {
+    pub task: Arc<NodeTask>,
+    /// False while the only copy is the journal's.
+    pub fresh: bool,
+    pub gone: bool,
+    /// The watch itself has shown the task's end, so no older event is still to come.
+    pub retired: bool,
+}
+
+pub(super) struct Remote {
+    api: Api<NodeTask>,
+    view: watch::Sender<View>,
+}
+
+impl Remote {
+    pub fn new(client: Client, task: NodeTask, fresh: bool) -> Self {
+        let view = View { task: Arc::new(task), fresh, gone: false, retired: false };
+        Self { api: Api::all(client), view: watch::Sender::new(view) }
+    }
+
+    pub fn view(&self) -> View {
+        self.view.borrow().clone()
+    }
+
+    /// The first view, now or later, of which `pick` makes something.
+    pub async fn until<T>(&self, mut pick: impl FnMut(&View) -> Option<T>) -> T {
+        let mut changes = self.view.subscribe();
+        loop {
+            let view = changes.borrow_and_update().clone();
+            if let Some(picked) = pick(&view) {
+                return picked;
+            }
+            changes.changed().await.expect("`self` holds the sender");
+        }
+    }
+
+    pub fn watched(&self, task: NodeTask) {
+        self.view.send_modify(|view| {
+            view.retired = !task.holds_node();
+            if !view.fresh || !is_older(&task, &view.task) {
+                view.task = Arc::new(task);
+            }
+            view.fresh = true;
+        });
+    }
+
+    pub fn deleted(&self) {
+        self.view.send_modify(|view| (view.fresh, view.gone, view.retired) = (true, true, true));
+    }
+
+    /// Writes the status that `wanted` makes of the newest copy, until that works, there is nothing to
+    /// write, or the task is gone. A write whose reply was lost shows in the copy that `wanted` gets next.
+    pub async fn write(&self, wanted: impl Fn(&NodeTask) -> Option<NodeTaskStatus>) {
+        let mut retry = Retry::default();
+        loop {
+            let View { task, gone, .. } = self.until(|view| view.fresh.then(|| view.clone())).await;
+            let Some(status) = wanted(&task).filter(|status| !gone && task.status.as_ref() != Some(status)) else {
+                return;
+            };
+            let answer = match self.put(&task, &status).await {
+                Ok(written) => return self.answered(&task, written),
+                Err(Failure::Conflict) if !Arc::ptr_eq(&task, &self.view().task) => continue,
+                Err(Failure::Conflict) => within_deadline(self.api.get(&task.name_any())).await,
+                Err(other) => Err(other),
+            };
+            match answer {
+                Ok(newer) if newer.metadata.uid == task.metadata.uid => self.answered(&task, newer),
+                Ok(_) | Err(Failure::NotFound) => self.view.send_modify(|view| view.gone = true),
+                Err(Failure::Conflict) => retry.pause().await,
+                Err(Failure::Other(error)) => {
+                    warn!(error, "cannot write the task's status; retrying");
+                    retry.pause().await;
+                }
+            }
+        }
+    }
+
+    async fn put(&self, task: &NodeTask, status: &NodeTaskStatus) -> Result<NodeTask, Failure> {
+        // The status subresource ignores the spec, so it need not travel.
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Body<'a> {
+            api_version: &'a str,
+            kind: &'a str,
+            metadata: ObjectMeta,
+            status: &'a NodeTaskStatus,
+        }
+        let metadata = ObjectMeta { managed_fields: None, ..task.metadata.clone() };
+        let body = Body { api_version: names::API_VERSION, kind: "NodeTask", metadata, status };
+        let params = PostParams { field_manager: Some(names::AGENT_SERVICE_ACCOUNT.into()), dry_run: false };
+        within_deadline(self.api.replace_subresource("status", &task.name_any(), &params, &body)).await
+    }
+
+    /// Takes the answer to a request that was made when `asked` was the newest copy.
+    fn answered(&self, asked: &Arc<NodeTask>, task: NodeTask) {
+        self.view.send_modify(|view| {
+            if Arc::ptr_eq(asked, &view.task) || !is_older(&task, &view.task) {
+                view.task = Arc::new(task);
+            }
+        });
+    }
+}
+
+/// The watch may lag behind the answers to our own writes.
+fn is_older(task: &NodeTask, than: &NodeTask) -> bool {
+    let version = |task: &NodeTask| task.metadata.resource_version.as_ref()?.parse::<u128>().ok();
+    version(task).zip(version(than)).is_some_and(|(version, other)| version < other)
+}
+
+enum Failure {
+    Conflict,
+    NotFound,
+    Other(String),
+}
+
+/// The client's own deadline ends with the headers; this one covers the body too.
+async fn within_deadline<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+    let answer = tokio::time::timeout(REQUEST_DEADLINE * 2, request).await;
+    let answer = answer.map_err(|_| Failure::Other("the API server did not finish its answer".into()))?;
+    answer.map_err(|error| match (status_code(&error), &error) {
+        (Some(409), _) => Failure::Conflict,
+        // A starting API server also answers 404 for a kind that it does not serve yet, but names no object.
+        (Some(404), kube::Error::Api(status)) if status.details.as_ref().is_some_and(|of| !of.name.is_empty()) => {
+            Failure::NotFound
+        }
+        _ => Failure::Other(describe(&error)),
+    })
+}
+
+/// Pauses that double from a tenth of a second to ten seconds.
+#[derive(Default)]
+pub(crate) struct Retry {
+    failures: u32,
+}
+
+impl Retry {
+    pub async fn pause(&mut self) {
+        let pause = Duration::from_millis(100 << self.failures.min(7)).min(Duration::from_secs(10));
+        self.failures = self.failures.saturating_add(1);
+        tokio::time::sleep(pause).await;
+    }
+}

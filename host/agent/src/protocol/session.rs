@@ -1,0 +1,112 @@
+//! The consecutive agent steps that run under one claim.
+
+use std::io;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use phasegate_api::NodeTask;
+use phasegate_contract::{Run, Step};
+use serde_json::Value;
+use tokio::sync::watch;
+use tracing::{debug, warn};
+
+use super::entry::{Wait, is_agents, result_of};
+use super::remote::{Remote, View};
+use super::{Attempt, Entry, Journal, Machine, Outcome, Started};
+
+/// Steps quicker than this cost no write of their own.
+const QUIET_FOR: Duration = Duration::from_secs(1);
+
+pub(super) struct Session<'a> {
+    pub remote: &'a Remote,
+    journal: &'a dyn Journal,
+    entry: Mutex<Entry>,
+    pub wait: watch::Sender<Wait>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(remote: &'a Remote, journal: &'a dyn Journal, entry: Entry) -> Self {
+        Self { remote, journal, entry: Mutex::new(entry), wait: watch::Sender::default() }
+    }
+
+    /// Returns the entry with the results that are to be reported.
+    pub async fn run(self, machine: &impl Machine) -> Entry {
+        let interrupted = {
+            let entry = self.entry.lock();
+            entry.started_step().cloned().zip(entry.started.as_ref().map(|started| started.note.clone()))
+        };
+        if let Some((step, note)) = interrupted {
+            let outcome = self.attempt(machine, &step, Some(note)).await;
+            self.finish(&step, outcome);
+        }
+        while let Some(step) = self.remote.until(|view| self.next_step(view)).await {
+            let started = Started { step: step.name.clone(), note: Value::Null };
+            let outcome = match self.save(|entry| entry.started = Some(started)) {
+                Ok(()) => self.attempt(machine, &step, None).await,
+                Err(error) => Outcome::failed(format!("cannot write the journal, so the step did not start: {error}")),
+            };
+            self.finish(&step, outcome);
+        }
+        self.entry.into_inner()
+    }
+
+    /// `None` while that cannot be known: after a restart, new work waits to hear whether it is still wanted.
+    fn next_step(&self, view: &View) -> Option<Option<Step>> {
+        if view.fresh && self.entry.lock().is_spent(&view.task) {
+            return Some(None);
+        }
+        let step = self.task(view).current_step().filter(|step| is_agents(step)).cloned();
+        (view.fresh || step.as_ref().is_some_and(|step| step.cleanup)).then_some(step)
+    }
+
+    /// The task with the results that only we know so far.
+    pub fn task(&self, view: &View) -> NodeTask {
+        self.entry.lock().applied_to(&view.task, view.gone)
+    }
+
+    async fn attempt(&self, machine: &impl Machine, step: &Step, resumed: Option<Value>) -> Outcome {
+        let Run::Agent { action, input, secrets } = &step.run else {
+            return Outcome::unknown("the journal names a step that is not the agent's");
+        };
+        debug!(step = step.name, action, resumed = resumed.is_some(), "step started");
+        let task = &self.task(&self.remote.view());
+        let attempt = Attempt { task, step, action, input, secrets, resumed, session: self };
+        let was_waiting = self.wait.send_replace(Wait::default()) != Wait::default();
+        tokio::select! {
+            biased;
+            outcome = machine.run(&attempt) => outcome,
+            never = self.report_progress(was_waiting) => match never {},
+        }
+    }
+
+    /// Runs beside the step, so that an API server that is out of reach never holds up the node.
+    async fn report_progress(&self, at_once: bool) -> std::convert::Infallible {
+        let mut waits = self.wait.subscribe();
+        if !at_once && *waits.borrow() == Wait::default() {
+            let _ = tokio::time::timeout(QUIET_FOR, waits.changed()).await;
+        }
+        loop {
+            waits.mark_unchanged();
+            self.remote.write(|stored| self.entry.lock().progress(stored, &self.wait.borrow())).await;
+            waits.changed().await.expect("`self` holds the sender");
+        }
+    }
+
+    fn finish(&self, step: &Step, outcome: Outcome) {
+        debug!(step = step.name, outcome = ?outcome.outcome, detail = outcome.message, "step ended");
+        let saved = self.save(|entry| {
+            entry.started = None;
+            entry.results.push(result_of(step, outcome));
+        });
+        if let Err(error) = saved {
+            warn!(%error, "cannot write the step's result to the journal");
+        }
+    }
+
+    pub fn save(&self, change: impl FnOnce(&mut Entry)) -> io::Result<()> {
+        let mut entry = self.entry.lock();
+        change(&mut entry);
+        entry.remember(&self.remote.view().task);
+        self.journal.save(&entry)
+    }
+}

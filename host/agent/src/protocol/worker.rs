@@ -1,0 +1,95 @@
+//! One task from its first sighting to its end: waits for an agent step, claims, and hands on to a session.
+
+use std::sync::Arc;
+
+use phasegate_api::NodeTask;
+use phasegate_contract::{Run, Step};
+use tokio::sync::{Mutex, MutexGuard};
+use tracing::{info, warn};
+
+use super::entry::{ended, has_agent_claim, is_claimable, remaining};
+use super::remote::{Remote, View};
+use super::session::Session;
+use super::{Entry, Journal, Machine, Outcome};
+
+pub(super) struct Worker<M> {
+    pub remote: Arc<Remote>,
+    pub machine: Arc<M>,
+    pub journal: Arc<dyn Journal>,
+    /// The node's lock, if the task is disruptive.
+    pub turn: Option<Arc<Mutex<()>>>,
+}
+
+impl<M: Machine> Worker<M> {
+    pub async fn run(self, unfinished: Option<Entry>) {
+        if let Some(entry) = unfinished {
+            info!("resuming from the journal");
+            let _turn = self.take_turn().await;
+            self.work(entry).await;
+        }
+        loop {
+            let view = self.remote.until(|view| (view.retired || needs_agent(view)).then(|| view.clone())).await;
+            if view.retired {
+                return;
+            }
+            let ready = async {
+                self.machine.serves(&view.task).await;
+                self.take_turn().await
+            };
+            tokio::select! {
+                _turn = ready => self.answer().await,
+                () = self.remote.until(|view| (!needs_agent(view)).then_some(())) => {}
+            }
+        }
+    }
+
+    async fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        Some(self.turn.as_ref()?.lock().await)
+    }
+
+    async fn answer(&self) {
+        let task = self.remote.view().task;
+        // Our own claims last only as long as their session, so this one is from a journal that is lost.
+        if let Some(claim) = task.claim() {
+            warn!(claim, "the task has a claim that is not in the journal");
+            let unknown = Outcome::unknown(format!(
+                "the task was claimed as {claim:?}, which the agent's journal does not know; its steps may have run"
+            ));
+            let end = |stored: &NodeTask| has_agent_claim(stored).then(|| ended(stored, unknown.clone()));
+            return self.remote.write(|stored| end(stored).filter(|_| stored.claim() == Some(claim))).await;
+        }
+        let entry = Entry::new(&task);
+        let journalled = || self.journal.save(&entry).map_err(|error| format!("cannot write the journal: {error}"));
+        match self.check_steps(&task).and_then(|()| journalled()) {
+            Ok(()) => self.work(entry).await,
+            Err(reason) => {
+                warn!(reason, "refusing the task");
+                self.remote.write(|stored| is_claimable(stored).then(|| ended(stored, Outcome::failed(&reason)))).await;
+            }
+        }
+    }
+
+    fn check_steps(&self, task: &NodeTask) -> Result<(), String> {
+        Step::validate(&task.spec.steps)?;
+        remaining(task).iter().try_for_each(|step| match &step.run {
+            Run::Agent { action, input, .. } => {
+                self.machine.accepts(action, input).map_err(|why| format!("step {:?} cannot run: {why}", step.name))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    async fn work(&self, entry: Entry) {
+        // Nothing has run under this entry, so its claim may still be to make.
+        if entry.is_spent(&entry.task) {
+            self.remote.write(|stored| entry.claiming(stored)).await;
+        }
+        let entry = Session::new(&self.remote, &*self.journal, entry).run(&*self.machine).await;
+        self.remote.write(|stored| entry.releasing(stored)).await;
+        self.journal.remove(&entry);
+    }
+}
+
+fn needs_agent(view: &View) -> bool {
+    !view.gone && (is_claimable(&view.task) || has_agent_claim(&view.task))
+}

@@ -1,0 +1,155 @@
+//! Answers the tasks of nodes that do not exist, with the real agent's protocol.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Node;
+use kube::runtime::WatchStreamExt;
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Client, ResourceExt};
+use parking_lot::Mutex;
+use phasegate_api::NodeTask;
+use phasegate_api::names::label;
+use phasegate_contract::Run;
+use phasegate_contract::actions::{Action, Backup, Confirm, Pull, Pulled, PulledImage, Rollback, Upgrade, Versions};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::watch;
+use tracing::warn;
+
+use crate::protocol::{self, Attempt, Entry, Journal, Machine, Outcome};
+
+/// Answers, for ever, the tasks of every Node labelled as simulated. Each task takes `delay`.
+pub async fn run(client: Client, delay: Duration) {
+    let simulator = Arc::new(Simulator { delay, nodes: watch::Sender::default(), upgraded: Mutex::default() });
+    let tasks = protocol::serve(client.clone(), <_>::default(), simulator.clone(), Arc::new(NoJournal), Vec::new());
+    tokio::join!(simulator.follow_nodes(client), tasks);
+}
+
+struct Simulator {
+    delay: Duration,
+    /// By UID.
+    nodes: watch::Sender<HashMap<String, SimulatedNode>>,
+    /// By node UID: the last upgrade that was not rolled back.
+    upgraded: Mutex<HashMap<String, Versions>>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct SimulatedNode {
+    version: String,
+    /// The name of a step or an action.
+    fails: String,
+    silent: bool,
+}
+
+impl SimulatedNode {
+    fn of(node: &Node) -> (String, Self) {
+        let info = node.status.as_ref().and_then(|status| status.node_info.as_ref());
+        let kubelet = info.map_or("", |info| &info.kubelet_version);
+        let simulated = Self {
+            version: kubelet.split_once("-kubeedge-").map_or(kubelet, |(_, version)| version).into(),
+            fails: node.labels().get(label::SIMULATE_FAIL).cloned().unwrap_or_default(),
+            silent: node.labels().get(label::SIMULATE_SILENT).is_some_and(|value| value == "true"),
+        };
+        (node.uid().unwrap_or_default(), simulated)
+    }
+}
+
+impl Simulator {
+    async fn follow_nodes(&self, client: Client) {
+        let selection = watcher::Config::default().labels(&format!("{}=true", label::SIMULATED));
+        let mut events = std::pin::pin!(watcher::watcher(Api::<Node>::all(client), selection).default_backoff());
+        let mut listed = HashMap::new();
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => listed.clear(),
+                Ok(Event::InitApply(node)) => listed.extend([SimulatedNode::of(&node)]),
+                Ok(Event::InitDone) => drop(self.nodes.send_replace(std::mem::take(&mut listed))),
+                Ok(Event::Apply(node)) => {
+                    let (uid, node) = SimulatedNode::of(&node);
+                    self.nodes.send_if_modified(|nodes| nodes.insert(uid, node.clone()) != Some(node));
+                }
+                Ok(Event::Delete(node)) => self.nodes.send_modify(|nodes| {
+                    nodes.remove(&node.uid().unwrap_or_default());
+                }),
+                Err(error) => warn!(%error, "cannot watch nodes; retrying"),
+            }
+        }
+    }
+
+    fn act(&self, attempt: &Attempt<'_>) -> Outcome {
+        let uid = &attempt.task.spec.node_uid;
+        let node = self.nodes.borrow().get(uid).cloned().unwrap_or_default();
+        let fails = [&attempt.step.name, attempt.action].iter().any(|name| name.eq_ignore_ascii_case(&node.fails));
+        let outcome = match fails {
+            true => Outcome::failed(format!("simulated failure of {}", attempt.step.name)),
+            false => Outcome::succeeded(),
+        };
+        let mut upgraded = self.upgraded.lock();
+        let current = upgraded.get(uid).map_or(node.version, |versions| versions.current.clone());
+        match attempt.action {
+            Upgrade::NAME if !fails => {
+                let target = Upgrade::deserialize(attempt.input).unwrap_or_default().version;
+                let versions = Versions { previous: current, current: target };
+                upgraded.insert(uid.clone(), versions.clone());
+                outcome.with_output(versions)
+            }
+            Rollback::NAME if !fails => {
+                let this_task_upgraded =
+                    attempt.task.results().iter().any(|result| result.output["previous"] != Value::Null);
+                let undone = this_task_upgraded.then(|| upgraded.remove(uid)).flatten();
+                let restored = undone.map(|undone| Versions { previous: undone.current, current: undone.previous });
+                outcome.with_output(restored.unwrap_or(Versions { previous: String::new(), current }))
+            }
+            Backup::NAME | Upgrade::NAME | Rollback::NAME => {
+                outcome.with_output(Versions { previous: String::new(), current })
+            }
+            Pull::NAME => {
+                let images = Pull::deserialize(attempt.input).unwrap_or_default().images;
+                let pulled = |image| PulledImage { image, present: !fails, reason: outcome.message.clone() };
+                let images = images.into_iter().map(pulled).collect();
+                outcome.with_output(Pulled { images })
+            }
+            _ => outcome,
+        }
+    }
+}
+
+impl Machine for Simulator {
+    async fn serves(&self, task: &NodeTask) {
+        let mut nodes = self.nodes.subscribe();
+        let _ = nodes.wait_for(|nodes| nodes.get(&task.spec.node_uid).is_some_and(|node| !node.silent)).await;
+    }
+
+    fn accepts(&self, _action: &str, _input: &Value) -> Result<(), String> {
+        Ok(())
+    }
+
+    async fn run(&self, attempt: &Attempt<'_>) -> Outcome {
+        let first = attempt.task.spec.steps.iter().find(|step| matches!(step.run, Run::Agent { .. }));
+        let work = async {
+            if first == Some(attempt.step) && !self.delay.is_zero() {
+                tokio::time::sleep(self.delay).await;
+            }
+            if attempt.action == Confirm::NAME {
+                attempt.approval().await;
+            }
+            self.act(attempt)
+        };
+        attempt.unless_stopped(work).await
+    }
+}
+
+/// A simulator that restarts has forgotten its claims, as a node that lost its disk has.
+struct NoJournal;
+
+impl Journal for NoJournal {
+    fn save(&self, _entry: &Entry) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn remove(&self, _entry: &Entry) {}
+}
