@@ -1,0 +1,37 @@
+//! A ConfigUpdateJob's spec.
+
+use std::collections::BTreeMap;
+
+use kubeedge::{Problems, Targeting};
+use serde::Deserialize;
+
+/// Every node's task carries a copy of the fields.
+const MAX_FIELD_BYTES: usize = 128 << 10;
+
+/// Sets values in the configuration file of the service on each chosen node, and restarts it.
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(not(target_family = "wasm"), derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    /// Values by path, such as modules.edgeStream.enable or servers[0]; write `\.` for a dot in a key.
+    /// "true", "false", "null" and integers are typed. Required.
+    pub update_fields: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub targeting: Targeting,
+}
+
+impl Spec {
+    pub fn problems(&self) -> Problems {
+        let mut problems = Problems::default();
+        let bytes: usize = self.update_fields.iter().map(|(path, value)| path.len() + value.len()).sum();
+        if self.update_fields.is_empty() {
+            problems.add("set the field updateFields, with at least one path and its value");
+        } else if bytes > MAX_FIELD_BYTES {
+            problems.add(format!("updateFields holds {bytes} bytes; the limit is {MAX_FIELD_BYTES}"));
+        }
+        for path in self.update_fields.keys().filter(|path| path.replace("\\.", "_").split('.').any(str::is_empty)) {
+            problems.add(format!("the updateFields path {path:?} has an empty key"));
+        }
+        problems
+    }
+}

@@ -1,0 +1,70 @@
+//! The steps of one node, for its agent or as pods, and what their results say about each image.
+
+use kubeedge::{ImageStatus, Selector, pod, step};
+use phasegate_sdk::actions::{Pull, Pulled, PulledImage};
+use phasegate_sdk::{Edge, Error, Node, NodeProgress, Result, Step, StepOutcome, bail, json};
+use serde::Deserialize;
+
+use crate::Settings;
+use crate::spec::Template;
+
+/// How images reach nodes without an agent.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PodSteps {
+    nodes: Selector,
+    tools_image: String,
+    /// The host's namespace, where the pods run and so where their pull Secret must be.
+    #[serde(default = "default_namespace")]
+    namespace: String,
+}
+
+fn default_namespace() -> String {
+    "phasegate-system".into()
+}
+
+impl PodSteps {
+    pub fn validate(&self) -> Result<()> {
+        pod::validate_tools(&self.tools_image)
+    }
+}
+
+pub fn plan(settings: &Settings, template: &Template, node: &Node) -> Result<Vec<Step>> {
+    let (check, secret) = (settings.check(&template.check_items()), template.secret().map_err(Error::new)?);
+    let Some(pods) = settings.pod_steps.as_ref().filter(|pods| pods.nodes.matches(node)) else {
+        let pull = Step::agent(step::PULL, Pull { images: template.images(), retries: template.retries() });
+        return Ok(vec![Step::agent(step::CHECK, check), secret.into_iter().fold(pull, Step::with_secret)]);
+    };
+
+    let mut pull = pod::pull(&pods.tools_image, &template.images());
+    if let Some(secret) = secret {
+        if secret.namespace != pods.namespace {
+            bail!("this node pulls with a pod, which cannot use the Secret {secret}: put it in {}", pods.namespace);
+        }
+        pull["imagePullSecrets"] = json!([{"name": secret.name}]);
+    }
+    let tries = (0..=template.retries()).map(|retry| {
+        let name = if retry == 0 { step::PULL.into() } else { format!("{}-{}", step::PULL, retry + 1) };
+        let on_failure = if retry < template.retries() { Edge::Next } else { Edge::Fail };
+        Step::pod(&name, pull.clone()).on_success(Edge::Succeed).on_failure(on_failure)
+    });
+    Ok([Step::pod(step::CHECK, pod::check(&pods.tools_image, &check))].into_iter().chain(tries).collect())
+}
+
+/// An agent reports on each image. A pod only shows that all of `images` arrived, or names some that did not.
+pub fn image_status(node: &NodeProgress, images: &[String]) -> Vec<ImageStatus> {
+    let Some(last) = node.results.iter().rfind(|result| result.name.starts_with(step::PULL)) else { return Vec::new() };
+    let mut pulled = Pulled::deserialize(&last.output).unwrap_or_default().images;
+    if pulled.is_empty() {
+        let present = last.outcome == StepOutcome::Succeeded;
+        let known = images.iter().filter(|image| present || last.message.contains(&format!("\"{image}\"")));
+        pulled = known.map(|image| PulledImage { image: image.clone(), present, reason: String::new() }).collect();
+    }
+    let status = |PulledImage { image, present, reason }| ImageStatus {
+        image,
+        status: Some(present.into()),
+        reason,
+        ..ImageStatus::default()
+    };
+    pulled.into_iter().map(status).collect()
+}

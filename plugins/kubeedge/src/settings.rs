@@ -1,0 +1,69 @@
+//! What the operator sets for a kind.
+
+use phasegate_sdk::actions::Check;
+use phasegate_sdk::{LabelSelector, Node, Result, Verdict, bail};
+use serde::Deserialize;
+
+const EDGE_NODES: &str = "node-role.kubernetes.io/edge=";
+
+/// `Pods` is the kind's own settings for pod steps.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Settings<Pods> {
+    /// KubeEdge's edge nodes if absent.
+    eligible_nodes: Option<Selector>,
+    /// The use of a resource above which a check fails. The agent's own thresholds if absent.
+    max_usage_percent: Option<f64>,
+    pub pod_steps: Option<Pods>,
+}
+
+/// A label selector as kubectl takes it.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Selector(LabelSelector);
+
+impl TryFrom<String> for Selector {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse().map(Self)
+    }
+}
+
+impl Selector {
+    pub fn matches(&self, node: &Node) -> bool {
+        self.0.matches(&node.metadata.labels)
+    }
+}
+
+impl<Pods> Settings<Pods> {
+    pub fn validate(&self) -> Result<()> {
+        if self.max_usage_percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
+            bail!("maxUsagePercent must be from 0 to 100");
+        }
+        Ok(())
+    }
+
+    pub fn check(&self, items: &[String]) -> Check {
+        Check { items: items.to_vec(), max_usage_percent: self.max_usage_percent }
+    }
+
+    /// A staged job leaves out the nodes that any other job counts as failures.
+    pub fn verdict(&self, node: &Node, staged: bool) -> Verdict {
+        match self.why_ineligible(node) {
+            Some(reason) if staged => Verdict::Skip(reason),
+            Some(reason) => Verdict::Reject(reason),
+            None if staged && node.ready() == Some(false) => Verdict::Skip("the node is not ready".into()),
+            None => Verdict::Accept,
+        }
+    }
+
+    fn why_ineligible(&self, node: &Node) -> Option<String> {
+        match self.eligible_nodes.as_ref().filter(|selector| selector.0.to_string() != EDGE_NODES) {
+            Some(selector) if selector.matches(node) => None,
+            Some(Selector(selector)) => Some(format!("the node does not match the setting eligibleNodes ({selector})")),
+            None if node.label(EDGE_NODES.trim_end_matches('=')) == Some("") => None,
+            None => Some("the node is not an edge node".into()),
+        }
+    }
+}
