@@ -1,8 +1,11 @@
 //! One job's work on its nodes.
 
+use std::fmt;
+
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
-use phasegate_contract::{Conclusion, Policy, Stage, Totals, is_default};
+use phasegate_contract::{Cause, Conclusion, NodeState, Policy, Stage, Totals, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,22 +16,40 @@ use crate::{JobRef, JobWait, names, schema};
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "phasegate.dev", version = "v1alpha1", kind = "NodeRollout", status = "NodeRolloutStatus")]
 #[kube(category = "phasegate", derive = "PartialEq", doc = "One job's work on its nodes.")]
+#[kube(printcolumn = r#"{"name":"Kind","type":"string","jsonPath":".spec.job.kind"}"#)]
+#[kube(printcolumn = r#"{"name":"Job","type":"string","jsonPath":".spec.job.name"}"#)]
+#[kube(printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#)]
+#[kube(printcolumn = r#"{"name":"Stage","type":"string","priority":1,"jsonPath":".status.stage"}"#)]
+#[kube(printcolumn = r#"{"name":"Nodes","type":"integer","jsonPath":".status.totals.nodes"}"#)]
+#[kube(printcolumn = r#"{"name":"Running","type":"integer","jsonPath":".status.totals.running"}"#)]
+#[kube(printcolumn = r#"{"name":"Succeeded","type":"integer","jsonPath":".status.totals.succeeded"}"#)]
+#[kube(printcolumn = r#"{"name":"Failed","type":"integer","jsonPath":".status.failures"}"#)]
+#[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
+#[kube(printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.message"}"#)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeRolloutSpec {
     pub job: JobRef,
     /// The job as it was planned, without status or sensitive fields.
     #[schemars(schema_with = "schema::object")]
     pub frozen_job: Value,
+    /// In the order in which they run.
     pub targets: Vec<Target>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub canaries: Option<Canaries>,
     #[schemars(schema_with = "schema::objects")]
     pub stages: Vec<Stage>,
+    /// All layers together, but for the operator's windows and topology limits, which are read live.
     #[schemars(schema_with = "schema::object")]
     pub policy: Policy,
     /// No task starts while this is set.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paused: bool,
+    /// Stops the rollout and asks its tasks to stop.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cancelled: bool,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cancel_reason: String,
+    /// Lets the other nodes follow the canaries.
     #[serde(default, skip_serializing_if = "is_default")]
     pub canary_approved: bool,
     /// Nodes whose tasks may pass an approval step; `*` for all.
@@ -47,24 +68,98 @@ pub struct Target {
     pub uid: String,
 }
 
+/// The canaries are the first `count` nodes that qualify among the first `among` targets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Canaries {
+    pub count: u32,
+    pub among: u32,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeRolloutStatus {
+    #[serde(default)]
+    pub phase: RolloutPhase,
+    /// The conclusion's reason, or the first wait.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// Whether every node has been checked once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub validated: bool,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub stage: String,
     #[serde(default)]
     pub totals: Totals,
+    /// Failed, unknown and rejected nodes together.
+    #[serde(default)]
+    pub failures: u32,
+    /// Nodes whose result no task records. An entry is final.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excluded: Vec<Exclusion>,
+    /// When the soak time began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub canaries_passed_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "schema::object")]
     pub conclusion: Option<Conclusion>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waits: Vec<JobWait>,
+    /// `Complete` once the rollout is over, and with it either `Succeeded` or `Failed`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RolloutPhase {
+    #[default]
+    Validating,
+    Running,
+    Waiting,
+    Paused,
+    Stopping,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+impl fmt::Display for RolloutPhase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// Nodes that left the rollout for the same reason.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Exclusion {
+    #[schemars(with = "String")]
+    pub state: NodeState,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub cause: Option<Cause>,
+    pub reason: String,
+    /// Positions in `spec.targets`, from 0, such as `0-4,7`. Names would not fit for a large fleet.
+    pub targets: String,
 }
 
 impl NodeRollout {
     pub fn name_for(job: &JobRef) -> String {
         names::derived(&[&job.name], &[&job.uid])
+    }
+
+    pub fn conclusion(&self) -> Option<&Conclusion> {
+        self.status.as_ref()?.conclusion.as_ref()
+    }
+
+    /// Why the rollout's tasks must stop, if they must.
+    pub fn cancel_reason(&self) -> Option<&str> {
+        match (self.spec.cancelled, self.spec.cancel_reason.as_str()) {
+            (true, "") => Some("the rollout was cancelled"),
+            (true, reason) => Some(reason),
+            (false, _) => self.metadata.deletion_timestamp.as_ref().map(|_| "the rollout was deleted"),
+        }
+    }
+
+    pub fn approves(&self, node: &str) -> bool {
+        self.spec.approved_nodes.iter().any(|approved| approved == node || approved == "*")
     }
 }

@@ -9,7 +9,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use kube::CustomResource;
-use phasegate_contract::{Duration, Next, Step, StepOutcome, StepResult, is_default, truncate};
+use phasegate_contract::{Cause, Duration, Next, Step, StepOutcome, StepResult, is_default, truncate};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +45,9 @@ pub struct NodeTaskSpec {
     /// Lets the task pass its approval or confirmation step.
     #[serde(default, skip_serializing_if = "is_default")]
     pub approved: bool,
+    /// If the task fails, a cordon that it made is left for the operator to lift.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_failed_cordoned: bool,
     /// Asks the runner to stop, and says why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cancel: Option<String>,
@@ -58,6 +61,10 @@ pub struct NodeTaskStatus {
     /// Why the task ended as it did, or what its current step waits for.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
+    /// Set when the host ended the task because its node was gone or was skipped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub cause: Option<Cause>,
     /// The step in progress.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub step: String,
@@ -101,6 +108,8 @@ impl fmt::Display for TaskPhase {
 impl NodeTask {
     /// Most bytes in a step's message and in a task's reason.
     pub const MAX_MESSAGE_BYTES: usize = 4096;
+    /// The reason of a task that was cancelled by its own deletion.
+    pub const DELETED: &str = "the task was deleted";
 
     pub fn name_for(job: &JobRef, node: &str, stage: &str) -> String {
         names::derived(&[&job.name, node, stage], &[&job.uid, node, stage])
@@ -125,7 +134,7 @@ impl NodeTask {
 
     /// Why no step but a cleanup step may start any more.
     pub fn stop_reason(&self) -> Option<&str> {
-        let deleted = self.metadata.deletion_timestamp.as_ref().map(|_| "the task was deleted");
+        let deleted = self.metadata.deletion_timestamp.as_ref().map(|_| Self::DELETED);
         let ended = self.phase().is_final().then_some("the task has ended");
         self.spec.cancel.as_deref().or(deleted).or(ended)
     }

@@ -1,0 +1,144 @@
+//! What the scheduler knows of the cluster's nodes.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use phasegate_api::{Target, names};
+use phasegate_contract::Labels;
+use serde::Deserialize;
+
+/// The parts of a Node that scheduling depends on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NodeFacts {
+    pub name: String,
+    pub uid: String,
+    pub resource_version: String,
+    pub labels: Labels,
+    /// Since when, by our own clock, the node has been seen Ready without a break.
+    pub ready_since: Option<Timestamp>,
+    /// The Ready condition's own transition time. A change reveals a break that we did not see.
+    pub ready_transition: Option<String>,
+    pub unschedulable: bool,
+    /// The task whose cordon this is.
+    pub cordoned_by: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Node {
+    metadata: Metadata,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    name: String,
+    uid: String,
+    resource_version: String,
+    labels: Labels,
+    annotations: Labels,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    unschedulable: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    conditions: Vec<Condition>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    r#type: String,
+    status: String,
+    last_transition_time: Option<String>,
+}
+
+impl NodeFacts {
+    /// Reads a Node's JSON, as seen at `now`.
+    pub fn parse(json: &str, now: Timestamp) -> Result<Self, serde_json::Error> {
+        let Node { mut metadata, spec, status } = serde_json::from_str(json)?;
+        let ready = status.conditions.into_iter().find(|it| it.r#type == "Ready" && it.status == "True");
+        Ok(Self {
+            cordoned_by: metadata.annotations.remove(names::annotation::CORDONED_BY),
+            name: metadata.name,
+            uid: metadata.uid,
+            resource_version: metadata.resource_version,
+            labels: metadata.labels,
+            ready_since: ready.as_ref().map(|_| now),
+            ready_transition: ready.and_then(|ready| ready.last_transition_time),
+            unschedulable: spec.unschedulable,
+        })
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.ready_since.is_some()
+    }
+
+    /// The node's value for a topology key. Nodes without the label share the empty value.
+    pub(crate) fn domain(&self, key: &str) -> &str {
+        self.labels.get(key).map_or("", String::as_str)
+    }
+}
+
+/// Every node of the cluster, by name.
+#[derive(Clone, Debug, Default)]
+pub struct Fleet {
+    nodes: HashMap<String, Arc<NodeFacts>>,
+    cordoned: BTreeSet<String>,
+}
+
+impl Fleet {
+    pub fn insert(&mut self, mut node: NodeFacts) {
+        if let Some(old) = self.nodes.get(&node.name)
+            && (old.is_ready() && node.is_ready())
+            && (&old.uid, &old.ready_transition) == (&node.uid, &node.ready_transition)
+        {
+            node.ready_since = old.ready_since;
+        }
+        match node.cordoned_by {
+            Some(_) => self.cordoned.insert(node.name.clone()),
+            None => self.cordoned.remove(&node.name),
+        };
+        self.nodes.insert(node.name.clone(), Arc::new(node));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.nodes.remove(name);
+        self.cordoned.remove(name);
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Arc<NodeFacts>> {
+        self.nodes.get(name)
+    }
+
+    /// The node that was targeted, and not another that has taken its name.
+    pub fn target(&self, target: &Target) -> Option<&Arc<NodeFacts>> {
+        self.get(&target.name).filter(|node| node.uid == target.uid)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<NodeFacts>> {
+        self.nodes.values()
+    }
+
+    /// The nodes that carry our cordon annotation.
+    pub fn cordoned(&self) -> impl Iterator<Item = &Arc<NodeFacts>> {
+        self.cordoned.iter().filter_map(|name| self.nodes.get(name))
+    }
+}
+
+impl FromIterator<NodeFacts> for Fleet {
+    fn from_iter<I: IntoIterator<Item = NodeFacts>>(nodes: I) -> Self {
+        let mut fleet = Self::default();
+        nodes.into_iter().for_each(|node| fleet.insert(node));
+        fleet
+    }
+}

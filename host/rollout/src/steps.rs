@@ -1,0 +1,113 @@
+//! Makes a node's task: the plugin's steps, with the steps that the policy adds around them.
+
+use jiff::Timestamp;
+use phasegate_api::{NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, names};
+use phasegate_contract::actions::{Action, Check, Confirm, Fetch};
+use phasegate_contract::{Edge, HostAction, Policy, Run, Stage, Step};
+
+use crate::policy::DEFAULT_TIMEOUT;
+use crate::stored_size;
+
+/// With the results of all its steps, a task stays well under etcd's limit.
+const MAX_STEPS_BYTES: usize = 256 << 10;
+
+/// The task for one node and stage, as dispatched at `now`. An error rejects the node.
+pub fn new_task(
+    rollout: &NodeRolloutSpec,
+    target: &Target,
+    stage: &Stage,
+    steps: Vec<Step>,
+    now: Timestamp,
+) -> Result<NodeTask, String> {
+    Step::validate(&steps)?;
+    let policy = &rollout.policy;
+    let steps = if stage.disruptive { with_policy_steps(steps, policy) } else { steps };
+    Step::validate(&steps).map_err(|error| format!("with the steps that the rollout policy adds, {error}"))?;
+    let size = stored_size(&steps);
+    if size > MAX_STEPS_BYTES {
+        return Err(format!("the task's steps take {size} bytes; the limit is {MAX_STEPS_BYTES}"));
+    }
+    let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let spec = NodeTaskSpec {
+        job: rollout.job.clone(),
+        node_name: target.name.clone(),
+        node_uid: target.uid.clone(),
+        stage: stage.name.clone(),
+        disruptive: stage.disruptive,
+        deadline: (!matches!(steps[0].run, Run::Host(_))).then(|| timeout.after(now)),
+        keep_failed_cordoned: policy.drain.as_ref().is_some_and(|drain| drain.keep_failed_cordoned),
+        steps,
+        timeout,
+        ..NodeTaskSpec::default()
+    };
+    let mut task = NodeTask::new(&NodeTask::name_for(&rollout.job, &target.name, &stage.name), spec);
+    task.metadata.labels = Some([(names::label::JOB_UID.into(), rollout.job.uid.clone())].into());
+    task.metadata.finalizers = Some(vec![names::FINALIZER.into()]);
+    Ok(task)
+}
+
+/// Only success leads to the health gate and the uncordon. After a failure the host lifts the cordon itself.
+fn with_policy_steps(mut steps: Vec<Step>, policy: &Policy) -> Vec<Step> {
+    let drain = policy.drain.as_ref().filter(|drain| drain.enabled);
+    let health = policy.health_gate.as_ref().map(|gate| {
+        Step::host("policy/health-gate", HostAction::WaitReady { stable_for: gate.stable_for, timeout: gate.timeout })
+    });
+    let after: Vec<Step> =
+        health.into_iter().chain(drain.map(|_| Step::host("policy/uncordon", HostAction::Uncordon))).collect();
+    if let Some(drain) = drain {
+        let at = steps.iter().position(|step| !is_preparation(step)).unwrap_or(0);
+        let cordon = Step::host("policy/cordon", HostAction::Cordon);
+        steps.splice(at..at, [cordon, Step::host("policy/drain", HostAction::Drain { timeout: drain.timeout })]);
+    }
+    if let Some(first) = after.first() {
+        let edges = steps.iter_mut().flat_map(|step| [&mut step.on_success, &mut step.on_failure]).flatten();
+        edges.filter(|edge| **edge == Edge::Succeed).for_each(|edge| *edge = Edge::Goto(first.name.clone()));
+    }
+    steps.extend(after);
+    steps
+}
+
+/// Steps that disturb nothing go before the drain, so that no node is emptied only to fail a check or await approval.
+fn is_preparation(step: &Step) -> bool {
+    let jumps = [&step.on_success, &step.on_failure].iter().any(|edge| matches!(edge, Some(Edge::Goto(_))));
+    !jumps
+        && match &step.run {
+            Run::Agent { action, .. } => [Check::NAME, Fetch::NAME, Confirm::NAME].contains(&action.as_str()),
+            Run::Host(action) => *action == HostAction::Approval,
+            Run::Pod { .. } => false,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_contract::{Next, StepOutcome, StepResult};
+    use serde_json::Value;
+
+    use super::*;
+
+    /// The steps that run if only `failing` fails.
+    fn path(policy: &str, failing: &str) -> String {
+        let step = |name| Step::custom(name, name, Value::Null);
+        let change = step("change").on_success(Edge::Succeed).on_failure(Edge::Next);
+        let steps = vec![step("check"), step("confirm"), change, step("undo").on_success(Edge::Fail)];
+        let steps = with_policy_steps(steps, &phasegate_api::yaml::one(policy).unwrap());
+        let mut results = Vec::new();
+        while let Next::Run(index) = Next::after(&steps, &results) {
+            let name = steps[index].name.clone();
+            let outcome = if name == failing { StepOutcome::Failed } else { StepOutcome::Succeeded };
+            let finished_at = Timestamp::UNIX_EPOCH;
+            results.push(StepResult { name, outcome, message: String::new(), output: Value::Null, finished_at });
+        }
+        results.iter().map(|result| result.name.trim_start_matches("policy/")).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn the_drain_follows_the_checks_and_only_success_reaches_the_health_gate() {
+        let both = "{drain: {}, healthGate: {}}";
+        assert_eq!(path(both, ""), "check confirm cordon drain change health-gate uncordon");
+        assert_eq!(path(both, "check"), "check");
+        assert_eq!(path(both, "policy/drain"), "check confirm cordon drain");
+        assert_eq!(path(both, "change"), "check confirm cordon drain change undo");
+        assert_eq!(path("drain: {enabled: false}", ""), "check confirm change");
+    }
+}
