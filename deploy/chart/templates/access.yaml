@@ -1,0 +1,1 @@
+{{ include "phasegate.file" (list . "manifests/access.yaml") }}

@@ -1,0 +1,39 @@
+{{- $plugins := include "phasegate.file" (list . "generated/plugins.json") | fromJson }}
+{{- $chosen := include "phasegate.plugins" . | fromJsonArray }}
+{{- range $name := $chosen }}
+{{- range $object := (get $plugins $name).objects }}
+{{- $changes := get $.Values.pluginConfig $name }}
+{{- if and $changes (eq $object.kind "ConfigMap") }}
+  {{- $_ := set $object.data "config.yaml" (mergeOverwrite (get $object.data "config.yaml" | fromYaml) $changes | toYaml) }}
+{{- end }}
+---
+{{ toYaml $object }}
+{{- end }}
+{{- end }}
+{{- if $chosen }}
+{{- $pod := (include "phasegate.file" (list . "manifests/host.yaml") | splitList "\n---\n" | first | fromYaml).spec.template.spec }}
+---
+# Helm keeps a release in one Secret, where the components would not fit. This Job copies them from
+# the image into the ConfigMaps above, with no rights but the host's.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: phasegate-components
+  namespace: {{ quote .Release.Namespace }}
+  labels: {app.kubernetes.io/part-of: phasegate}
+  annotations:
+    helm.sh/hook: post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  template:
+    spec:
+      {{- $own := dict "restartPolicy" "Never" "imagePullSecrets" .Values.imagePullSecrets }}
+      {{- $shared := pick $pod "serviceAccountName" "securityContext" "nodeSelector" }}
+      {{- mergeOverwrite $shared (omit .Values.host.pod "volumes" "containers") $own | toYaml | nindent 6 }}
+      containers:
+        - name: components
+          image: {{ include "phasegate.image" . | quote }}
+          args: {{ list "install" "--namespace" .Release.Namespace "--plugins" (join "," $chosen) "--components-only" | toJson }}
+          env: {{ .Values.host.container.env | default list | toJson }}
+          securityContext: {{ (first $pod.containers).securityContext | toJson }}
+{{- end }}

@@ -1,0 +1,51 @@
+//! Takes our finalizers off objects, for when no host will.
+
+use anyhow::{Result, bail};
+use phasegate_api::{PluginState, World, names};
+use phasegate_contract::Kind;
+use serde_json::{Value, json};
+
+use super::cluster::Cluster;
+use super::objects::title;
+
+/// How often a write is tried on an object that keeps changing.
+pub const ATTEMPTS: usize = 20;
+
+/// The status of a PluginStatus; empty if it has none.
+pub fn state_of(plugin_status: &Value) -> PluginState {
+    serde_json::from_value(plugin_status["status"].clone()).unwrap_or_default()
+}
+
+/// The kind that a plugin owns, and the finalizer that it holds on those jobs.
+pub fn held_by(state: &PluginState) -> Option<(Kind, String)> {
+    let job = state.manifest.as_ref()?.job.as_ref()?;
+    let default = (state.world == Some(World::NodeJob)).then(|| names::FINALIZER.to_owned());
+    Some((job.kind(), job.finalizer.clone().or(default)?))
+}
+
+fn finalizers(object: &Value) -> impl Iterator<Item = &str> {
+    object["metadata"]["finalizers"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+pub async fn holders(cluster: &mut Cluster, kind: &Kind, finalizer: &str) -> Result<Vec<Value>> {
+    cluster.discover(kind).await;
+    let mut objects = cluster.list(kind, None, "").await?;
+    objects.retain(|object| finalizers(object).any(|name| name == finalizer));
+    Ok(objects)
+}
+
+/// Removes one finalizer and keeps the others.
+pub async fn release(cluster: &Cluster, object: &Value, finalizer: &str) -> Result<()> {
+    let mut current = object.clone();
+    for _ in 0..ATTEMPTS {
+        let others: Vec<_> = finalizers(&current).filter(|name| *name != finalizer).collect();
+        if cluster.patch(&current, json!({"metadata": {"finalizers": others}})).await?.is_some() {
+            return Ok(());
+        }
+        match cluster.live(object).await? {
+            Some(live) if live["metadata"]["uid"] == object["metadata"]["uid"] => current = live,
+            _ => return Ok(()),
+        }
+    }
+    bail!("{} keeps changing, so it still has finalizer {finalizer}; run the command again", title(object))
+}

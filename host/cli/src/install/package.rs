@@ -1,0 +1,194 @@
+//! One plugin as the cluster holds it: a ConfigMap, the CRDs that its component carries, and roles.
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use phasegate_api::names::{key, label};
+use phasegate_api::{PluginConfig, yaml};
+use phasegate_contract::Kind;
+use serde_json::{Value, json};
+
+use super::cluster::{Cluster, core_kind};
+use super::objects::{self, PART_OF, text};
+use super::roles::{self, Plurals};
+
+/// The API server's limit on a ConfigMap's values together.
+pub const MAX_CONFIG_MAP_BYTES: usize = 1 << 20;
+
+/// What a plugin's ConfigMap holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Contents {
+    /// As stored, so usually compressed. `None` if the configuration names an OCI artifact.
+    pub component: Option<Vec<u8>>,
+    pub signature: Option<String>,
+    pub config: String,
+}
+
+impl Contents {
+    pub fn of(config_map: &Value) -> Self {
+        let bytes = |key: &str| match config_map["data"][key].as_str() {
+            Some(text) => Some(text.as_bytes().to_vec()),
+            None => BASE64.decode(config_map["binaryData"][key].as_str()?).ok(),
+        };
+        let text = |key| {
+            bytes(key)
+                .map(|bytes| yaml::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes)).into_owned())
+        };
+        Self {
+            component: bytes(key::COMPONENT),
+            signature: text(key::SIGNATURE),
+            config: text(key::CONFIG).unwrap_or_default(),
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.component.as_ref().map_or(0, Vec::len) + self.signature.as_ref().map_or(0, String::len) + self.config.len()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Package {
+    pub name: String,
+    pub contents: Contents,
+    pub config: PluginConfig,
+    pub crds: Vec<Value>,
+    /// The kind that the plugin owns.
+    pub job: Option<Kind>,
+}
+
+impl Package {
+    /// The first of `crds` defines the plugin's own kind.
+    pub fn new(name: &str, contents: Contents, mut crds: Vec<Value>) -> Result<Self> {
+        objects::check_name("plugin", name)?;
+        let config = yaml::one(&contents.config).with_context(|| format!("the {} of {name}", key::CONFIG))?;
+        let own = objects::own_crds();
+        for crd in &mut crds {
+            // A component is not trusted: whatever it carries is applied with the operator's rights.
+            let crd_name = objects::name(crd).to_owned();
+            ensure!(
+                crd["kind"] == "CustomResourceDefinition"
+                    && crd_name == format!("{}.{}", text(crd, "/spec/names/plural"), text(crd, "/spec/group"))
+                    && is_plain(&crd_name)
+                    && text(crd, "/spec/group").contains('.'),
+                "{name} carries {}, which is not a valid CustomResourceDefinition",
+                objects::title(crd)
+            );
+            ensure!(own.iter().all(|own| objects::name(own) != crd_name), "{name} may not redefine {crd_name}");
+            let mut metadata = json!({"name": crd_name, "labels": objects::labels_for(name)});
+            if let Some(annotations) = crd["metadata"].get("annotations") {
+                metadata["annotations"] = annotations.clone();
+            }
+            *crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": crd["kind"], "metadata": metadata, "spec": crd["spec"]});
+        }
+        Ok(Self { name: name.into(), job: crds.first().map(defined_kind), contents, config, crds })
+    }
+
+    pub fn config_map(&self, namespace: &str) -> Value {
+        let labels = json!({PART_OF: "phasegate", label::PLUGIN: "true"});
+        let mut object = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": self.name, "namespace": namespace, "labels": labels},
+            "data": {key::CONFIG: self.contents.config},
+        });
+        if let Some(signature) = &self.contents.signature {
+            object["data"][key::SIGNATURE] = signature.as_str().into();
+        }
+        if let Some(component) = &self.contents.component {
+            object["binaryData"][key::COMPONENT] = BASE64.encode(component).into();
+        }
+        object
+    }
+
+    fn roles(&self, namespace: &str, plurals: &Plurals) -> Vec<Value> {
+        roles::for_plugin(&self.name, namespace, self.job.as_ref(), &self.config.grants, plurals)
+    }
+
+    /// The roles and the ConfigMap, worked out with no cluster.
+    pub fn offline(&self, namespace: &str, crds: &[Value]) -> Vec<Value> {
+        let mut plurals = Plurals::default();
+        crds.iter().for_each(|crd| plurals.learn_crd(crd));
+        self.roles(namespace, &plurals).into_iter().chain([self.config_map(namespace)]).collect()
+    }
+
+    /// Writes the roles, then the ConfigMap, unless that has changed since it was read as `live`.
+    /// Returns the stored ConfigMap.
+    pub async fn apply(&self, cluster: &mut Cluster, live: Option<&Value>) -> Result<Value> {
+        for kind in self.config.grants.resources.iter().map(|grant| grant.kind()).chain(self.job.clone()) {
+            cluster.discover(&kind).await;
+        }
+        cluster.set_roles(&self.name, &self.roles(&cluster.namespace, &cluster.plurals)).await?;
+
+        let mut object = self.config_map(&cluster.namespace);
+        let Some(live) = live else { return cluster.apply(&object).await };
+        let places = ["data", "binaryData"].into_iter();
+        let keys = places.flat_map(|place| [key::COMPONENT, key::CONFIG, key::SIGNATURE].map(|key| (place, key)));
+        let stale: Vec<_> =
+            keys.filter(|&(place, key)| !live[place][key].is_null() && object[place][key].is_null()).collect();
+        if stale.is_empty() {
+            object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+            return cluster.apply(&object).await;
+        }
+        // Apply cannot remove a key that kubectl or Helm wrote.
+        for (place, key) in stale {
+            object[place][key] = Value::Null;
+        }
+        let stored = cluster.patch(live, object).await?;
+        stored.with_context(|| format!("ConfigMap {} changed meanwhile; run the command again", self.name))
+    }
+}
+
+/// A plugin's ConfigMap. One of that name that is no plugin is an error, so that it is never overwritten.
+pub async fn live(cluster: &Cluster, name: &str) -> Result<Option<Value>> {
+    objects::check_name("plugin", name)?;
+    let live = cluster.get(&core_kind("ConfigMap"), Some(&cluster.namespace), name).await?;
+    ensure!(
+        live.as_ref().is_none_or(|live| live["metadata"]["labels"].get(label::PLUGIN).is_some()),
+        "ConfigMap {}/{name} is not a plugin: it has no label {}",
+        cluster.namespace,
+        label::PLUGIN
+    );
+    Ok(live)
+}
+
+/// The kind that a CRD defines, in the version that it stores.
+pub fn defined_kind(crd: &Value) -> Kind {
+    let stored = crd["spec"]["versions"].as_array().into_iter().flatten().find(|version| version["storage"] == true);
+    let version = stored.map_or("", |version| text(version, "/name"));
+    Kind::new(format!("{}/{version}", text(crd, "/spec/group")), text(crd, "/spec/names/kind"))
+}
+
+/// Whether a name is safe in a URL's path and in a role, where `*` would mean everything.
+pub fn is_plain(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn crd(plural: &str, group: &str) -> Value {
+        json!({
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.{group}")},
+            "spec": {"group": group, "names": {"kind": "Thing", "plural": plural}, "versions": [{"name": "v1", "storage": true}]},
+        })
+    }
+
+    #[test]
+    fn contents_survive_their_config_map() {
+        let contents =
+            Contents { component: Some(vec![0, 255]), signature: Some("c2ln".into()), config: "mode: audit\n".into() };
+        let package = Package::new("p", contents.clone(), vec![crd("things", "a.example")]).unwrap();
+        assert_eq!(Contents::of(&package.config_map("home")), contents);
+        assert_eq!(package.job, Some(Kind::new("a.example/v1", "Thing")));
+    }
+
+    #[test]
+    fn a_component_may_carry_only_definitions_of_its_own() {
+        let binding = json!({"kind": "ClusterRoleBinding", "metadata": {"name": "admin"}});
+        for object in [binding, crd("nodetasks", "phasegate.dev"), crd("*", "a.example"), crd("secrets", "")] {
+            assert!(Package::new("p", Contents::default(), vec![object.clone()]).is_err(), "{object}");
+        }
+    }
+}
