@@ -19,6 +19,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Install or upgrade Phasegate in a cluster
+    Install(crate::install::Args),
     /// Write, test, ship and inspect plugins
     #[command(subcommand)]
     Plugin(crate::plugin::Command),
@@ -30,6 +32,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         let global = &self.global;
         match self.command {
+            Command::Install(args) => block_on(crate::install::run(global, args)),
             Command::Plugin(command) => block_on(command.run(global)),
             Command::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "phasegate", &mut std::io::stdout());

@@ -1,5 +1,6 @@
 //! The `phasegate` command.
 
+mod install;
 mod cli;
 mod global;
 mod plugin;
