@@ -19,6 +19,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Remove Phasegate from a cluster, with its finalizers and cordons
+    Uninstall(crate::uninstall::Args),
     /// Install or upgrade Phasegate in a cluster
     Install(crate::install::Args),
     /// Write, test, ship and inspect plugins
@@ -32,6 +34,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         let global = &self.global;
         match self.command {
+            Command::Uninstall(args) => block_on(crate::uninstall::run(global, args)),
             Command::Install(args) => block_on(crate::install::run(global, args)),
             Command::Plugin(command) => block_on(command.run(global)),
             Command::Completions { shell } => {

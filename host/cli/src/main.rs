@@ -1,5 +1,6 @@
 //! The `phasegate` command.
 
+mod uninstall;
 mod install;
 mod cli;
 mod global;
