@@ -1,17 +1,22 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod remove;
+
 use anyhow::Result;
 
 use crate::global::Global;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Remove a plugin
+    Remove(remove::Args),
     // commands
 }
 
 impl Command {
     pub async fn run(self, global: &Global) -> Result<()> {
         match self {
+            Self::Remove(args) => remove::run(global, args).await,
             // arms
         }
     }
