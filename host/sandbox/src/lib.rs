@@ -1,1 +1,39 @@
-//! Compiles, limits and calls plugins, and checks what they ask for.
+//! Compiles, limits and calls plugins, and checks what they ask for. Nothing here talks to a cluster.
+//!
+//! ```text
+//! stored bytes ─▶ Wasm ─▶ Component ─▶ Plugin ─▶ call ─▶ checked result, Record
+//!          unpack   │ compile   load ▲             ▲
+//!                 Keys        PluginConfig       Reads
+//! ```
+
+mod abi;
+mod check;
+mod compile;
+mod component;
+mod engine;
+mod error;
+mod grant_diff;
+mod log;
+mod plugin;
+mod reads;
+mod record;
+mod redact;
+mod rights;
+mod session;
+mod signature;
+mod stack;
+mod ticker;
+mod wasm;
+
+pub use compile::{Options, Sandbox, compiler_main};
+pub use component::Component;
+pub use error::{CallError, LoadError};
+pub use grant_diff::{added_grants, describe_grants, missing_grants};
+pub use log::{Level, LogLine};
+pub use plugin::{Call, Env, Plugin};
+pub use reads::{Found, Reads, Scope, Unavailable};
+pub use record::Record;
+pub use redact::{REDACTED, redact};
+pub use signature::Keys;
+pub use stack::{guard_passage, guard_verdicts, narrow_passage, narrow_verdict};
+pub use wasm::Wasm;

@@ -1,0 +1,122 @@
+//! Checks of a manifest and a configuration.
+
+use phasegate_api::{GuardMode, PluginConfig, World};
+use phasegate_contract::{Grants, JobKind, Kind, LabelSelector, Manifest, Verb, is_default};
+
+use super::{is_dns_label, is_path_segment, protected};
+use crate::rights::is_secret;
+
+macro_rules! require {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err(format!($($message)*));
+        }
+    };
+}
+
+pub fn manifest(manifest: &Manifest, world: World) -> Result<(), String> {
+    require!(is_path_segment(&manifest.name), "name {:?} must be letters, digits, '-', '_' and '.'", manifest.name);
+    let version = &manifest.version;
+    require!((1..=128).contains(&version.len()), "version must have 1 to 128 bytes");
+    require!(!version.contains(char::is_control), "version {version:?} holds a control character");
+    grants(&manifest.grants)?;
+    for grant in &manifest.grants.resources {
+        let (kind, writes) = (grant.kind(), grant.verbs.iter().any(|verb| !matches!(verb, Verb::Get | Verb::List)));
+        require!(!(writes && protected::is_own_kind(&kind)), "it asks to write {kind}, which only the host may");
+        require!(
+            !(is_secret(&kind) && grant.verbs.contains(&Verb::List)),
+            "it asks to list Secrets, which are readable only by name; name them under grants.secrets"
+        );
+    }
+    match (&manifest.job, world) {
+        (None, World::Guard) => Ok(()),
+        (Some(_), World::Guard) => Err("a guard owns no kind; remove `job`, or export the job world".into()),
+        (None, _) => Err(format!("a {world} plugin must name its kind under `job`")),
+        (Some(job), _) => job_kind(job),
+    }
+}
+
+pub fn config(config: &PluginConfig, world: World) -> Result<(), String> {
+    if world == World::Guard {
+        require!(
+            !config.applies_to.is_empty(),
+            "a guard needs appliesTo: the kinds that it guards, or [\"*\"] for all"
+        );
+    } else {
+        require!(config.applies_to.is_empty(), "appliesTo is for guards, and this is a {world} plugin; remove it");
+        require!(config.mode == GuardMode::Enforce, "mode is for guards, and this is a {world} plugin; remove it");
+    }
+    // An entry that can match nothing would leave jobs unguarded without a word.
+    for entry in &config.applies_to {
+        require!(entry == "*" || is_path_segment(entry), "appliesTo has {entry:?}; write Kind, Kind.group or \"*\"");
+    }
+    require!(
+        world == World::NodeJob || is_default(&config.rollout),
+        "rollout is for node-job plugins, and this is a {world} plugin; remove it"
+    );
+    grants(&config.grants)
+}
+
+fn grants(grants: &Grants) -> Result<(), String> {
+    for grant in &grants.resources {
+        let kind = grant.kind();
+        kind_name(&kind)?;
+        for namespace in &grant.namespaces {
+            require!(
+                is_dns_label(namespace),
+                "the grant for {kind} has {namespace:?}, which is no namespace; for all, leave namespaces out"
+            );
+        }
+        grant.label_selector.parse::<LabelSelector>().map_err(|why| format!("the grant for {kind}: {why}"))?;
+    }
+    for action in &grants.actions {
+        require!(is_path_segment(action), "grants.actions has {action:?}; name each action in full");
+    }
+    for pattern in grants.secrets.iter().chain(&grants.pod_images) {
+        let start = pattern.strip_suffix('*').unwrap_or(pattern);
+        require!(!start.contains('*'), "the grant {pattern:?} has a * before its end, where it matches nothing");
+    }
+    for pattern in &grants.secrets {
+        require!(pattern.contains(['/', '*']), "grants.secrets has {pattern:?}; write it as namespace/name");
+    }
+    Ok(())
+}
+
+fn kind_name(kind: &Kind) -> Result<(), String> {
+    let Kind { api_version, kind: name } = kind;
+    let is_version = match api_version.split_once('/') {
+        Some((group, version)) => group.split('.').all(is_dns_label) && is_dns_label(version),
+        None => is_dns_label(api_version),
+    };
+    require!(is_version, "{api_version:?} is not an apiVersion, such as v1 or apps/v1");
+    let is_name = name.starts_with(|first: char| first.is_ascii_uppercase()) && is_dns_label(&name.to_lowercase());
+    require!(is_name && name.is_ascii(), "{name:?} is not a kind, such as Pod or ConfigMap");
+    Ok(())
+}
+
+fn job_kind(job: &JobKind) -> Result<(), String> {
+    let kind = job.kind();
+    kind_name(&kind)?;
+    // A plugin may patch and delete its own jobs without any grant.
+    require!(!protected::is_reserved(&kind), "{kind} cannot be a job kind; a job is a custom resource of your own");
+    let field = &job.phase_field;
+    require!(field.starts_with("/status/"), "phaseField {field:?} must be a JSON pointer into /status");
+    require!(!job.is_final(""), "transitions must lead on from \"\", the phase of a new job");
+    let is_known = |phase: &String| job.transitions.values().flatten().any(|next| next == phase);
+    for phase in job.succeeded.iter().chain(&job.failed) {
+        require!(is_known(phase), "no transition leads to {phase:?}, which is listed as an outcome");
+    }
+    for phase in job.transitions.iter().flat_map(|(from, next)| next.iter().chain([from])) {
+        require!(phase.len() <= 63 && !phase.contains(char::is_control), "{phase:?} cannot be the name of a phase");
+    }
+    for pointer in &job.sensitive_fields {
+        require!(pointer.starts_with('/'), "sensitive field {pointer:?} must be a JSON pointer, such as /spec/token");
+    }
+    if let Some(finalizer) = &job.finalizer {
+        require!(
+            finalizer.splitn(2, '/').all(is_path_segment),
+            "finalizer {finalizer:?} must be a name such as example.com/cleanup"
+        );
+    }
+    Ok(())
+}

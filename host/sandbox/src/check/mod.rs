@@ -1,0 +1,57 @@
+//! What a plugin returns is checked whole before any of it is used.
+
+mod decision;
+mod loading;
+mod phases;
+mod plan;
+mod pods;
+mod protected;
+
+use phasegate_contract::JobKind;
+use serde::de::DeserializeOwned;
+
+pub use self::loading::{config, manifest};
+use crate::CallError;
+use crate::rights::Rights;
+use crate::session::Session;
+
+/// All that the answer of one call is checked against.
+pub struct Checker<'a> {
+    pub session: &'a mut Session,
+    pub rights: &'a Rights,
+    pub host_namespace: &'a str,
+    pub kind: &'a JobKind,
+    pub job: &'a str,
+}
+
+pub fn one_each<T>(answers: Vec<T>, nodes: usize) -> Result<Vec<T>, CallError> {
+    if answers.len() != nodes {
+        return Err(CallError::Malformed(format!("the plugin gave {} answers for {nodes} nodes", answers.len())));
+    }
+    Ok(answers)
+}
+
+pub fn explain(error: &serde_json::Error) -> String {
+    phasegate_api::yaml::explain_unknown_key(&error.to_string(), "")
+}
+
+fn parse<T: DeserializeOwned>(json: &str, what: &str) -> Result<T, CallError> {
+    serde_json::from_str(json).map_err(|error| malformed(what, explain(&error)))
+}
+
+fn malformed(what: &str, why: impl std::fmt::Display) -> CallError {
+    CallError::Malformed(format!("the plugin's {what} is malformed: {why}"))
+}
+
+/// Whether `name` can stand in a URL's path and mean only itself.
+pub fn is_path_segment(name: &str) -> bool {
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-._:@".contains(&byte);
+    (1..=253).contains(&name.len()) && name != "." && name != ".." && name.bytes().all(is_safe)
+}
+
+pub fn is_dns_label(name: &str) -> bool {
+    (1..=63).contains(&name.len())
+        && !name.starts_with('-')
+        && !name.ends_with('-')
+        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
+}

@@ -1,0 +1,139 @@
+//! Compiled code, and one call of it in a fresh instance.
+
+use std::fmt;
+use std::sync::Arc;
+
+use phasegate_api::{Limits, World};
+use phasegate_contract::{Manifest, Timestamp, truncate};
+use wasmtime::component::{ComponentNamedList, Instance, InstancePre, Lift, Lower};
+use wasmtime::{Store, Trap, UpdateDeadline};
+
+use crate::abi::{Export, Exports, PACKAGE, VERSION};
+use crate::engine::Runtime;
+use crate::session::Session;
+use crate::{CallError, LoadError, Wasm, check};
+
+/// The manifest is copied into a PluginStatus.
+const MAX_MANIFEST_BYTES: usize = 128 << 10;
+
+/// A compiled component. It holds no configuration, so many plugins may share it.
+pub struct Component {
+    runtime: Arc<Runtime>,
+    prepared: InstancePre<Session>,
+    pub(crate) exports: Exports,
+    digest: String,
+    world: World,
+}
+
+impl Component {
+    pub(crate) fn link(
+        runtime: Arc<Runtime>,
+        code: &wasmtime::component::Component,
+        wasm: &Wasm,
+    ) -> Result<Self, LoadError> {
+        let prepared = runtime.linker.instantiate_pre(code).map_err(|error| mismatch(&format!("{error:#}")))?;
+        Ok(Self { runtime, prepared, exports: Exports::find(code), digest: wasm.digest().into(), world: wasm.world() })
+    }
+
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    pub fn world(&self) -> World {
+        self.world
+    }
+
+    /// The manifest, checked against the component's world.
+    pub async fn describe(self: &Arc<Self>, limits: &Limits) -> Result<Manifest, LoadError> {
+        let session = Session::new(limits.clone(), "{}".into(), Timestamp::UNIX_EPOCH, None);
+        let failed = |error| LoadError::Call { export: "describe", error };
+        let described = self.off_thread(move |this| {
+            let (session, checked) = this.enter(session, |store, instance| Ok(this.exports.check(store, instance)));
+            checked.map_err(failed)?.map_err(|why| mismatch(&why))?;
+            this.call(session, &this.exports.describe, ()).1.map_err(failed)
+        });
+        let json = described.await.map_err(failed)??;
+        if json.len() > MAX_MANIFEST_BYTES {
+            return Err(LoadError::Manifest(format!("it has {} bytes; the limit is {MAX_MANIFEST_BYTES}", json.len())));
+        }
+        let manifest = serde_json::from_str(&json).map_err(|error| check::explain(&error));
+        let checked = manifest.and_then(|manifest| check::manifest(&manifest, self.world).map(|()| manifest));
+        checked.map_err(|why| LoadError::Manifest(truncate(&why, 1024)))
+    }
+
+    /// Runs `work` on a thread that may block, holding one of the sandbox's slots.
+    pub(crate) async fn off_thread<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T, CallError> {
+        let (this, slot) = (self.clone(), self.runtime.slots.clone().acquire_owned().await);
+        let running = tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            work(&this)
+        });
+        running.await.map_err(|error| CallError::Host(format!("the call was abandoned: {error}")))
+    }
+
+    pub(crate) fn call<Params: ComponentNamedList + Lower, Answer: Lift>(
+        &self,
+        session: Session,
+        export: &Export<Params, Answer>,
+        params: Params,
+    ) -> (Session, Result<Answer, CallError>) {
+        self.enter(session, |store, instance| {
+            let function = export.typed(store, instance).map_err(CallError::Host)?;
+            Ok(function.call(store, params)?.0)
+        })
+    }
+
+    fn enter<T>(
+        &self,
+        mut session: Session,
+        work: impl FnOnce(&mut Store<Session>, &Instance) -> wasmtime::Result<T>,
+    ) -> (Session, Result<T, CallError>) {
+        let _running = self.runtime.ticker.enter();
+        session.begin();
+        let return_bytes = session.limits.return_bytes.as_usize();
+        let mut store = Store::new(&self.runtime.engine, session);
+        store.limiter(|session| session);
+        store.set_hostcall_fuel(return_bytes);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            store.data().check_time()?;
+            Ok(UpdateDeadline::Continue(1))
+        });
+        let result = self.prepared.instantiate(&mut store).and_then(|instance| work(&mut store, &instance));
+        let session = store.into_data();
+        let result = result.map_err(|error| cause(&error, &session));
+        (session, result)
+    }
+}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Component({}, {})", self.world, self.digest)
+    }
+}
+
+fn mismatch(why: &str) -> LoadError {
+    let why = truncate(why, 1024);
+    LoadError::WrongContract(format!("{why}; rebuild the component against the unchanged WIT of {PACKAGE}@{VERSION}"))
+}
+
+fn cause(error: &wasmtime::Error, session: &Session) -> CallError {
+    if let Some(ours) = error.downcast_ref::<CallError>() {
+        return ours.clone();
+    }
+    let text = error.root_cause().to_string();
+    // wasmtime's type for this error is private.
+    if text.contains("fuel allocated for hostcalls") {
+        let limit = session.limits.return_bytes;
+        return CallError::Limit(format!("the plugin's output is over its limit of {limit} (limits.returnBytes)"));
+    }
+    match (session.log.fatal(), error.downcast_ref::<Trap>()) {
+        (Some(last_words), _) => CallError::Trap(last_words.into()),
+        (None, Some(Trap::StackOverflow)) => CallError::Trap("its stack overflowed; it recurses too deeply".into()),
+        (None, Some(_)) => CallError::Trap(text),
+        (None, None) => CallError::Malformed(format!("the plugin broke the calling convention: {text}")),
+    }
+}

@@ -1,0 +1,67 @@
+//! Grants as lines for people. Each line completes "the plugin may …".
+
+use phasegate_contract::{Grants, ResourceGrant, Verb};
+
+use crate::rights::{matches_any, overlap, selector_terms};
+
+/// What a manifest asks for that would refuse its load: verbs granted nowhere, and actions.
+///
+/// The operator may narrow namespaces and selectors, and Secrets, images and privilege are checked
+/// when they are used. `added_grants(granted, asked)` lists those differences too.
+pub fn missing_grants(asked: &Grants, granted: &Grants) -> Vec<String> {
+    let resources = resource_lines(asked, |ask, verb| {
+        granted.resources.iter().any(|grant| overlap(ask, grant).iter().any(|opening| opening.allows(verb)))
+    });
+    resources.into_iter().chain(action_lines(granted, asked)).collect()
+}
+
+/// What `new` allows and `old` does not.
+pub fn added_grants(old: &Grants, new: &Grants) -> Vec<String> {
+    let mut lines = resource_lines(new, |grant, verb| covers(old, grant, verb));
+    lines.extend(action_lines(old, new));
+    let secrets = new.secrets.iter().filter(|pattern| !matches_any(&old.secrets, pattern));
+    lines.extend(secrets.map(|pattern| format!("use Secret {pattern}")));
+    let images = new.pod_images.iter().filter(|pattern| !matches_any(&old.pod_images, pattern));
+    lines.extend(images.map(|pattern| format!("run pods with image {pattern}")));
+    if new.privileged_pods && !old.privileged_pods {
+        lines.push("run privileged pods".into());
+    }
+    lines
+}
+
+pub fn describe_grants(grants: &Grants) -> Vec<String> {
+    added_grants(&Grants::default(), grants)
+}
+
+fn action_lines(old: &Grants, new: &Grants) -> impl Iterator<Item = String> {
+    new.actions.iter().filter(|action| !old.actions.contains(action)).map(|action| format!("run action {action}"))
+}
+
+fn resource_lines(grants: &Grants, is_known: impl Fn(&ResourceGrant, Verb) -> bool) -> Vec<String> {
+    let line = |grant: &ResourceGrant| {
+        let verbs: Vec<_> = grant.verbs.iter().filter(|verb| !is_known(grant, **verb)).map(Verb::to_string).collect();
+        let mut line = format!("{} {}", verbs.join(", "), grant.kind());
+        if !grant.namespaces.is_empty() {
+            line += &format!(" in {}", grant.namespaces.join(", "));
+        }
+        if !grant.label_selector.is_empty() {
+            line += &format!(" labelled {}", grant.label_selector);
+        }
+        (!verbs.is_empty()).then_some(line)
+    };
+    grants.resources.iter().filter_map(line).collect()
+}
+
+/// Whether `old` allows the verb on everything that `new` does. In doubt, it does not.
+fn covers(old: &Grants, new: &ResourceGrant, verb: Verb) -> bool {
+    let is_as_wide = |old: &&ResourceGrant| {
+        let selectors = selector_terms(&old.label_selector).zip(selector_terms(&new.label_selector));
+        old.kind().same_resource(&new.kind())
+            && old.verbs.contains(&verb)
+            && selectors.is_some_and(|(old, new)| old.is_subset(&new))
+    };
+    let candidates: Vec<_> = old.resources.iter().filter(is_as_wide).collect();
+    let has_namespace = |name| candidates.iter().any(|old| old.namespaces.contains(name));
+    candidates.iter().any(|old| old.namespaces.is_empty())
+        || (!new.namespaces.is_empty() && new.namespaces.iter().all(has_namespace))
+}

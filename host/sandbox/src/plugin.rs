@@ -1,0 +1,273 @@
+//! A component with its configuration, and the calls that it answers.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use phasegate_api::{PluginConfig, World, names};
+use phasegate_contract::{
+    Decision, Grants, JobKind, Manifest, Passage, Plan, Refusal, Step, StepResult, Timestamp, Verdict,
+};
+use serde::Serialize;
+use tokio::sync::Semaphore;
+use wasmtime::component::{ComponentNamedList, Lift, Lower};
+
+use crate::abi::{Export, Exports, Json, Target};
+use crate::check::{self, Checker};
+use crate::engine::SLOTS_PER_PLUGIN;
+use crate::reads::Reader;
+use crate::record::Arguments;
+use crate::rights::Rights;
+use crate::session::{Session, View};
+use crate::{CallError, Component, LoadError, Reads, Record, missing_grants};
+
+/// The world outside one call.
+#[derive(Clone)]
+pub struct Env {
+    pub reads: Arc<dyn Reads>,
+    pub now: Timestamp,
+    /// From the manifest of the job's owner, also when a guard is called.
+    pub kind: Arc<JobKind>,
+}
+
+/// A result that has passed every check, and how it came about.
+#[derive(Debug)]
+pub struct Call<T> {
+    pub result: Result<T, CallError>,
+    pub record: Record,
+}
+
+/// A plugin that has loaded. Clones are cheap, and share the limit on concurrent calls.
+#[derive(Clone)]
+pub struct Plugin(Arc<Loaded>);
+
+#[derive(Clone)]
+struct Loaded {
+    name: String,
+    component: Arc<Component>,
+    manifest: Manifest,
+    config: PluginConfig,
+    settings: Json,
+    rights: Arc<Rights>,
+    host_namespace: String,
+    turns: Arc<Semaphore>,
+}
+
+impl Plugin {
+    /// Checks the manifest, the configuration, the grants and the settings, in that order.
+    pub async fn load(name: &str, component: Arc<Component>, config: PluginConfig) -> Result<Self, LoadError> {
+        let manifest = component.describe(&config.limits).await?;
+        check::config(&config, component.world()).map_err(LoadError::Config)?;
+        let missing = missing_grants(&manifest.grants, &config.grants);
+        if !missing.is_empty() {
+            return Err(LoadError::NotGranted { plugin: name.into(), missing });
+        }
+
+        let settings = json(&config.settings);
+        let session = Session::new(config.limits.clone(), settings.clone(), Timestamp::now(), None);
+        let checked = component.off_thread(|component| {
+            let (session, answer) = component.call(session, &component.exports.check_settings, ());
+            Ok(answer?.map_err(|why| session.clean(&why)))
+        });
+        let checked = checked.await.flatten().map_err(|error| LoadError::Call { export: "check-settings", error });
+        checked?.map_err(LoadError::Settings)?;
+
+        Ok(Self(Arc::new(Loaded {
+            name: name.into(),
+            rights: Rights::new(&manifest.grants, &config.grants).into(),
+            host_namespace: names::DEFAULT_NAMESPACE.into(),
+            turns: Semaphore::new(config.limits.concurrent_calls.get().min(SLOTS_PER_PLUGIN) as usize).into(),
+            component,
+            manifest,
+            config,
+            settings,
+        })))
+    }
+
+    /// The same plugin under other grants, even if they are too few for it to load.
+    pub fn with_grants(&self, grants: Grants) -> Self {
+        let rights = Rights::new(&self.0.manifest.grants, &grants).into();
+        let config = PluginConfig { grants, ..self.0.config.clone() };
+        Self(Arc::new(Loaded { rights, config, ..Loaded::clone(&self.0) }))
+    }
+
+    /// The same plugin on a host outside the default namespace. Pod steps run there and use its Secrets.
+    pub fn in_namespace(&self, host_namespace: &str) -> Self {
+        Self(Arc::new(Loaded { host_namespace: host_namespace.into(), ..Loaded::clone(&self.0) }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn digest(&self) -> &str {
+        self.0.component.digest()
+    }
+
+    pub fn world(&self) -> World {
+        self.0.component.world()
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.0.manifest
+    }
+
+    pub fn config(&self) -> &PluginConfig {
+        &self.0.config
+    }
+
+    pub fn component(&self) -> &Arc<Component> {
+        &self.0.component
+    }
+
+    pub async fn can_downstream_phase(&self, env: &Env, job: Arc<str>) -> Call<Passage> {
+        let request = Request { job, arguments: Arguments::None, sees_sensitive_fields: false };
+        let finish = |answer: Result<crate::abi::Passage, _>, checker: Checker| {
+            Ok(answer.map_err(CallError::Plugin)?.convert(checker.session))
+        };
+        self.call(env, request, |exports| &exports.can_downstream_phase, |job| (job,), finish).await
+    }
+
+    /// One verdict for each node, in order.
+    pub async fn validate_nodes(&self, env: &Env, job: Arc<str>, nodes: Vec<Arc<str>>) -> Call<Vec<Verdict>> {
+        let count = nodes.len();
+        let request = Request { job, arguments: Arguments::Nodes(nodes.clone()), sees_sensitive_fields: false };
+        let finish = move |answer: Result<Vec<crate::abi::Verdict>, _>, checker: Checker| {
+            let verdicts = check::one_each(answer.map_err(CallError::Plugin)?, count)?;
+            Ok(verdicts.into_iter().map(|verdict| verdict.convert(checker.session)).collect())
+        };
+        self.call(env, request, |exports| &exports.validate_nodes, |job| (job, nodes), finish).await
+    }
+
+    pub async fn handle_phase(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Decision> {
+        let refused: Vec<_> = refused.iter().map(json).collect();
+        let request = Request { job, arguments: Arguments::Refused(refused.clone()), sees_sensitive_fields: true };
+        let finish =
+            |answer: Result<String, _>, mut checker: Checker| checker.decision(&answer.map_err(CallError::Plugin)?);
+        self.call(env, request, |exports| &exports.handle_phase, |job| (job, refused), finish).await
+    }
+
+    pub async fn finalize(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Option<Decision>> {
+        let refused: Vec<_> = refused.iter().map(json).collect();
+        let request = Request { job, arguments: Arguments::Refused(refused.clone()), sees_sensitive_fields: true };
+        let finish = |answer: Result<Option<String>, _>, mut checker: Checker| {
+            answer.map_err(CallError::Plugin)?.map(|decision| checker.decision(&decision)).transpose()
+        };
+        self.call(env, request, |exports| &exports.finalize, |job| (job, refused), finish).await
+    }
+
+    pub async fn plan_rollout(&self, env: &Env, job: Arc<str>) -> Call<Option<Plan>> {
+        let request = Request { job, arguments: Arguments::None, sees_sensitive_fields: false };
+        let finish = |answer: Result<Option<String>, _>, checker: Checker| {
+            answer.map_err(CallError::Plugin)?.map(|plan| checker.plan(&plan)).transpose()
+        };
+        self.call(env, request, |exports| &exports.plan_rollout, |job| (job,), finish).await
+    }
+
+    /// For each node and its earlier results: its steps, or why it is rejected.
+    pub async fn plan_tasks(
+        &self,
+        env: &Env,
+        job: Arc<str>,
+        stage: &str,
+        targets: Vec<(Arc<str>, Vec<StepResult>)>,
+    ) -> Call<Vec<Result<Vec<Step>, String>>> {
+        let targets: Vec<_> = targets.into_iter().map(|(node, done)| Target { node, earlier: json(&done) }).collect();
+        let (stage, count) = (stage.to_owned(), targets.len());
+        let arguments = Arguments::Targets { stage: stage.clone(), targets: targets.clone() };
+        let request = Request { job, arguments, sees_sensitive_fields: false };
+        let finish = move |answers: Vec<Result<String, String>>, checker: Checker| {
+            let task = |answer: Result<String, String>| {
+                let steps = answer.and_then(|steps| checker.steps(&steps).map_err(|error| error.to_string()));
+                steps.map_err(|why| checker.session.clean(&why))
+            };
+            Ok(check::one_each(answers, count)?.into_iter().map(task).collect())
+        };
+        self.call(env, request, |exports| &exports.plan_tasks, |job| (job, stage, targets), finish).await
+    }
+
+    async fn call<
+        Params: ComponentNamedList + Lower + 'static,
+        Answer: Lift + 'static,
+        T: Serialize + Send + 'static,
+    >(
+        &self,
+        env: &Env,
+        request: Request,
+        export: fn(&Exports) -> &Export<Params, Answer>,
+        params: impl FnOnce(Json) -> Params + Send + 'static,
+        finish: impl FnOnce(Answer, Checker) -> Result<T, CallError> + Send + 'static,
+    ) -> Call<T> {
+        let (plugin, job) = (self.0.clone(), request.job.clone());
+        let name = export(&plugin.component.exports).name;
+        let mut record = self.blank_record(env, name, request.job, request.arguments);
+        let view = View {
+            reader: Reader::new(env.reads.clone(), plugin.rights.clone()),
+            kind: env.kind.clone(),
+            sees_sensitive_fields: request.sees_sensitive_fields,
+        };
+        let mut session = Session::new(plugin.config.limits.clone(), plugin.settings.clone(), env.now, Some(view));
+
+        // The turn moves to the thread, which goes on if this future is dropped.
+        let turn = plugin.turns.clone().acquire_owned().await;
+        let running = self.0.component.off_thread(move |component| {
+            let (_turn, started) = (turn, Instant::now());
+            let shown = session.reveal_job(record.job.clone());
+            let (mut session, answer) = component.call(session, export(&component.exports), params(shown));
+            let (rights, host_namespace) = (&*plugin.rights, &*plugin.host_namespace);
+            let checker =
+                Checker { session: &mut session, rights, host_namespace, kind: &record.kind, job: &record.job };
+            let mut result = answer.and_then(|answer| finish(answer, checker));
+            if let Err(error) = &mut result {
+                error.texts_mut().into_iter().for_each(|text| *text = session.clean(text));
+            }
+            record.duration = started.elapsed();
+            record.answer = result.as_ref().map(json_text).map_err(Clone::clone);
+            record.seen = session.view.map(|view| view.reader.seen).unwrap_or_default();
+            (record.secrets, record.used_time) = (session.secrets, session.used_time);
+            record.logs = session.log.into_lines();
+            Call { result, record }
+        });
+        running.await.unwrap_or_else(|error| {
+            let record = Record { answer: Err(error.clone()), ..self.blank_record(env, name, job, Arguments::None) };
+            Call { result: Err(error), record }
+        })
+    }
+
+    fn blank_record(&self, env: &Env, export: &'static str, job: Json, arguments: Arguments) -> Record {
+        Record {
+            export,
+            kind: env.kind.clone(),
+            job,
+            arguments,
+            now: env.now,
+            settings: self.0.settings.clone(),
+            seen: Default::default(),
+            secrets: Default::default(),
+            logs: Vec::new(),
+            used_time: false,
+            duration: Duration::ZERO,
+            answer: Ok(String::new()),
+        }
+    }
+}
+
+impl fmt::Debug for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Plugin({}, {})", self.name(), self.digest())
+    }
+}
+
+struct Request {
+    job: Json,
+    arguments: Arguments,
+    sees_sensitive_fields: bool,
+}
+
+fn json(value: &impl Serialize) -> Json {
+    json_text(value).into()
+}
+
+fn json_text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("contract types are JSON")
+}

@@ -1,0 +1,179 @@
+//! Turns a plugin's reads into reads of the slices that its grants open.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use phasegate_contract::{FieldSelector, Kind, LabelSelector, ObjectRef, Query, Verb};
+
+use crate::rights::{Opening, Rights, is_secret};
+use crate::{CallError, check};
+
+/// Where a call's reads come from. It is called on a thread that may block.
+///
+/// An answer holds only objects that are in the scope and match the query.
+pub trait Reads: Send + Sync {
+    fn get(&self, scope: &Scope, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, Unavailable>;
+
+    /// In any order.
+    fn list(
+        &self,
+        scope: &Scope,
+        namespace: Option<&str>,
+        labels: &LabelSelector,
+        fields: &FieldSelector,
+    ) -> Result<Vec<Found>, Unavailable>;
+
+    /// The job's rollout, as a [`Progress`](phasegate_contract::Progress).
+    fn progress(&self) -> Result<Option<Arc<str>>, Unavailable>;
+}
+
+/// The slice of the cluster that one grant opens, which is what the host watches.
+#[derive(Clone, Debug, Hash, Eq, PartialEq)]
+pub struct Scope {
+    pub kind: Kind,
+    /// `None` is every namespace.
+    pub namespace: Option<String>,
+    pub label_selector: String,
+    /// Set for Secrets, which are readable only by name.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found {
+    pub namespace: Option<String>,
+    pub name: String,
+    pub json: Arc<str>,
+}
+
+/// Why a read has no answer yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unavailable(pub String);
+
+impl From<Unavailable> for CallError {
+    fn from(Unavailable(why): Unavailable) -> Self {
+        Self::Unavailable(why)
+    }
+}
+
+/// All that one call has read. The first answer for an object stands for the whole call.
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    pub objects: HashMap<Kind, HashMap<Place, Arc<str>>>,
+    /// The outer `None` means that the call did not ask.
+    pub progress: Option<Option<Arc<str>>>,
+}
+
+/// A namespace and a name.
+type Place = (Option<String>, String);
+
+pub struct Reader {
+    source: Arc<dyn Reads>,
+    rights: Arc<Rights>,
+    pub seen: Seen,
+}
+
+impl Reader {
+    pub fn new(source: Arc<dyn Reads>, rights: Arc<Rights>) -> Self {
+        Self { source, rights, seen: Seen::default() }
+    }
+
+    pub fn get(&mut self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<Found>, CallError> {
+        let namespace = namespace.filter(|namespace| !namespace.is_empty());
+        let rights = self.rights.clone();
+        let secret = Self::secret_scope(&rights, kind, namespace, name);
+        let scopes: Vec<_> = match is_secret(kind) {
+            true => secret.iter().collect(),
+            false => widest(rights.within(Verb::Get, kind, namespace)),
+        };
+        if scopes.is_empty() {
+            let place = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
+            return Err(CallError::denied(format_args!("get {kind} {place}{name}")));
+        }
+        // Users misspell names in their jobs, and no object has such a name.
+        if !check::is_path_segment(name) || !namespace.is_none_or(check::is_dns_label) {
+            return Ok(None);
+        }
+        self.first_of(&scopes, namespace, name)
+    }
+
+    pub fn list(&mut self, Query { kind, namespace, labels, fields }: &Query) -> Result<Vec<Found>, CallError> {
+        let namespace = namespace.as_deref().filter(|namespace| !namespace.is_empty());
+        let scopes = widest(match namespace {
+            _ if is_secret(kind) => Vec::new(),
+            Some(_) => self.rights.within(Verb::List, kind, namespace),
+            None => self.rights.anywhere(Verb::List, kind).collect(),
+        });
+        if scopes.is_empty() {
+            let place = namespace.map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+            return Err(CallError::denied(format_args!("list {kind}{place}")));
+        }
+        let invalid = |why| CallError::Malformed(format!("the plugin lists {kind} with a bad selector: {why}"));
+        let (labels, fields) = (labels.parse().map_err(invalid)?, fields.parse().map_err(invalid)?);
+        // Asking every scope before giving up starts all their watches at once.
+        let answers: Vec<_> = scopes.iter().map(|scope| self.source.list(scope, namespace, &labels, &fields)).collect();
+        let mut found: Vec<_> = answers.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+        found.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
+        found.dedup_by(|a, b| a.name == b.name && a.namespace == b.namespace);
+        self.note(kind, &mut found);
+        Ok(found)
+    }
+
+    pub fn progress(&mut self) -> Result<Option<Arc<str>>, CallError> {
+        if self.seen.progress.is_none() {
+            self.seen.progress = Some(self.source.progress()?);
+        }
+        Ok(self.seen.progress.clone().flatten())
+    }
+
+    /// The target of a write: as the plugin read it, or else as one of `openings` holds it now.
+    pub fn target(&mut self, target: &ObjectRef, openings: &[&Opening]) -> Result<Option<Arc<str>>, CallError> {
+        let (kind, namespace) = (target.kind(), target.namespace.as_deref());
+        let place = (target.namespace.clone(), target.name.clone());
+        if let Some(json) = self.seen.objects.get(&kind).and_then(|objects| objects.get(&place)) {
+            return Ok(Some(json.clone()));
+        }
+        let secret = Self::secret_scope(&self.rights, &kind, namespace, &target.name);
+        let scopes = if is_secret(&kind) { secret.iter().collect() } else { widest(openings.to_vec()) };
+        Ok(self.first_of(&scopes, namespace, &target.name)?.map(|found| found.json))
+    }
+
+    fn secret_scope(rights: &Rights, kind: &Kind, namespace: Option<&str>, name: &str) -> Option<Scope> {
+        let is_granted = |namespace: &&str| kind.api_version == "v1" && rights.allows_secret(namespace, name);
+        let namespace = Some(namespace.filter(|_| kind.kind == "Secret").filter(is_granted)?.into());
+        Some(Scope { kind: kind.clone(), namespace, label_selector: String::new(), name: Some(name.into()) })
+    }
+
+    fn first_of(&mut self, scopes: &[&Scope], namespace: Option<&str>, name: &str) -> Result<Option<Found>, CallError> {
+        for scope in scopes {
+            if let Some(json) = self.source.get(scope, namespace, name)? {
+                let mut found = Found { namespace: namespace.map(Into::into), name: name.into(), json };
+                self.note(&scope.kind, std::slice::from_mut(&mut found));
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    fn note(&mut self, kind: &Kind, found: &mut [Found]) {
+        let objects = self.seen.objects.entry(kind.clone()).or_default();
+        for Found { namespace, name, json } in found {
+            *json = objects.entry((namespace.clone(), name.clone())).or_insert_with(|| json.clone()).clone();
+        }
+    }
+}
+
+/// The scopes of `openings`, without those that another one contains. Each scope costs a watch.
+fn widest(mut openings: Vec<&Opening>) -> Vec<&Scope> {
+    let contains = |wide: &Scope, narrow: &Scope| {
+        (wide.namespace.is_none() || wide.namespace == narrow.namespace)
+            && (wide.label_selector.is_empty() || wide.label_selector == narrow.label_selector)
+    };
+    openings.sort_by_key(|opening| (opening.scope.namespace.is_some(), opening.scope.label_selector.len()));
+    let mut scopes: Vec<&Scope> = Vec::new();
+    for opening in openings {
+        if !scopes.iter().any(|scope| contains(scope, &opening.scope)) {
+            scopes.push(&opening.scope);
+        }
+    }
+    scopes
+}

@@ -1,0 +1,93 @@
+//! All that went into one call and came out of it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use phasegate_contract::{JobKind, Timestamp};
+
+use crate::abi::{Json, Target};
+use crate::reads::Seen;
+use crate::redact::Secrets;
+use crate::{CallError, LogLine};
+
+/// One call, with enough to make it again. It shares its objects with the cache that they came from.
+#[derive(Clone)]
+pub struct Record {
+    pub(crate) export: &'static str,
+    pub(crate) kind: Arc<JobKind>,
+    pub(crate) job: Json,
+    pub(crate) arguments: Arguments,
+    pub(crate) now: Timestamp,
+    pub(crate) settings: Json,
+    pub(crate) seen: Seen,
+    pub(crate) secrets: Secrets,
+    pub(crate) logs: Vec<LogLine>,
+    pub(crate) used_time: bool,
+    pub(crate) duration: Duration,
+    /// The checked result, as JSON.
+    pub(crate) answer: Result<String, CallError>,
+}
+
+/// What a call was given besides the job.
+#[derive(Clone)]
+pub(crate) enum Arguments {
+    None,
+    Nodes(Vec<Json>),
+    Refused(Vec<Json>),
+    Targets { stage: String, targets: Vec<Target> },
+}
+
+impl Record {
+    /// The function's name in the WIT, such as `handle-phase`.
+    pub fn export(&self) -> &'static str {
+        self.export
+    }
+
+    pub fn logs(&self) -> &[LogLine] {
+        &self.logs
+    }
+
+    /// Whether the plugin asked for the time.
+    pub fn used_time(&self) -> bool {
+        self.used_time
+    }
+
+    /// The time that the call was given.
+    pub fn time(&self) -> Timestamp {
+        self.now
+    }
+
+    /// From making the instance to the end of the checks. Waiting for a slot does not count.
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    pub fn error(&self) -> Option<&CallError> {
+        self.answer.as_ref().err()
+    }
+
+    /// About how much memory the record keeps alive.
+    pub fn bytes(&self) -> usize {
+        const PER_OBJECT: usize = 128;
+        let arguments: usize = match &self.arguments {
+            Arguments::None => 0,
+            Arguments::Nodes(items) | Arguments::Refused(items) => items.iter().map(|json| json.len()).sum(),
+            Arguments::Targets { stage, targets } => {
+                stage.len() + targets.iter().map(|target| target.node.len() + target.earlier.len()).sum::<usize>()
+            }
+        };
+        let objects = self.seen.objects.values().flat_map(|objects| objects.values());
+        let read: usize = objects.chain(self.seen.progress.iter().flatten()).map(|json| json.len() + PER_OBJECT).sum();
+        let logs: usize = self.logs.iter().map(|line| line.message.len() + size_of::<LogLine>()).sum();
+        let answer = self.answer.as_ref().map_or(0, String::len);
+        size_of::<Self>() + self.job.len() + self.settings.len() + arguments + read + logs + answer
+    }
+}
+
+/// Leaves out the objects, which may be sensitive.
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Record").field("export", &self.export).field("logs", &self.logs).finish_non_exhaustive()
+    }
+}

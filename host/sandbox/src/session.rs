@@ -1,0 +1,159 @@
+//! The host's side of one call: what the guest may learn and use, and what it has.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use phasegate_api::Limits;
+use phasegate_contract::{JobKind, Kind, Query, Timestamp, truncate};
+
+use crate::engine::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLES};
+use crate::log::{Level, Log};
+use crate::reads::{Found, Reader};
+use crate::redact::Secrets;
+use crate::{CallError, rights};
+
+/// Most bytes in one reason, message or error. They end up in statuses and Events.
+const MAX_TEXT_BYTES: usize = 4096;
+/// What each read costs beyond its answer, so that reads of nothing are limited too.
+const READ_OVERHEAD: usize = 128;
+
+/// The cluster as one call sees it.
+pub struct View {
+    pub reader: Reader,
+    /// The kind of the job that the call is about.
+    pub kind: Arc<JobKind>,
+    pub sees_sensitive_fields: bool,
+}
+
+pub struct Session {
+    pub limits: Limits,
+    pub settings: Arc<str>,
+    pub now: Timestamp,
+    pub used_time: bool,
+    pub log: Log,
+    pub secrets: Secrets,
+    /// `None` while a plugin loads.
+    pub view: Option<View>,
+    started: Instant,
+    memory_bytes: usize,
+    read_bytes: usize,
+}
+
+impl Session {
+    pub fn new(limits: Limits, settings: Arc<str>, now: Timestamp, view: Option<View>) -> Self {
+        let (log, started) = (Log::new(limits.log_bytes.as_usize()), Instant::now());
+        let (used_time, secrets, memory_bytes, read_bytes) = Default::default();
+        Self { limits, settings, now, used_time, log, secrets, view, started, memory_bytes, read_bytes }
+    }
+
+    /// An instance is about to be made.
+    pub fn begin(&mut self) {
+        (self.started, self.memory_bytes) = (Instant::now(), 0);
+    }
+
+    pub fn check_time(&self) -> Result<(), CallError> {
+        if self.started.elapsed() > self.limits.time.to_std() { Err(CallError::Time(self.limits.time)) } else { Ok(()) }
+    }
+
+    pub fn now(&mut self) -> Timestamp {
+        self.used_time = true;
+        self.now
+    }
+
+    pub fn write_log(&mut self, level: Level, message: &str) {
+        self.log.write(level, message, &self.secrets);
+    }
+
+    /// A plugin's text, fit to be shown.
+    pub fn clean(&self, text: &str) -> String {
+        truncate(&self.secrets.scrub(text), MAX_TEXT_BYTES)
+    }
+
+    pub fn get(&mut self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, CallError> {
+        let found = self.reader()?.get(kind, namespace, name)?;
+        Ok(self.hand_over(kind, found.into_iter().collect(), name.len())?.pop())
+    }
+
+    pub fn list(&mut self, query: &Query) -> Result<Vec<Arc<str>>, CallError> {
+        let found = self.reader()?.list(query)?;
+        self.hand_over(&query.kind, found, query.labels.len() + query.fields.len())
+    }
+
+    pub fn progress(&mut self) -> Result<Option<Arc<str>>, CallError> {
+        let progress = self.reader()?.progress()?;
+        self.count_read(progress.as_ref().map_or(0, |json| json.len()))?;
+        Ok(progress)
+    }
+
+    /// An object of `kind` as this call may see it. Sensitive values that it does see are noted.
+    pub fn reveal(&mut self, kind: &Kind, json: Arc<str>) -> Arc<str> {
+        if rights::is_secret(kind) {
+            self.secrets.take_from_secret(&mut serde_json::from_str(&json).unwrap_or_default());
+        }
+        match &self.view {
+            Some(view) if view.kind.kind == kind.kind && view.kind.kind().same_resource(kind) => self.reveal_job(json),
+            _ => json,
+        }
+    }
+
+    pub fn reveal_job(&mut self, json: Arc<str>) -> Arc<str> {
+        match &self.view {
+            Some(view) if !view.sees_sensitive_fields => Secrets::default().take_from_job_text(&json, &view.kind),
+            Some(view) => {
+                self.secrets.take_from_job_text(&json, &view.kind);
+                json
+            }
+            None => json,
+        }
+    }
+
+    pub fn reader(&mut self) -> Result<&mut Reader, CallError> {
+        let while_loading = || CallError::Denied("describe and check-settings may not read the cluster".into());
+        self.view.as_mut().map(|view| &mut view.reader).ok_or_else(while_loading)
+    }
+
+    fn hand_over(&mut self, kind: &Kind, found: Vec<Found>, asked_bytes: usize) -> Result<Vec<Arc<str>>, CallError> {
+        self.count_read(asked_bytes + found.iter().map(|object| object.json.len()).sum::<usize>())?;
+        Ok(found.into_iter().map(|object| self.reveal(kind, object.json)).collect())
+    }
+
+    fn count_read(&mut self, bytes: usize) -> Result<(), CallError> {
+        self.read_bytes += bytes + READ_OVERHEAD;
+        let limit = self.limits.read_bytes;
+        if self.read_bytes > limit.as_usize() {
+            return Err(CallError::Limit(format!("the plugin read more than its limit of {limit} (limits.readBytes)")));
+        }
+        self.check_time()
+    }
+
+    /// Ends the call instead of refusing the memory, which a guest would report as a mere crash.
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.memory_bytes = self.memory_bytes.saturating_add(bytes);
+        if self.memory_bytes > self.limits.memory.as_usize() {
+            return Err(CallError::Memory(self.limits.memory).into());
+        }
+        Ok(true)
+    }
+}
+
+impl wasmtime::ResourceLimiter for Session {
+    fn memory_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+
+    fn instances(&self) -> usize {
+        MAX_INSTANCES as usize
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES as usize
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES as usize
+    }
+}

@@ -1,0 +1,45 @@
+//! How the answers of a kind's owner and its guards combine. A guard can only narrow.
+
+use phasegate_contract::{Hold, Passage, Verdict};
+
+use crate::CallError;
+
+/// Open only if both are.
+pub fn narrow_passage(first: Passage, next: Passage) -> Passage {
+    match (first, next) {
+        (Passage::Closed(first), Passage::Closed(next)) => Passage::Closed(both(first, next)),
+        (Passage::Open, other) | (other, Passage::Open) => other,
+    }
+}
+
+/// Accepts only if both do. The first to skip or reject the node decides, since no wait would change that.
+pub fn narrow_verdict(first: Verdict, next: Verdict) -> Verdict {
+    match (first, next) {
+        (Verdict::Defer(first), Verdict::Defer(next)) => Verdict::Defer(both(first, next)),
+        (first @ (Verdict::Skip(_) | Verdict::Reject(_)), _) | (first, Verdict::Accept) => first,
+        (_, next) => next,
+    }
+}
+
+/// A guard's answer. One that fails holds the job.
+pub fn guard_passage(guard: &str, answer: Result<Passage, CallError>) -> Passage {
+    answer.unwrap_or_else(|error| Passage::closed(failure(guard, &error)))
+}
+
+/// A guard's answer for `nodes` nodes. One that fails defers them all.
+pub fn guard_verdicts(guard: &str, answer: Result<Vec<Verdict>, CallError>, nodes: usize) -> Vec<Verdict> {
+    answer.unwrap_or_else(|error| vec![Verdict::defer(failure(guard, &error)); nodes])
+}
+
+fn failure(guard: &str, error: &CallError) -> String {
+    match error {
+        CallError::Unavailable(why) => format!("guard {guard} cannot answer yet: {why}"),
+        error => format!("guard {guard} failed: {error}"),
+    }
+}
+
+/// `until` is when to ask again, so the earlier one counts.
+fn both(first: Hold, next: Hold) -> Hold {
+    let reason = if first.reason == next.reason { first.reason } else { format!("{}; {}", first.reason, next.reason) };
+    Hold { reason, until: first.until.into_iter().chain(next.until).min() }
+}
