@@ -19,6 +19,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Compile a plugin for the host
+    Compile(crate::compile::Args),
     /// Remove Phasegate from a cluster, with its finalizers and cordons
     Uninstall(crate::uninstall::Args),
     /// Install or upgrade Phasegate in a cluster
@@ -34,6 +36,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         let global = &self.global;
         match self.command {
+            Command::Compile(args) => block_on(crate::compile::run(global, args)),
             Command::Uninstall(args) => block_on(crate::uninstall::run(global, args)),
             Command::Install(args) => block_on(crate::install::run(global, args)),
             Command::Plugin(command) => block_on(command.run(global)),

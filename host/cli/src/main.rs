@@ -1,5 +1,6 @@
 //! The `phasegate` command.
 
+mod compile;
 mod uninstall;
 mod install;
 mod cli;
