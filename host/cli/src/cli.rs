@@ -19,6 +19,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a local cluster and simulated nodes
+    Dev(crate::dev::Args),
     /// Compile a plugin for the host
     Compile(crate::compile::Args),
     /// Remove Phasegate from a cluster, with its finalizers and cordons
@@ -36,6 +38,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         let global = &self.global;
         match self.command {
+            Command::Dev(args) => block_on(crate::dev::run(global, args)),
             Command::Compile(args) => block_on(crate::compile::run(global, args)),
             Command::Uninstall(args) => block_on(crate::uninstall::run(global, args)),
             Command::Install(args) => block_on(crate::install::run(global, args)),

@@ -1,5 +1,6 @@
 //! The `phasegate` command.
 
+mod dev;
 mod compile;
 mod uninstall;
 mod install;
