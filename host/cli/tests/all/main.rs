@@ -1,1 +1,3 @@
 //! Tests that run the built `phasegate` against real parts. One binary, one module per topic.
+
+mod harness;
