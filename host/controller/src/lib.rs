@@ -1,1 +1,32 @@
-//! The host: cache, plugin registry, job loop and rollout loop.
+//! The host: it loads plugins, calls them about jobs, and carries out what they decide. It knows no job kind.
+//!
+//! ```text
+//! ConfigMap ─▶ registry ─▶ sandbox ◀─ reads ─ cache ◀─ watches ─ API server
+//!                            ▲  │                                  ▲   ▲
+//!                jobs ───────┘  └─ decision, checked ─▶ writer ────┘   │
+//!                  │ plan                                              │
+//!                  ▼                                                   │
+//!             NodeRollout ─▶ rollouts ─▶ NodeTask ─▶ agent, or pod ────┘
+//! ```
+
+mod admin;
+pub mod api;
+mod backoff;
+mod board;
+pub mod cache;
+mod calls;
+mod events;
+mod fence;
+mod host;
+mod jobs;
+mod leadership;
+mod metrics;
+mod observer;
+pub mod records;
+pub mod registry;
+pub mod rollouts;
+mod run;
+
+pub use host::Host;
+pub use observer::Observer;
+pub use run::{Options, run};

@@ -1,0 +1,67 @@
+//! `phasegate run`: the host.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use phasegate_api::names;
+use phasegate_controller::Options;
+use phasegate_sandbox::Sandbox;
+use tokio::net::TcpListener;
+
+use crate::global::{Global, Logging, stop_signal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// Keep compiled code and pulled components here, for a fast restart. Nobody else may be able to write to it
+    #[arg(long, value_name = "DIR", env = "PHASEGATE_CACHE_DIR")]
+    cache_dir: Option<PathBuf>,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+pub async fn run(global: &Global, args: Args) -> Result<()> {
+    args.logging.start();
+    let stop = stop_signal()?;
+    let config = global.connection.config().await?;
+    check_installed(phasegate_client::client(config.clone())?).await?;
+    let listener = TcpListener::bind(args.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
+    let compiler = std::env::current_exe().context("cannot find this executable, which also compiles plugins")?;
+    let sandbox = Sandbox::new(phasegate_sandbox::Options { compiler, cache_dir: args.cache_dir.clone() })?;
+    tracing::info!(listen = %listener.local_addr()?, namespace = global.host_namespace(), "starting");
+    let options = Options {
+        config,
+        namespace: global.host_namespace().into(),
+        name: std::env::var("POD_NAME").unwrap_or_else(|_| rustix::system::uname().nodename().to_string_lossy().into()),
+        sandbox: Arc::new(sandbox),
+        download_dir: args.cache_dir.map(|dir| dir.join("downloads")),
+        listener,
+    };
+    Ok(phasegate_controller::run(options, stop).await?)
+}
+
+/// Only a clear "no" stops the host. An API server that is down is waited for.
+async fn check_installed(client: kube::Client) -> Result<()> {
+    let answer: kube::Result<APIResourceList> = client.list_api_group_resources(names::API_VERSION).await;
+    if answer.is_err_and(|error| phasegate_client::status_code(&error) == Some(404)) {
+        bail!("Phasegate is not installed in this cluster; run `phasegate install --plugins all --no-workloads` first");
+    }
+    Ok(())
+}
+
+/// Takes `:8080` for every interface and `localhost:8080`, as Kubernetes' own components do.
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let full = match text.split_once(':') {
+        Some(("", port)) => format!("0.0.0.0:{port}"),
+        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
+        _ => text.into(),
+    };
+    full.parse().map_err(|_| "write it like 127.0.0.1:8080 or :8080".into())
+}

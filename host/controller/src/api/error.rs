@@ -1,0 +1,83 @@
+//! How a request can fail, sorted by what the caller knows afterwards.
+
+use kube::core::Status;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ApiError {
+    /// The API server said no.
+    #[error("{message}")]
+    Answered { code: u16, reason: String, message: String },
+    /// A write may or may not have happened.
+    #[error("{0}")]
+    NoAnswer(String),
+    /// The write was not sent, because this host cannot be sure that it still leads.
+    #[error("the host's lease is not current")]
+    Fenced,
+}
+
+impl ApiError {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Answered { code, .. } => Some(*code),
+            _ => None,
+        }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code() == Some(404)
+    }
+
+    pub fn is_already_exists(&self) -> bool {
+        matches!(self, Self::Answered { reason, .. } if reason == "AlreadyExists")
+    }
+
+    /// The object has changed since it was read.
+    pub fn is_conflict(&self) -> bool {
+        self.code() == Some(409) && !self.is_already_exists()
+    }
+
+    /// Whether the write may have happened all the same. A server that fails or times out may have stored it first.
+    pub fn is_in_doubt(&self) -> bool {
+        matches!(self, Self::NoAnswer(_) | Self::Answered { code: 500.., .. })
+    }
+
+    pub(super) fn answered(code: u16, reason: &str, message: String) -> Self {
+        Self::Answered { code, reason: reason.into(), message }
+    }
+}
+
+impl From<Status> for ApiError {
+    fn from(Status { code, reason, message, details, .. }: Status) -> Self {
+        // An eviction names its disruption budget only among the causes.
+        let causes = details.filter(|_| code == 429).map(|details| details.causes).unwrap_or_default();
+        let message = causes.iter().fold(message, |message, cause| format!("{message} {}", cause.message));
+        Self::Answered { code, reason, message }
+    }
+}
+
+impl From<kube::Error> for ApiError {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => (*status).into(),
+            other => Self::NoAnswer(phasegate_client::describe(&other)),
+        }
+    }
+}
+
+impl From<kube::core::request::Error> for ApiError {
+    fn from(error: kube::core::request::Error) -> Self {
+        Self::answered(400, "BadRequest", error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for ApiError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::NoAnswer(format!("cannot read the API server's answer: {error}"))
+    }
+}
+
+impl From<tokio::time::error::Elapsed> for ApiError {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::NoAnswer("no answer from the API server in time".into())
+    }
+}

@@ -1,0 +1,150 @@
+//! A cached object: its identity, and the rest as compact JSON text that plugins take as it is.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use phasegate_contract::{Kind, Labels, ObjectRef};
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// Namespace (empty for a cluster-scoped kind) and name.
+pub type Key = (String, String);
+
+pub fn key(namespace: Option<&str>, name: &str) -> Key {
+    (namespace.unwrap_or_default().into(), name.into())
+}
+
+#[derive(Debug)]
+pub struct Object {
+    pub kind: Arc<Kind>,
+    pub namespace: Option<String>,
+    pub name: String,
+    pub uid: String,
+    /// The resourceVersion, which for one kind only ever grows.
+    pub version: u64,
+    pub generation: i64,
+    pub labels: Labels,
+    pub finalizers: Vec<String>,
+    pub deleting: bool,
+    /// Without `managedFields`.
+    pub json: Arc<str>,
+    in_grace_period: bool,
+    views: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    namespace: Option<String>,
+    name: String,
+    uid: String,
+    resource_version: String,
+    generation: i64,
+    labels: Option<Labels>,
+    finalizers: Option<Vec<String>>,
+    deletion_timestamp: Option<String>,
+    deletion_grace_period_seconds: Option<i64>,
+}
+
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+#[derive(Serialize)]
+struct Compact<'a> {
+    // Items of a list come without their kind.
+    #[serde(flatten)]
+    kind: &'a Kind,
+    metadata: Fields<'a>,
+    #[serde(flatten)]
+    rest: Fields<'a>,
+}
+
+impl Object {
+    pub fn parse(kind: &Arc<Kind>, text: &str) -> serde_json::Result<Arc<Self>> {
+        let mut rest: Fields = serde_json::from_str(text)?;
+        let raw_metadata = rest.remove("metadata").map_or("{}", RawValue::get);
+        let metadata: Metadata = serde_json::from_str(raw_metadata)?;
+        rest.retain(|field, _| field != "apiVersion" && field != "kind");
+        let mut compact = Compact { kind, metadata: serde_json::from_str(raw_metadata)?, rest };
+        compact.metadata.remove("managedFields");
+        Ok(Arc::new(Self {
+            kind: kind.clone(),
+            namespace: metadata.namespace.filter(|namespace| !namespace.is_empty()),
+            name: metadata.name,
+            uid: metadata.uid,
+            version: parse_version(&metadata.resource_version)?,
+            generation: metadata.generation,
+            labels: metadata.labels.unwrap_or_default(),
+            finalizers: metadata.finalizers.unwrap_or_default(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            json: serde_json::to_string(&compact)?.into(),
+            in_grace_period: metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0),
+            views: Mutex::default(),
+        }))
+    }
+
+    pub fn key(&self) -> Key {
+        key(self.namespace.as_deref(), &self.name)
+    }
+
+    /// The target for a write guarded by this version.
+    pub fn reference(&self) -> ObjectRef {
+        ObjectRef {
+            api_version: self.kind.api_version.clone(),
+            kind: self.kind.kind.clone(),
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+            resource_version: self.version.to_string(),
+        }
+    }
+
+    /// The whole object, parsed anew.
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// The object as a `T`, parsed once for each version and kept with it.
+    pub fn view<T: DeserializeOwned + Send + Sync + 'static>(&self) -> serde_json::Result<Arc<T>> {
+        let mut views = self.views.lock();
+        if let Some(view) = views.iter().find_map(|view| view.clone().downcast().ok()) {
+            return Ok(view);
+        }
+        let view: Arc<T> = Arc::new(serde_json::from_str(&self.json)?);
+        views.push(view.clone());
+        Ok(view)
+    }
+
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.finalizers.iter().any(|finalizer| finalizer == name)
+    }
+
+    /// Whether a write that answered with this object also removed it: nothing held it any more.
+    pub fn is_gone(&self) -> bool {
+        // A Namespace keeps its finalizers in its spec.
+        self.deleting && self.finalizers.is_empty() && !self.in_grace_period && self.kind.kind != "Namespace"
+    }
+}
+
+pub fn parse_version(text: &str) -> serde_json::Result<u64> {
+    text.parse().map_err(|_| serde_json::Error::custom(format!("resourceVersion {text:?} is not a number")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_list_item_gains_its_kind_and_loses_its_managed_fields() {
+        let item = json!({"metadata": {"name": "a", "resourceVersion": "7", "managedFields": [{}]}, "spec": {"x": 1}});
+        let object = Object::parse(&Arc::new(Kind::new("v1", "Pod")), &item.to_string()).unwrap();
+        let metadata = json!({"name": "a", "resourceVersion": "7"});
+        assert_eq!(object.value(), json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"x": 1}}));
+        assert!(Arc::ptr_eq(&object.view::<Value>().unwrap(), &object.view::<Value>().unwrap()));
+    }
+}

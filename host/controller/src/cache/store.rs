@@ -1,0 +1,293 @@
+//! One watched slice of the cluster, never older than the host's own writes.
+//!
+//! The answer to each write goes straight into the store. Until the watch catches up, the key is
+//! marked as ahead of it, and its older events are dropped.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use phasegate_contract::LabelSelector;
+use phasegate_sandbox::{Scope, Unavailable};
+use tokio::sync::mpsc;
+
+use super::interest::{Interest, Subscribers};
+use super::object::{Key, Object, key};
+use super::table::{Filter, Table};
+
+/// An object that came, changed or went. An object that replaces another of its name has both sides.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub old: Option<Arc<Object>>,
+    pub new: Option<Arc<Object>>,
+}
+
+pub struct Store {
+    pub scope: Scope,
+    selector: LabelSelector,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    table: Table,
+    synced: bool,
+    /// Why the first list has not succeeded yet.
+    problem: Option<String>,
+    awaiting_sync: Subscribers,
+    /// The version that the watch has reached.
+    seen: u64,
+    ahead: HashMap<Key, Ahead>,
+    listeners: Vec<mpsc::UnboundedSender<Change>>,
+}
+
+/// What our own writes showed about a key before the watch did.
+#[derive(Default)]
+struct Ahead {
+    version: u64,
+    /// The answer to a deletion has no version of its own, so the UID stands in for it.
+    deleted_uid: Option<String>,
+}
+
+impl Ahead {
+    fn supersedes(&self, version: u64, uid: Option<&String>) -> bool {
+        version < self.version || (uid.is_some() && uid == self.deleted_uid.as_ref())
+    }
+}
+
+impl Store {
+    pub(super) fn new(scope: Scope) -> Arc<Self> {
+        // The API server refuses a selector that does not parse, and the store then never syncs.
+        let selector = scope.label_selector.parse().unwrap_or_default();
+        Arc::new(Self { scope, selector, state: Mutex::default() })
+    }
+
+    /// Reads one object and subscribes to it, present or not.
+    pub fn get(
+        self: &Arc<Self>,
+        namespace: Option<&str>,
+        name: &str,
+        interest: &Arc<Interest>,
+    ) -> Result<Option<Arc<Object>>, Unavailable> {
+        self.read(interest, |table| table.get(key(namespace, name), interest))
+    }
+
+    /// Reads and subscribes to all that match, sorted by namespace and name.
+    pub fn list(self: &Arc<Self>, filter: &Filter, interest: &Arc<Interest>) -> Result<Vec<Arc<Object>>, Unavailable> {
+        self.read(interest, |table| table.list(filter, interest))
+    }
+
+    /// Reads one object without subscribing. It is `None` before the store has synced.
+    pub fn peek(&self, namespace: Option<&str>, name: &str) -> Option<Arc<Object>> {
+        self.state.lock().table.objects().get(&key(namespace, name)).cloned()
+    }
+
+    /// Reads everything without subscribing, sorted by namespace and name.
+    pub fn all(&self) -> Vec<Arc<Object>> {
+        self.state.lock().table.objects().values().cloned().collect()
+    }
+
+    /// Every object now in the store, then every change. A change is queued before the write that caused it returns.
+    pub fn changes(&self) -> mpsc::UnboundedReceiver<Change> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let mut state = self.state.lock();
+        for object in state.table.objects().values() {
+            let _ = sender.send(Change { old: None, new: Some(object.clone()) });
+        }
+        state.listeners.push(sender);
+        receiver
+    }
+
+    /// Resolves once the first list has succeeded.
+    pub async fn synced(self: &Arc<Self>) {
+        loop {
+            let interest = Interest::new();
+            match self.read(&interest, |_| ()) {
+                Ok(()) => return,
+                Err(_) => interest.changed().await,
+            }
+        }
+    }
+
+    /// Why the store cannot be read yet, if it cannot.
+    pub fn unavailable(self: &Arc<Self>) -> Option<Unavailable> {
+        self.read(&Interest::new(), |_| ()).err()
+    }
+
+    fn read<T>(
+        self: &Arc<Self>,
+        interest: &Arc<Interest>,
+        read: impl FnOnce(&mut Table) -> T,
+    ) -> Result<T, Unavailable> {
+        interest.keep_alive(self);
+        let mut state = self.state.lock();
+        if state.synced {
+            return Ok(read(&mut state.table));
+        }
+        state.awaiting_sync.add(interest, ());
+        Err(Unavailable(match &state.problem {
+            Some(problem) => format!("the host cannot list {}: {problem}", self.scope.kind),
+            None => format!("the host is still listing {}", self.scope.kind),
+        }))
+    }
+
+    /// Takes in the answer to a write or a direct read.
+    pub(super) fn written(&self, object: &Arc<Object>) {
+        let named = self.scope.name.as_ref().is_none_or(|name| *name == object.name);
+        if !named || (self.scope.namespace.is_some() && self.scope.namespace != object.namespace) {
+            return;
+        }
+        let (key, mut state) = (object.key(), self.state.lock());
+        let matches = self.selector.matches(&object.labels);
+        let superseded = state.ahead.get(&key).is_some_and(|ahead| ahead.supersedes(object.version, Some(&object.uid)));
+        if object.version > state.seen && !superseded && (matches || state.table.objects().contains_key(&key)) {
+            state.ahead.entry(key.clone()).or_default().version = object.version;
+            state.set(&key, matches.then(|| object.clone()));
+        }
+    }
+
+    /// Takes in that the object with this UID no longer exists.
+    pub(super) fn deleted(&self, key: &Key, uid: &str) {
+        let mut state = self.state.lock();
+        if let Some(version) = state.table.objects().get(key).filter(|held| held.uid == uid).map(|held| held.version) {
+            state.ahead.insert(key.clone(), Ahead { version, deleted_uid: Some(uid.into()) });
+            state.set(key, None);
+        }
+    }
+
+    pub(super) fn watched(&self, object: Arc<Object>, present: bool) {
+        let (key, mut state) = (object.key(), self.state.lock());
+        state.seen = object.version;
+        let uid = present.then_some(&object.uid);
+        if !state.ahead.get(&key).is_some_and(|ahead| ahead.supersedes(object.version, uid)) {
+            state.ahead.remove(&key);
+            state.set(&key, present.then_some(object));
+        }
+    }
+
+    /// Replaces the contents with a list made at `version`, but for what we have written since.
+    pub(super) fn listed(&self, objects: Vec<Arc<Object>>, version: u64) {
+        let listed: HashMap<_, _> = objects.into_iter().map(|object| (object.key(), object)).collect();
+        let mut state = self.state.lock();
+        state.ahead.retain(|key, ahead| ahead.supersedes(version, listed.get(key).map(|object| &object.uid)));
+        let gone = state.table.objects().keys().filter(|key| !listed.contains_key(*key)).map(|key| (key.clone(), None));
+        for (key, object) in gone.collect::<Vec<_>>().into_iter().chain(listed.into_iter().map(|(k, v)| (k, Some(v)))) {
+            if !state.ahead.contains_key(&key) {
+                state.set(&key, object);
+            }
+        }
+        (state.seen, state.synced) = (version, true);
+        state.awaiting_sync.wake_all();
+    }
+
+    /// The kind is not installed, so there are no objects.
+    pub(super) fn absent(&self) {
+        self.state.lock().ahead.clear();
+        self.listed(Vec::new(), 0);
+    }
+
+    pub(super) fn failed(&self, problem: String) {
+        self.state.lock().problem = Some(problem);
+    }
+
+    pub(super) fn sweep(&self) {
+        self.state.lock().table.sweep();
+    }
+}
+
+impl State {
+    fn set(&mut self, key: &Key, new: Option<Arc<Object>>) {
+        if self.table.objects().get(key).map(|old| old.version) != new.as_ref().map(|new| new.version) {
+            let change = Change { old: self.table.set(key, new.clone()), new };
+            self.listeners.retain(|listener| listener.send(change.clone()).is_ok());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_contract::Kind;
+    use serde_json::json;
+
+    use super::*;
+
+    fn store() -> Arc<Store> {
+        let store = Store::new(crate::cache::scope(Kind::new("v1", "Pod")));
+        store.listed(Vec::new(), 1);
+        store
+    }
+
+    fn pod(name: &str, version: u64, owner: &str) -> Arc<Object> {
+        let metadata =
+            json!({"name": name, "uid": name, "resourceVersion": version.to_string(), "labels": {"owner": owner}});
+        let text = json!({"metadata": metadata, "spec": {"nodeName": owner}}).to_string();
+        Object::parse(&Arc::new(Kind::new("v1", "Pod")), &text).unwrap()
+    }
+
+    fn version(store: &Store, name: &str) -> Option<u64> {
+        store.peek(None, name).map(|object| object.version)
+    }
+
+    #[test]
+    fn a_lagging_watch_or_list_does_not_undo_our_write() {
+        let store = store();
+        store.written(&pod("a", 5, "x"));
+        store.watched(pod("a", 3, "x"), true);
+        store.listed(Vec::new(), 4);
+        assert_eq!(version(&store, "a"), Some(5));
+        store.listed(Vec::new(), 6);
+        assert_eq!(version(&store, "a"), None);
+    }
+
+    #[test]
+    fn a_late_answer_does_not_bring_back_a_deleted_object() {
+        let store = store();
+        store.watched(pod("a", 5, "x"), true);
+        store.watched(pod("a", 6, "x"), false);
+        store.written(&pod("a", 5, "x"));
+        assert_eq!(version(&store, "a"), None);
+    }
+
+    #[test]
+    fn what_we_deleted_stays_gone_until_the_watch_agrees() {
+        let store = store();
+        store.watched(pod("a", 2, "x"), true);
+        store.deleted(&key(None, "a"), "a");
+        store.watched(pod("a", 3, "x"), true);
+        store.listed(vec![pod("a", 3, "x")], 4);
+        assert_eq!(version(&store, "a"), None);
+        store.watched(pod("a", 5, "x"), false);
+        assert!(store.state.lock().ahead.is_empty());
+    }
+
+    #[test]
+    fn a_read_wakes_for_its_own_objects_only() {
+        let store = store();
+        let filters = [
+            Filter { labels: "owner=x".parse().unwrap(), ..Filter::default() },
+            Filter { labels: "owner in (x,z)".parse().unwrap(), ..Filter::default() },
+            Filter { fields: "spec.nodeName=x".parse().unwrap(), ..Filter::default() },
+        ];
+        for (filter, start) in filters.iter().zip([10, 20, 30]) {
+            let (before, after, absent) = (Interest::new(), Interest::new(), Interest::new());
+            assert!(store.list(filter, &before).unwrap().is_empty());
+            store.get(None, "never", &absent).unwrap();
+            store.watched(pod("other", start, "y"), true);
+            assert!(!before.is_stale());
+
+            store.watched(pod("ours", start + 1, "x"), true);
+            assert_eq!((before.is_stale(), store.list(filter, &after).unwrap().len()), (true, 1));
+            store.watched(pod("ours", start + 2, "y"), true);
+            assert_eq!((after.is_stale(), absent.is_stale()), (true, false));
+        }
+    }
+
+    #[test]
+    fn a_read_before_the_first_list_is_unavailable_and_wakes_after_it() {
+        let (store, interest) = (Store::new(crate::cache::scope(Kind::new("v1", "Pod"))), Interest::new());
+        store.failed("forbidden".into());
+        assert_eq!(store.get(None, "a", &interest).unwrap_err().0, "the host cannot list Pod (v1): forbidden");
+        store.absent();
+        assert!(interest.is_stale());
+    }
+}

@@ -1,0 +1,87 @@
+//! Kubernetes Events. They are best effort: a lost one fails nothing.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use phasegate_api::names;
+use phasegate_contract::{EventType, ObjectRef, truncate};
+use serde_json::json;
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use crate::api::Writer;
+
+/// The host says the same thing about the same object at most this often.
+const REPEAT_AFTER: Duration = Duration::from_secs(600);
+const MAX_REMEMBERED: usize = 10_000;
+const MAX_QUEUED: usize = 256;
+const MAX_MESSAGE_BYTES: usize = 1024;
+
+pub struct Events {
+    writer: Writer,
+    said: Mutex<HashMap<u64, Instant>>,
+    hasher: RandomState,
+    queue: Arc<Semaphore>,
+}
+
+impl Events {
+    pub fn new(writer: Writer) -> Self {
+        Self { writer, said: Mutex::default(), hasher: RandomState::new(), queue: Arc::new(Semaphore::new(MAX_QUEUED)) }
+    }
+
+    /// Publishes in the background, unless the same was said lately.
+    pub fn say(&self, about: &ObjectRef, event_type: EventType, reason: &str, message: &str) {
+        let mut said = self.said.lock();
+        if said.len() >= MAX_REMEMBERED {
+            said.clear();
+        }
+        let key = self.hasher.hash_one((&about.uid, reason, message));
+        if said.get(&key).is_some_and(|time| time.elapsed() < REPEAT_AFTER) {
+            return;
+        }
+        let Ok(place) = self.queue.clone().try_acquire_owned() else { return };
+        said.insert(key, Instant::now());
+        let publish = self.publish(about, event_type, reason, message);
+        tokio::spawn(async move {
+            publish.await;
+            drop(place);
+        });
+    }
+
+    pub fn publish(
+        &self,
+        about: &ObjectRef,
+        event_type: EventType,
+        reason: &str,
+        message: &str,
+    ) -> impl Future<Output = ()> + use<> {
+        let now = Timestamp::now();
+        let seconds = now.strftime("%FT%TZ").to_string();
+        let name = names::derived(&[&about.name], &[&about.uid, reason, message, &now.to_string()]);
+        let event = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            // Events about cluster-scoped objects live in `default`.
+            "metadata": {"name": name, "namespace": about.namespace.as_deref().unwrap_or("default")},
+            "involvedObject": about,
+            "type": event_type,
+            "reason": truncate(reason, 128),
+            "message": truncate(message, MAX_MESSAGE_BYTES),
+            "source": {"component": names::MANAGER},
+            "reportingComponent": names::MANAGER,
+            "count": 1,
+            "firstTimestamp": seconds,
+            "lastTimestamp": seconds,
+        });
+        let writer = self.writer.clone();
+        async move {
+            if let Err(error) = writer.create(&event).await {
+                tracing::debug!(%error, "an Event was lost");
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Keeps a host that has lost its lease from writing.
+//!
+//! A lease alone does not fence. A write may start only within [`OPEN_FOR`] of the start of our last
+//! successful renewal, and tells the API server to give up after [`WRITE_TIMEOUT`]. Together they are
+//! shorter than the [`LEASE_DURATION`] that a successor waits, so our writes end before its own begin.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+pub const LEASE_DURATION: Duration = Duration::from_secs(15);
+const OPEN_FOR: Duration = Duration::from_secs(7);
+pub const WRITE_TIMEOUT: Duration = Duration::from_secs(7);
+const _: () = assert!(OPEN_FOR.as_secs() + WRITE_TIMEOUT.as_secs() < LEASE_DURATION.as_secs());
+
+/// Closed until it is first renewed.
+#[derive(Default)]
+pub struct Fence {
+    state: Mutex<State>,
+    in_flight: TaskTracker,
+}
+
+#[derive(Default)]
+struct State {
+    open_until: Option<Instant>,
+    /// When the last write with an unknown outcome can no longer take effect.
+    doubt_until: Option<Instant>,
+}
+
+/// Leave for one write.
+pub struct Pass {
+    fence: Arc<Fence>,
+    started: Instant,
+    _in_flight: TaskTrackerToken,
+}
+
+impl Fence {
+    /// `sent` is when the renewal that succeeded was sent.
+    pub fn renewed(&self, sent: Instant) {
+        self.state.lock().open_until = Some(sent + OPEN_FOR);
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.state.lock().open_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    /// Lets a write pass if the fence is open, with the server's timeout added to it.
+    pub fn admit<Body>(self: &Arc<Self>, mut request: http::Request<Body>) -> Option<(Pass, http::Request<Body>)> {
+        // Taken first, so that `close` either sees this write or this write sees it closed.
+        let pass = Pass { fence: self.clone(), started: Instant::now(), _in_flight: self.in_flight.token() };
+        let separator = if request.uri().query().is_some() { '&' } else { '?' };
+        *request.uri_mut() =
+            format!("{}{separator}timeout={}s", request.uri(), WRITE_TIMEOUT.as_secs()).parse().ok()?;
+        self.is_open().then_some((pass, request))
+    }
+
+    /// Closes the fence, and resolves when no write of ours can take effect any more.
+    pub async fn close(&self) {
+        self.state.lock().open_until = None;
+        self.in_flight.close();
+        // A write with no answer by then has been given up by the server.
+        let _ = tokio::time::timeout(WRITE_TIMEOUT, self.in_flight.wait()).await;
+        let doubt_until = self.state.lock().doubt_until;
+        if let Some(until) = doubt_until {
+            tokio::time::sleep_until(until).await;
+        }
+    }
+}
+
+impl Pass {
+    pub fn finish(self, in_doubt: bool) {
+        if in_doubt {
+            let mut state = self.fence.state.lock();
+            state.doubt_until = state.doubt_until.max(Some(self.started + WRITE_TIMEOUT));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn admit(fence: &Arc<Fence>) -> Option<(Pass, http::Request<()>)> {
+        fence.admit(http::Request::post("/api/v1/pods?fieldManager=x").body(()).unwrap())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn writes_stop_when_renewals_do() {
+        let fence = Arc::new(Fence::default());
+        assert!(admit(&fence).is_none());
+        fence.renewed(Instant::now());
+        assert_eq!(admit(&fence).unwrap().1.uri(), "/api/v1/pods?fieldManager=x&timeout=7s");
+        tokio::time::advance(OPEN_FOR).await;
+        assert!(admit(&fence).is_none());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn closing_waits_only_for_writes_in_doubt() {
+        for (in_doubt, wait) in [(false, Duration::ZERO), (true, WRITE_TIMEOUT)] {
+            let (fence, start) = (Arc::new(Fence::default()), Instant::now());
+            fence.renewed(start);
+            admit(&fence).unwrap().0.finish(in_doubt);
+            fence.close().await;
+            assert_eq!(start.elapsed(), wait);
+        }
+    }
+}

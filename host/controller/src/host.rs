@@ -1,0 +1,79 @@
+//! What the loops share during one term of leadership.
+
+use std::sync::Arc;
+
+use phasegate_sandbox::Sandbox;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::api::{Reader, Writer};
+use crate::board::Board;
+use crate::cache::Cache;
+use crate::events::Events;
+use crate::fence::Fence;
+use crate::metrics::Metrics;
+use crate::records::Records;
+use crate::registry::Registry;
+
+/// What outlives a term.
+#[derive(Clone)]
+pub struct Setup {
+    pub client: kube::Client,
+    /// Where plugins live.
+    pub namespace: String,
+    pub sandbox: Arc<Sandbox>,
+    /// For components pulled from a registry.
+    pub download_dir: Option<std::path::PathBuf>,
+    pub metrics: Arc<Metrics>,
+}
+
+/// Each term starts with an empty cache, so a new leader lists everything afresh.
+pub struct Host {
+    pub namespace: String,
+    pub sandbox: Arc<Sandbox>,
+    pub download_dir: Option<std::path::PathBuf>,
+    pub metrics: Arc<Metrics>,
+    pub reader: Reader,
+    pub writer: Writer,
+    pub cache: Arc<Cache>,
+    pub registry: Registry,
+    pub board: Board,
+    pub events: Events,
+    pub records: Records,
+    stop: CancellationToken,
+}
+
+impl Host {
+    /// Behind a fence that is never renewed, a host only reads.
+    pub fn new(setup: Setup, fence: Arc<Fence>) -> Arc<Self> {
+        let Setup { client, namespace, sandbox, download_dir, metrics } = setup;
+        let reader = Reader::new(client, metrics.clone());
+        let cache = Cache::new(reader.clone());
+        let writer = Writer::new(reader.clone(), cache.clone(), fence);
+        Arc::new(Self {
+            namespace,
+            sandbox,
+            download_dir,
+            metrics,
+            reader,
+            events: Events::new(writer.clone()),
+            writer,
+            cache,
+            registry: Registry::default(),
+            board: Board::default(),
+            records: Records::default(),
+            stop: CancellationToken::new(),
+        })
+    }
+
+    /// Runs a task until it ends or the term does.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
+        tokio::spawn(self.stop.clone().run_until_cancelled_owned(task).in_current_span())
+    }
+
+    /// Ends the term's tasks and watches.
+    pub fn stop(&self) {
+        self.stop.cancel();
+        self.cache.stop();
+    }
+}

@@ -1,0 +1,207 @@
+//! Runs a decision's effects, in order, each guarded by the version that the plugin read.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use phasegate_contract::{Effect, ObjectRef, Operation, Refusal, Verb, truncate};
+use serde_json::{Value, json};
+
+use super::JobContext;
+use super::pace::Pace;
+use crate::api::ApiError;
+use crate::cache::{Object, scope};
+use crate::host::Host;
+
+const MAX_REFUSAL_BYTES: usize = 2048;
+
+/// What came of a decision.
+#[derive(Default)]
+pub struct Outcome {
+    pub refused: Vec<Refusal>,
+    /// Something had changed since it was read, so the plugin must decide again.
+    pub conflict: bool,
+    /// The first error that was neither a refusal nor a conflict.
+    pub error: Option<ApiError>,
+    /// Targets of writes that may or may not have happened.
+    pub in_doubt: Vec<ObjectRef>,
+    /// Reason and message of the Events that have been published by now.
+    pub events: HashSet<(String, String)>,
+}
+
+/// The sandbox has checked the decision against the plugin's own manifest. This checks its changes
+/// to jobs of other kinds against theirs, and pins each such job to the version that was checked.
+pub fn check_other_kinds(host: &Host, cx: &JobContext, effects: &mut [Effect]) -> Result<(), String> {
+    let mut patched: HashMap<String, Value> = HashMap::new();
+    for effect in effects {
+        let (target, patch) = match &mut effect.operation {
+            Operation::Patch { target, patch } => (target, patch.clone()),
+            Operation::PatchStatus { target, patch } => (target, json!({"status": patch})),
+            _ => continue,
+        };
+        let Some(owner) = host.registry.owner_of(&target.kind()).filter(|_| target.uid != cx.job.uid) else { continue };
+        let jobs = host.cache.store(&scope(owner.kind.kind()));
+        let other = jobs.get(target.namespace.as_deref(), &target.name, &cx.interest).map_err(|cause| cause.0)?;
+        let other = other.filter(|other| other.uid == target.uid).ok_or_else(|| format!("{target} does not exist"))?;
+        if target.resource_version.is_empty() {
+            target.resource_version = other.version.to_string();
+        } else if target.resource_version != other.version.to_string() {
+            return Err(format!("{target} has changed since it was read"));
+        }
+        let value = patched.entry(other.uid.clone()).or_insert_with(|| other.value());
+        let from = owner.kind.phase_of(value).to_owned();
+        json_patch::merge(value, &patch);
+        let to = owner.kind.phase_of(value);
+        if !owner.kind.allows(&from, to) {
+            let name = owner.plugin.name();
+            return Err(format!(
+                "{target} may not go from phase {from:?} to {to:?}: plugin {name:?} has no such transition"
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub struct Executor<'a> {
+    host: &'a Host,
+    cx: &'a JobContext,
+    pace: &'a Pace,
+    /// What this decision's own writes have made of each object, by UID.
+    written: HashMap<String, Arc<Object>>,
+    /// Whether the API server has shown, during this decision, that the job is not being deleted.
+    job_confirmed: bool,
+    outcome: Outcome,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(host: &'a Host, cx: &'a JobContext, pace: &'a Pace) -> Self {
+        Self { host, cx, pace, written: HashMap::new(), job_confirmed: cx.job.deleting, outcome: Outcome::default() }
+    }
+
+    /// An Event among `published` is not published again.
+    pub async fn run(mut self, effects: Vec<Effect>, published: &HashSet<(String, String)>) -> Outcome {
+        let mut stopped_groups = HashSet::new();
+        for Effect { group, operation } in effects {
+            if stopped_groups.contains(&group) {
+                continue;
+            }
+            let (verb, target) = match &operation {
+                Operation::Event { event_type, reason, message } => {
+                    let event = (reason.clone(), message.clone());
+                    if !published.contains(&event) && !self.outcome.events.contains(&event) {
+                        self.turn().await;
+                        self.host.events.publish(&self.cx.job.reference(), *event_type, reason, message).await;
+                    }
+                    self.outcome.events.insert(event);
+                    continue;
+                }
+                Operation::SetStatus { .. } => (Verb::PatchStatus, self.cx.job.reference()),
+                Operation::Create { object } => (Verb::Create, ObjectRef::of(object)),
+                Operation::Patch { target, .. } => (Verb::Patch, target.clone()),
+                Operation::PatchStatus { target, .. } => (Verb::PatchStatus, target.clone()),
+                Operation::Delete { target } => (Verb::Delete, target.clone()),
+                Operation::Evict { target } => (Verb::Evict, target.clone()),
+            };
+            if let Err(error) = self.write(self.advance(target.clone()), operation).await {
+                self.note(verb, target, error);
+                if group.is_none() {
+                    break;
+                }
+                stopped_groups.insert(group);
+            }
+        }
+        self.outcome
+    }
+
+    async fn write(&mut self, target: ObjectRef, operation: Operation) -> Result<(), ApiError> {
+        if self.changes_nothing(&target, &operation) {
+            return Ok(());
+        }
+        self.turn().await;
+        let (writer, guards_job) =
+            (&self.host.writer, target.uid == self.cx.job.uid && !target.resource_version.is_empty());
+        let object = match operation {
+            Operation::SetStatus { status } => Some(writer.set_status(&target, status).await?),
+            Operation::Create { object } => {
+                self.confirm_job().await?;
+                Some(writer.create(&object).await?)
+            }
+            Operation::Patch { patch, .. } => Some(writer.patch(&target, patch).await?),
+            Operation::PatchStatus { patch, .. } => Some(writer.patch_status(&target, patch).await?),
+            Operation::Delete { .. } => writer.delete(&target).await?,
+            Operation::Evict { .. } => writer.evict(&target).await.map(|()| self.host.cache.find(&target))?,
+            Operation::Event { .. } => None,
+        };
+        self.job_confirmed |= guards_job;
+        self.written.extend(object.map(|object| (object.uid.clone(), object)));
+        Ok(())
+    }
+
+    /// Moves a target's version past this decision's own writes.
+    fn advance(&self, mut target: ObjectRef) -> ObjectRef {
+        if let Some(written) = self.written.get(&target.uid).filter(|_| !target.resource_version.is_empty()) {
+            target.resource_version = written.version.to_string();
+        }
+        target
+    }
+
+    fn changes_nothing(&self, target: &ObjectRef, operation: &Operation) -> bool {
+        let as_read = |object: &Arc<Object>| object.version.to_string() == target.resource_version;
+        let Some(object) = self.host.cache.find(target).filter(as_read) else { return false };
+        let is_merged = |value: &Value, patch| {
+            let mut patched = value.clone();
+            json_patch::merge(&mut patched, patch);
+            patched == *value
+        };
+        match operation {
+            Operation::SetStatus { status } => object.value()["status"] == *status,
+            Operation::Patch { patch, .. } => is_merged(&object.value(), patch),
+            Operation::PatchStatus { patch, .. } => is_merged(&object.value()["status"], patch),
+            Operation::Delete { .. } | Operation::Evict { .. } => object.deleting,
+            Operation::Create { .. } | Operation::Event { .. } => false,
+        }
+    }
+
+    /// A create has no version to guard it. Without this, a cache that lags behind a job's deletion
+    /// would have its children made again as fast as they are collected.
+    async fn confirm_job(&mut self) -> Result<(), ApiError> {
+        if !self.job_confirmed {
+            let job = self.cx.job.reference();
+            let live = self.host.writer.refresh(&job).await.map_err(|error| ApiError::NoAnswer(error.to_string()))?;
+            if live.is_none_or(|live| live.version != self.cx.job.version) {
+                let message = format!("{job} has changed since it was read");
+                return Err(ApiError::Answered { code: 409, reason: "Conflict".into(), message });
+            }
+            self.job_confirmed = true;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, verb: Verb, target: ObjectRef, error: ApiError) {
+        match error {
+            error if error.is_conflict() => self.outcome.conflict = true,
+            ApiError::Answered { code, reason, message } if is_refusal(verb, code, &message) => {
+                let message = truncate(&message, MAX_REFUSAL_BYTES);
+                self.outcome.refused.push(Refusal { verb, target, code, reason, message });
+            }
+            error => {
+                self.outcome.in_doubt.extend(error.is_in_doubt().then_some(target));
+                self.outcome.error.get_or_insert(error);
+            }
+        }
+    }
+
+    async fn turn(&self) {
+        self.pace.turn(self.cx.owner.plugin.config().limits.writes_per_second).await;
+    }
+}
+
+/// Whether asking again could only get the same answer, unless the cluster changes.
+fn is_refusal(verb: Verb, code: u16, message: &str) -> bool {
+    match code {
+        400 | 403 | 404 | 405 | 409 | 413 | 422 => true,
+        429 => verb == Verb::Evict,
+        // A pod under two disruption budgets can never be evicted, which the API server reports as its own fault.
+        500 => verb == Verb::Evict && message.contains("more than one PodDisruptionBudget"),
+        _ => false,
+    }
+}

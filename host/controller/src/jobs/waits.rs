@@ -1,0 +1,47 @@
+//! Shows users what a job waits for, in an annotation, because a kind's own status may have no room for it.
+
+use phasegate_api::JobWait;
+use phasegate_api::names::annotation;
+use phasegate_contract::truncate;
+use serde_json::{Value, json};
+
+/// With these, the annotation stays far below the 256 KiB that all of an object's may take.
+const MAX_WAITS: usize = 128;
+const MAX_SUBJECT_BYTES: usize = 253;
+const MAX_REASON_BYTES: usize = 768;
+
+pub fn wait(plugin: &str, reason: impl ToString) -> JobWait {
+    JobWait { subject: String::new(), reason: reason.to_string(), plugin: plugin.into() }
+}
+
+/// The patch that makes `job` show `waits`, unless it does already.
+pub fn patch(job: &Value, waits: &[JobWait]) -> Option<Value> {
+    let shorten = |JobWait { subject, reason, plugin }: &JobWait| JobWait {
+        subject: truncate(subject, MAX_SUBJECT_BYTES),
+        reason: truncate(reason, MAX_REASON_BYTES),
+        plugin: plugin.clone(),
+    };
+    let mut shown: Vec<_> = waits.iter().take(MAX_WAITS).map(shorten).collect();
+    if waits.len() > MAX_WAITS {
+        shown.push(wait("", format!("and {} more", waits.len() - MAX_WAITS)));
+    }
+    let text = if shown.is_empty() { Value::Null } else { json!(shown).to_string().into() };
+    (job["metadata"]["annotations"][annotation::WAITING] != text)
+        .then(|| json!({"metadata": {"annotations": {annotation::WAITING: text}}}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_change_is_written_and_it_is_bounded() {
+        let waits = vec![wait("guard", "x".repeat(5000)); 1000];
+        assert_eq!(patch(&json!({}), &[]), None);
+
+        let job = patch(&json!({}), &waits).unwrap();
+        assert!(job.to_string().len() < 150_000 && job.to_string().contains("and 872 more"));
+        assert_eq!(patch(&job, &waits), None);
+        assert_eq!(patch(&job, &[]), Some(json!({"metadata": {"annotations": {annotation::WAITING: null}}})));
+    }
+}

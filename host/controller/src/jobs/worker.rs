@@ -1,0 +1,283 @@
+//! One job's passes: read, call the plugin, run its decision, and sleep until that could change.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use phasegate_api::{GuardMode, JobRef, JobWait, World};
+use phasegate_contract::{Decision, EventType, Hold, ObjectRef, Passage, Refusal};
+use phasegate_sandbox::CallError;
+use tokio::time::Instant;
+
+use super::JobContext;
+use super::effects::{Executor, check_other_kinds};
+use super::pace::Pace;
+use super::waits::{self, wait};
+use crate::api::ApiError;
+use crate::backoff::{Backoff, until};
+use crate::cache::{Interest, Store};
+use crate::calls::Calls;
+use crate::host::Host;
+use crate::metrics::Counted;
+use crate::registry::Guard;
+use crate::rollouts::Rollouts;
+
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(10);
+/// A plugin that fails is called again at once when anything changes; this is for when nothing does.
+const MAX_FAULT_DELAY: Duration = Duration::from_secs(300);
+/// A lagging cache or a failing request is shown as a wait only once it has lasted this long.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A plugin that asks for a time already past is called no more often than this.
+const MIN_SLEEP: Duration = Duration::from_millis(20);
+
+pub struct Worker {
+    host: Arc<Host>,
+    rollouts: Arc<Rollouts>,
+    jobs: Arc<Store>,
+    pace: Arc<Pace>,
+    job: JobRef,
+    refused: Vec<Refusal>,
+    in_doubt: Vec<ObjectRef>,
+    events: HashSet<(String, String)>,
+    retries: Backoff,
+    faults: Backoff,
+    delayed_since: Option<Instant>,
+    counted: Option<Counted>,
+}
+
+/// How a pass that was not cut short leaves the job.
+#[derive(Default)]
+struct Rest {
+    waits: Vec<JobWait>,
+    wake_at: Option<Instant>,
+}
+
+/// Why a pass was cut short. None of these fails the job.
+pub enum Stop {
+    /// Something changed under the pass.
+    Conflict,
+    /// A watch has not synced, or the API server is in trouble.
+    Delay(String),
+    /// The plugin failed, or its decision was refused.
+    Fault(String),
+}
+
+impl From<ApiError> for Stop {
+    fn from(error: ApiError) -> Self {
+        if error.is_conflict() { Self::Conflict } else { Self::Delay(error.to_string()) }
+    }
+}
+
+impl From<CallError> for Stop {
+    fn from(error: CallError) -> Self {
+        match error {
+            CallError::Unavailable(cause) => Self::Delay(cause),
+            other => Self::Fault(other.to_string()),
+        }
+    }
+}
+
+impl Worker {
+    pub fn new(host: Arc<Host>, rollouts: Arc<Rollouts>, jobs: Arc<Store>, pace: Arc<Pace>, job: JobRef) -> Self {
+        Self {
+            host,
+            rollouts,
+            jobs,
+            pace,
+            job,
+            refused: Vec::new(),
+            in_doubt: Vec::new(),
+            events: HashSet::new(),
+            retries: Backoff::up_to(MAX_RETRY_DELAY),
+            faults: Backoff::up_to(MAX_FAULT_DELAY),
+            delayed_since: None,
+            counted: None,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let (interest, queued) = (Interest::new(), self.host.metrics.queued(&self.job.kind));
+            let wake_at = match self.pass(&interest).await {
+                Ok(wake_at) => wake_at,
+                Err(error) if error.is_conflict() => Some(Instant::now()),
+                Err(error) => {
+                    tracing::debug!(%error, "trying again");
+                    Some(Instant::now() + self.retries.next_delay())
+                }
+            };
+            drop(queued);
+            tokio::select! {
+                () = interest.changed() => {}
+                () = until(wake_at) => {}
+            }
+        }
+    }
+
+    async fn pass(&mut self, interest: &Arc<Interest>) -> Result<Option<Instant>, ApiError> {
+        while let Some(target) = self.in_doubt.last() {
+            match self.host.writer.refresh(target).await {
+                // A plugin may create what it has no right to read.
+                Err(error) if error.code() != Some(403) => return Err(error),
+                _ => self.in_doubt.pop(),
+            };
+        }
+        let stack = self.host.registry.stack(&self.job.kind(), interest);
+        let job = self.jobs.get(self.job.namespace.as_deref(), &self.job.name, interest).unwrap_or_default();
+        let (Some(owner), Some(job)) = (stack.owner, job.filter(|job| job.uid == self.job.uid)) else {
+            return Ok(None);
+        };
+        let phase = owner.kind.phase_of(&job.value()).to_owned();
+        let declared = owner.kind.transitions.iter().any(|(from, to)| *from == phase || to.contains(&phase));
+        self.counted = Some(self.host.metrics.job(&self.job.kind, if declared { &phase } else { "other" }));
+
+        let calls = Calls::new(&self.host, &self.job, &owner.kind, interest);
+        let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
+        let result = if cx.job.deleting { self.finalize(&cx).await } else { self.handle(&cx, &stack.guards).await };
+        let delayed_since = self.delayed_since.take();
+        let rest = match result {
+            Ok(rest) => {
+                self.faults.reset();
+                rest
+            }
+            Err(Stop::Conflict) => return Ok(Some(Instant::now() + self.retries.next_delay())),
+            Err(Stop::Delay(cause)) => {
+                let wake_at = Some(Instant::now() + self.retries.next_delay());
+                if self.delayed_since.insert(delayed_since.unwrap_or_else(Instant::now)).elapsed() < PATIENCE {
+                    return Ok(wake_at);
+                }
+                Rest { waits: vec![wait("", cause)], wake_at }
+            }
+            // The decision rested on something that has changed, which may be why it failed.
+            Err(Stop::Fault(_)) if interest.is_stale() => return Ok(None),
+            Err(Stop::Fault(cause)) => {
+                let plugin = cx.owner.plugin.name();
+                self.host.events.say(&cx.job.reference(), EventType::Warning, "PluginFailed", &cause);
+                Rest { waits: vec![wait(plugin, cause)], wake_at: Some(Instant::now() + self.faults.next_delay()) }
+            }
+        };
+        self.show_waits(&cx, &rest.waits).await?;
+        Ok(rest.wake_at)
+    }
+
+    async fn handle(&mut self, cx: &JobContext, guards: &[Guard]) -> Result<Rest, Stop> {
+        let plugin = &cx.owner.plugin;
+        if cx.owner.removed {
+            let reason = format!("plugin {:?} was removed; install it again, or delete the job", plugin.name());
+            let unfinished = !cx.owner.kind.is_final(&cx.phase);
+            return Ok(Rest { waits: Vec::from_iter(unfinished.then(|| wait("", reason))), wake_at: None });
+        }
+        if let Some(finalizer) = cx.owner.finalizer().filter(|finalizer| !cx.job.has_finalizer(finalizer)) {
+            self.host.writer.set_finalizer(&cx.job, finalizer, true).await?;
+            return Err(Stop::Conflict);
+        }
+        if plugin.world() == World::NodeJob {
+            self.rollouts.ensure(cx).await?;
+        } else if cx.phase.is_empty()
+            && let Some(held) = self.hold_start(cx, guards).await?
+        {
+            return Ok(held);
+        }
+        let call = plugin.handle_phase(&cx.calls.env, cx.job.json.clone(), &self.refused).await;
+        self.execute(cx, cx.calls.finish(plugin, call)?).await
+    }
+
+    async fn finalize(&mut self, cx: &JobContext) -> Result<Rest, Stop> {
+        let plugin = &cx.owner.plugin;
+        let Some(finalizer) = cx.owner.finalizer().filter(|finalizer| cx.job.has_finalizer(finalizer)) else {
+            return Ok(Rest::default());
+        };
+        if plugin.world() == World::NodeJob {
+            self.rollouts.interrupt(&self.job).await?;
+        }
+        let call = plugin.finalize(&cx.calls.env, cx.job.json.clone(), &self.refused).await;
+        match cx.calls.finish(plugin, call)? {
+            Some(decision) => self.execute(cx, decision).await,
+            None => Ok(self.host.writer.set_finalizer(&cx.job, finalizer, false).await.map(|_| Rest::default())?),
+        }
+    }
+
+    /// Guards hold a node job's dispatch, and any other job's start.
+    async fn hold_start(&mut self, cx: &JobContext, guards: &[Guard]) -> Result<Option<Rest>, Stop> {
+        let mut rest = Rest::default();
+        for guard in guards {
+            let answer = match &guard.plugin {
+                Ok(plugin) => {
+                    cx.calls.finish(plugin, plugin.can_downstream_phase(&cx.calls.env, cx.job.json.clone()).await)
+                }
+                Err(problem) => Ok(Passage::closed(problem)),
+            };
+            let (reason, wake_at) = match answer.map_err(Stop::from) {
+                Ok(Passage::Open) => continue,
+                Ok(Passage::Closed(Hold { reason, until })) => (reason, until.map(instant)),
+                Err(Stop::Fault(cause)) => (cause, Some(Instant::now() + MAX_RETRY_DELAY)),
+                Err(_) if guard.mode == GuardMode::Audit => continue,
+                Err(stop) => return Err(stop),
+            };
+            if guard.mode == GuardMode::Audit {
+                let message = format!("guard {:?} would hold this job: {reason}", guard.name);
+                self.host.events.say(&cx.job.reference(), EventType::Warning, "GuardAudit", &message);
+            } else {
+                rest.waits.push(wait(&guard.name, reason));
+                rest.wake_at = earliest(rest.wake_at, wake_at);
+            }
+        }
+        Ok(Some(rest).filter(|rest| !rest.waits.is_empty()))
+    }
+
+    async fn execute(&mut self, cx: &JobContext, mut decision: Decision) -> Result<Rest, Stop> {
+        check_other_kinds(&self.host, cx, &mut decision.effects).map_err(Stop::Fault)?;
+        let outcome = Executor::new(&self.host, cx, &self.pace).run(decision.effects, &self.events).await;
+        self.in_doubt = outcome.in_doubt;
+        if outcome.conflict || outcome.error.is_some() {
+            // The plugin has not had its whole say about the earlier refusals, so it gets them again.
+            self.refused.retain(|earlier| !outcome.refused.iter().any(|later| same_effect(earlier, later)));
+            self.refused.extend(outcome.refused);
+            self.events.extend(outcome.events);
+            return Err(outcome.error.map_or(Stop::Conflict, Stop::from));
+        }
+        let plugin = cx.owner.plugin.name();
+        let said =
+            decision.waits.into_iter().map(|said| JobWait { subject: said.subject, ..wait(plugin, said.reason) });
+        let mut rest = Rest { waits: said.collect(), wake_at: decision.wake_at.map(instant) };
+        let is_repeated = |refusal: &&Refusal| self.refused.iter().any(|earlier| same_effect(earlier, refusal));
+        for Refusal { verb, target, message, .. } in outcome.refused.iter().filter(is_repeated) {
+            let reason = format!("the API server refuses to {verb} {target}: {message}");
+            rest.waits.push(JobWait { subject: target.name.clone(), ..wait("", reason) });
+        }
+        if outcome.refused.is_empty() && self.refused.is_empty() {
+            self.retries.reset();
+        } else if !outcome.refused.is_empty() {
+            rest.wake_at = earliest(rest.wake_at, Some(Instant::now() + self.retries.next_delay()));
+        }
+        (self.refused, self.events) = (outcome.refused, outcome.events);
+        Ok(rest)
+    }
+
+    async fn show_waits(&self, cx: &JobContext, waits: &[JobWait]) -> Result<(), ApiError> {
+        // The next pass follows at once and will know better. A refusal is shown even if the job never rests.
+        if cx.interest.is_stale() && self.refused.is_empty() {
+            return Ok(());
+        }
+        let Some(job) = self.host.cache.find(&cx.job.reference()) else { return Ok(()) };
+        let Some(patch) = waits::patch(&job.value(), waits) else { return Ok(()) };
+        self.pace.turn(cx.owner.plugin.config().limits.writes_per_second).await;
+        self.host.writer.patch(&job.reference(), patch).await.map(drop)
+    }
+}
+
+fn same_effect(a: &Refusal, b: &Refusal) -> bool {
+    (a.verb, a.code, &a.target.kind, &a.target.namespace, &a.target.name)
+        == (b.verb, b.code, &b.target.kind, &b.target.namespace, &b.target.name)
+}
+
+fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
+    a.into_iter().chain(b).min()
+}
+
+/// A plugin's wall-clock time on the runtime's clock. Its `now` has whole milliseconds, hence one more.
+fn instant(time: Timestamp) -> Instant {
+    let ahead = Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
+    Instant::now() + (ahead + Duration::from_millis(1)).clamp(MIN_SLEEP, Duration::from_secs(365 * 86_400))
+}

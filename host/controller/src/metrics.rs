@@ -1,0 +1,131 @@
+//! The host's Prometheus metrics. Label values are plugin names, declared phases and fixed words,
+//! never the names of jobs or nodes.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::api::ApiError;
+
+type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
+
+pub struct Metrics {
+    registry: Registry,
+    calls: Family<Labels<3>, Counter>,
+    call_seconds: Family<Labels<2>, Histogram>,
+    loads: Family<Labels<2>, Counter>,
+    ready: Family<Labels<1>, Gauge>,
+    serving: Family<Labels<1>, Gauge>,
+    jobs: Family<Labels<2>, Gauge>,
+    tasks: Family<Labels<1>, Gauge>,
+    queue_depth: Family<Labels<1>, Gauge>,
+    api_requests: Family<Labels<2>, Counter>,
+    pub leader: Gauge,
+    pub watches: Gauge,
+}
+
+/// Counts one thing in a gauge until it is dropped.
+pub struct Counted(Gauge);
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("phasegate");
+        let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_05, 4.0, 10));
+        let call_seconds = Family::new_with_constructor(buckets);
+        registry.register("plugin_call_seconds", "Time of one plugin call", call_seconds.clone());
+        let to = &mut registry;
+        Self {
+            call_seconds,
+            calls: add(to, "plugin_calls", "Plugin calls; a result other than ok or unavailable is a fault"),
+            loads: add(to, "plugin_loads", "Attempts to load a plugin, by result: loaded or refused"),
+            ready: add(to, "plugin_ready", "1 if the plugin's ConfigMap as it stands is what runs"),
+            serving: add(to, "plugin_serving", "1 if some version of the plugin runs"),
+            jobs: add(to, "jobs", "Jobs by kind and phase"),
+            tasks: add(to, "tasks", "NodeTasks by phase"),
+            queue_depth: add(to, "queue_depth", "Jobs that are being handled or wait for their turn"),
+            api_requests: add(to, "api_requests", "Requests to the API server; the code is ok, none or an HTTP status"),
+            leader: add(to, "leader", "1 if this host holds the lease and may write"),
+            watches: add(to, "watches", "Open watches"),
+            registry,
+        }
+    }
+}
+
+impl Metrics {
+    pub fn render(&self) -> String {
+        let mut text = String::new();
+        // Writing to a String cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+
+    pub fn call(&self, plugin: &str, export: &str, result: &str, duration: Duration) {
+        let (plugin, export) = (("plugin", plugin.to_owned()), ("export", export.to_owned()));
+        self.calls.get_or_create(&[plugin.clone(), export.clone(), ("result", result.into())]).inc();
+        self.call_seconds.get_or_create(&[plugin, export]).observe(duration.as_secs_f64());
+    }
+
+    pub fn load(&self, plugin: &str, loaded: bool) {
+        let result = if loaded { "loaded" } else { "refused" };
+        self.loads.get_or_create(&[("plugin", plugin.into()), ("result", result.into())]).inc();
+    }
+
+    pub fn plugin_state(&self, plugin: &str, ready: bool, serving: bool) {
+        let labels = [("plugin", plugin.to_owned())];
+        self.ready.get_or_create(&labels).set(ready.into());
+        self.serving.get_or_create(&labels).set(serving.into());
+    }
+
+    pub fn plugin_removed(&self, plugin: &str) {
+        let labels = [("plugin", plugin.to_owned())];
+        self.ready.remove(&labels);
+        self.serving.remove(&labels);
+    }
+
+    /// A standby must not keep reporting what it knew as the leader.
+    pub fn term_ended(&self) {
+        for family in [&self.ready, &self.serving, &self.tasks] {
+            family.clear();
+        }
+    }
+
+    pub fn job(&self, kind: &str, phase: &str) -> Counted {
+        count(self.jobs.get_or_create_owned(&[("kind", kind.into()), ("phase", phase.into())]))
+    }
+
+    pub fn queued(&self, kind: &str) -> Counted {
+        count(self.queue_depth.get_or_create_owned(&[("kind", kind.into())]))
+    }
+
+    pub fn set_tasks(&self, phases: impl Iterator<Item = String>) {
+        self.tasks.clear();
+        for phase in phases {
+            self.tasks.get_or_create(&[("phase", phase)]).inc();
+        }
+    }
+
+    pub fn api_request(&self, verb: &str, error: Option<&ApiError>) {
+        let code = error.map_or("ok".into(), |error| error.code().map_or("none".into(), |code| code.to_string()));
+        self.api_requests.get_or_create(&[("verb", verb.into()), ("code", code)]).inc();
+    }
+}
+
+fn count(gauge: Gauge) -> Counted {
+    gauge.inc();
+    Counted(gauge)
+}

@@ -1,0 +1,43 @@
+//! What the leader runs, for a standby or a command to load without writing anything.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use phasegate_api::{PluginState, names};
+use phasegate_contract::Kind;
+use phasegate_sandbox::Plugin;
+
+use super::source::Source;
+use super::{Guard, LoadFailure, candidate};
+use crate::api::ApiError;
+use crate::cache::{Object, kind_of};
+use crate::host::Host;
+
+pub async fn load_live(host: &Host, name: &str, state: &PluginState) -> Result<Arc<Plugin>, LoadFailure> {
+    let not_serving =
+        || LoadFailure::passing("NotServing", format!("no version of plugin {name:?} runs: {}", why(state)));
+    let revision = state.revisions.first().filter(|_| state.is(PluginState::SERVING)).ok_or_else(not_serving)?;
+    let source = Source::read(config_map(host, &revision.config_map).await?.ok_or_else(not_serving)?);
+    let keys = candidate::signing_keys(config_map(host, names::SIGNING_KEYS).await?.as_deref())?;
+    let plugin = candidate::build(host, name, &source, keys).await?;
+    Ok(state.grants.clone().map_or(plugin.clone(), |grants| Arc::new(plugin.with_grants(grants))))
+}
+
+/// A plugin that does not run, if it was meant to guard `kind` and so holds it.
+pub async fn absent_guard(
+    host: &Host,
+    name: &str,
+    state: &PluginState,
+    kind: &Kind,
+) -> Result<Option<Guard>, ApiError> {
+    let intent = config_map(host, name).await?.map(|object| Source::read(object).intent());
+    Ok(intent.filter(|intent| intent.guards(kind)).map(|intent| Guard::absent(name, intent.mode, why(state))))
+}
+
+async fn config_map(host: &Host, name: &str) -> Result<Option<Arc<Object>>, ApiError> {
+    host.reader.get(&kind_of::<ConfigMap>(), Some(&host.namespace), name).await
+}
+
+fn why(state: &PluginState) -> &str {
+    state.condition(PluginState::READY).map_or("no host has loaded it", |ready| &ready.message)
+}

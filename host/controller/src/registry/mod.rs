@@ -1,0 +1,203 @@
+//! Which plugin serves each kind, and which guards stack on it.
+//!
+//! ```text
+//! ConfigMap ─▶ fetch ─▶ verify ─▶ compile ─▶ describe ─▶ try on live jobs ─▶ swap ─▶ keep revision
+//! ```
+//!
+//! Each plugin has a loader task of its own, so a slow download or compile delays no other.
+
+mod candidate;
+mod live;
+mod loader;
+mod report;
+mod revisions;
+mod source;
+mod supervisor;
+mod trial;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use candidate::LoadFailure;
+pub use live::{absent_guard, load_live};
+use parking_lot::Mutex;
+use phasegate_api::{GuardMode, PluginConfig, World, names};
+use phasegate_contract::{JobKind, Kind};
+use phasegate_sandbox::Plugin;
+pub use report::stored_state;
+pub use supervisor::start;
+
+use crate::cache::{Interest, Subscribers};
+
+/// The plugin that owns a kind.
+#[derive(Clone)]
+pub struct Owner {
+    pub plugin: Arc<Plugin>,
+    pub kind: Arc<JobKind>,
+    /// Its ConfigMap is gone: nothing is dispatched, and only `finalize` is called.
+    pub removed: bool,
+}
+
+impl Owner {
+    /// `None` for a guard.
+    pub fn new(plugin: Arc<Plugin>) -> Option<Self> {
+        Some(Self { kind: Arc::new(plugin.manifest().job.clone()?), plugin, removed: false })
+    }
+
+    /// The finalizer that the kind's jobs carry, if they need one.
+    pub fn finalizer(&self) -> Option<&str> {
+        self.kind.finalizer.as_deref().or((self.plugin.world() == World::NodeJob).then_some(names::FINALIZER))
+    }
+}
+
+#[derive(Clone)]
+pub struct Guard {
+    pub name: String,
+    pub mode: GuardMode,
+    /// Or why no version of it runs, in which case it holds.
+    pub plugin: Result<Arc<Plugin>, String>,
+}
+
+impl Guard {
+    fn absent(name: &str, mode: GuardMode, why: &str) -> Self {
+        Self { name: name.into(), mode, plugin: Err(format!("guard {name:?} is not running: {why}")) }
+    }
+}
+
+/// All that has a say about one kind.
+#[derive(Clone, Default)]
+pub struct Stack {
+    pub owner: Option<Owner>,
+    /// In name order.
+    pub guards: Vec<Guard>,
+}
+
+/// What is known under one plugin name.
+#[derive(Clone, Default)]
+struct Slot {
+    running: Option<Arc<Plugin>>,
+    owner: Option<Owner>,
+    /// The kind that it served before this term, which stays its own while it loads again.
+    reserved: Option<Kind>,
+    /// Compiled while this host stood by, and kept until the plugin has loaded.
+    compiled_ahead: Option<Arc<Plugin>>,
+    /// While nothing runs: what its configuration would guard, and why it does not run.
+    intent: PluginConfig,
+    problem: String,
+}
+
+impl Slot {
+    fn config(&self) -> &PluginConfig {
+        self.running.as_ref().map_or(&self.intent, |plugin| plugin.config())
+    }
+
+    fn owner_of(&self, kind: &Kind) -> Option<&Owner> {
+        self.owner.as_ref().filter(|owner| owner.kind.kind().same_resource(kind))
+    }
+
+    fn concerns(&self, kind: &Kind) -> bool {
+        self.owner_of(kind).is_some() || self.config().guards(kind)
+    }
+
+    fn run(&mut self, plugin: Option<Arc<Plugin>>, removed: bool) {
+        // A guard that may no longer run keeps holding what it guarded.
+        self.intent = self.config().clone();
+        self.owner = plugin.clone().and_then(Owner::new).map(|owner| Owner { removed, ..owner });
+        self.running = plugin;
+    }
+}
+
+#[derive(Default)]
+pub struct Registry {
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    slots: BTreeMap<String, Slot>,
+    /// Each with the kind that it asked about, or none for all kinds.
+    readers: Subscribers<Option<Kind>>,
+}
+
+impl Registry {
+    /// The plugins for a kind as they are now. `interest` goes stale when any of them changes.
+    pub fn stack(&self, kind: &Kind, interest: &Arc<Interest>) -> Stack {
+        let mut state = self.state.lock();
+        state.readers.add(interest, Some(kind.clone()));
+        let guards = state.slots.iter().filter(|(_, slot)| slot.config().guards(kind)).map(|(name, slot)| {
+            match slot.running.clone() {
+                Some(plugin) => Guard { name: name.clone(), mode: plugin.config().mode, plugin: Ok(plugin) },
+                None => Guard::absent(name, slot.intent.mode, &slot.problem),
+            }
+        });
+        Stack { owner: state.owner_of(kind).cloned(), guards: guards.collect() }
+    }
+
+    /// One owner for each kind that is served. `interest` goes stale when any plugin changes.
+    pub fn owners(&self, interest: &Arc<Interest>) -> Vec<Owner> {
+        let mut state = self.state.lock();
+        state.readers.add(interest, None);
+        let serves = |owner: &&Owner| state.owner_of(&owner.kind.kind()).is_some_and(|it| std::ptr::eq(it, *owner));
+        state.slots.values().filter_map(|slot| slot.owner.as_ref()).filter(serves).cloned().collect()
+    }
+
+    pub fn owner_of(&self, kind: &Kind) -> Option<Owner> {
+        self.state.lock().owner_of(kind).cloned()
+    }
+
+    /// Spares a new leader from compiling again what it compiled as a standby.
+    pub fn start_with(&self, compiled: impl IntoIterator<Item = (String, Arc<Plugin>)>) {
+        for (name, plugin) in compiled {
+            self.update(&name, |slot| slot.compiled_ahead = Some(plugin));
+        }
+    }
+
+    fn slot(&self, name: &str) -> Slot {
+        self.state.lock().slots.get(name).cloned().unwrap_or_default()
+    }
+
+    fn update(&self, name: &str, change: impl FnOnce(&mut Slot)) {
+        self.state.lock().update(name, change);
+    }
+
+    /// Makes `plugin` the running version of its name, unless its kind belongs to another.
+    fn swap(&self, plugin: Arc<Plugin>, removed: bool) -> Result<(), LoadFailure> {
+        let mut state = self.state.lock();
+        if let Some(claim) = Owner::new(plugin.clone()).filter(|_| !removed) {
+            let kind = claim.kind.kind();
+            let blocks = |slot: &Slot| match slot.owner_of(&kind) {
+                // A successor can stand in for a removed plugin if it lifts the same finalizer.
+                Some(owner) => !owner.removed || owner.finalizer() != claim.finalizer(),
+                None => slot.reserved.as_ref().is_some_and(|reserved| reserved.same_resource(&kind)),
+            };
+            if let Some((other, _)) = state.slots.iter().find(|(name, slot)| *name != plugin.name() && blocks(slot)) {
+                let message = format!("{kind} is already served by plugin {other:?}; remove that one first");
+                return Err(LoadFailure::passing("KindClaimed", message));
+            }
+        }
+        state.update(plugin.name(), |slot| {
+            slot.run(Some(plugin.clone()), removed);
+            (slot.reserved, slot.compiled_ahead) = (None, None);
+        });
+        Ok(())
+    }
+
+    fn remove(&self, name: &str) {
+        let mut state = self.state.lock();
+        state.update(name, |slot| *slot = Slot::default());
+        state.slots.remove(name);
+    }
+}
+
+impl State {
+    fn owner_of(&self, kind: &Kind) -> Option<&Owner> {
+        self.slots.values().filter_map(|slot| slot.owner_of(kind)).min_by_key(|owner| owner.removed)
+    }
+
+    fn update(&mut self, name: &str, change: impl FnOnce(&mut Slot)) {
+        let slot = self.slots.entry(name.into()).or_default();
+        let before = slot.clone();
+        change(slot);
+        self.readers.wake(|kind| kind.as_ref().is_none_or(|kind| before.concerns(kind) || slot.concerns(kind)));
+    }
+}

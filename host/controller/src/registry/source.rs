@@ -1,0 +1,82 @@
+//! What a plugin's ConfigMap, or a kept copy of it, holds.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use phasegate_api::names::key;
+use phasegate_api::{GuardMode, PluginConfig, digest, yaml};
+use serde::Deserialize;
+
+use super::LoadFailure;
+use crate::cache::Object;
+
+#[derive(Clone)]
+pub struct Source {
+    pub object: Arc<Object>,
+    /// Of the data alone, so that a new label or annotation reloads nothing.
+    pub fingerprint: String,
+    pub config_text: String,
+    pub config: Result<PluginConfig, LoadFailure>,
+}
+
+impl Source {
+    pub fn read(object: Arc<Object>) -> Self {
+        let value = object.value();
+        let fingerprint = digest(format!("{}{}", value["data"], value["binaryData"]).as_bytes());
+        let bytes = entry(&object, key::CONFIG).unwrap_or_default();
+        let config_text = yaml::decode(&bytes).unwrap_or_default().into_owned();
+        let config = yaml::one::<PluginConfig>(&bytes)
+            .map_err(|error| error.to_string())
+            .and_then(|config| phasegate_rollout::validate(&config.rollout).map(|()| config))
+            .map_err(|error| LoadFailure::lasting("InvalidConfig", format!("{}: {error}", key::CONFIG)));
+        Self { object, fingerprint, config_text, config }
+    }
+
+    /// One key, from `data` or `binaryData`.
+    pub fn entry(&self, key: &str) -> Option<Vec<u8>> {
+        entry(&self.object, key)
+    }
+
+    /// What this would guard if it ran. A guard holds even when a typo keeps its configuration from loading.
+    pub fn intent(&self) -> PluginConfig {
+        self.config.clone().unwrap_or_else(|_| guess_intent(&self.config_text))
+    }
+}
+
+fn entry(object: &Object, key: &str) -> Option<Vec<u8>> {
+    let ConfigMap { data, binary_data, .. } = serde_json::from_str(&object.json).ok()?;
+    let binary = binary_data.and_then(|mut entries| entries.remove(key)).map(|bytes| bytes.0);
+    binary.or_else(|| data?.remove(key).map(String::into_bytes))
+}
+
+fn guess_intent(text: &str) -> PluginConfig {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Intent {
+        applies_to: Vec<String>,
+        mode: GuardMode,
+    }
+    let Intent { applies_to, mode } = yaml::one(text).unwrap_or_else(|_| {
+        // Not even that much can be read: any word after the key may name a kind.
+        let after_key = text.split_once("appliesTo").map_or("", |(_, rest)| rest);
+        let words = after_key.split(|c: char| !c.is_ascii_alphanumeric() && !"*.".contains(c));
+        Intent { applies_to: words.filter(|word| !word.is_empty()).map(Into::into).collect(), ..Intent::default() }
+    });
+    PluginConfig { applies_to, mode, ..PluginConfig::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_contract::Kind;
+
+    use super::guess_intent;
+
+    #[test]
+    fn a_broken_configuration_still_says_what_it_would_guard() {
+        let (named, other) = (Kind::new("example.com/v1", "Backup"), Kind::new("example.com/v1", "Restore"));
+        for text in ["appliesTo: [Backup]\nsetings: {}", "appliesTo: Backup", "appliesTo: [Backup\n\tsettings: {"] {
+            assert!(guess_intent(text).guards(&named) && !guess_intent(text).guards(&other), "{text}");
+        }
+        assert!(!guess_intent("grants: {Backup").guards(&named));
+    }
+}

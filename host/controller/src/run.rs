@@ -1,0 +1,98 @@
+//! The life of a host: stand by with the plugins compiled, lead, hand over.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use phasegate_api::PluginStatus;
+use phasegate_sandbox::{Plugin, Sandbox, Scope};
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::admin::{self, Admin};
+use crate::cache::{Filter, Interest, kind_of, scope};
+use crate::fence::Fence;
+use crate::host::{Host, Setup};
+use crate::leadership::Candidate;
+use crate::rollouts::Rollouts;
+use crate::{jobs, registry};
+
+pub struct Options {
+    pub config: kube::Config,
+    /// Where plugins and the lease live.
+    pub namespace: String,
+    /// Shown as the lease's holder.
+    pub name: String,
+    pub sandbox: Arc<Sandbox>,
+    pub download_dir: Option<PathBuf>,
+    /// For probes and metrics.
+    pub listener: TcpListener,
+}
+
+/// Runs until `stop` resolves, then hands the lease over as soon as none of our writes can still land.
+pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), phasegate_client::Error> {
+    let Options { config, namespace, name, sandbox, download_dir, listener } = options;
+    // The lease has connections of its own, so that no amount of work can queue in front of a renewal.
+    let mut candidate = Candidate::new(phasegate_client::client(config.clone())?, &namespace, &name);
+    let admin = Arc::new(Admin::default());
+    let _admin_server = AbortOnDropHandle::new(tokio::spawn(admin::serve(listener, admin.clone())));
+    let client = phasegate_client::client(config)?;
+    let setup = Setup { client, namespace, sandbox, download_dir, metrics: admin.metrics.clone() };
+    let mut stop = std::pin::pin!(stop);
+    loop {
+        let (fence, mut compiled) = (Arc::new(Fence::default()), HashMap::new());
+        tokio::select! {
+            () = candidate.acquire(&fence) => {}
+            () = stand_by(Host::new(setup.clone(), Arc::default()), &admin, &mut compiled) => {}
+            () = &mut stop => return Ok(()),
+        }
+        let host = Host::new(setup.clone(), fence.clone());
+        *admin.term.lock() = (Arc::downgrade(&host), Arc::downgrade(&fence));
+        host.spawn(lead(host.clone(), admin.clone(), compiled));
+        let stopping = tokio::select! {
+            () = candidate.hold(&fence) => false,
+            () = &mut stop => true,
+        };
+        *admin.term.lock() = Default::default();
+        host.stop();
+        fence.close().await;
+        admin.metrics.term_ended();
+        if stopping {
+            candidate.release().await;
+            return Ok(());
+        }
+    }
+}
+
+/// Keeps what the leader runs compiled, by plugin name. It never ends.
+async fn stand_by(host: Arc<Host>, admin: &Admin, compiled: &mut HashMap<String, Arc<Plugin>>) {
+    let statuses =
+        host.cache.store(&Scope { namespace: Some(host.namespace.clone()), ..scope(kind_of::<PluginStatus>()) });
+    statuses.synced().await;
+    loop {
+        let interest = Interest::new();
+        let listed = statuses.list(&Filter::default(), &interest).unwrap_or_default();
+        compiled.retain(|name, _| listed.iter().any(|status| status.name == *name));
+        for status in listed {
+            let state = registry::stored_state(Some(&status));
+            if compiled.get(&status.name).map_or("", |plugin| plugin.digest()) != state.digest {
+                match registry::load_live(&host, &status.name, &state).await {
+                    Ok(plugin) => drop(compiled.insert(status.name.clone(), plugin)),
+                    Err(failure) => tracing::warn!(plugin = status.name, %failure, "cannot compile ahead"),
+                }
+            }
+        }
+        admin.ready.store(true, Ordering::Relaxed);
+        interest.changed().await;
+    }
+}
+
+async fn lead(host: Arc<Host>, admin: Arc<Admin>, compiled: HashMap<String, Arc<Plugin>>) {
+    host.registry.start_with(compiled);
+    registry::start(&host).await;
+    admin.ready.store(true, Ordering::Relaxed);
+    let rollouts = Rollouts::new(host.clone());
+    host.spawn(rollouts.clone().run());
+    jobs::run(host, rollouts).await;
+}
