@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::Builder;
 
 use crate::global::Global;
 
@@ -21,8 +22,11 @@ pub struct Cli {
 enum Command {
     /// Run a local cluster and simulated nodes
     Dev(crate::dev::Args),
-    /// Compile a plugin for the host
-    Compile(crate::compile::Args),
+    /// Run the host
+    Run(crate::run::Args),
+    /// The child process in which a host compiles a plugin
+    #[command(hide = true)]
+    Compile,
     /// Remove Phasegate from a cluster, with its finalizers and cordons
     Uninstall(crate::uninstall::Args),
     /// Install or upgrade Phasegate in a cluster
@@ -39,7 +43,8 @@ impl Cli {
         let global = &self.global;
         match self.command {
             Command::Dev(args) => block_on(crate::dev::run(global, args)),
-            Command::Compile(args) => block_on(crate::compile::run(global, args)),
+            Command::Run(args) => block_on_with(Builder::new_multi_thread(), crate::run::run(global, args)),
+            Command::Compile => Ok(phasegate_sandbox::compiler_main()),
             Command::Uninstall(args) => block_on(crate::uninstall::run(global, args)),
             Command::Install(args) => block_on(crate::install::run(global, args)),
             Command::Plugin(command) => block_on(command.run(global)),
@@ -53,7 +58,11 @@ impl Cli {
 
 /// Runs a command on one thread, which is all that any but the host needs.
 fn block_on(command: impl Future<Output = Result<()>>) -> Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    block_on_with(Builder::new_current_thread(), command)
+}
+
+fn block_on_with(mut builder: Builder, command: impl Future<Output = Result<()>>) -> Result<ExitCode> {
+    let runtime = builder.enable_all().build()?;
     let result = runtime.block_on(command);
     // A prompt or a child's pipe may still be blocking a pool thread.
     runtime.shutdown_background();

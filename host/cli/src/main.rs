@@ -1,7 +1,7 @@
 //! The `phasegate` command.
 
 mod dev;
-mod compile;
+mod run;
 mod uninstall;
 mod install;
 mod cli;
