@@ -48,9 +48,10 @@ impl Candidate {
                     Some(None) => observed = None,
                     Some(Some(holder)) if holder == self.identity => observed = None,
                     Some(Some(holder)) if observed.as_ref().is_none_or(|(seen, _)| *seen != version) => {
-                        if observed.replace((version, Instant::now())).is_none() {
+                        if observed.is_none() {
                             tracing::info!(holder, "standing by");
                         }
+                        observed = Some((version, Instant::now()));
                     }
                     // A lease that was deleted under its holder is waited out like any other.
                     _ => {}
