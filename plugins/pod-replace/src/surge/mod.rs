@@ -1,0 +1,80 @@
+//! A Deployment's pod, replaced with no loss of capacity.
+//!
+//! ```text
+//! detach ──▶ the ReplicaSet makes another ──▶ it is whole without the origin ──▶ evict
+//!    └──────────── on failure: attach again, and the ReplicaSet removes its surplus
+//! ```
+
+mod detach;
+mod fleet;
+mod hazards;
+mod rollback;
+
+use phasegate_sdk::{Decision, EventType, Result};
+
+use self::detach::Detached;
+pub use self::detach::detached_from;
+pub use self::fleet::Fleet;
+pub use self::hazards::Selector;
+pub use self::rollback::release;
+use crate::api::{ExtraInfo, Reason};
+use crate::holders::Holders;
+use crate::objects::{Pod, is_ready};
+use crate::pass::Pass;
+use crate::target::Step;
+
+/// The label that ties a Deployment's pod to one of its ReplicaSets.
+const HASH: &str = "pod-template-hash";
+
+pub fn operate(pass: &mut Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writes: &mut Decision) -> Result<Step> {
+    let Some(fleet) = Fleet::of(pass, info)? else {
+        return Ok(Step::Failed(Reason::OwnerGone.because(format!("{} was deleted", info.owner))));
+    };
+    if let Some(time) = fleet.next_change {
+        writes.wake_at(time);
+    }
+    let Some(origin) = origin else {
+        let replacement = fleet.pod(&info.new_pod_uid);
+        info.set_new_pod(replacement);
+        let is_done = fleet.is_whole() || replacement.is_some_and(|pod| fleet.is_available(pod));
+        return Ok(if is_done { Step::Succeeded } else { Step::Wait(fleet.shortfall(replacement)) });
+    };
+    let detached = Detached::of(origin);
+    let replacement = detached.as_ref().and_then(|detached| fleet.pair(pass, info, detached));
+    if origin.is_deleting() {
+        return Ok(Step::Wait("it is terminating".into()));
+    }
+    if detached.is_none() {
+        if let Some(problem) = hazards::find(pass, &fleet, origin)? {
+            return Ok(Step::Failed(problem));
+        }
+        writes.patch(origin.reference(), detach::patch(pass, &fleet, origin));
+        writes.event(
+            EventType::Normal,
+            "ReplaceOriginPod",
+            format!("detached pod {} from {}", origin.name(), info.owner),
+        );
+        return Ok(Step::Wait(format!("it is being detached from {}", info.owner)));
+    }
+    if let Some(owner) = origin.controller() {
+        return Ok(Step::Failed(Reason::CannotDetach.because(format!("{}/{} has adopted it", owner.kind, owner.name))));
+    }
+    let holders = Holders::of(origin);
+    if !holders.includes(pass) {
+        writes.patch(origin.reference(), holders.with(pass).patch());
+    }
+
+    // Which new pod stands for which origin is a guess, so a pod that serves goes only when the count is full.
+    let is_spare = fleet.is_whole() || (!is_ready(origin) && replacement.is_some_and(|pod| fleet.is_available(pod)));
+    if !is_spare {
+        info.spare_since = None;
+        return Ok(Step::Wait(fleet.shortfall(replacement)));
+    }
+    let due = pass.job.spec.delay().after(*info.spare_since.get_or_insert(pass.cx.now()));
+    if pass.cx.now() < due {
+        writes.wake_at(due);
+        return Ok(Step::Wait(format!("operationDelaySeconds keeps it until {due:.0}")));
+    }
+    writes.evict(origin.reference());
+    Ok(Step::Wait("it is being evicted".into()))
+}
