@@ -38,6 +38,7 @@ pub struct Options {
 /// A control plane with RBAC on. Its data lasts as long as this value.
 pub struct Cluster {
     // Dropped in this order: the folder goes last.
+    scheduler: Mutex<Option<Process>>,
     controller_manager: Mutex<Option<Process>>,
     api_server: Mutex<Option<Process>>,
     etcd: Mutex<Option<Process>>,
@@ -58,6 +59,7 @@ impl Cluster {
         let kubeconfig = dir.path().join("kubeconfig");
         credentials.write_kubeconfig(&kubeconfig, api_port.address(), &credentials.admin_token)?;
         let cluster = Self {
+            scheduler: Mutex::default(),
             controller_manager: Mutex::default(),
             api_server: Mutex::default(),
             etcd: Mutex::default(),
@@ -123,7 +125,7 @@ impl Cluster {
 
     /// An error, with the end of its log, if one of the servers has exited by itself.
     pub fn check_running(&self) -> Result<()> {
-        let servers = [&self.etcd, &self.api_server, &self.controller_manager];
+        let servers = [&self.etcd, &self.api_server, &self.controller_manager, &self.scheduler];
         servers.into_iter().try_for_each(|server| server.lock().as_mut().map_or(Ok(()), Process::check_running))
     }
 
@@ -148,8 +150,7 @@ impl Cluster {
             .args(["--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--client-ca-file=ca.crt"])
             .args(["--service-account-key-file=accounts.pub", "--service-account-signing-key-file=accounts.key"])
             .args(["--service-account-issuer=https://kubernetes.default.svc", "--allow-privileged"])
-            .args(["--kubelet-client-certificate=server.crt", "--kubelet-client-key=server.key"])
-            .args(["--kubelet-preferred-address-types=InternalIP", "--profiling=false"])
+            .arg("--profiling=false")
             .args(&self.options.api_server_flags);
         if self.options.audit {
             fs::write(self.dir().join("audit.yaml"), audit::POLICY)?;
@@ -178,6 +179,17 @@ impl Cluster {
         Ok(())
     }
 
+    /// Starts kube-scheduler, unless it runs.
+    pub async fn start_scheduler(&self) -> Result<()> {
+        let mut command = self.command(Program::Scheduler).await?;
+        command.args(["--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false"]);
+        let mut scheduler = self.scheduler.lock();
+        if scheduler.is_none() {
+            *scheduler = Some(self.spawn(Program::Scheduler, &mut command)?);
+        }
+        Ok(())
+    }
+
     async fn start_etcd(&self) -> Result<()> {
         let [clients, peers] = self.etcd_ports.each_ref().map(|port| format!("http://{port}"));
         let mut command = self.command(Program::Etcd).await?;
@@ -199,7 +211,7 @@ impl Cluster {
     }
 
     /// A server's command, run in the cluster's folder and away from the user's proxy and `ETCD_*` settings.
-    pub(crate) async fn command(&self, program: Program) -> Result<Command> {
+    async fn command(&self, program: Program) -> Result<Command> {
         let mut command = Command::new(tokio::task::spawn_blocking(move || program.find()).await??);
         command.current_dir(self.dir()).env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
         // Fewer garbage collections make the start cheaper.
@@ -207,7 +219,7 @@ impl Cluster {
         Ok(command)
     }
 
-    pub(crate) fn spawn(&self, program: Program, command: &mut Command) -> Result<Process> {
+    fn spawn(&self, program: Program, command: &mut Command) -> Result<Process> {
         Process::spawn(program.name(), command, self.dir().join(format!("{}.log", program.name())))
     }
 }

@@ -6,6 +6,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -21,11 +22,11 @@ const STOP_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Runs a script when it is dropped or this process dies.
 #[derive(Debug)]
-pub(crate) struct Watcher(Child);
+struct Watcher(Child);
 
 impl Watcher {
     /// The shell leads a new process group, out of reach of the terminal's Ctrl-C.
-    pub fn spawn(script: &str, arguments: &[&OsStr]) -> Result<Self> {
+    fn spawn(script: &str, arguments: &[&OsStr]) -> Result<Self> {
         let mut shell = Command::new("/bin/sh");
         shell.arg("-c").arg(format!("trap '' HUP INT TERM; read -r _; {script}")).arg("phasegate-watcher");
         shell.args(arguments).process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -49,13 +50,17 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        use std::os::unix::fs::PermissionsExt;
+        Self::with_clean_up("")
+    }
+
+    /// `script` runs just before the removal, with the folder in `$1`.
+    pub(crate) fn with_clean_up(script: &str) -> Result<Self> {
         let mut builder = tempfile::Builder::new();
         let dir = builder.prefix("phasegate-").permissions(std::fs::Permissions::from_mode(0o700)).tempdir();
         let dir = dir.context("cannot create a temporary folder")?;
         // Processes that die with us may still be writing at the first attempt.
         let remove = r#"for _ in 1 2 3 4 5; do rm -rf -- "$1" && break; sleep 1; done"#;
-        let watcher = Watcher::spawn(remove, &[dir.path().as_os_str()])?;
+        let watcher = Watcher::spawn(&format!("{script}\n{remove}"), &[dir.path().as_os_str()])?;
         Ok(Self { path: dir.keep(), _watcher: watcher })
     }
 

@@ -1,0 +1,131 @@
+//! A real image registry on loopback, over plain HTTP.
+
+use std::fs;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::{RequestBuilder, Response};
+use serde_json::{Value, json};
+
+use crate::image::{blob_path, read_index};
+use crate::{Image, Port, Process, Scratch};
+
+/// [`Registry::USER`] and the bcrypt hash of [`Registry::PASSWORD`].
+const HTPASSWD: &str = "tester:$2y$04$qPdZ6eFj8vmIxQ88EioFBufZvLPTzcc/1xIS8E12PGDF.YhEFflNi";
+
+pub struct Registry {
+    server: Process,
+    port: Port,
+    client: reqwest::Client,
+    dir: Scratch,
+}
+
+impl Registry {
+    pub const USER: &str = "tester";
+    pub const PASSWORD: &str = "correct-horse";
+
+    pub async fn start() -> Result<Self> {
+        Self::start_with(false).await
+    }
+
+    /// One that wants [`Self::USER`] and [`Self::PASSWORD`].
+    pub async fn start_with_password() -> Result<Self> {
+        Self::start_with(true).await
+    }
+
+    async fn start_with(password: bool) -> Result<Self> {
+        let program = ["docker-registry", "registry"].into_iter().find_map(phasegate_toolchain::on_path);
+        let program = program.context("docker-registry is not on PATH; install it")?;
+        let (dir, port) = (Scratch::new()?, Port::reserve()?);
+        let mut config = json!({
+            "version": "0.1",
+            "log": {"level": "warn"},
+            "storage": {"filesystem": {"rootdirectory": dir.path().join("storage")}, "delete": {"enabled": true}},
+            "http": {"addr": port.to_string()},
+        });
+        if password {
+            fs::write(dir.path().join("htpasswd"), HTPASSWD)?;
+            config["auth"] = json!({"htpasswd": {"realm": "testbed", "path": dir.path().join("htpasswd")}});
+        }
+        fs::write(dir.path().join("config.yaml"), format!("{config:#}"))?;
+        let mut command = Command::new(program);
+        command.arg("serve").arg(dir.path().join("config.yaml")).env_clear();
+        let mut server = Process::spawn("docker-registry", &mut command, dir.path().join("registry.log"))?;
+        server.wait_for_port(&port).await?;
+        phasegate_client::use_ring();
+        Ok(Self { server, port, client: reqwest::Client::builder().no_proxy().build()?, dir })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.port.address()
+    }
+
+    /// It has a line for each request.
+    pub fn log(&self) -> String {
+        self.server.log()
+    }
+
+    /// The `.dockerconfigjson` of a pull secret for this registry.
+    pub fn docker_config(&self) -> String {
+        let auth = BASE64_STANDARD.encode(format!("{}:{}", Self::USER, Self::PASSWORD));
+        json!({"auths": {self.address().to_string(): {"auth": auth}}}).to_string()
+    }
+
+    /// Pushes as `name`, which is `repository:tag`.
+    pub async fn push(&self, name: &str, image: &Image) -> Result<Pushed> {
+        let layout = tempfile::tempdir_in(self.dir.path())?;
+        image.write_layout(layout.path(), "latest")?;
+        self.push_layout(name, layout.path()).await
+    }
+
+    /// Pushes the first image or index of an OCI layout folder as `name`, which is `repository:tag`.
+    pub async fn push_layout(&self, name: &str, layout: &Path) -> Result<Pushed> {
+        let (repository, tag) = name.rsplit_once(':').with_context(|| format!("{name} has no tag"))?;
+        let index = read_index(layout)?;
+        let descriptor = index.first().context("the layout holds no image")?;
+        self.push_manifest(&format!("http://{}/v2/{repository}", self.port), layout, descriptor, tag).await?;
+        Ok(Pushed { reference: format!("{}/{name}", self.port), digest: text(descriptor, "digest")?.into() })
+    }
+
+    async fn push_manifest(&self, base: &str, layout: &Path, descriptor: &Value, reference: &str) -> Result<()> {
+        let content = fs::read(blob_path(layout, text(descriptor, "digest")?))?;
+        let manifest: Value = serde_json::from_slice(&content)?;
+        let listed = |key| manifest[key].as_array().into_iter().flatten();
+        for member in listed("manifests") {
+            Box::pin(self.push_manifest(base, layout, member, text(member, "digest")?)).await?;
+        }
+        for blob in listed("layers").chain(manifest.get("config")) {
+            let digest = text(blob, "digest")?;
+            let upload = send(self.client.post(format!("{base}/blobs/uploads/"))).await?;
+            let mut url = upload.url().join(upload.headers().get(LOCATION).context("no upload address")?.to_str()?)?;
+            url.query_pairs_mut().append_pair("digest", digest);
+            send(self.client.put(url).body(fs::read(blob_path(layout, digest))?)).await?;
+        }
+        let put = self.client.put(format!("{base}/manifests/{reference}"));
+        send(put.header(CONTENT_TYPE, text(descriptor, "mediaType")?).body(content)).await.map(drop)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pushed {
+    /// `127.0.0.1:PORT/repository:tag`.
+    pub reference: String,
+    /// Of the manifest.
+    pub digest: String,
+}
+
+async fn send(request: RequestBuilder) -> Result<Response> {
+    let response = request.basic_auth(Registry::USER, Some(Registry::PASSWORD)).send().await?;
+    let status = response.status();
+    ensure!(status.is_success(), "the registry answered {status}: {}", response.text().await?);
+    Ok(response)
+}
+
+fn text<'a>(descriptor: &'a Value, key: &str) -> Result<&'a str> {
+    descriptor[key].as_str().with_context(|| format!("a descriptor has no {key}"))
+}
