@@ -7,6 +7,7 @@
 //! ```
 
 mod abi;
+pub mod case;
 mod check;
 mod compile;
 mod component;
@@ -25,6 +26,7 @@ mod stack;
 mod ticker;
 mod wasm;
 
+pub use check::RECORD_REQUEST;
 pub use compile::{Options, Sandbox, compiler_main};
 pub use component::Component;
 pub use error::{CallError, LoadError};

@@ -49,7 +49,7 @@ struct Loaded {
     config: PluginConfig,
     settings: Json,
     rights: Arc<Rights>,
-    host_namespace: String,
+    host_namespace: Arc<str>,
     turns: Arc<Semaphore>,
 }
 
@@ -242,6 +242,8 @@ impl Plugin {
             arguments,
             now: env.now,
             settings: self.0.settings.clone(),
+            rights: self.0.rights.clone(),
+            host_namespace: self.0.host_namespace.clone(),
             seen: Default::default(),
             secrets: Default::default(),
             logs: Vec::new(),

@@ -9,6 +9,7 @@ use phasegate_contract::{JobKind, Timestamp};
 use crate::abi::{Json, Target};
 use crate::reads::Seen;
 use crate::redact::Secrets;
+use crate::rights::Rights;
 use crate::{CallError, LogLine};
 
 /// One call, with enough to make it again. It shares its objects with the cache that they came from.
@@ -20,6 +21,8 @@ pub struct Record {
     pub(crate) arguments: Arguments,
     pub(crate) now: Timestamp,
     pub(crate) settings: Json,
+    pub(crate) rights: Arc<Rights>,
+    pub(crate) host_namespace: Arc<str>,
     pub(crate) seen: Seen,
     pub(crate) secrets: Secrets,
     pub(crate) logs: Vec<LogLine>,

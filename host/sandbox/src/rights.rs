@@ -10,7 +10,7 @@ use crate::Scope;
 pub struct Rights {
     openings: Vec<Opening>,
     asked: Grants,
-    granted: Grants,
+    pub granted: Grants,
 }
 
 /// Verbs on one slice of the cluster.

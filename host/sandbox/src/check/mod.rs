@@ -11,6 +11,7 @@ use phasegate_contract::JobKind;
 use serde::de::DeserializeOwned;
 
 pub use self::loading::{config, manifest};
+pub use self::protected::RECORD_REQUEST;
 use crate::CallError;
 use crate::rights::Rights;
 use crate::session::Session;
