@@ -1,0 +1,27 @@
+# Health checks for Argo CD:
+#
+#   kubectl -n argocd patch configmap argocd-cm --patch-file argocd.yaml
+#
+# An application's health covers only what it tracks, so keep plugin-status.yaml beside each plugin.
+data:
+  resource.customizations.health.phasegate.dev_PluginStatus: |
+    for _, condition in ipairs((obj.status or {}).conditions or {}) do
+      if condition.type == "Ready" then
+        return {status = condition.status == "True" and "Healthy" or "Degraded", message = condition.message}
+      end
+    end
+    return {status = "Progressing", message = "no host has loaded the plugin yet"}
+  resource.customizations.health.operations.kubeedge.io_NodeUpgradeJob: &job |
+    ---@type table<string, string>
+    local final = {
+      Completed = "Healthy", Succeeded = "Healthy",
+      Failure = "Degraded", Failed = "Degraded", Cancelled = "Degraded", ApprovalReject = "Degraded",
+    }
+    local status = obj.status or {}
+    local phase = status.phase or status.progress or ""
+    return {status = final[phase] or "Progressing", message = status.reason or phase}
+  resource.customizations.health.operations.kubeedge.io_ImagePrePullJob: *job
+  resource.customizations.health.operations.kubeedge.io_ConfigUpdateJob: *job
+  resource.customizations.health.kuscia.secretflow_KusciaJob: *job
+  resource.customizations.health.kuscia.secretflow_KusciaTask: *job
+  resource.customizations.health.apps.kusionstack.io_OperationJob: *job

@@ -1,0 +1,75 @@
+//! `cargo xtask dist`: the release archive and the OCI image.
+
+mod image;
+mod tree;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use phasegate_toolchain::{cargo, compile};
+
+use self::tree::Tree;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Package this binary instead of making a release build
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+    /// Where to write, relative to the checkout
+    #[arg(long, value_name = "DIR", default_value = "target/dist")]
+    out: PathBuf,
+}
+
+pub fn run(Args { binary, out }: Args) -> Result<()> {
+    let binary = binary.map_or_else(release_build, Ok)?;
+    let binary = binary.canonicalize().with_context(|| format!("cannot read {}", binary.display()))?;
+    fs::create_dir_all(&out).with_context(|| format!("cannot make {}", out.display()))?;
+
+    let name = format!("phasegate-{VERSION}-{}-{}", std::env::consts::OS, std::env::consts::ARCH);
+    let mut files = vec![(format!("{name}.tar.gz"), tree::gzip(&archive(&binary)?.tar(&name)?)?)];
+    if cfg!(target_os = "linux") {
+        files.push((format!("{name}.oci.tar"), image::layout(&binary)?.tar("")?));
+    }
+    let sums: String = files.iter().map(|(name, bytes)| format!("{}  {name}\n", tree::sha256(bytes))).collect();
+    for (name, bytes) in files.into_iter().chain([("SHA256SUMS".into(), sums.into_bytes())]) {
+        let path = out.join(name);
+        fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+        println!("{}", path.display());
+    }
+    Ok(())
+}
+
+fn release_build() -> Result<PathBuf> {
+    let mut build = cargo();
+    build.args(["build", "--release", "--locked", "--package", "phasegate"]);
+    compile(&mut build, "phasegate")?.into_iter().next().context("cargo did not build phasegate")
+}
+
+fn archive(binary: &Path) -> Result<Tree> {
+    let mut tree = Tree::default();
+    tree.copy("bin/phasegate", binary)?;
+    // kubectl runs `kubectl-NAME` from PATH as `kubectl NAME`.
+    tree.link("bin/kubectl-phasegate", "phasegate");
+    for (shell, file) in [("bash", "phasegate.bash"), ("zsh", "_phasegate"), ("fish", "phasegate.fish")] {
+        tree.file(&format!("completions/{file}"), output(Command::new(binary).args(["completions", shell]))?);
+    }
+    let scratch = tempfile::tempdir()?;
+    output(Command::new(binary).args(["install", "--plugins", "all", "--chart"]).arg(scratch.path()))?;
+    tree.copy("chart", scratch.path())?;
+    tree.copy("components", Path::new("plugins/bundle/components"))?;
+    for folder in ["gitops", "monitoring", "systemd"] {
+        tree.copy(folder, &Path::new("deploy").join(folder))?;
+    }
+    tree.copy("LICENSE", Path::new("LICENSE"))?;
+    Ok(tree)
+}
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(output.stdout)
+}

@@ -1,0 +1,88 @@
+//! The image as an OCI layout: the binary, the shared libraries that it loads, and root certificates.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::VERSION;
+use super::tree::{self, Tree};
+
+const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+/// Where distributions keep their root certificates.
+const CERTIFICATE_SOURCES: [&str; 3] = [CERTIFICATES, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
+
+pub fn layout(binary: &Path) -> Result<Tree> {
+    let layer = root_file_system(binary)?.tar("")?;
+    let config = json!({
+        "os": "linux",
+        "architecture": architecture()?,
+        "config": {
+            "Entrypoint": ["/usr/local/bin/phasegate"],
+            "User": "65532:65532",
+            "Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"],
+            "Labels": {"org.opencontainers.image.version": VERSION, "org.opencontainers.image.licenses": "Apache-2.0"},
+        },
+        "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{}", tree::sha256(&layer))]},
+    });
+
+    let mut layout = Tree::default();
+    let mut blob = |media_type: &str, bytes: Vec<u8>| -> Value {
+        let (hash, size) = (tree::sha256(&bytes), bytes.len());
+        layout.file(&format!("blobs/sha256/{hash}"), bytes);
+        json!({"mediaType": media_type, "digest": format!("sha256:{hash}"), "size": size})
+    };
+    let manifest = json!({
+        "schemaVersion": 2,
+        "mediaType": MANIFEST,
+        "config": blob("application/vnd.oci.image.config.v1+json", config.to_string().into()),
+        "layers": [blob("application/vnd.oci.image.layer.v1.tar+gzip", tree::gzip(&layer)?)],
+    });
+    let mut entry = blob(MANIFEST, manifest.to_string().into());
+    entry["annotations"] = json!({
+        "org.opencontainers.image.ref.name": VERSION,
+        // The name that `ctr images import` gives it, and the default of `phasegate install`.
+        "io.containerd.image.name": format!("localhost/phasegate:{VERSION}"),
+    });
+    layout.file("index.json", json!({"schemaVersion": 2, "manifests": [entry]}).to_string());
+    layout.file("oci-layout", json!({"imageLayoutVersion": "1.0.0"}).to_string());
+    Ok(layout)
+}
+
+fn root_file_system(binary: &Path) -> Result<Tree> {
+    let mut root = Tree::default();
+    root.copy("usr/local/bin/phasegate", binary)?;
+    for library in libraries(binary)? {
+        root.copy(library.strip_prefix("/")?, &library)?;
+    }
+    let certificates = CERTIFICATE_SOURCES.iter().map(Path::new).find(|path| path.is_file());
+    root.copy(
+        &CERTIFICATES[1..],
+        certificates.context("this machine has no root certificates; install ca-certificates")?,
+    )?;
+    root.file("etc/passwd", "root:x:0:0::/root:/sbin/nologin\nphasegate:x:65532:65532::/tmp:/sbin/nologin\n");
+    root.file("etc/group", "root:x:0:\nphasegate:x:65532:\n");
+    root.copy("usr/share/licenses/phasegate/LICENSE", Path::new("LICENSE"))?;
+    Ok(root)
+}
+
+/// With the loader. A static binary has none.
+fn libraries(binary: &Path) -> Result<Vec<PathBuf>> {
+    let output = Command::new("ldd").arg(binary).env_remove("LD_LIBRARY_PATH").output().context("cannot run ldd")?;
+    let listing = String::from_utf8_lossy(&output.stdout);
+    if let Some(line) = listing.lines().find(|line| line.contains("not found")) {
+        bail!("{} needs a library that this machine lacks: {}", binary.display(), line.trim());
+    }
+    Ok(listing.split_whitespace().filter(|word| word.starts_with('/')).map(PathBuf::from).collect())
+}
+
+fn architecture() -> Result<&'static str> {
+    Ok(match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        same @ ("riscv64" | "s390x") => same,
+        other => bail!("the plugin compiler does not run on {other}"),
+    })
+}
