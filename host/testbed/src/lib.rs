@@ -12,6 +12,7 @@ mod node;
 pub mod nodes;
 mod port;
 mod process;
+pub mod proxy;
 mod registry;
 
 pub use cluster::{Cluster, Options};

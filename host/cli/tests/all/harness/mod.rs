@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use phasegate_api::names;
+use phasegate_testbed::proxy::FaultProxy;
 use phasegate_testbed::{Cluster, Options, Port, Process, nodes};
 
 pub use self::commands::{Output, phasegate, run};
@@ -41,6 +42,8 @@ pub struct Setup {
     pub audit: bool,
     /// Runs the host as cluster administrator instead of under its shipped roles.
     pub admin: bool,
+    /// Puts [`Rig::proxy`] between the host and the API server. The test's own requests go direct.
+    pub proxy: bool,
     /// Installs, but leaves starting the host to the test.
     pub no_host: bool,
 }
@@ -57,6 +60,7 @@ pub struct Rig {
     logs: Mutex<Vec<PathBuf>>,
     kinds: Mutex<HashMap<String, objects::Kind>>,
     setup: Setup,
+    proxy: Option<FaultProxy>,
     pub cluster: Cluster,
 }
 
@@ -76,7 +80,8 @@ impl Rig {
         let options = Options { controller_manager, defer_controller_manager: true, audit, ..Options::default() };
         let cluster = Cluster::start(options).await.unwrap();
         let (host, background, logs, kinds) = Default::default();
-        let rig = Self { host, background, logs, kinds, setup: setup.clone(), cluster };
+        let proxy = setup.proxy.then(|| FaultProxy::start(&cluster).unwrap());
+        let rig = Self { host, background, logs, kinds, setup: setup.clone(), proxy, cluster };
         for project in setup.upstream {
             rig.apply_crds(&upstream(project).join("crds")).await;
         }
@@ -114,8 +119,18 @@ impl Rig {
         self.phasegate(&["install", "--plugins", plugins, "--no-workloads"]).await.ok();
     }
 
-    /// The identity that the host runs under.
+    pub fn proxy(&self) -> &FaultProxy {
+        self.proxy.as_ref().expect("the rig was set up with `proxy`")
+    }
+
+    /// What the rig's own host runs with: its identity, through the proxy if there is one.
     pub async fn host_kubeconfig(&self) -> PathBuf {
+        let direct = self.direct_host_kubeconfig().await;
+        self.proxy.as_ref().map_or(direct.clone(), |proxy| proxy.kubeconfig(&self.cluster, &direct).unwrap())
+    }
+
+    /// The host's identity, past the proxy.
+    pub async fn direct_host_kubeconfig(&self) -> PathBuf {
         if self.setup.admin {
             return self.cluster.kubeconfig().into();
         }
