@@ -1,1 +1,98 @@
 //! Reads OCI images and artifacts from registries and layout folders.
+//!
+//! ```text
+//! reference ─▶ mirrors ─▶ Source ─▶ Image ─▶ one file of its layers, or a Wasm component
+//! ```
+//!
+//! Every manifest and blob is checked against its digest before it is used.
+
+mod component;
+mod digest;
+mod image;
+mod keyring;
+mod layer;
+pub mod layout;
+mod manifest;
+mod source;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use component::pull_component;
+pub use digest::Digest;
+pub use image::{Image, architecture};
+pub use keyring::{Keyring, Login};
+pub use oci_client::Reference;
+pub use source::{Mirror, Source};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{reference:?} is not an image reference ({why}); write REGISTRY/REPOSITORY:TAG or …@sha256:DIGEST")]
+    Reference { reference: String, why: String },
+    #[error("{0} is not pinned; add its digest, as in REPOSITORY@sha256:…")]
+    NotPinned(String),
+    #[error("pull secret format is not correct: {0}")]
+    Credentials(String),
+    #[error("{registry} refused {who}; check the pull secret and the repository's name")]
+    Denied { registry: String, who: &'static str },
+    #[error("cannot pull from {registry}: {why}")]
+    Registry { registry: String, why: String },
+    #[error("{what} is not in {place}")]
+    NotFound { what: String, place: String },
+    #[error("the content of {expected} has the digest {actual}; its source is corrupt")]
+    Corrupt { expected: Digest, actual: Digest },
+    #[error("{what} is over the limit of {limit} bytes")]
+    TooLarge { what: String, limit: u64 },
+    #[error("{what} took more than {} s", limit.as_secs())]
+    TooSlow { what: String, limit: Duration },
+    #[error("{0}")]
+    Malformed(String),
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+}
+
+impl Error {
+    fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+}
+
+/// Reads a reference as Docker does: `nginx` is `docker.io/library/nginx:latest`.
+pub fn parse_reference(text: &str) -> Result<Reference, Error> {
+    text.parse().map_err(|why| Error::Reference { reference: text.into(), why: format!("{why}") })
+}
+
+/// `registry/repository`, by which mirrors and credentials are matched.
+fn full_name(reference: &Reference) -> String {
+    format!("{}/{}", reference.registry(), reference.repository())
+}
+
+/// What follows `prefix` in `name`, if the prefix ends where a path segment does.
+fn after_prefix<'a>(name: &'a str, prefix: &str) -> Option<&'a str> {
+    let rest = name.strip_prefix(prefix.trim_end_matches('/'))?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+async fn within<T>(limit: Duration, what: &str, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    tokio::time::timeout(limit, work).await.map_err(|_| Error::TooSlow { what: what.into(), limit })?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_reference;
+
+    #[test]
+    fn short_names_follow_dockers_rules() {
+        for (short, whole) in [
+            ("nginx", "docker.io/library/nginx:latest"),
+            ("team/app:v1", "docker.io/team/app:v1"),
+            ("localhost/app", "localhost/app:latest"),
+            ("127.0.0.1:5000/a/b:1.0-rc.1", "127.0.0.1:5000/a/b:1.0-rc.1"),
+        ] {
+            assert_eq!(parse_reference(short).unwrap().whole(), whole);
+        }
+        for bad in ["", "team/App", "a b", "app@sha256:12", "app:v1;reboot", "https://example.com/app"] {
+            assert!(parse_reference(bad).is_err(), "{bad}");
+        }
+    }
+}
