@@ -61,7 +61,8 @@ impl Object {
 
 impl Reads for Cluster {
     fn get(&self, scope: &Scope, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, Unavailable> {
-        let is_it = |object: &&Object| object.identity.name == name && object.identity.namespace.as_deref() == namespace;
+        let is_it =
+            |object: &&Object| object.identity.name == name && object.identity.namespace.as_deref() == namespace;
         Ok(self.within(scope).find(is_it).map(|object| object.value.to_string().into()))
     }
 

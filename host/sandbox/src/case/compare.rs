@@ -51,10 +51,10 @@ fn matches(pattern: &str, text: &str) -> bool {
         return expected == actual;
     }
     let pattern = pattern.replace(REDACTED, ANYTHING);
-    let mut pieces = pattern.split(ANYTHING);
-    let Some(mut rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    for piece in pieces {
+    let pieces: Vec<_> = pattern.split(ANYTHING).collect();
+    let [first, middle @ .., last] = &pieces[..] else { return false };
+    let Some(mut rest) = text.strip_prefix(first) else { return false };
+    for piece in middle {
         let Some((_, after)) = rest.split_once(piece) else { return false };
         rest = after;
     }

@@ -24,7 +24,8 @@ impl Record {
     pub fn to_case(&self, kinds: &[Arc<JobKind>]) -> Case {
         let mut censor = Censor { secrets: self.secrets.clone(), kinds: kinds.iter().chain([&self.kind]).collect() };
         let job = censor.object(&self.kind.kind(), &self.job);
-        let mut seen: Vec<_> = self.seen.objects.iter().flat_map(|(kind, all)| all.iter().map(move |one| (kind, one))).collect();
+        let mut seen: Vec<_> =
+            self.seen.objects.iter().flat_map(|(kind, all)| all.iter().map(move |one| (kind, one))).collect();
         seen.sort();
         let objects = seen.into_iter().map(|(kind, (_, json))| censor.object(kind, json)).collect();
         let nodes: Vec<_> = self.nodes().iter().map(|json| censor.object(&Kind::new("v1", "Node"), json)).collect();
@@ -80,9 +81,10 @@ impl Record {
             "can-downstream-phase" => entry("passage", answer),
             "validate-nodes" => entry("verdicts", by_node(Value::clone)),
             "plan-rollout" => entry("plan", answer),
-            "plan-tasks" => {
-                entry("steps", by_node(|task| task.get("Ok").cloned().unwrap_or_else(|| json!({"reject": task["Err"]}))))
-            }
+            "plan-tasks" => entry(
+                "steps",
+                by_node(|task| task.get("Ok").cloned().unwrap_or_else(|| json!({"reject": task["Err"]}))),
+            ),
             export => {
                 let finalized = (export == "finalize").then(|| ("finalized".into(), answer.is_null().into()));
                 self.decided(serde_json::from_value(answer).unwrap_or_default()).into_iter().chain(finalized).collect()

@@ -47,7 +47,9 @@ impl Case {
             Err(LoadError::Settings(why)) if functions == [Function::CheckSettings] => {
                 actual.insert("error".into(), why.into());
             }
-            Err(LoadError::Settings(why)) => return Err(LoadError::Settings(yaml::explain_unknown_key(&why, "")).into()),
+            Err(LoadError::Settings(why)) => {
+                return Err(LoadError::Settings(yaml::explain_unknown_key(&why, "")).into());
+            }
             loaded => {
                 let plugin = loaded?;
                 for function in functions {
@@ -80,7 +82,10 @@ impl Case {
         let implied = [
             (Function::CanDownstreamPhase, expects(&["passage"])),
             (Function::ValidateNodes, expects(&["verdicts"])),
-            (Function::HandlePhase, expects(&["phase", "status", "effects", "waits", "wakeAt"]) && !expects(&["finalized"])),
+            (
+                Function::HandlePhase,
+                expects(&["phase", "status", "effects", "waits", "wakeAt"]) && !expects(&["finalized"]),
+            ),
             (Function::Finalize, expects(&["finalized"])),
             (Function::PlanRollout, expects(&["plan"])),
             (Function::PlanTasks, expects(&["steps"])),
@@ -123,7 +128,9 @@ impl Case {
         Ok(Some(match function {
             Function::CheckSettings => return Ok(None),
             Function::CanDownstreamPhase => plugin.can_downstream_phase(env, job).await.record,
-            Function::ValidateNodes => plugin.validate_nodes(env, job, cluster.nodes.iter().map(text).collect()).await.record,
+            Function::ValidateNodes => {
+                plugin.validate_nodes(env, job, cluster.nodes.iter().map(text).collect()).await.record
+            }
             Function::HandlePhase => plugin.handle_phase(env, job, &self.refused).await.record,
             Function::Finalize => plugin.finalize(env, job, &self.refused).await.record,
             Function::PlanRollout => plugin.plan_rollout(env, job).await.record,
