@@ -1,0 +1,120 @@
+//! Runs a KusciaJob: a graph of tasks that several parties approve.
+//!
+//! A decision that ends or suspends a job only records the phase. That phase's handler then stops
+//! the tasks, so a crash between the two loses nothing.
+
+mod approval;
+mod commands;
+mod ended;
+mod initialized;
+mod job;
+mod pass;
+mod pending;
+mod quantity;
+mod resources;
+mod running;
+mod tasks;
+#[cfg(test)]
+mod tests;
+mod validation;
+
+pub use job::{Spec, Status};
+use kuscia::names;
+use phasegate_sdk::{
+    Context, Decision, Error, Job, JobKind, Manifest, Object, Parts, Phases, Plugin, ResourceGrant, Result, Value, Verb,
+};
+use serde::Deserialize;
+
+use crate::job::Phase;
+use crate::pass::Pass;
+
+const NAME: &str = "kuscia-job";
+
+pub struct KusciaJob;
+phasegate_sdk::export_job!(KusciaJob);
+
+#[derive(Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Settings {
+    namespace: String,
+    enable_workload_approve: bool,
+    /// Zero keeps completed jobs for good.
+    retention_hours: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { namespace: kuscia::DEFAULT_NAMESPACE.into(), enable_workload_approve: false, retention_hours: 720 }
+    }
+}
+
+impl Plugin for KusciaJob {
+    type Spec = Spec;
+    type Status = Status;
+    type Settings = Settings;
+
+    fn manifest() -> Manifest {
+        let kind = JobKind::new(kuscia::job_kind())
+            .transition("", &["initialized", "Failed"])
+            .transition("initialized", &["AwaitingApproval", "Pending", "Failed"])
+            .transition("AwaitingApproval", &["Pending", "ApprovalReject", "Failed", "Cancelled"])
+            .transition("Pending", &["Running", "Failed", "Cancelled"])
+            .transition("Running", &["Succeeded", "Suspended", "Failed", "Cancelled"])
+            .transition("Suspended", &["Running", "AwaitingApproval", "Failed", "Cancelled"])
+            .transition("Failed", &["Running", "AwaitingApproval", "Cancelled"])
+            .outcomes(&["Succeeded"], &["Failed", "Cancelled", "ApprovalReject"])
+            .finalizer("phasegate.dev/kuscia-job")
+            .parts(Parts { noun: "task".into(), field: "/status/taskStatus".into(), ..Parts::default() });
+        let task_verbs = [Verb::Get, Verb::List, Verb::Create, Verb::PatchStatus, Verb::Delete];
+        Manifest::new(NAME, env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
+            .serves(kind)
+            .needs(ResourceGrant::new(kuscia::task_kind(), &task_verbs))
+            .needs(ResourceGrant::new(kuscia::app_image_kind(), &[Verb::Get]))
+            .needs(ResourceGrant::new(kuscia::namespace_kind(), &[Verb::Get]))
+    }
+
+    fn check_settings(settings: &Settings) -> Result<()> {
+        names::check("namespace", &settings.namespace, names::MAX_LABEL)
+    }
+}
+
+impl Phases for KusciaJob {
+    /// A job that is over is looked at only to collect it. A failed one is not over: it can be restarted.
+    fn should_reconcile(cx: &Context<Settings>, job: &Job<Self>) -> bool {
+        let is_over = job.status.phase.is_some_and(Phase::is_final) && job.status.completion_time.is_some();
+        !is_over || cx.settings().retention_hours > 0
+    }
+
+    fn handle_phase(cx: &Context<Settings>, job: &Job<Self>) -> Result<Decision> {
+        let pass = Pass::new(cx, job);
+        if job.metadata.namespace.as_ref() != Some(&cx.settings().namespace) {
+            return Ok(initialized::not_served(pass));
+        }
+        if let Some(decision) = commands::obey(pass.clone())? {
+            return Ok(decision);
+        }
+        let mut decision = match job.status.phase {
+            None => initialized::admit(pass),
+            Some(Phase::Initialized) => initialized::handle(pass),
+            Some(Phase::AwaitingApproval) => approval::handle(pass),
+            Some(Phase::Pending) => pending::handle(pass),
+            Some(Phase::Running) => running::handle(pass)?,
+            Some(Phase::Suspended) => ended::suspend(pass)?,
+            Some(Phase::Succeeded | Phase::Failed | Phase::Cancelled | Phase::ApprovalReject) => ended::complete(pass)?,
+        };
+        commands::explain_ignored(job, &mut decision);
+        Ok(decision)
+    }
+
+    fn finalize(cx: &Context<Settings>, job: &Job<Self>) -> Result<Option<Decision>> {
+        ended::finalize(&Pass::new(cx, job))
+    }
+
+    fn handle_unreadable(cx: &Context<Settings>, job: &Object<Value, Value>, error: Error) -> Result<Decision> {
+        let job: Job<Self> = kuscia::without_spec(job)?;
+        match job.status.phase {
+            Some(phase) if phase.is_final() || phase == Phase::Failed => Self::handle_phase(cx, &job),
+            _ => Ok(validation::reject(Pass::new(cx, &job), &error)),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The ConfigMap, pod and Services of one replica, as they are created.
+
+use std::collections::BTreeMap;
+
+use kuscia::app_image::{Container, Scope};
+use kuscia::{key, names, without_empty};
+use phasegate_sdk::{Job, OwnerReference, Value, json};
+
+use crate::KusciaTask;
+use crate::config::{self, PodConfig};
+use crate::layout::{self, PartyLayout, PodLayout, PortLayout};
+use crate::owned::{self, Owned};
+
+const POD_IDENTITY: &str = key!("pod-identity");
+/// Endpoints of cluster scope have no port in the cluster definition, so they are served on HTTP's.
+const CLUSTER_PORT: i32 = 80;
+
+pub struct Replica<'a> {
+    pub task: &'a Job<KusciaTask>,
+    pub parties: &'a [PartyLayout<'a>],
+    pub layout: &'a PartyLayout<'a>,
+    pub pod: &'a PodLayout,
+    pub config: PodConfig,
+}
+
+impl Replica<'_> {
+    pub fn namespace(&self) -> &str {
+        &self.layout.party.domain_id
+    }
+
+    /// A pod that mounts no config has no ConfigMap.
+    pub fn config_map_name(&self) -> Option<String> {
+        (!self.config.files.is_empty()).then(|| format!("{}-config", self.pod.name))
+    }
+
+    pub fn config_map(&self, name: &str) -> Value {
+        let mut object = self.object(Owned::ConfigMap, name, json!({}), json!({}));
+        object["immutable"] = true.into();
+        object["data"] = json!(self.config.files);
+        object
+    }
+
+    pub fn pod(&self) -> Value {
+        let spec = &self.layout.spec;
+        let labels = json!({
+            POD_IDENTITY: self.identity(),
+            key!("pod-role"): self.layout.party.role,
+            key!("communication-role-server"): "true",
+            key!("communication-role-client"): "true",
+        });
+        let mut annotations = without_empty(json!({
+            key!("task-resource-group"): self.task.name(),
+            key!("image-id"): self.layout.app_image.image.id,
+        }));
+        for probe in spec.containers.iter().filter_map(|container| container.metric_probe.as_ref()) {
+            annotations[key!("should_be_scraped")] = "true".into();
+            annotations[key!("metric_path")] = probe.path.as_str().into();
+            annotations[key!("metric_port")] = self.number_of(&probe.port).to_string().into();
+        }
+        let containers = spec.containers.iter().zip(&self.config.mounts);
+        let mut object = self.object(Owned::Pod, &self.pod.name, labels, annotations);
+        object["spec"] = without_empty(json!({
+            "restartPolicy": or(&spec.restart_policy, "Never"),
+            "automountServiceAccountToken": false,
+            "affinity": spec.affinity,
+            "containers": Value::from_iter(containers.map(|(container, mounts)| self.container(container, mounts))),
+            "volumes": self.config_map_name().map(|name| json!([{"name": config::VOLUME, "configMap": {"name": name}}])),
+        }));
+        object
+    }
+
+    pub fn service(&self, name: &str, port: &PortLayout, pod: OwnerReference) -> Value {
+        let is_cluster = port.scope == Scope::Cluster;
+        let labels = without_empty(json!({
+            key!("port-name"): port.name,
+            key!("port-scope"): port.scope,
+            key!("loadbalancer"): is_cluster.then_some("domainroute"),
+        }));
+        let mut annotations = json!({key!("protocol"): port.protocol, key!("access-domain"): self.visitors(port)});
+        for limit in &self.layout.party.bandwidth_limits {
+            let name = format!("{}{}", key!("bandwidth-limit-"), limit.destination_id);
+            annotations[name.as_str()] = limit.limit_kbps.to_string().into();
+        }
+        let mut object = self.object(Owned::Service, name, labels, annotations);
+        object["metadata"]["ownerReferences"] = json!([pod]);
+        let number = if is_cluster { CLUSTER_PORT } else { port.number };
+        object["spec"] = without_empty(json!({
+            "clusterIP": (!is_cluster).then_some("None"),
+            "publishNotReadyAddresses": true,
+            "selector": {POD_IDENTITY: self.identity()},
+            "ports": [{"name": port.name, "protocol": "TCP", "port": number, "targetPort": port.name}],
+        }));
+        object
+    }
+
+    fn object(&self, owned: Owned, name: &str, mut labels: Value, mut annotations: Value) -> Value {
+        labels[names::CONTROLLER] = owned::CONTROLLER.into();
+        labels[owned::TASK_UID] = self.task.metadata.uid.as_str().into();
+        annotations[names::INITIATOR] = self.task.spec.initiator.as_str().into();
+        annotations[key!("task-id")] = self.task.name().into();
+        let metadata =
+            json!({"name": name, "namespace": self.namespace(), "labels": labels, "annotations": annotations});
+        json!({"apiVersion": "v1", "kind": owned.kind().kind, "metadata": metadata})
+    }
+
+    fn container(&self, container: &Container, mounts: &[Value]) -> Value {
+        let image = &self.layout.app_image.image;
+        let ports = container.ports.iter();
+        let ports = ports
+            .map(|port| json!({"name": port.name, "containerPort": self.number_of(&port.name), "protocol": "TCP"}));
+        let schedulable = |quantities: &BTreeMap<String, Value>| {
+            let mut quantities = quantities.clone();
+            quantities.remove(names::BANDWIDTH);
+            quantities
+        };
+        let (limits, requests) = (schedulable(&container.resources.limits), schedulable(&container.resources.requests));
+        without_empty(json!({
+            "name": container.name,
+            "image": format!("{}:{}", image.name, image.tag),
+            "imagePullPolicy": or(&container.image_pull_policy, "IfNotPresent"),
+            "command": container.command,
+            "args": container.args,
+            "workingDir": container.working_dir,
+            "env": config::environment(container, self.pod),
+            "envFrom": container.env_from,
+            "ports": Value::from_iter(ports),
+            "resources": without_empty(json!({"limits": limits, "requests": requests})),
+            "volumeMounts": mounts,
+            "livenessProbe": container.liveness_probe,
+            "readinessProbe": container.readiness_probe,
+            "startupProbe": container.startup_probe,
+            "securityContext": container.security_context,
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+        }))
+    }
+
+    /// A label value that only this pod has in its namespace.
+    fn identity(&self) -> String {
+        let (uid, role) = (&self.task.metadata.uid, &self.layout.party.role);
+        let identity = layout::pod_name(uid, role, self.pod.index);
+        if identity.len() <= names::MAX_LABEL {
+            return identity;
+        }
+        layout::pod_name(uid, &names::digest(role, 16), self.pod.index)
+    }
+
+    fn number_of(&self, port: &str) -> i32 {
+        self.pod.ports.iter().find(|known| known.name == port).map_or(0, |port| port.number)
+    }
+
+    /// The domains that may reach a port, separated by commas.
+    fn visitors(&self, port: &PortLayout) -> String {
+        let may_visit = |role: &String| match &self.layout.template.network_policy {
+            _ if self.parties.len() == 1 => false,
+            None => port.scope == Scope::Cluster,
+            Some(policy) => policy.ingresses.iter().any(|ingress| {
+                ingress.from.roles.contains(role) && ingress.ports.iter().any(|open| open.port == port.name)
+            }),
+        };
+        let visitors = self.parties.iter().map(|layout| layout.party).filter(|party| may_visit(&party.role));
+        names::distinct(visitors.map(|party| &*party.domain_id)).join(",")
+    }
+}
+
+fn or<'a>(text: &'a str, default: &'a str) -> &'a str {
+    if text.is_empty() { default } else { text }
+}

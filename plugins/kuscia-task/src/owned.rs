@@ -1,0 +1,44 @@
+//! The objects that a task makes in its parties' namespaces. An owner reference cannot cross
+//! namespaces, so they carry the task's UID in a label.
+
+use kuscia::{key, names};
+use phasegate_sdk::{Kind, Object, Query, Result};
+use serde::de::DeserializeOwned;
+
+use crate::pass::Pass;
+
+pub const CONTROLLER: &str = "kusciatask";
+pub const TASK_UID: &str = key!("task-uid");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Owned {
+    ConfigMap,
+    Pod,
+    Service,
+}
+
+impl Owned {
+    pub fn kind(self) -> Kind {
+        Kind::new("v1", format!("{self:?}"))
+    }
+
+    /// The task's objects of this kind. Ports are recorded before anything is made, so they name
+    /// every namespace to look in, whatever has become of the spec.
+    pub fn list<T: DeserializeOwned>(self, pass: &Pass) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        for domain in names::distinct(pass.task.status.allocated_ports.iter().map(|party| &*party.domain_id)) {
+            let labels = format!("{TASK_UID}={}", pass.task.metadata.uid);
+            found.append(&mut pass.cx.list(&Query::all(self.kind()).namespace(domain).labels(labels))?);
+        }
+        Ok(found)
+    }
+}
+
+/// How the status and the waits name an object.
+pub fn key(namespace: &str, name: &str) -> String {
+    format!("{namespace}/{name}")
+}
+
+pub fn key_of<Spec, Status>(object: &Object<Spec, Status>) -> String {
+    key(object.metadata.namespace.as_deref().unwrap_or_default(), object.name())
+}
