@@ -53,7 +53,12 @@ impl Scene {
 
     /// The API server's answers to the creates of this name.
     fn logged(&self, name: &str) -> Vec<Option<u16>> {
-        self.proxy().writes().iter().filter(|write| write.body["metadata"]["name"] == name).map(|write| write.code).collect()
+        self.proxy()
+            .writes()
+            .iter()
+            .filter(|write| write.body["metadata"]["name"] == name)
+            .map(|write| write.code)
+            .collect()
     }
 
     async fn watch(&self) -> Events {

@@ -37,7 +37,8 @@ struct Server {
 /// It shows the API server's own certificate.
 pub(super) fn spawn(cluster: &Cluster, port: &Port, shared: Arc<Shared>) -> Result<Background> {
     let file = |name| cluster.dir().join(name);
-    let (chain, key) = (CertificateDer::from_pem_file(file("server.crt"))?, PrivateKeyDer::from_pem_file(file("server.key"))?);
+    let (chain, key) =
+        (CertificateDer::from_pem_file(file("server.crt"))?, PrivateKeyDer::from_pem_file(file("server.key"))?);
     let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![chain], key)?;
     let authority = reqwest::Certificate::from_pem(&fs::read(file("ca.crt"))?)?;
     let client = reqwest::Client::builder().no_proxy().http1_only().tls_certs_only([authority]).build()?;
@@ -109,11 +110,20 @@ impl Server {
 
     fn log_write(&self, request: &Request, body: &[u8]) -> usize {
         let mut writes = self.shared.writes.lock();
-        writes.push(Write { request: request.clone(), body: serde_json::from_slice(body).unwrap_or_default(), code: None });
+        writes.push(Write {
+            request: request.clone(),
+            body: serde_json::from_slice(body).unwrap_or_default(),
+            code: None,
+        });
         writes.len() - 1
     }
 
-    async fn pass_on(self: Arc<Self>, mut head: http::request::Parts, body: Bytes, entry: Option<usize>) -> Result<reqwest::Response> {
+    async fn pass_on(
+        self: Arc<Self>,
+        mut head: http::request::Parts,
+        body: Bytes,
+        entry: Option<usize>,
+    ) -> Result<reqwest::Response> {
         // Events are told apart by their line ends, so nothing may be compressed.
         head.headers.remove(ACCEPT_ENCODING);
         head.headers.remove(HOST);

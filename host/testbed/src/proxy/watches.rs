@@ -36,7 +36,11 @@ struct Watch {
 }
 
 /// The body for the client, from the API server's reply of JSON lines.
-pub(super) fn relay(request: Request, reply: reqwest::Response, shared: Arc<Shared>) -> impl Stream<Item = io::Result<Bytes>> {
+pub(super) fn relay(
+    request: Request,
+    reply: reqwest::Response,
+    shared: Arc<Shared>,
+) -> impl Stream<Item = io::Result<Bytes>> {
     let (sender, arrivals) = mpsc::unbounded_channel();
     let reader = AbortOnDropHandle::new(tokio::spawn(read_events(reply, sender)));
     let endings = shared.endings.subscribe();
