@@ -1,10 +1,26 @@
 //! Runs the steps of a node's tasks.
 //!
 //! ```text
-//! watch ─▶ protocol ─▶ Machine: a real node, or the simulator
-//!             │
-//!             └─ Journal: on disk, or none
+//! watch ─▶ protocol ─▶ Machine ─┬─ Agent ─▶ actions ─▶ service, CRI, executables
+//!             │                 └─ simulator
+//!             └─▶ Journal
 //! ```
 
+mod actions;
+mod agent;
+mod command;
+mod config;
+mod config_file;
+mod cri;
+mod files;
+mod host;
+mod jobs;
+pub mod journal;
+mod profile;
 pub mod protocol;
+mod service;
 pub mod simulator;
+
+pub use agent::Agent;
+pub use config::Config;
+pub use host::Host;

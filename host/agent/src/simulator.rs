@@ -1,6 +1,7 @@
 //! Answers the tasks of nodes that do not exist, with the real agent's protocol.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -137,9 +138,10 @@ impl Machine for Simulator {
             if attempt.action == Confirm::NAME {
                 attempt.approval().await;
             }
-            self.act(attempt)
+            Ok::<_, Infallible>(self.act(attempt))
         };
-        attempt.unless_stopped(work).await
+        let Ok(outcome) = attempt.unless_stopped(work).await;
+        outcome
     }
 }
 

@@ -40,7 +40,7 @@ impl Attempt<'_> {
         serde_json::from_value(self.resumed.clone()?).ok()
     }
 
-    /// Resolves, with the reason, when the task is told to stop. It never does in a cleanup step.
+    /// Resolves to the step's failure when the task is told to stop. It never does in a cleanup step.
     pub async fn stopped(&self) -> Outcome {
         if self.step.cleanup {
             return std::future::pending().await;
@@ -50,10 +50,10 @@ impl Attempt<'_> {
     }
 
     /// Runs work that is safe to drop when the task is told to stop.
-    pub async fn unless_stopped(&self, work: impl Future<Output = Outcome>) -> Outcome {
+    pub async fn unless_stopped<E>(&self, work: impl Future<Output = Result<Outcome, E>>) -> Result<Outcome, E> {
         tokio::select! {
             biased;
-            outcome = self.stopped() => outcome,
+            outcome = self.stopped() => Ok(outcome),
             outcome = work => outcome,
         }
     }

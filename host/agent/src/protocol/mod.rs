@@ -30,6 +30,7 @@ use tracing::{Instrument, info, info_span, warn};
 pub use attempt::{Attempt, Outcome};
 pub use entry::{Entry, Started};
 use remote::Remote;
+pub(crate) use remote::Retry;
 use worker::Worker;
 
 /// What runs the steps.

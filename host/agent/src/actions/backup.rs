@@ -1,0 +1,99 @@
+//! A job's copy of the service's files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use phasegate_api::JobRef;
+use phasegate_contract::actions::Versions;
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::Outcome;
+use crate::service::Service;
+use crate::{Agent, Host, files};
+
+const CONTENTS: &str = "contents.json";
+
+/// The copy of the file at index N is named N. A file that did not exist has no copy.
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    version: String,
+    files: Vec<PathBuf>,
+}
+
+pub(super) struct Backup {
+    pub version: String,
+    files: Vec<Saved>,
+}
+
+#[derive(Clone)]
+struct Saved {
+    /// As the profile names it.
+    name: PathBuf,
+    file: PathBuf,
+    copy: PathBuf,
+}
+
+/// A job's first backup stands: a second could hold what the job has changed.
+pub(super) async fn take(agent: &Agent, service: Service<'_>, job: &JobRef) -> Result<Outcome> {
+    let version = service.version().await.context("the running version is unknown")?;
+    let folder = agent.make_room_for(job)?.backup();
+    let contents = Contents { version: version.clone(), files: service.profile.files().cloned().collect() };
+    let (host, binary) = (agent.host.clone(), agent.host.path(&service.profile.binary));
+    ensure!(binary.is_file(), "the service's binary is not at {}", service.profile.binary.display());
+    let copy = move || {
+        let partial = folder.with_extension("partial");
+        let _ = fs::remove_dir_all(&partial);
+        let copied = copy_all(&contents, &host, &partial).and_then(|()| Ok(files::rename(&partial, &folder)?));
+        // The likely cause of a failure is a full disk.
+        copied.inspect_err(|_| drop(fs::remove_dir_all(&partial)))
+    };
+    if !agent.job_files(job).backup().exists() {
+        files::in_background(copy).await?;
+    }
+    Ok(Outcome::succeeded().with_output(Versions { previous: String::new(), current: version }))
+}
+
+fn copy_all(contents: &Contents, host: &Host, folder: &Path) -> Result<()> {
+    files::create_private_folder(folder)?;
+    for (index, file) in contents.files.iter().enumerate() {
+        let file = host.path(file);
+        if file.try_exists()? {
+            ensure!(file.is_file(), "{} is not a regular file; a profile lists files one by one", file.display());
+            files::copy(&file, &folder.join(index.to_string()), &file)?;
+        }
+    }
+    Ok(files::write(&folder.join(CONTENTS), &serde_json::to_vec(contents)?)?)
+}
+
+impl Backup {
+    pub fn of(agent: &Agent, job: &JobRef) -> Result<Self> {
+        let folder = agent.job_files(job).backup();
+        let contents = fs::read(folder.join(CONTENTS)).context("this job has no backup on the node")?;
+        let Contents { version, files } = serde_json::from_slice(&contents).context("this job's backup is damaged")?;
+        let locate = |(index, name): (usize, PathBuf)| Saved {
+            file: agent.host.path(&name),
+            copy: folder.join(index.to_string()),
+            name,
+        };
+        Ok(Self { version, files: files.into_iter().enumerate().map(locate).collect() })
+    }
+
+    /// Whether the binary and the config are as they were. Data files change all the time.
+    pub async fn is_current(&self, service: Service<'_>) -> Result<bool> {
+        let mut compared = self.files.clone();
+        compared.retain(|saved| !service.profile.data_files.contains(&saved.name));
+        let all_same =
+            move || Ok(compared.iter().all(|Saved { copy, file, .. }| files::same(copy, file).unwrap_or(false)));
+        files::in_background(all_same).await
+    }
+
+    pub async fn restore(&self) -> Result<()> {
+        let saved = self.files.clone();
+        let restore = |Saved { copy, file, .. }: &Saved| match copy.try_exists()? {
+            true => files::copy(copy, file, copy),
+            false => files::remove(file).with_context(|| format!("cannot remove {}", file.display())),
+        };
+        files::in_background(move || saved.iter().try_for_each(restore)).await
+    }
+}

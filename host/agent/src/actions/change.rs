@@ -1,0 +1,153 @@
+//! The actions that change the service's files, restart it, and check the result.
+//!
+//! Each journals how far it has come, so that after a crash it goes on and does not start again.
+
+use std::os::unix::fs::PermissionsExt;
+
+use anyhow::{Context, Result, ensure};
+use phasegate_contract::actions::Versions;
+use serde::{Deserialize, Serialize};
+
+use super::backup::Backup;
+use crate::Agent;
+use crate::config_file::{self, Patch};
+use crate::files::{self, Candidate};
+use crate::protocol::{Attempt, Outcome};
+use crate::service::{QUERY_LIMIT, Service};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Note {
+    /// Empty if the service could not tell.
+    version_before: String,
+    reached: Stage,
+    /// The process that ran when the files were in place, and which the restart must replace.
+    old_pid: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Stage {
+    Writing,
+    Restarting,
+    Checking,
+}
+
+struct Change<'a> {
+    service: Service<'a>,
+    attempt: &'a Attempt<'a>,
+    note: Note,
+}
+
+impl<'a> Change<'a> {
+    async fn begin(service: Service<'a>, attempt: &'a Attempt<'a>) -> Self {
+        let note = match attempt.earlier_note() {
+            Some(note) => note,
+            None => Note {
+                version_before: service.version().await.unwrap_or_default(),
+                reached: Stage::Writing,
+                old_pid: None,
+            },
+        };
+        Self { service, attempt, note }
+    }
+
+    /// `write` must be safe to repeat. It is not awaited at all if an earlier run got past it.
+    async fn make(&mut self, write: impl Future<Output = Result<()>>, version: Option<&str>) -> Result<()> {
+        let mut has_restarted = self.note.reached == Stage::Checking;
+        if self.note.reached == Stage::Writing {
+            self.reach(Stage::Writing)?;
+            write.await?;
+            self.note.old_pid = self.service.pid().await;
+            self.reach(Stage::Restarting)?;
+        } else if !has_restarted {
+            has_restarted = self.service.pid().await.is_some_and(|pid| Some(pid) != self.note.old_pid);
+        }
+        if !has_restarted {
+            self.service.restart().await?;
+            self.reach(Stage::Checking)?;
+        }
+        self.service.settle(version, self.note.old_pid).await
+    }
+
+    fn reach(&mut self, stage: Stage) -> Result<()> {
+        self.note.reached = stage;
+        self.attempt.note(&self.note).context("cannot write the journal")
+    }
+
+    /// Adds what the service itself reports now, whether or not the change worked.
+    async fn outcome(self, result: Result<()>) -> Outcome {
+        let current = self.service.version().await.unwrap_or_default();
+        let is_replaced =
+            self.note.reached != Stage::Writing && (result.is_ok() || current != self.note.version_before);
+        let previous = if is_replaced { self.note.version_before } else { String::new() };
+        Outcome::from(result).with_output(Versions { previous, current })
+    }
+}
+
+pub(super) async fn upgrade(
+    agent: &Agent,
+    service: Service<'_>,
+    version: &str,
+    attempt: &Attempt<'_>,
+) -> Result<Outcome> {
+    let fetched = agent.job_files(&attempt.task.spec.job).binary();
+    let (source, binary) = (fetched.clone(), agent.host.path(&service.profile.binary));
+    let swap = files::in_background(move || {
+        ensure!(source.exists(), "this job has fetched no binary to the node, or newer jobs have displaced it");
+        std::fs::set_permissions(&source, PermissionsExt::from_mode(0o755))?;
+        files::copy(&source, &binary, if binary.exists() { &binary } else { &source })
+    });
+    let mut change = Change::begin(service, attempt).await;
+    let result = change.make(swap, Some(version)).await;
+    if result.is_ok() {
+        // It only takes up room now.
+        let _ = files::remove(&fetched);
+    }
+    Ok(change.outcome(result).await)
+}
+
+pub(super) async fn roll_back(agent: &Agent, service: Service<'_>, attempt: &Attempt<'_>) -> Result<Outcome> {
+    let backup = Backup::of(agent, &attempt.task.spec.job)?;
+    // A change that failed before it touched anything is no reason to disturb the service.
+    if attempt.earlier_note::<Note>().is_none()
+        && backup.is_current(service).await?
+        && service.probe(Some(&backup.version), None).await.is_ok()
+    {
+        let unchanged = Outcome { message: "nothing had changed".into(), ..Outcome::succeeded() };
+        return Ok(unchanged.with_output(Versions { previous: String::new(), current: backup.version }));
+    }
+    let restore = async {
+        service.stop().await?;
+        let restored = backup.restore().await;
+        if restored.is_err() {
+            // Whatever is in place is better running than stopped.
+            let _ = service.restart().await;
+        }
+        restored
+    };
+    let mut change = Change::begin(service, attempt).await;
+    let result = change.make(restore, Some(&backup.version)).await;
+    Ok(change.outcome(result).await)
+}
+
+pub(super) async fn update_config(service: Service<'_>, patch: &Patch, attempt: &Attempt<'_>) -> Result<Outcome> {
+    let name = service.profile.config.as_ref().context("the agent's profile names no config file")?;
+    let path = service.host.path(name);
+    let write = async {
+        let old = if path.try_exists()? { files::read(&path, config_file::MAX_BYTES)? } else { Vec::new() };
+        let new = patch.apply(&old).with_context(|| format!("cannot update {}", name.display()))?;
+        if new.as_bytes() == old {
+            return Ok(());
+        }
+        let cannot_write = || format!("cannot write {}", name.display());
+        std::fs::create_dir_all(path.parent().unwrap_or(&path)).with_context(cannot_write)?;
+        let candidate = Candidate::write(&path, new.as_bytes(), &path).with_context(cannot_write)?;
+        if let Some(validate) = &service.profile.validate {
+            let validate = validate.with("{file}", &service.host.name_of(candidate.path()).to_string_lossy());
+            validate.check(service.host, QUERY_LIMIT).await.context("the new config is not valid")?;
+        }
+        candidate.commit().with_context(cannot_write)
+    };
+    Ok(Change::begin(service, attempt).await.make(write, None).await.into())
+}

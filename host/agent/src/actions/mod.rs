@@ -1,0 +1,107 @@
+//! The actions, and how each takes being stopped or interrupted.
+//!
+//! | Action | When the task is stopped | After a crash |
+//! |---|---|---|
+//! | check, fetch, confirm, pull | dropped | repeated |
+//! | backup | finishes | repeated |
+//! | upgrade, update-config, rollback | finishes | goes on from its note |
+//! | reboot | finishes | judged by the boot ID |
+//! | custom | killed | killed; Unknown |
+
+mod backup;
+mod change;
+mod check;
+mod custom;
+mod fetch;
+mod pull;
+mod reboot;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use phasegate_contract::actions::{
+    Action, Backup, Check, Confirm, Fetch, Pull, Reboot, Rollback, UpdateConfig, Upgrade,
+};
+use serde_json::{Value, json};
+
+use crate::Agent;
+use crate::config_file::Patch;
+use crate::protocol::{Attempt, Outcome};
+use crate::service::Service;
+
+/// An action with its input read, and all that it needs found.
+pub(crate) enum Call<'a> {
+    Check(Check),
+    Fetch(Service<'a>, Fetch),
+    Confirm,
+    Backup(Service<'a>),
+    Upgrade(Service<'a>, Upgrade),
+    Rollback(Service<'a>),
+    Pull(Pull),
+    UpdateConfig(Service<'a>, UpdateConfig),
+    Reboot,
+    Custom(PathBuf),
+}
+
+impl<'a> Call<'a> {
+    pub fn new(agent: &'a Agent, action: &str, input: &Value) -> Result<Self> {
+        Ok(match action {
+            Check::NAME => Self::Check(read(input)?),
+            Fetch::NAME => Self::Fetch(agent.service()?, read(input)?),
+            Confirm::NAME => read(input).map(|Confirm {}| Self::Confirm)?,
+            Backup::NAME => read(input).and_then(|Backup {}| agent.service()).map(Self::Backup)?,
+            Upgrade::NAME => Self::Upgrade(agent.service()?, read(input)?),
+            Rollback::NAME => read(input).and_then(|Rollback {}| agent.service()).map(Self::Rollback)?,
+            Pull::NAME => Self::Pull(read(input)?),
+            UpdateConfig::NAME => Self::UpdateConfig(agent.service()?, read(input)?),
+            Reboot::NAME => read(input).map(|Reboot {}| Self::Reboot)?,
+            custom => Self::Custom(custom::find(agent, custom)?),
+        })
+    }
+
+    pub async fn run(self, agent: &Agent, attempt: &Attempt<'_>) -> Outcome {
+        let _exclusive = match self {
+            Self::Backup(_) | Self::Upgrade(..) | Self::Rollback(_) | Self::UpdateConfig(..) | Self::Reboot => {
+                Some(agent.service_lock.lock().await)
+            }
+            _ => None,
+        };
+        let job = &attempt.task.spec.job;
+        let outcome = match self {
+            Self::Check(check) => attempt.unless_stopped(check::run(agent, &check)).await,
+            Self::Fetch(service, fetch) => attempt.unless_stopped(fetch::run(agent, service, &fetch, attempt)).await,
+            Self::Confirm => attempt.unless_stopped(confirm(agent, attempt)).await,
+            Self::Pull(pull) => attempt.unless_stopped(pull::run(agent, &pull, attempt)).await,
+            Self::Backup(service) => backup::take(agent, service, job).await,
+            Self::Upgrade(service, upgrade) => change::upgrade(agent, service, &upgrade.version, attempt).await,
+            Self::Rollback(service) => change::roll_back(agent, service, attempt).await,
+            Self::UpdateConfig(service, update) => match Patch::new(&update.fields) {
+                Ok(patch) => change::update_config(service, &patch, attempt).await,
+                Err(error) => Err(error),
+            },
+            Self::Reboot => reboot::run(agent, attempt).await,
+            Self::Custom(program) => custom::run(agent, &program, attempt).await,
+        };
+        outcome.unwrap_or_else(Outcome::failed)
+    }
+}
+
+fn read<A: Action>(input: &Value) -> Result<A> {
+    let input = if input.is_null() { &json!({}) } else { input };
+    A::deserialize(input).with_context(|| format!("the input of {} is wrong", A::NAME))
+}
+
+async fn confirm(agent: &Agent, attempt: &Attempt<'_>) -> Result<Outcome> {
+    let on_the_node = async {
+        while !agent.journal.is_confirmed(attempt.task, &attempt.step.name) {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = on_the_node => {}
+        () = attempt.approval() => {}
+    }
+    Ok(Outcome::succeeded())
+}

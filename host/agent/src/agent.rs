@@ -1,0 +1,147 @@
+//! The agent of a real node.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use k8s_openapi::api::core::v1::{Node, Secret};
+use kube::runtime::watcher;
+use kube::{Api, Client};
+use phasegate_api::NodeTask;
+use phasegate_client::{describe, status_code};
+use phasegate_contract::SecretRef;
+use phasegate_oci::Keyring;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use tracing::{info, warn};
+
+use crate::actions::Call;
+use crate::journal::DiskJournal;
+use crate::profile::Profile;
+use crate::protocol::{self, Attempt, Machine, Outcome, Retry};
+use crate::service::Service;
+use crate::{Config, Host};
+
+/// The API server sends a bookmark about once a minute, so a watch that is silent for longer is dead.
+const MAX_SILENCE: Duration = Duration::from_secs(90);
+const SECRET_TRIES: usize = 6;
+
+pub struct Agent {
+    client: Client,
+    profile: Option<Profile>,
+    pub(crate) config: Config,
+    pub(crate) host: Host,
+    pub(crate) state_dir: PathBuf,
+    pub(crate) journal: DiskJournal,
+    /// Held by each action that reads or changes the service's files, whatever its task says of itself.
+    pub(crate) service_lock: Mutex<()>,
+}
+
+impl Agent {
+    pub fn new(mut config: Config, host: Host, mut connection: kube::Config) -> Result<Self> {
+        config.validate()?;
+        for mirror in &mut config.mirrors {
+            for path in mirror.layout.iter_mut().chain(&mut mirror.ca_file) {
+                *path = host.path(path);
+            }
+        }
+        connection.read_timeout = Some(MAX_SILENCE);
+        let state_dir = host.path(&config.state_dir);
+        Ok(Self {
+            client: phasegate_client::client(connection)?,
+            profile: config.profile.as_deref().map(|name| Profile::load(name, &host)).transpose()?,
+            journal: DiskJournal::in_state_dir(&state_dir),
+            service_lock: Mutex::default(),
+            config,
+            host,
+            state_dir,
+        })
+    }
+
+    /// Returns only if it cannot start. It is safe to drop at any point: the next run goes on from the journal.
+    pub async fn serve(self) -> Result<()> {
+        let _lock = self.journal.lock()?;
+        let unfinished = self.journal.entries()?;
+        info!(node = self.config.node, profile = self.config.profile, unfinished = unfinished.len(), "agent started");
+        let selection = watcher::Config::default().fields(&format!("spec.nodeName={}", self.config.node));
+        let (client, journal) = (self.client.clone(), Arc::new(self.journal.clone()));
+        protocol::serve(client, selection, Arc::new(self), journal, unfinished).await;
+        Ok(())
+    }
+
+    pub(crate) fn service(&self) -> Result<Service<'_>> {
+        let profile = self.profile.as_ref().context("the agent has no profile; start it with --profile")?;
+        Ok(Service { profile, host: &self.host })
+    }
+
+    /// Never cached, so that a rotated Secret counts at once.
+    pub(crate) async fn secret(&self, secret: &SecretRef) -> Result<BTreeMap<String, Vec<u8>>> {
+        let is_name = |name: &str| {
+            name.starts_with(char::is_alphanumeric)
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+        };
+        anyhow::ensure!(
+            is_name(&secret.namespace) && is_name(&secret.name),
+            "{:?} names no Secret",
+            secret.to_string()
+        );
+        let api = Api::<Secret>::namespaced(self.client.clone(), &secret.namespace);
+        let (mut retry, mut tries) = (Retry::default(), 1);
+        loop {
+            match api.get(&secret.name).await {
+                Ok(found) => return Ok(found.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect()),
+                Err(error) if tries == SECRET_TRIES || matches!(status_code(&error), Some(403 | 404)) => {
+                    return Err(anyhow!("cannot read Secret {secret}: {}", describe(&error)));
+                }
+                Err(_) => retry.pause().await,
+            }
+            tries += 1;
+        }
+    }
+
+    pub(crate) async fn keyring(&self, secrets: &[SecretRef]) -> Result<Keyring> {
+        let mut keyring = Keyring::default();
+        for name in secrets {
+            let data = self.secret(name).await?;
+            let document = data.get(".dockerconfigjson").or_else(|| data.get(".dockercfg"));
+            let document =
+                document.ok_or_else(|| phasegate_oci::Error::Credentials("it has no .dockerconfigjson".into()));
+            document.and_then(|document| keyring.add(document)).map_err(|error| anyhow!("{error} (Secret {name})"))?;
+        }
+        Ok(keyring)
+    }
+}
+
+impl Machine for Agent {
+    /// Asks each time, as a node may be deleted and registered again under a running agent.
+    async fn serves(&self, task: &NodeTask) {
+        let mut retry = Retry::default();
+        loop {
+            match Api::<Node>::all(self.client.clone()).get_metadata_opt(&self.config.node).await {
+                Ok(Some(node)) if node.metadata.uid.as_ref() == Some(&task.spec.node_uid) => return,
+                Ok(_) => break,
+                Err(error) => warn!(error = describe(&error), "cannot read this node; retrying"),
+            }
+            retry.pause().await;
+        }
+        warn!(uid = task.spec.node_uid, "leaving a task that is for another node of this name");
+        std::future::pending().await
+    }
+
+    fn accepts(&self, action: &str, input: &Value) -> Result<(), String> {
+        Call::new(self, action, input).map(drop).map_err(|error| format!("{error:#}"))
+    }
+
+    async fn run(&self, attempt: &Attempt<'_>) -> Outcome {
+        match Call::new(self, attempt.action, attempt.input) {
+            // Boxed, so that a task that only waits does not carry the largest action's state.
+            Ok(call) => Box::pin(call.run(self, attempt)).await,
+            Err(error) if attempt.earlier_note::<Value>().is_some_and(|note| !note.is_null()) => {
+                Outcome::unknown(format!("the step was interrupted and cannot go on: {error:#}"))
+            }
+            Err(error) => Outcome::failed(error),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What the agent keeps for a job between its steps, which may be in different tasks.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use phasegate_api::JobRef;
+use tracing::warn;
+
+use crate::{Agent, files};
+
+pub(crate) struct JobFiles {
+    pub folder: PathBuf,
+}
+
+impl JobFiles {
+    pub fn binary(&self) -> PathBuf {
+        self.folder.join("binary")
+    }
+
+    /// It exists only when it is complete.
+    pub fn backup(&self) -> PathBuf {
+        self.folder.join("backup")
+    }
+}
+
+impl Agent {
+    pub(crate) fn job_files(&self, job: &JobRef) -> JobFiles {
+        JobFiles { folder: self.state_dir.join("jobs").join(files::name_for(&job.uid)) }
+    }
+
+    /// Makes the job's folder, and removes the oldest beyond those to keep. A job with a task in the journal stays.
+    pub(crate) fn make_room_for(&self, job: &JobRef) -> Result<JobFiles> {
+        let own = self.job_files(job);
+        files::create_private_folder(&own.folder)?;
+        let in_use: Vec<_> =
+            self.journal.entries()?.iter().map(|entry| self.job_files(&entry.task.spec.job).folder).collect();
+        let folders = fs::read_dir(self.state_dir.join("jobs"))?.flatten().map(|folder| folder.path());
+        let mut others: Vec<_> = folders.filter(|folder| *folder != own.folder).collect();
+        others.sort_by_cached_key(|folder| Reverse(folder.metadata().and_then(|metadata| metadata.modified()).ok()));
+        for folder in others.iter().skip(self.config.keep_jobs.get() - 1).filter(|folder| !in_use.contains(folder)) {
+            if let Err(error) = fs::remove_dir_all(folder) {
+                warn!(folder = %folder.display(), %error, "cannot remove an old job's files");
+            }
+        }
+        Ok(own)
+    }
+}
