@@ -41,7 +41,7 @@ fn succeeded(result: &StepResult) -> bool {
 
 fn phase(node: &NodeProgress) -> NodePhase {
     match node.state {
-        NodeState::Pending if node.results.is_empty() => NodePhase::Pending,
+        NodeState::Pending if node.stage.is_empty() => NodePhase::Pending,
         NodeState::Pending | NodeState::Running => NodePhase::InProgress,
         NodeState::Succeeded => NodePhase::Successful,
         NodeState::Skipped if node.reason.starts_with(ALREADY_AT_VERSION) => NodePhase::Successful,

@@ -106,7 +106,7 @@ fn status(
     detail: &dyn Fn(&NodeProgress, &mut NodeEntry),
 ) -> Status {
     let filtered_out = |node: &NodeProgress| node.state == NodeState::Skipped && node.cause.is_none();
-    let listed = progress.nodes.iter().filter(|node| !(staged && filtered_out(node) && node.results.is_empty()));
+    let listed = progress.nodes.iter().filter(|node| !(staged && filtered_out(node) && node.stage.is_empty()));
     let describe = |node| {
         let mut entry = entry(flow, node, staged);
         detail(node, &mut entry);

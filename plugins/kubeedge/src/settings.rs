@@ -58,8 +58,13 @@ impl<Pods> Settings<Pods> {
         }
     }
 
+    /// The eligible nodes, unless they are KubeEdge's.
+    pub fn other_fleet(&self) -> Option<&Selector> {
+        self.eligible_nodes.as_ref().filter(|selector| selector.0.to_string() != EDGE_NODES)
+    }
+
     fn why_ineligible(&self, node: &Node) -> Option<String> {
-        match self.eligible_nodes.as_ref().filter(|selector| selector.0.to_string() != EDGE_NODES) {
+        match self.other_fleet() {
             Some(selector) if selector.matches(node) => None,
             Some(Selector(selector)) => Some(format!("the node does not match the setting eligibleNodes ({selector})")),
             None if node.label(EDGE_NODES.trim_end_matches('=')) == Some("") => None,

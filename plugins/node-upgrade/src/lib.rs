@@ -70,10 +70,7 @@ impl Gate for NodeUpgrade {
     }
 
     fn validate_node(cx: &Context<Settings>, job: &Job<Self>, node: &Node) -> Result<Verdict> {
-        Ok(match cx.settings().verdict(node, is_staged(job)) {
-            Verdict::Accept => filter::verdict(node, &job.spec.version, is_staged(job)),
-            other => other,
-        })
+        Ok(filter::verdict(cx.settings(), node, &job.spec.version, is_staged(job)))
     }
 }
 

@@ -80,6 +80,8 @@ fn a_staged_job_takes_only_nodes_below_the_version() {
         let verdict = job(json!({"version": target})).staged().verdict(&reporting(reported));
         assert_eq!(matches!(verdict, Verdict::Skip(_)), !taken, "{reported} to {target}: {verdict:?}");
     }
+    let kubelets = job(json!({"version": "v1.32.0"})).staged().with_settings(json!({"eligibleNodes": ""}));
+    assert_eq!(kubelets.verdict(&reporting("v1.31.2")), Verdict::Accept);
 }
 
 #[test]

@@ -1,0 +1,60 @@
+//! `phasegate job`: see and steer jobs of any kind that a plugin serves.
+
+mod control;
+mod explain;
+mod kinds;
+mod node;
+mod plan;
+mod render;
+mod retry;
+mod status;
+mod subject;
+mod text;
+mod view;
+
+use anyhow::Result;
+
+use self::subject::JobName;
+use crate::global::Global;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show which nodes a job would run on, in what order, and why the others would not. Writes nothing
+    Plan(plan::Args),
+    /// Show a job's progress, its nodes or parts, and its failures
+    Status(status::Args),
+    /// Say what a job waits for, and which plugin said so
+    Explain(explain::Args),
+    /// Start no more nodes. Those that are running finish
+    Pause(JobName),
+    /// Go on after a pause
+    Resume(JobName),
+    /// Let the canary gate and the nodes that now wait for approval go on
+    Approve(control::ApproveArgs),
+    /// Leave nodes out of a job, and release any that it still holds
+    Skip(control::SkipArgs),
+    /// Stop a job for good, and ask its running nodes to stop
+    Cancel(control::CancelArgs),
+    /// Make a copy of a finished job for its failed nodes
+    Retry(retry::Args),
+}
+
+pub async fn run(global: &Global, args: Args) -> Result<()> {
+    match args.command {
+        Command::Plan(args) => plan::run(global, args).await,
+        Command::Status(args) => status::run(global, args).await,
+        Command::Explain(args) => explain::run(global, args).await,
+        Command::Pause(job) => control::set_paused(global, &job, true).await,
+        Command::Resume(job) => control::set_paused(global, &job, false).await,
+        Command::Approve(args) => control::approve(global, args).await,
+        Command::Skip(args) => control::skip(global, args).await,
+        Command::Cancel(args) => control::cancel(global, args).await,
+        Command::Retry(args) => retry::run(global, args).await,
+    }
+}

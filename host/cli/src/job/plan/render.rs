@@ -1,0 +1,70 @@
+//! A forecast as text.
+
+use phasegate_contract::{Policy, is_default};
+use serde_json::{Value, json};
+
+use super::forecast::{Forecast, Outcome, PlannedNode};
+use crate::job::render::section;
+use crate::job::text::{self, count, line};
+
+pub fn forecast(forecast: &Forecast) -> Vec<String> {
+    let (taken, left): (Vec<_>, Vec<_>) = forecast.nodes.iter().partition(|node| node.outcome.takes_part());
+    let (job, all) = (&forecast.job, count(forecast.nodes.len(), "node"));
+    let mut lines = vec![line(&format!("{job} would run on {} of {all}.", taken.len()))];
+    let guards = (!forecast.guards.is_empty()).then(|| format!("; guards: {}", forecast.guards.join(", ")));
+    lines.push(line(&format!("Plugin: {}{}", forecast.plugin, guards.unwrap_or_default())));
+    section(&mut lines, "Policy", policy(&forecast.policy));
+    if !is_default(&forecast.operator_limits) {
+        section(&mut lines, "The operator's limits", policy(&forecast.operator_limits));
+    }
+    section(&mut lines, "Steps", steps(&taken));
+    let in_order = taken.iter().enumerate().map(|(index, node)| {
+        let waits = (node.outcome == Outcome::Wait).then(|| format!("waits: {}", reason(node)));
+        let notes: Vec<String> = node.canary.then(|| "canary".into()).into_iter().chain(waits).collect();
+        [(index + 1).to_string(), node.name.clone(), notes.join("; ")]
+    });
+    section(&mut lines, "Order", text::table(in_order));
+    let verb = |node: &PlannedNode| if node.outcome == Outcome::Skip { "skipped" } else { "rejected" };
+    let left = left.into_iter().map(|node| [node.name.clone(), verb(node).into(), reason(node)]);
+    section(&mut lines, "Left out", text::table(left));
+    section(&mut lines, "It would wait", text::waits(&forecast.waits));
+    section(&mut lines, "It would fail", forecast.would_fail.iter().map(|why| line(why)).collect());
+    lines
+}
+
+fn reason(node: &PlannedNode) -> String {
+    if node.plugin.is_empty() { node.reason.clone() } else { format!("{} (plugin {})", node.reason, node.plugin) }
+}
+
+fn policy(policy: &Policy) -> Vec<String> {
+    let Value::Object(keys) = json!(policy) else { return Vec::new() };
+    text::table(keys.into_iter().map(|(key, value)| [key, flow(&value)]))
+}
+
+/// As YAML's flow style, without quotes.
+fn flow(value: &Value) -> String {
+    let joined = |items: Vec<String>| items.join(", ");
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => format!("[{}]", joined(items.iter().map(flow).collect())),
+        Value::Object(keys) => {
+            format!("{{{}}}", joined(keys.iter().map(|(key, it)| format!("{key}: {}", flow(it))).collect()))
+        }
+        other => other.to_string(),
+    }
+}
+
+/// Once, unless nodes differ.
+fn steps(nodes: &[&PlannedNode]) -> Vec<String> {
+    let groups = text::group(nodes.iter().map(|node| (&node.stages, &node.name)));
+    let mut lines = Vec::new();
+    for (stages, names) in &groups {
+        let table = text::table(stages.iter().map(|stage| [stage.name.clone(), stage.steps.join(", ")]));
+        if groups.len() == 1 {
+            return table;
+        }
+        lines.push(format!("on {}:", text::names(names)));
+        lines.extend(text::indent(table));
+    }
+    lines
+}
