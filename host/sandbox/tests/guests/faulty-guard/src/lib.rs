@@ -1,0 +1,43 @@
+//! A test guard, written with the SDK, that fails as its settings say.
+
+use phasegate_sdk::{Context, Gate, Job, Level, Manifest, Passage, Plugin, Result, Unread};
+use serde::Deserialize;
+
+pub struct FaultyGuard;
+phasegate_sdk::export_guard!(FaultyGuard);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    fault: Option<Fault>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Fault {
+    Panic,
+    Loop,
+}
+
+impl Plugin for FaultyGuard {
+    type Spec = Unread;
+    type Status = Unread;
+    type Settings = Settings;
+
+    fn manifest() -> Manifest {
+        Manifest::new("faulty-guard", "1.0.0", "Fails as its settings say")
+    }
+}
+
+impl Gate for FaultyGuard {
+    fn can_downstream_phase(cx: &Context<Settings>, job: &Job<Self>) -> Result<Passage> {
+        cx.log(Level::Info, format!("asked about {}", job.metadata.name));
+        match cx.settings().fault {
+            Some(Fault::Panic) => panic!("the calendar is missing"),
+            Some(Fault::Loop) => loop {
+                std::hint::black_box(());
+            },
+            None => Ok(Passage::Open),
+        }
+    }
+}
