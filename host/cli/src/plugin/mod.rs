@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod local;
 pub mod remove;
 
 use anyhow::Result;
