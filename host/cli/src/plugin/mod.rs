@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod test;
 pub mod local;
 pub mod remove;
 
@@ -11,6 +12,8 @@ use crate::global::Global;
 pub enum Command {
     /// Remove a plugin
     Remove(remove::Args),
+    /// Run YAML cases against a plugin, with no cluster
+    Test(test::Args),
     // commands
 }
 
@@ -18,6 +21,7 @@ impl Command {
     pub async fn run(self, global: &Global) -> Result<()> {
         match self {
             Self::Remove(args) => remove::run(global, args).await,
+            Self::Test(args) => test::run(global, args).await,
             // arms
         }
     }
