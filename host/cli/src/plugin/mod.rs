@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod inspect;
 pub mod test;
 pub mod local;
 pub mod remove;
@@ -14,6 +15,8 @@ pub enum Command {
     Remove(remove::Args),
     /// Run YAML cases against a plugin, with no cluster
     Test(test::Args),
+    /// Show a plugin's manifest, grants, size, digest and state diagram
+    Inspect(inspect::Args),
     // commands
 }
 
@@ -22,6 +25,7 @@ impl Command {
         match self {
             Self::Remove(args) => remove::run(global, args).await,
             Self::Test(args) => test::run(global, args).await,
+            Self::Inspect(args) => inspect::run(global, args).await,
             // arms
         }
     }
