@@ -1,8 +1,9 @@
 //! The plugins inside this binary.
 
 use anyhow::{Context, Result, ensure};
-use phasegate_api::{PluginConfig, yaml};
+use phasegate_api::{Limits, PluginConfig, yaml};
 use phasegate_bundle::{Bundled, PLUGINS};
+use phasegate_sandbox::{Wasm, added_grants};
 use serde_json::{Value, json};
 
 use super::cluster::Cluster;
@@ -25,14 +26,7 @@ pub fn choose(names: &[String]) -> Result<Vec<Package>> {
 
 fn package(plugin: &Bundled) -> Result<Package> {
     let contents = Contents { component: Some(plugin.component.into()), signature: None, config: plugin.config.into() };
-    Package::new(plugin.name, contents, crds(&zstd::decode_all(plugin.component)?)?)
-}
-
-fn crds(component: &[u8]) -> Result<Vec<Value>> {
-    let name = phasegate_toolchain::CRDS_SECTION.as_bytes();
-    let Some(at) = component.windows(name.len()).rposition(|window| window == name) else { return Ok(Vec::new()) };
-    let mut values = serde_json::Deserializer::from_slice(&component[at + name.len()..]).into_iter();
-    Ok(values.next().context("the component's CRD section is empty")??)
+    Package::new(plugin.name, contents, Wasm::unpack(plugin.component, &Limits::default())?.crds()?)
 }
 
 /// The bundled component with the operator's configuration. `None` if the plugin must stay as it is.
@@ -51,6 +45,10 @@ pub fn over(bundled: &Package, live: Option<&Value>) -> Option<Package> {
     }
     if live.signature.is_some() && live.component.is_some() && live.component != bundled.contents.component {
         return leave("it is signed; sign the new component and ship it with `phasegate plugin push`");
+    }
+    let lacking = added_grants(&config.grants, &bundled.config.grants);
+    if live.component != bundled.contents.component && !lacking.is_empty() {
+        eprintln!("note: {} keeps your grants; by default it may also: {}", bundled.name, lacking.join("; "));
     }
     let contents = Contents { component: bundled.contents.component.clone(), ..live };
     Some(Package { contents, config, ..bundled.clone() })

@@ -61,6 +61,7 @@ impl Package {
     pub fn new(name: &str, contents: Contents, mut crds: Vec<Value>) -> Result<Self> {
         objects::check_name("plugin", name)?;
         let config = yaml::one(&contents.config).with_context(|| format!("the {} of {name}", key::CONFIG))?;
+        check_grants(&config).with_context(|| format!("the grants of {name}"))?;
         let own = objects::own_crds();
         for crd in &mut crds {
             // A component is not trusted: whatever it carries is applied with the operator's rights.
@@ -69,7 +70,7 @@ impl Package {
                 crd["kind"] == "CustomResourceDefinition"
                     && crd_name == format!("{}.{}", text(crd, "/spec/names/plural"), text(crd, "/spec/group"))
                     && is_plain(&crd_name)
-                    && text(crd, "/spec/group").contains('.'),
+                    && is_custom(text(crd, "/spec/group")),
                 "{name} carries {}, which is not a valid CustomResourceDefinition",
                 objects::title(crd)
             );
@@ -138,6 +139,22 @@ impl Package {
     }
 }
 
+/// The host checks grants too, but only after they have become roles.
+fn check_grants(PluginConfig { grants, .. }: &PluginConfig) -> Result<()> {
+    for grant in &grants.resources {
+        let is_kind = !grant.kind.is_empty() && is_plain(&grant.kind) && grant.api_version.splitn(2, '/').all(is_plain);
+        ensure!(is_kind, "{} is not one kind; name each by its apiVersion and kind", grant.kind());
+    }
+    let of_secrets = grants.secrets.iter().filter_map(|pattern| Some(pattern.split_once('/')?.0));
+    let of_resources = grants.resources.iter().flat_map(|grant| &grant.namespaces).map(String::as_str);
+    of_secrets.chain(of_resources).try_for_each(|namespace| objects::check_name("namespace", namespace))
+}
+
+/// Whether an API group is outside Kubernetes' own.
+pub fn is_custom(group: &str) -> bool {
+    group.contains('.') && !group.ends_with(".k8s.io") && is_plain(group)
+}
+
 /// A plugin's ConfigMap. One of that name that is no plugin is an error, so that it is never overwritten.
 pub async fn live(cluster: &Cluster, name: &str) -> Result<Option<Value>> {
     objects::check_name("plugin", name)?;
@@ -182,6 +199,19 @@ mod tests {
         let package = Package::new("p", contents.clone(), vec![crd("things", "a.example")]).unwrap();
         assert_eq!(Contents::of(&package.config_map("home")), contents);
         assert_eq!(package.job, Some(Kind::new("a.example/v1", "Thing")));
+    }
+
+    #[test]
+    fn grants_cannot_smuggle_a_wildcard_or_a_path_into_a_role() {
+        for grants in [
+            "resources: [{apiVersion: '*/v1', kind: Pod, verbs: [get]}]",
+            "resources: [{apiVersion: v1, kind: Pod, verbs: [get], namespaces: ['a/../b']}]",
+            "secrets: ['*/key']",
+        ] {
+            let contents = Contents { config: format!("grants: {{{grants}}}"), ..Contents::default() };
+            let error = Package::new("p", contents, Vec::new()).unwrap_err();
+            assert_eq!(error.to_string(), "the grants of p");
+        }
     }
 
     #[test]

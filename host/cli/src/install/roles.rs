@@ -72,12 +72,14 @@ fn host_rules(job: Option<&Kind>, grants: &Grants, plurals: &Plurals) -> Rules {
     }
     for grant in &grants.resources {
         let kind = grant.kind();
+        let is_core = |name| kind.same_resource(&Kind::new("v1", name));
         let mut scopes: Vec<_> = grant.namespaces.iter().map(|namespace| Some(namespace.as_str())).collect();
         if scopes.is_empty() {
             scopes.push(None);
         }
         for (scope, verb) in scopes.iter().flat_map(|scope| grant.verbs.iter().map(|verb| (*scope, verb))) {
             let (subresource, verbs): (_, &[_]) = match verb {
+                Verb::Get | Verb::List if is_core("Secret") => continue,
                 // Reads are served from a watch.
                 Verb::Get | Verb::List => ("", READ),
                 Verb::Create => ("", &["create"]),
@@ -88,29 +90,35 @@ fn host_rules(job: Option<&Kind>, grants: &Grants, plurals: &Plurals) -> Rules {
             };
             rules.allow(scope, target(&kind, subresource), verbs);
             // The host looks at an object's labels before it writes.
-            if !grant.label_selector.is_empty() {
+            if is_core("ConfigMap") || !(grant.label_selector.is_empty() || is_core("Secret")) {
                 rules.allow(scope, target(&kind, ""), &["list", "watch"]);
             }
         }
     }
+    allow_secrets(&mut rules, grants, READ);
     rules
 }
 
-/// Agents fetch the Secrets that their steps name. RBAC has no prefixes, so a pattern opens the
-/// whole of its namespace, or of the cluster.
+/// Agents fetch the Secrets that their steps name.
 fn agent_rules(grants: &Grants) -> Rules {
     let mut rules = Rules::default();
-    let has_agent_steps = grants.actions.iter().any(|action| action != "drain");
-    for pattern in grants.secrets.iter().filter(|_| has_agent_steps) {
+    if grants.actions.iter().any(|action| action != "drain") {
+        allow_secrets(&mut rules, grants, &["get"]);
+    }
+    rules
+}
+
+/// RBAC has no prefixes, so a pattern opens the whole of its namespace, or of the cluster.
+fn allow_secrets(rules: &mut Rules, grants: &Grants, verbs: &[&'static str]) {
+    for pattern in &grants.secrets {
         let (scope, name) = match pattern.split_once('/') {
             Some((namespace, name)) => (Some(namespace), Some(name).filter(|name| !name.ends_with('*'))),
             None if pattern.ends_with('*') => (None, None),
             None => continue,
         };
         let target = Target { group: String::new(), resource: "secrets".into(), name: name.map(str::to_owned) };
-        rules.allow(scope, target, &["get"]);
+        rules.allow(scope, target, verbs);
     }
-    rules
 }
 
 fn bind(plugin: &str, namespace: &str, account: &str, rules: Rules) -> impl Iterator<Item = Value> {
@@ -208,13 +216,18 @@ mod tests {
     }
 
     #[test]
-    fn secrets_go_to_agents_by_name_and_only_for_agent_steps() {
+    fn secrets_are_readable_by_name_and_by_agents_only_for_their_steps() {
         let none = &Plurals::default();
         assert_eq!(
             rules(None, "{actions: [pull], secrets: [a/key, b/pull-*]}", none),
-            ["phasegate-agent a secrets[key] get", "phasegate-agent b secrets[] get",]
+            [
+                "phasegate a secrets[key] get,list,watch",
+                "phasegate b secrets[] get,list,watch",
+                "phasegate-agent a secrets[key] get",
+                "phasegate-agent b secrets[] get",
+            ]
         );
-        assert_eq!(rules(None, "{actions: [pull], secrets: ['*']}", none), ["phasegate-agent * secrets[] get"]);
-        assert!(rules(None, "{actions: [drain], secrets: [a/key]}", none).is_empty());
+        assert_eq!(rules(None, "{actions: [drain], secrets: ['*']}", none), ["phasegate * secrets[] get,list,watch"]);
+        assert!(rules(None, "resources: [{apiVersion: v1, kind: Secret, verbs: [get]}]", none).is_empty());
     }
 }
