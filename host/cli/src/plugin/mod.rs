@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod ship;
 pub mod inspect;
 pub mod test;
 pub mod local;
