@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod list;
 pub mod ship;
 pub mod inspect;
 pub mod test;
@@ -18,6 +19,8 @@ pub enum Command {
     Test(test::Args),
     /// Show a plugin's manifest, grants, size, digest and state diagram
     Inspect(inspect::Args),
+    /// List the plugins and their state
+    List(list::Args),
     // commands
 }
 
@@ -27,6 +30,7 @@ impl Command {
             Self::Remove(args) => remove::run(global, args).await,
             Self::Test(args) => test::run(global, args).await,
             Self::Inspect(args) => inspect::run(global, args).await,
+            Self::List(args) => list::run(global, args).await,
             // arms
         }
     }
