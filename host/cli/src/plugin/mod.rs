@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod push;
 pub mod list;
 pub mod ship;
 pub mod inspect;
@@ -21,6 +22,8 @@ pub enum Command {
     Inspect(inspect::Args),
     /// List the plugins and their state
     List(list::Args),
+    /// Ship a plugin with its CRDs and roles, and wait until it runs
+    Push(push::Args),
     // commands
 }
 
@@ -31,6 +34,7 @@ impl Command {
             Self::Test(args) => test::run(global, args).await,
             Self::Inspect(args) => inspect::run(global, args).await,
             Self::List(args) => list::run(global, args).await,
+            Self::Push(args) => push::run(global, args).await,
             // arms
         }
     }
