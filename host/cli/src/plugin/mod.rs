@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod rollback;
 pub mod push;
 pub mod list;
 pub mod ship;
@@ -24,6 +25,8 @@ pub enum Command {
     List(list::Args),
     /// Ship a plugin with its CRDs and roles, and wait until it runs
     Push(push::Args),
+    /// Return a plugin to a kept revision
+    Rollback(rollback::Args),
     // commands
 }
 
@@ -35,6 +38,7 @@ impl Command {
             Self::Inspect(args) => inspect::run(global, args).await,
             Self::List(args) => list::run(global, args).await,
             Self::Push(args) => push::run(global, args).await,
+            Self::Rollback(args) => rollback::run(global, args).await,
             // arms
         }
     }
