@@ -115,12 +115,14 @@ impl Board {
         self.positions.get(node).copied()
     }
 
-    /// Takes a later version of the rollout.
+    /// Whether `rollout` is a version of this board's, with the same targets and stages. If not, it needs a new board.
+    pub fn is_of(&self, rollout: &NodeRollout) -> bool {
+        let (own, other) = (&self.rollout.spec, &rollout.spec);
+        self.rollout.metadata.uid == rollout.metadata.uid && own.targets == other.targets && own.stages == other.stages
+    }
+
+    /// Takes a later version of the rollout, which [`is_of`](Self::is_of) has accepted.
     pub fn update(&mut self, rollout: Arc<NodeRollout>) {
-        if (&rollout.spec.targets, &rollout.spec.stages) != (&self.rollout.spec.targets, &self.rollout.spec.stages) {
-            *self = Self::new(rollout, self.tasks().cloned().collect::<Vec<_>>());
-            return;
-        }
         for entry in rollout.status.iter().flat_map(|status| &status.excluded) {
             let excluded = Arc::new(Excluded::of(entry));
             for position in positions(entry, self.rows.len()) {

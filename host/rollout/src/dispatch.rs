@@ -60,7 +60,7 @@ impl Board {
         concurrency.saturating_sub(survey.in_flight)
     }
 
-    /// Fills the free slots in order, passing over `deferred` nodes. Call it only when
+    /// Fills the free slots, `most` of them at most, in order, passing over `deferred` nodes. Call it only when
     /// [`may_dispatch`](Self::may_dispatch) and the gates allow, and [`Ledger::withdraw`] otherwise.
     ///
     /// Each pick keeps its slot and its node until its task is observed, or until [`unpick`](Self::unpick).
@@ -70,10 +70,11 @@ impl Board {
         ledger: &mut Ledger,
         fleet: &Fleet,
         operator: &[TopologyLimit],
+        most: usize,
         deferred: impl Fn(usize) -> bool,
     ) -> Picks {
         let mut picks = Picks::default();
-        let slots = self.free_slots(survey);
+        let slots = self.free_slots(survey).min(most);
         let mut turn = Turn::new(ledger, fleet, &self.rollout, survey.stage, operator);
         for position in 0..self.rows.len() {
             if picks.start.len() == slots {

@@ -105,6 +105,10 @@ impl Ledger {
         self.holders.get(node).into_iter().flatten().map(|holder| holder.job.uid.as_str())
     }
 
+    pub fn holds(&self, task: &str, node: &str) -> bool {
+        self.holders.get(node).into_iter().flatten().any(|holder| holder.task == task)
+    }
+
     /// Whether another job's disruptive task has the node.
     pub fn is_busy(&self, node: &str, job_uid: &str) -> bool {
         self.holders.get(node).into_iter().flatten().any(|holder| holder.disruptive && holder.job.uid != job_uid)
