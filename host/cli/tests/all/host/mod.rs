@@ -1,0 +1,79 @@
+//! The generic host: its registry, job loop and leadership, with a kind that does what its spec says.
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
+mod job_loop;
+mod leadership;
+mod registry;
+
+use phasegate_api::names::annotation;
+use serde_json::{Value, json};
+
+use crate::harness::{Rig, Setup, build_plugin};
+
+const GRANTS: &str = "grants: {resources: [{apiVersion: v1, kind: ConfigMap, verbs: [get, create, patch, delete], namespaces: [default]}]}\n";
+
+const CRD: &str = "
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: scripts.example.com}
+spec:
+  group: example.com
+  names: {kind: Script, plural: scripts}
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+";
+
+async fn component() -> Vec<u8> {
+    build_plugin("host/cli/tests/guests/scripted").await
+}
+
+/// A host that serves Scripts. The plugin loads before its kind is installed.
+async fn start() -> Rig {
+    let component = component().await;
+    let rig = Rig::with(Setup { plugins: "config-update", admin: true, audit: true, ..Setup::default() }).await;
+    rig.put_plugin("scripted", &component, GRANTS).await;
+    rig.plugin_ready("scripted").await;
+    rig.apply(CRD).await;
+    rig
+}
+
+async fn script(rig: &Rig, name: &str, spec: Value) -> Value {
+    rig.apply_value(
+        &json!({"apiVersion": "example.com/v1", "kind": "Script", "metadata": {"name": name}, "spec": spec}),
+    )
+    .await
+}
+
+async fn done(rig: &Rig, name: &str) -> Value {
+    rig.wait_for_phase("Script", name, "Done").await
+}
+
+/// Runs a job to its end, and returns the tag of the version that ended it.
+async fn serving_tag(rig: &Rig, name: &str) -> Value {
+    script(rig, name, json!({})).await;
+    done(rig, name).await["status"]["tag"].take()
+}
+
+fn waiting(job: &Value) -> &str {
+    job["metadata"]["annotations"][annotation::WAITING].as_str().unwrap_or_default()
+}
+
+async fn waits_for(rig: &Rig, name: &str, words: &str) -> Value {
+    rig.wait_for("Script", name, |job| waiting(job).contains(words)).await
+}
+
+fn config_map(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}})
+}
+
+/// The sum of the metrics whose line holds all of `words`.
+async fn metric(rig: &Rig, words: &[&str]) -> u64 {
+    let page = rig.host_page("/metrics").await.1;
+    let lines = page.lines().filter(|line| !line.starts_with('#') && words.iter().all(|word| line.contains(word)));
+    lines.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+}
