@@ -1,12 +1,12 @@
 //! The `phasegate` command.
 
+mod cli;
 mod dev;
+mod global;
+mod install;
+mod plugin;
 mod run;
 mod uninstall;
-mod install;
-mod cli;
-mod global;
-mod plugin;
 
 use std::process::ExitCode;
 

@@ -106,6 +106,8 @@ async fn pull(host: &Host, oci: &OciSource, max_bytes: u64) -> Result<Vec<u8>, L
         let missing = || failed(format!("there is no Secret {}/{name} with a .dockerconfigjson", host.namespace));
         credentials = Some(data.and_then(|mut data| data.remove(".dockerconfigjson")).ok_or_else(missing)?.0);
     }
-    let _ = (credentials, max_bytes, &host.download_dir);
-    Err(failed("this host cannot pull from a registry".into()))
+    let cache_dir = host.download_dir.as_deref();
+    phasegate_oci::pull_component(&oci.reference, credentials.as_deref(), oci.plain_http, max_bytes, cache_dir)
+        .await
+        .map_err(|error| failed(error.to_string()))
 }
