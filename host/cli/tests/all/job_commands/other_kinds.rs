@@ -1,0 +1,36 @@
+//! Kinds that have no rollout, shown from what their manifests declare.
+
+use serde_json::json;
+
+use super::{assert_has, job_command, until_it_says};
+use crate::harness::{Rig, eventually, repository};
+
+#[tokio::test]
+async fn a_kuscia_job_shows_its_tasks_and_what_each_waits_for() {
+    // Without the tasks' plugin, the test decides when each task ends.
+    let rig = Rig::start("kuscia-job").await;
+    rig.apply_crds(&repository("crds")).await;
+    let file = repository("examples/jobs/kuscia-job.yaml").display().to_string();
+    rig.kubectl(&["apply", "-f", &file]).await.ok();
+
+    let status = until_it_says(&rig, "status kj/train -n cross-domain", "emit").await;
+    let mut watch = rig.spawn("watch", &["job", "status", "-f", &file, "--watch"]);
+    assert_has(&status, &["KusciaJob cross-domain/train"]);
+    until_it_says(&rig, "status kj/train -n cross-domain", "TASK").await;
+    let explanation = job_command(&rig, "explain kusciajob/train -n cross-domain -o json").await.json();
+    let emit = explanation["waits"].as_array().unwrap().iter().find(|wait| wait["subject"] == "emit").unwrap();
+    assert!(emit["reason"].as_str().unwrap().contains("fit") && emit["plugin"] == "kuscia-job", "{emit}");
+
+    assert_has(&job_command(&rig, "status kj/train").await.failed(), &["no KusciaJob train in namespace default"]);
+    assert_has(&job_command(&rig, "pause kj/train -n cross-domain").await.failed(), &["is not a node job"]);
+    assert_has(&rig.phasegate(&["job", "plan", "-f", &file]).await.failed(), &["is not a node job"]);
+
+    eventually("the watch to start", async || watch.log().contains("emit")).await;
+    for task in ["load", "fit", "stat", "emit"] {
+        let name = format!("cross-domain/train-{task}");
+        rig.wait_for("KusciaTask", &name, |_| true).await;
+        rig.patch_status("KusciaTask", &name, json!({"phase": "Succeeded"})).await;
+    }
+    eventually("the watch to end", async || watch.check_running().is_err()).await;
+    assert_has(&watch.log(), &["train: Succeeded", "TASK PHASE DETAIL emit Succeeded fit Succeeded"]);
+}

@@ -1,0 +1,63 @@
+//! `job plan`.
+
+use serde_json::json;
+
+use super::{assert_has, of_nodes, until_it_says};
+use crate::harness::{Output, Rig, Setup, run};
+use crate::kubeedge::{UPGRADE, annotated, edge_nodes, job, report_version};
+
+async fn plan(rig: &Rig, manifest: impl AsRef<[u8]>, more: &[&str]) -> Output {
+    run(rig.command(&[&["job", "plan", "-f", "-"], more].concat()), manifest).await
+}
+
+#[tokio::test]
+async fn a_plan_foretells_the_rollout_and_writes_nothing() {
+    let rig = Rig::with(Setup { plugins: "node-upgrade", audit: true, ..Setup::default() }).await;
+    edge_nodes(&rig, "late", 1, &[("wave", "10")]).await;
+    edge_nodes(&rig, "early", 3, &[("wave", "9")]).await;
+    report_version(&rig, "early-0", "v2.0.0").await;
+    rig.set_node_ready("early-2", false).await;
+    rig.node("cloud", &[]).await;
+    let freeze = "{appliesTo: ['*'], settings: {freezes: [{reason: stocktaking}]}}";
+    rig.put_plugin("freeze", phasegate_bundle::CHANGE_FREEZE.component, freeze).await;
+    rig.plugin_ready("freeze").await;
+
+    let spec = json!({"version": "v2.0.0", "labelSelector": {}, "failureTolerate": "0.5"});
+    let manifest =
+        annotated(job(UPGRADE, "up", spec), "rollout", "{orderBy: wave, canary: {}, unavailable: wait, drain: {}}");
+    let own_writes = || rig.cluster.writes().unwrap().iter().filter(|write| !write.user.starts_with("system:")).count();
+    let before = own_writes();
+    let forecast = plan(&rig, manifest.to_string(), &["-o", "json"]).await.json();
+    let expected = [
+        "would run on 3 of 5 nodes",
+        "Check, Fetch, policy/cordon, policy/drain, BackUp, Upgrade, RollBack, policy/uncordon",
+        "1 early-1 canary 2 early-2 waits: the node is not ready",
+        "3 late-0 Left out",
+        "early-0 skipped the node is already at version v2.0.0 (plugin node-upgrade)",
+        "cloud rejected the node is not an edge node",
+        "It would wait stocktaking (plugin freeze)",
+    ];
+    assert_has(&plan(&rig, manifest.to_string(), &[]).await.ok(), &expected);
+    assert!(before > 0 && own_writes() == before);
+
+    rig.apply_value(&manifest).await;
+    until_it_says(&rig, "explain nodeupgradejob/up", "stocktaking (plugin freeze)").await;
+    until_it_says(&rig, "status nodeupgradejob/up", "1 skipped, 1 rejected, 3 pending").await;
+    let status = super::job_command(&rig, "status nodeupgradejob/up -o json").await.json();
+    assert_eq!(of_nodes(&forecast, "name"), of_nodes(&status, "name"));
+
+    let with = |spec| job(UPGRADE, "bad", spec).to_string();
+    let doomed = plan(&rig, with(json!({"version": "v2.0.0", "nodeNames": ["late-0", "absent"]})), &[]).await;
+    assert_eq!(doomed.code, Some(1));
+    assert_has(&doomed.stdout, &["absent rejected the node does not exist", "It would fail 1 of 2 nodes are rejected"]);
+    for (manifest, message) in [
+        (with(json!({"version": "2", "nodeNames": ["a"]})), "NodeUpgradeJob bad is invalid: invalid version 2"),
+        (with(json!({"concurency": 2})), "did you mean concurrency?"),
+        (with(json!({"failureTolerate": 0.5})), "spec.failureTolerate must be text: write \"0.5\""),
+        ("{apiVersion: v1, kind: Pod}".into(), "no plugin serves the kind \"Pod\""),
+        ("- a list".into(), "has no apiVersion or no kind"),
+        (String::new(), "holds no job"),
+    ] {
+        assert_has(&plan(&rig, manifest, &[]).await.failed(), &[message]);
+    }
+}
