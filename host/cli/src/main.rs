@@ -1,5 +1,6 @@
 //! The `phasegate` command.
 
+mod job;
 mod cli;
 mod dev;
 mod global;
