@@ -1,0 +1,319 @@
+//! KusciaJob and KusciaTask through their compiled components. The test plays the kubelet, and no
+//! garbage collector runs, so whatever goes is deleted by the plugins.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Rig, Setup, eventually, repository};
+
+const PLUGINS: &str = "kuscia-job,kuscia-task";
+const JOB: &str = "KusciaJob";
+const TASK: &str = "KusciaTask";
+/// The job of the example.
+const TRAIN: &str = "cross-domain/train";
+const STAGE: &str = "kuscia.secretflow/job-stage";
+
+fn example(name: &str) -> String {
+    std::fs::read_to_string(repository("examples/jobs").join(name)).expect("the example exists")
+}
+
+async fn command(rig: &Rig, job: &str, command: &str) {
+    rig.patch(JOB, job, json!({"metadata": {"labels": {STAGE: command}}})).await;
+}
+
+async fn answer(rig: &Rig, job: &str, answer: &str) {
+    rig.wait_for_phase(JOB, job, "AwaitingApproval").await;
+    rig.patch_status(JOB, job, json!({"approveStatus": {"bob": answer}})).await;
+}
+
+/// Waits until the object has ended and cleaned up, checks how, and returns its status.
+async fn completed(rig: &Rig, kind: &str, name: &str, phase: &str) -> Value {
+    let object = rig.wait_for(kind, name, |object| object["status"]["completionTime"].is_string()).await;
+    assert_eq!(object["status"]["phase"], phase, "{}", object["status"]);
+    object["status"].clone()
+}
+
+/// The pods, Services and ConfigMaps of all tasks, as `Kind namespace/name`.
+async fn resources(rig: &Rig) -> Vec<String> {
+    let mut found = Vec::new();
+    for kind in ["ConfigMap", "Pod", "Service"] {
+        for object in rig.list_labelled(kind, "kuscia.secretflow/task-uid").await {
+            let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
+            found.push(format!("{kind} {}/{}", text("namespace"), text("name")));
+        }
+    }
+    found
+}
+
+/// Waits until the task has made all that it needs.
+async fn created(rig: &Rig, task: &str) -> Value {
+    let is_created = |task: &Value| task["status"]["phase"] != "Failed" && task["status"]["podStatuses"].is_object();
+    rig.wait_for(TASK, &format!("cross-domain/{task}"), is_created).await
+}
+
+/// Puts every pod of the task in this phase.
+async fn play(rig: &Rig, task: &str, phase: &str) {
+    let task = created(rig, task).await;
+    for pod in task["status"]["podStatuses"].as_object().into_iter().flat_map(|pods| pods.keys()) {
+        rig.patch_status("Pod", pod, json!({"phase": phase})).await;
+    }
+}
+
+/// A job of one task, which has the job's name. `changes` replaces fields of that task.
+async fn submit(rig: &Rig, name: &str, changes: Value) -> String {
+    let parties = json!([{"domainID": "alice"}, {"domainID": "bob"}]);
+    let mut task =
+        json!({"alias": "only", "taskID": name, "appImage": "report", "taskInputConfig": "", "parties": parties});
+    for (field, value) in changes.as_object().into_iter().flatten() {
+        task[field] = value.clone();
+    }
+    rig.apply_value(&json!({
+        "apiVersion": "kuscia.secretflow/v1alpha1",
+        "kind": JOB,
+        "metadata": {"name": name, "namespace": "cross-domain"},
+        "spec": {"initiator": "alice", "tasks": [task]},
+    }))
+    .await;
+    format!("cross-domain/{name}")
+}
+
+async fn delete_and_find_nothing_left(rig: &Rig, kind: &str, name: &str) {
+    rig.delete(kind, name).await;
+    rig.wait_gone(kind, name).await;
+    assert_eq!((rig.list(TASK).await, resources(rig).await), (vec![], vec![]), "after {name}");
+}
+
+async fn the_example_job_is_approved_suspended_restarted_and_succeeds(rig: &Rig) {
+    let history = rig.record(JOB).await;
+    rig.apply(&example("kuscia-job.yaml")).await;
+    answer(rig, TRAIN, "JobAccepted").await;
+    created(rig, "train-load").await;
+    let config = rig.get("ConfigMap", "bob/train-load-0-config").await;
+    assert_eq!(config["data"]["report.txt"], "bob does load on port 20000\nbob is at train-load-0-peer.bob.svc\n");
+    assert_eq!(rig.list(TASK).await.len(), 1);
+    play(rig, "train-load", "Succeeded").await;
+    play(rig, "train-stat", "Succeeded").await;
+    play(rig, "train-fit", "Running").await;
+    completed(rig, TASK, "cross-domain/train-stat", "Succeeded").await;
+
+    command(rig, TRAIN, "Suspend").await;
+    assert_eq!(completed(rig, TASK, "cross-domain/train-fit", "Failed").await["reason"], "KusciaJobStopped");
+    assert_eq!(rig.list("Pod").await, Vec::<Value>::new());
+    rig.start_host().await;
+    command(rig, TRAIN, "Restart").await;
+    play(rig, "train-fit", "Succeeded").await;
+    play(rig, "train-emit", "Succeeded").await;
+    completed(rig, JOB, TRAIN, "Succeeded").await;
+    completed(rig, TASK, "cross-domain/train-emit", "Succeeded").await;
+    assert_eq!(resources(rig).await, Vec::<String>::new());
+    let phases = ["initialized", "AwaitingApproval", "Pending", "Running", "Suspended", "Running", "Succeeded"];
+    assert_eq!(history.values("train", "/status/phase").await, phases);
+
+    // A new host looks at everything again. By the time it has run another job, it has written nothing to these.
+    let before = (rig.get(JOB, TRAIN).await, rig.list(TASK).await);
+    rig.start_host().await;
+    answer(rig, &submit(rig, "rejected", json!({})).await, "JobRejected").await;
+    completed(rig, JOB, "cross-domain/rejected", "ApprovalReject").await;
+    assert_eq!((rig.get(JOB, TRAIN).await, rig.list(TASK).await), before);
+
+    rig.patch_status(JOB, TRAIN, json!({"completionTime": "2020-01-01T00:00:00Z"})).await;
+    rig.wait_gone(JOB, TRAIN).await;
+    delete_and_find_nothing_left(rig, JOB, "cross-domain/rejected").await;
+}
+
+async fn the_example_task_needs_only_one_of_its_workers(rig: &Rig) {
+    rig.apply(&example("kuscia-task.yaml")).await;
+    created(rig, "roll-call").await;
+    let config = rig.get("ConfigMap", "bob/roll-call-worker-1-config").await;
+    let config: Value = serde_json::from_str(config["data"]["task.json"].as_str().unwrap_or_default()).expect("JSON");
+    assert_eq!(config, json!({"task": "roll-call", "input": "say \"here\"", "role": "worker", "replica": 1}));
+    for (pod, phase) in [
+        ("bob/roll-call-worker-0", "Failed"),
+        ("bob/roll-call-worker-1", "Succeeded"),
+        ("alice/roll-call-leader-0", "Succeeded"),
+    ] {
+        rig.patch_status("Pod", pod, json!({"phase": phase})).await;
+    }
+    completed(rig, TASK, "cross-domain/roll-call", "Succeeded").await;
+    assert_eq!(resources(rig).await, ["Pod bob/roll-call-worker-0", "Service bob/roll-call-worker-0-gossip"]);
+    delete_and_find_nothing_left(rig, TASK, "cross-domain/roll-call").await;
+}
+
+async fn deleting_a_job_in_any_phase_leaves_nothing(rig: &Rig) {
+    let job = submit(rig, "unapproved", json!({})).await;
+    rig.wait_for_phase(JOB, &job, "AwaitingApproval").await;
+    delete_and_find_nothing_left(rig, JOB, &job).await;
+    for (name, pods, stage, phase) in [
+        ("starting", "Pending", "Start", "Running"),
+        ("running", "Running", "Start", "Running"),
+        ("suspended", "Running", "Suspend", "Suspended"),
+        ("stopped", "Running", "Stop", "Failed"),
+        ("cancelled", "Running", "Cancel", "Cancelled"),
+    ] {
+        let job = submit(rig, name, json!({})).await;
+        answer(rig, &job, "JobAccepted").await;
+        play(rig, name, pods).await;
+        command(rig, &job, stage).await;
+        rig.wait_for_phase(JOB, &job, phase).await;
+        delete_and_find_nothing_left(rig, JOB, &job).await;
+    }
+}
+
+async fn failures_name_their_cause(rig: &Rig) {
+    let late = json!({"scheduleConfig": {"lifecycleSeconds": 2}});
+    let invalid =
+        json!({"parties": [{"domainID": "bob", "resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}]});
+    for (name, changes, cause) in
+        [("late", late, "0 of the 2 parties"), ("invalid", invalid, "less than or equal to cpu limit")]
+    {
+        let job = submit(rig, name, changes).await;
+        answer(rig, &job, "JobAccepted").await;
+        let status = completed(rig, JOB, &job, "Failed").await;
+        assert!(status["message"].to_string().contains(cause), "{status}");
+        delete_and_find_nothing_left(rig, JOB, &job).await;
+    }
+    for (name, changes, cause) in [
+        ("cycle", json!({"dependencies": ["only"]}), "cycle: only needs only"),
+        ("stranger", json!({"parties": [{"domainID": "carol"}]}), "has no namespace"),
+    ] {
+        let job = submit(rig, name, changes).await;
+        assert_eq!(completed(rig, JOB, &job, "Failed").await["reason"], "ValidateFailed");
+        rig.wait_for_event(name, cause).await;
+        assert_eq!((rig.list(TASK).await, resources(rig).await), (vec![], vec![]));
+    }
+}
+
+async fn a_strangers_object_is_waited_for_and_left_alone(rig: &Rig) {
+    let metadata = json!({"name": "blocked-0-config", "namespace": "bob"});
+    let stranger = rig.apply_value(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await;
+    let job = submit(rig, "blocked", json!({})).await;
+    answer(rig, &job, "JobAccepted").await;
+    rig.wait_for(TASK, &job, |task| task["status"]["message"].to_string().contains("already exists")).await;
+    assert_eq!(rig.get("ConfigMap", "bob/blocked-0-config").await, stranger);
+    rig.delete("ConfigMap", "bob/blocked-0-config").await;
+    created(rig, "blocked").await;
+    delete_and_find_nothing_left(rig, JOB, &job).await;
+}
+
+async fn a_job_in_another_namespace_is_told_so(rig: &Rig) {
+    rig.apply(&example("kuscia-job.yaml").replace("namespace: cross-domain", "namespace: alice")).await;
+    rig.wait_for(JOB, "alice/train", |job| job["status"]["reason"] == "NamespaceNotServed").await;
+    rig.wait_for_event("train", "only namespace cross-domain is served").await;
+    delete_and_find_nothing_left(rig, JOB, "alice/train").await;
+}
+
+async fn main_paths(upstream: &'static [&'static str]) -> Rig {
+    let rig = Rig::with(Setup { plugins: PLUGINS, upstream, ..Setup::default() }).await;
+    rig.configure("kuscia-job", "settings: {enableWorkloadApprove: true}").await;
+    the_example_job_is_approved_suspended_restarted_and_succeeds(&rig).await;
+    the_example_task_needs_only_one_of_its_workers(&rig).await;
+    deleting_a_job_in_any_phase_leaves_nothing(&rig).await;
+    failures_name_their_cause(&rig).await;
+    rig
+}
+
+#[tokio::test]
+async fn jobs_and_tasks_run_their_course_on_our_definitions() {
+    let rig = main_paths(&[]).await;
+    a_strangers_object_is_waited_for_and_left_alone(&rig).await;
+    a_job_in_another_namespace_is_told_so(&rig).await;
+}
+
+mod upstream {
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "needs PHASEGATE_UPSTREAM"]
+    async fn jobs_and_tasks_run_their_course_on_upstreams_definitions_and_examples() {
+        let rig = main_paths(&["kuscia"]).await;
+        rig.configure("kuscia-job", "settings: {enableWorkloadApprove: false}").await;
+        let apply = async |name: &str| {
+            let path = crate::harness::upstream("kuscia").join("examples").join(name);
+            rig.apply(&std::fs::read_to_string(path).unwrap()).await
+        };
+        apply("appimage-secretflow.yaml").await;
+
+        let task = apply("task-psi.yaml").await;
+        created(&rig, "secretflow-task-psi").await;
+        let config = rig.get("ConfigMap", "bob/secretflow-task-psi-0-config").await;
+        let config: Value = serde_json::from_str(config["data"]["task-config.conf"].as_str().unwrap()).unwrap();
+        let cluster: Value = serde_json::from_str(config["task_cluster_def"].as_str().unwrap()).unwrap();
+        assert_eq!(
+            (&config["task_input_config"], &cluster["selfPartyIdx"]),
+            (&task["spec"]["taskInputConfig"], &json!(1))
+        );
+        delete_and_find_nothing_left(&rig, TASK, "cross-domain/secretflow-task-psi").await;
+
+        for (name, limits) in
+            [("job-template", json!({"cpu": "2", "memory": "4Gi"})), ("job-best-effort-linear", Value::Null)]
+        {
+            apply(&format!("{name}.yaml")).await;
+            created(&rig, "job-psi").await;
+            assert_eq!(rig.get("Pod", "alice/job-psi-0").await["spec"]["containers"][0]["resources"]["limits"], limits);
+            play(&rig, "job-psi", "Succeeded").await;
+            play(&rig, "job-split", "Succeeded").await;
+            completed(&rig, JOB, &format!("cross-domain/{name}"), "Succeeded").await;
+            delete_and_find_nothing_left(&rig, JOB, &format!("cross-domain/{name}")).await;
+        }
+    }
+}
+
+mod root {
+    use phasegate_testbed::RealNode;
+
+    use super::*;
+
+    #[tokio::test]
+    #[ignore = "needs root and containerd"]
+    async fn two_parties_run_four_tasks_on_a_real_node_through_a_suspension() {
+        let rig = Rig::with(Setup { plugins: PLUGINS, controller_manager: true, ..Setup::default() }).await;
+        let node = RealNode::start(&rig.cluster, "real", &[]).await.unwrap();
+        rig.configure("kuscia-job", "settings: {enableWorkloadApprove: true}").await;
+        let (name, tag) = node.busybox.rsplit_once(':').unwrap();
+        let local = |file| example(file).replace("name: busybox", &format!("name: {name}")).replace("1.37", tag);
+        let history = rig.record("Pod").await;
+
+        // The first `fit` runs until it is stopped.
+        rig.apply(&local("kuscia-job.yaml").replace(r#""fit", "seconds": 1"#, r#""fit", "seconds": 3600"#)).await;
+        answer(&rig, TRAIN, "JobAccepted").await;
+        completed(&rig, TASK, "cross-domain/train-stat", "Succeeded").await;
+        rig.wait_for_phase(TASK, "cross-domain/train-fit", "Running").await;
+        command(&rig, TRAIN, "Suspend").await;
+        rig.wait_for_list("Pod", <[Value]>::is_empty).await;
+        rig.apply(&local("kuscia-job.yaml")).await;
+        command(&rig, TRAIN, "Restart").await;
+        completed(&rig, JOB, TRAIN, "Succeeded").await;
+
+        for step in ["load", "fit", "stat", "emit"] {
+            let status = completed(&rig, TASK, &format!("cross-domain/train-{step}"), "Succeeded").await;
+            for party in ["alice", "bob"] {
+                let read = format!(
+                    "container main: {party} does {step} on port 20000\nbob is at train-{step}-0-peer.bob.svc\n"
+                );
+                assert_eq!(status["podStatuses"][format!("{party}/train-{step}-0")]["terminationLog"], read);
+            }
+        }
+        let mut succeeded = Vec::new();
+        for change in history.changes().await {
+            let (metadata, status) = (&change.object["metadata"], &change.object["status"]);
+            let task = metadata["annotations"]["kuscia.secretflow/task-id"].as_str().unwrap().to_owned();
+            let needed = match task.as_str() {
+                "train-load" => None,
+                "train-emit" => Some("train-fit"),
+                _ => Some("train-load"),
+            };
+            for party in ["alice", "bob"] {
+                let has_succeeded = |needed: &str| succeeded.contains(&(json!(party), needed.to_owned()));
+                assert!(needed.is_none_or(has_succeeded), "{task} had a pod before {party} had done {needed:?}");
+            }
+            if status["phase"] == "Succeeded" {
+                succeeded.push((metadata["namespace"].clone(), task));
+            }
+        }
+        eventually("the job's resources to go", async || resources(&rig).await.is_empty()).await;
+        delete_and_find_nothing_left(&rig, JOB, TRAIN).await;
+
+        rig.apply(&local("kuscia-task.yaml")).await;
+        completed(&rig, TASK, "cross-domain/roll-call", "Succeeded").await;
+        delete_and_find_nothing_left(&rig, TASK, "cross-domain/roll-call").await;
+    }
+}
