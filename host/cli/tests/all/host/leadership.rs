@@ -1,7 +1,8 @@
-use serde_json::Value;
+use phasegate_testbed::proxy::{Fault, Match};
+use serde_json::{Value, json};
 
-use super::{metric, serving_tag, start};
-use crate::harness::{LEASE, Rig, eventually};
+use super::{done, metric, script, serving_tag, start, start_with};
+use crate::harness::{LEASE, Rig, Setup, eventually};
 
 async fn holder(rig: &Rig) -> Value {
     rig.get("Lease", LEASE).await["spec"]["holderIdentity"].take()
@@ -32,4 +33,30 @@ async fn a_standby_takes_over_after_a_stop_and_after_a_crash() {
     drop(second);
     serving_tag(&rig, "under-third").await;
     assert_eq!(rig.get("Lease", LEASE).await["spec"]["leaseTransitions"], 2);
+}
+
+#[tokio::test]
+async fn a_leader_that_cannot_renew_stops_writing_before_its_successor_starts() {
+    let rig = start_with(Setup { proxy: true, ..Setup::default() }).await;
+    serving_tag(&rig, "before").await;
+    let first = holder(&rig).await;
+    let standby = rig.spawn_host("standby", &rig.direct_host_kubeconfig().await, &[]).await;
+
+    // The old leader still sees every job, and nothing tells it that its lease is gone.
+    let blocked = rig.proxy().inject(Match::all().of("leases"), Fault::Disconnect);
+    eventually("the fence to close", async || metric(&rig, &["phasegate_leader"]).await == 0).await;
+    assert_eq!(holder(&rig).await, first);
+    let job_writes = || rig.proxy().writes().iter().filter(|write| write.request.resource != "leases").count();
+    let before = job_writes();
+    script(&rig, "during", json!({})).await;
+    done(&rig, "during").await;
+    assert_ne!(holder(&rig).await, first);
+    assert_eq!(job_writes(), before);
+
+    // It stands by once it can read the lease again, and can lead a second time.
+    drop(blocked);
+    let mut standby = standby.process;
+    assert!(standby.terminate().await.unwrap().success());
+    serving_tag(&rig, "after").await;
+    assert_eq!(holder(&rig).await, first);
 }

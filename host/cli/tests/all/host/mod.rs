@@ -4,6 +4,8 @@
 mod job_loop;
 mod leadership;
 mod registry;
+mod stale_views;
+mod tools;
 
 use phasegate_api::names::annotation;
 use serde_json::{Value, json};
@@ -34,8 +36,12 @@ async fn component() -> Vec<u8> {
 
 /// A host that serves Scripts. The plugin loads before its kind is installed.
 async fn start() -> Rig {
+    start_with(Setup::default()).await
+}
+
+async fn start_with(setup: Setup) -> Rig {
     let component = component().await;
-    let rig = Rig::with(Setup { plugins: "config-update", admin: true, audit: true, ..Setup::default() }).await;
+    let rig = Rig::with(Setup { plugins: "config-update", admin: true, ..setup }).await;
     rig.put_plugin("scripted", &component, GRANTS).await;
     rig.plugin_ready("scripted").await;
     rig.apply(CRD).await;
@@ -71,9 +77,14 @@ fn config_map(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}})
 }
 
-/// The sum of the metrics whose line holds all of `words`.
 async fn metric(rig: &Rig, words: &[&str]) -> u64 {
-    let page = rig.host_page("/metrics").await.1;
+    metric_at(&format!("{}/metrics", rig.host_url()), words).await
+}
+
+/// The sum of the metrics whose line holds all of `words`.
+pub async fn metric_at(url: &str, words: &[&str]) -> u64 {
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let page = client.get(url).send().await.unwrap().text().await.unwrap();
     let lines = page.lines().filter(|line| !line.starts_with('#') && words.iter().all(|word| line.contains(word)));
     lines.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
 }

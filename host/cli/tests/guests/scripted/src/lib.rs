@@ -15,7 +15,8 @@ struct Spec {
     /// The job does not start until this ConfigMap exists, or before this time.
     awaits: Option<String>,
     not_before: Option<Timestamp>,
-    /// Returned once, as the job starts running.
+    /// Returned as the job starts: before its status is set, and after.
+    first: Vec<Effect>,
     effects: Vec<Effect>,
     /// The job cannot be deleted while this ConfigMap exists.
     held_by: Option<String>,
@@ -74,7 +75,8 @@ impl Phases for Scripted {
                 decision.wait(name, "it does not exist")
             }
             ("", Spec { not_before: Some(time), .. }) if cx.now() < *time => decision.wake_at(*time),
-            ("", Spec { effects, .. }) => {
+            ("", Spec { first, effects, .. }) => {
+                decision.effects.extend(first.clone());
                 decision.set_status(&status("Running")).effects.extend(effects.clone());
                 &mut decision
             }
