@@ -24,6 +24,9 @@ pub fn run(mut pass: Pass) -> Result<Decision> {
         let step = target::advance(&mut pass, detail)?;
         work.append_group(&detail.name, step);
     }
+    for time in pass.fleets.values().flatten().filter_map(|fleet| fleet.next_change) {
+        work.wake_at(time);
+    }
     let progress = roll_up(pass.job.status.progress, &details);
     conclude(&mut pass, details, progress, work)
 }

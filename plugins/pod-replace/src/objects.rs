@@ -26,6 +26,7 @@ pub mod kinds {
 }
 
 pub type Pod = Object<PodSpec, PodStatus>;
+pub type Deployment = Object<DeploymentSpec>;
 pub type ReplicaSet = Object<ReplicaSetSpec>;
 
 #[derive(Clone, Default, Deserialize)]
@@ -55,6 +56,19 @@ pub struct ReplicaSetSpec {
     pub replicas: usize,
     pub min_ready_seconds: u64,
     pub selector: LabelSelector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct DeploymentSpec {
+    pub replicas: usize,
+    pub strategy: Strategy,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Strategy {
+    pub r#type: String,
 }
 
 /// Whether its controller counts it: it is neither terminating nor over.

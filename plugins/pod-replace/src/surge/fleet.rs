@@ -1,5 +1,6 @@
 //! A ReplicaSet and the pods that it counts. Pods are counted here, as its status lags behind them.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use phasegate_sdk::{Result, Timestamp};
@@ -7,7 +8,7 @@ use phasegate_sdk::{Result, Timestamp};
 use super::HASH;
 use super::detach::Detached;
 use crate::api::ExtraInfo;
-use crate::objects::{Pod, ReplicaSet, available_at, is_controlled_by, is_live, kinds};
+use crate::objects::{Deployment, Pod, ReplicaSet, available_at, is_controlled_by, is_live, kinds};
 use crate::pass::Pass;
 
 pub struct Fleet {
@@ -18,17 +19,22 @@ pub struct Fleet {
     pub next_change: Option<Timestamp>,
     available: usize,
     now: Timestamp,
+    deployment_shortfall: OnceCell<Option<String>>,
 }
 
 impl Fleet {
     /// The fleet of a target's owner, unless that was deleted. It is read once for all targets.
     pub fn of(pass: &mut Pass, info: &ExtraInfo) -> Result<Option<Rc<Self>>> {
-        if let Some(known) = pass.fleets.get(&info.owner_uid) {
+        Self::named(pass, info.owner_parts().1, &info.owner_uid)
+    }
+
+    fn named(pass: &mut Pass, name: &str, uid: &str) -> Result<Option<Rc<Self>>> {
+        if let Some(known) = pass.fleets.get(uid) {
             return Ok(known.clone());
         }
-        let set: Option<ReplicaSet> = pass.get(&kinds::replica_set(), info.owner_parts().1, &info.owner_uid)?;
+        let set: Option<ReplicaSet> = pass.get(&kinds::replica_set(), name, uid)?;
         let fleet = set.filter(|set| !set.is_deleting()).map(|set| Self::read(pass, set)).transpose()?.map(Rc::new);
-        pass.fleets.insert(info.owner_uid.clone(), fleet.clone());
+        pass.fleets.insert(uid.into(), fleet.clone());
         Ok(fleet)
     }
 
@@ -42,7 +48,7 @@ impl Fleet {
         let now = pass.cx.now();
         let times = || pods.iter().filter_map(|pod| available_at(pod, set.spec.min_ready_seconds));
         let (available, next_change) = (times().filter(|at| *at <= now).count(), times().filter(|at| *at > now).min());
-        Ok(Self { set, pods, next_change, available, now })
+        Ok(Self { set, pods, next_change, available, now, deployment_shortfall: OnceCell::new() })
     }
 
     pub fn pod(&self, uid: &str) -> Option<&Pod> {
@@ -69,6 +75,23 @@ impl Fleet {
         info.set_new_pod(replacement);
         pass.paired.insert(info.new_pod_uid.clone());
         replacement
+    }
+
+    /// Why its Deployment is not whole, over all of that Deployment's ReplicaSets.
+    pub fn deployment_shortfall(&self, pass: &mut Pass) -> Result<Option<String>> {
+        if let Some(known) = self.deployment_shortfall.get() {
+            return Ok(known.clone());
+        }
+        let Some(owner) = self.set.controller() else { return Ok(None) };
+        let deployment: Option<Deployment> = pass.get(&kinds::deployment(), &owner.name, &owner.uid)?;
+        let (wanted, mut available) = (deployment.map_or(0, |deployment| deployment.spec.replicas), 0);
+        for set in pass.cx.list::<ReplicaSet>(&pass.query(kinds::replica_set()))? {
+            if set.controller().is_some_and(|its| its.uid == owner.uid) {
+                available += Self::named(pass, set.name(), &set.metadata.uid)?.map_or(0, |fleet| fleet.available);
+            }
+        }
+        let shortfall = format!("Deployment/{} has {available} of {wanted} pods available", owner.name);
+        Ok(self.deployment_shortfall.get_or_init(|| (available < wanted).then_some(shortfall)).clone())
     }
 
     /// Why it is not whole.

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Fleet, HASH};
 use crate::api::{Problem, Reason};
-use crate::objects::{Pod, is_controlled_by, kinds};
+use crate::objects::{Deployment, Pod, is_controlled_by, kinds};
 use crate::pass::Pass;
 
 /// Something in the job's namespace that chooses pods by label.
@@ -16,18 +16,6 @@ pub struct Selector {
     labels: LabelSelector,
     /// A controller, which takes any matching pod that has none.
     adopts: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct DeploymentSpec {
-    strategy: Strategy,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Strategy {
-    r#type: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -70,7 +58,7 @@ pub fn find(pass: &mut Pass, fleet: &Fleet, origin: &Pod) -> Result<Option<Probl
     else {
         return Ok(Some(Reason::UnsupportedOwner.because(format!("ReplicaSet/{set} belongs to no Deployment"))));
     };
-    let deployment: Option<Object<DeploymentSpec>> = pass.get(&kinds::deployment(), &owner.name, &owner.uid)?;
+    let deployment: Option<Deployment> = pass.get(&kinds::deployment(), &owner.name, &owner.uid)?;
     match deployment {
         None => return Ok(Some(Reason::OwnerGone.because(format!("Deployment/{} was deleted", owner.name)))),
         Some(deployment) if deployment.spec.strategy.r#type == "Recreate" => {

@@ -30,9 +30,6 @@ pub fn operate(pass: &mut Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writ
     let Some(fleet) = Fleet::of(pass, info)? else {
         return Ok(Step::Failed(Reason::OwnerGone.because(format!("{} was deleted", info.owner))));
     };
-    if let Some(time) = fleet.next_change {
-        writes.wake_at(time);
-    }
     let Some(origin) = origin else {
         let replacement = fleet.pod(&info.new_pod_uid);
         info.set_new_pod(replacement);
@@ -64,11 +61,9 @@ pub fn operate(pass: &mut Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writ
         writes.patch(origin.reference(), holders.with(pass).patch());
     }
 
-    // Which new pod stands for which origin is a guess, so a pod that serves goes only when the count is full.
-    let is_spare = fleet.is_whole() || (!is_ready(origin) && replacement.is_some_and(|pod| fleet.is_available(pod)));
-    if !is_spare {
+    if let Some(reason) = still_needed(pass, &fleet, origin, replacement)? {
         info.spare_since = None;
-        return Ok(Step::Wait(fleet.shortfall(replacement)));
+        return Ok(Step::Wait(reason));
     }
     let due = pass.job.spec.delay().after(*info.spare_since.get_or_insert(pass.cx.now()));
     if pass.cx.now() < due {
@@ -77,4 +72,17 @@ pub fn operate(pass: &mut Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writ
     }
     writes.evict(origin.reference());
     Ok(Step::Wait("it is being evicted".into()))
+}
+
+/// Why the origin cannot go yet. Which new pod stands for which origin is a guess, so a pod that
+/// serves goes only when the count is full.
+fn still_needed(pass: &mut Pass, fleet: &Fleet, origin: &Pod, replacement: Option<&Pod>) -> Result<Option<String>> {
+    let is_replaced = replacement.is_some_and(|pod| fleet.is_available(pod));
+    Ok(match (fleet.is_whole(), is_replaced) {
+        (true, true) => None,
+        // The ReplicaSet has shrunk. In a rolling update, that does not mean that fewer pods are wanted.
+        (true, false) => fleet.deployment_shortfall(pass)?,
+        (false, true) if !is_ready(origin) => None,
+        (false, _) => Some(fleet.shortfall(replacement)),
+    })
 }

@@ -125,12 +125,14 @@ fn a_refused_cost_does_not_keep_the_origin_detached() {
 }
 
 #[test]
-fn scaling_down_midway_evicts_the_origin_without_a_replacement() {
+fn a_shrunk_replica_set_frees_the_origin_only_if_its_deployment_shrank_too() {
     let mut world = World::with_deployment();
     let job = world.job("j", &["w"], json!({}));
     world.run_with_replica_set(&job);
     world.edit("ReplicaSet", "web-1", json!({"spec": {"replicas": 2}}));
     world.sync_replica_set();
+    assert_eq!(world.run(&job).waits[0].reason, "Deployment/web has 2 of 3 pods available");
+    world.edit("Deployment", "web", json!({"spec": {"replicas": 2}}));
     world.run(&job);
     assert_eq!(world.pod_names(), ["x", "y"]);
     assert_eq!(world.state(&job, "w"), "Succeeded");

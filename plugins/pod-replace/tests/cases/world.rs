@@ -57,7 +57,7 @@ impl World {
     /// A Deployment whose ReplicaSet `web-1` has the Ready pods `w`, `x` and `y`.
     pub fn with_deployment() -> Self {
         let mut world = Self::default();
-        world.put("apps/v1", "Deployment", "web", json!({"strategy": {"type": "RollingUpdate"}}));
+        world.put("apps/v1", "Deployment", "web", json!({"replicas": 3, "strategy": {"type": "RollingUpdate"}}));
         let selector = json!({"matchLabels": {"app": "web", HASH: "1"}});
         let set = world.put("apps/v1", "ReplicaSet", "web-1", json!({"replicas": 3, "selector": selector}));
         world.patch(&set, json!({"metadata": {"ownerReferences": owner("apps/v1", "Deployment", "web")}}));
