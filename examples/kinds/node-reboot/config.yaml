@@ -1,0 +1,2 @@
+grants:
+  actions: [drain, reboot]

@@ -1,0 +1,8 @@
+apiVersion: example.com/v1alpha1
+kind: NodeRebootJob
+metadata:
+  name: first
+spec:
+  labelSelector:
+    matchLabels:
+      example.com/pool: trial

@@ -1,0 +1,24 @@
+use phasegate_sdk::{Conclusion, Ending, NodeSelection, Progress, json, testing::Scene};
+
+type Plugin = node_reboot::NodeRebootJob;
+
+#[test]
+fn a_job_must_choose_its_nodes() {
+    let mut scene = Scene::default();
+    let job = scene.add(json!({"metadata": {"name": "a"}}));
+    assert!(scene.plan::<Plugin>(&job).is_err());
+    scene.patch(&job, json!({"spec": {"nodeNames": ["edge-1"]}}));
+    assert_eq!(scene.plan::<Plugin>(&job).unwrap().unwrap().nodes, NodeSelection::Names(vec!["edge-1".into()]));
+}
+
+#[test]
+fn the_phase_follows_the_rollout_and_a_final_one_stays() {
+    let mut scene = Scene::default();
+    let job = scene.add(json!({"metadata": {"name": "a"}}));
+    for (ending, phase) in [(None, "Running"), (Some(Ending::Cancelled), "Failed"), (None, "Failed")] {
+        let conclusion = ending.map(|ending| Conclusion { ending, reason: String::new() });
+        scene.progress = Some(Progress { conclusion, ..Progress::default() });
+        scene.settle::<Plugin>(&job);
+        assert_eq!(scene.object(&job)["status"]["phase"], phase);
+    }
+}
