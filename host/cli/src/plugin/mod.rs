@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod new;
 pub mod rollback;
 pub mod push;
 pub mod list;
@@ -27,6 +28,8 @@ pub enum Command {
     Push(push::Args),
     /// Return a plugin to a kept revision
     Rollback(rollback::Args),
+    /// Start a plugin project in Rust
+    New(new::Args),
     // commands
 }
 
@@ -39,6 +42,7 @@ impl Command {
             Self::List(args) => list::run(global, args).await,
             Self::Push(args) => push::run(global, args).await,
             Self::Rollback(args) => rollback::run(global, args).await,
+            Self::New(args) => new::run(global, args).await,
             // arms
         }
     }
