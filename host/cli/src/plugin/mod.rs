@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod build;
 pub mod new;
 pub mod rollback;
 pub mod push;
@@ -30,6 +31,8 @@ pub enum Command {
     Rollback(rollback::Args),
     /// Start a plugin project in Rust
     New(new::Args),
+    /// Build a Rust project into plugin.wasm
+    Build(build::Args),
     // commands
 }
 
@@ -43,6 +46,7 @@ impl Command {
             Self::Push(args) => push::run(global, args).await,
             Self::Rollback(args) => rollback::run(global, args).await,
             Self::New(args) => new::run(global, args).await,
+            Self::Build(args) => build::run(global, args).await,
             // arms
         }
     }
