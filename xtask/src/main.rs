@@ -1,21 +1,51 @@
 //! `cargo xtask`: builds, tests and packages Phasegate.
 
+mod dist;
 mod plugins;
+mod test;
 mod workspace;
 
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use anyhow::{Context, Result};
 use clap::Parser;
 
 /// Builds, tests and packages Phasegate.
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask")]
 enum Task {
+    /// Build Phasegate and watch it upgrade nodes on a local cluster
+    Demo {
+        /// Leave the cluster running afterwards, and print its kubeconfig
+        #[arg(long)]
+        keep: bool,
+    },
+    /// Run the unit and integration tests
+    Test(test::Args),
     /// Build the bundled plugins into plugins/bundle, and all CRDs into crds/
     Plugins(plugins::Args),
+    /// Run clippy on the plugins as they are compiled for Wasm
+    ClippyWasm,
+    /// Make the release archive and the OCI image
+    Dist(dist::Args),
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<()> {
     std::env::set_current_dir(workspace::root())?;
     match Task::parse() {
+        Task::Demo { keep } => demo(keep),
+        Task::Test(args) => test::run(args),
         Task::Plugins(args) => plugins::run(args),
+        Task::ClippyWasm => plugins::clippy(),
+        Task::Dist(args) => dist::run(args),
     }
+}
+
+fn demo(keep: bool) -> Result<()> {
+    workspace::install_cluster_programs()?;
+    let binary = workspace::build("phasegate")?;
+    // The demo takes this process over, so that signals and the exit code are its own.
+    let error = Command::new(&binary).arg("demo").args(keep.then_some("--keep")).exec();
+    Err(error).with_context(|| format!("cannot run {}", binary.display()))
 }

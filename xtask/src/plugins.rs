@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use phasegate_toolchain::{WasmRust, build_plugin};
+use phasegate_toolchain::{PINNED_RUST, WASM_TARGET, WasmRust, build_plugin};
 use serde_json::Value;
 
 use crate::workspace;
@@ -48,8 +48,26 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
+/// Lints every plugin of the workspace, and with them the SDK's bindings, which a native build leaves out.
+pub fn clippy() -> Result<()> {
+    let metadata = workspace::metadata()?;
+    let is_plugin = |package: &&Value| {
+        let mut kinds =
+            package["targets"].as_array().into_iter().flatten().filter_map(|target| target["kind"].as_array());
+        kinds.any(|kinds| kinds.contains(&"cdylib".into()))
+    };
+    let plugins = metadata["packages"].as_array().into_iter().flatten().filter(is_plugin);
+    let target_dir = Path::new(metadata["target_directory"].as_str().context("no target folder")?).join("plugins");
+
+    let mut clippy = WasmRust::pinned()?.clippy().with_context(|| format!("Rust {PINNED_RUST} has no clippy here"))?;
+    clippy.args(["clippy", "--lib", "--profile=plugin", "--target", WASM_TARGET, "--target-dir"]).arg(target_dir);
+    clippy.args(plugins.filter_map(|package| package["name"].as_str()).flat_map(|name| ["--package", name]));
+    ensure!(clippy.args(["--", "--deny=warnings"]).status()?.success(), "clippy found faults");
+    Ok(())
+}
+
 /// The bundled crates by name. A plugin is told from a library by its default configuration.
-pub fn bundled() -> BTreeMap<String, PathBuf> {
+fn bundled() -> BTreeMap<String, PathBuf> {
     let is_plugin = |dir: &PathBuf| dir.join("config.yaml").exists() && dir.join("Cargo.toml").exists();
     let dirs = entries("plugins").chain([EXAMPLE_GUARD.into()]).filter(is_plugin);
     dirs.filter_map(|dir| Some((dir.file_name()?.to_str()?.to_owned(), dir))).collect()

@@ -1,9 +1,11 @@
 //! The checkout, and native builds of it.
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use anyhow::{Context, Result};
-use phasegate_toolchain::{cargo, compile};
+use phasegate_toolchain::{Program, cargo, compile};
+use serde_json::Value;
 
 /// The example that prints the host's own CRDs.
 pub const HOST_CRDS: &str = "host-crds";
@@ -26,4 +28,18 @@ pub fn build(name: &str) -> Result<PathBuf> {
         build.args(["--bin", name]);
     }
     compile(&mut build, name)?.into_iter().next().with_context(|| format!("cargo did not build {name}"))
+}
+
+/// Finds or installs what a local cluster runs.
+pub fn install_cluster_programs() -> Result<()> {
+    for program in [Program::Etcd, Program::ApiServer, Program::ControllerManager, Program::Kubectl] {
+        program.find()?;
+    }
+    Ok(())
+}
+
+/// What `cargo metadata` says of the workspace's own packages.
+pub fn metadata() -> Result<Value> {
+    let output = cargo().args(["metadata", "--no-deps", "--format-version=1"]).stderr(Stdio::inherit()).output()?;
+    serde_json::from_slice(&output.stdout).context("cargo metadata failed")
 }

@@ -56,19 +56,22 @@ impl WasmRust {
     /// This toolchain's cargo, with flags that keep the machine's paths out of what it builds.
     pub fn cargo(&self) -> Command {
         let own = self.sysroot.join("bin/cargo");
-        let mut command = Command::new(if own.exists() { own } else { "cargo".into() });
-        forget_caller(&mut command, NATIVE_SETTINGS);
-        command.env("RUSTC", &self.rustc).env("CARGO_ENCODED_RUSTFLAGS", self.remap_flags().join("\x1f"));
-        command
+        self.command(if own.exists() { own } else { "cargo".into() })
     }
 
     /// This toolchain's clippy, to be given the arguments `clippy …`, if it has one.
     pub fn clippy(&self) -> Option<Command> {
         let program = self.sysroot.join("bin/cargo-clippy");
-        let mut command = Command::new(cache::is_executable(&program).then_some(program)?);
-        forget_caller(&mut command, NATIVE_SETTINGS);
-        command.env("RUSTC", &self.rustc).env("CARGO", self.cargo().get_program());
+        let mut command = self.command(cache::is_executable(&program).then_some(program)?);
+        command.env("CARGO", self.cargo().get_program());
         Some(command)
+    }
+
+    fn command(&self, program: PathBuf) -> Command {
+        let mut command = Command::new(program);
+        forget_caller(&mut command, NATIVE_SETTINGS);
+        command.env("RUSTC", &self.rustc).env("CARGO_ENCODED_RUSTFLAGS", self.remap_flags().join("\x1f"));
+        command
     }
 
     /// Paths inside a workspace are relative already. Of several matches, the last applies.

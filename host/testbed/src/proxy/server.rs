@@ -39,6 +39,7 @@ pub(super) fn spawn(cluster: &Cluster, port: &Port, shared: Arc<Shared>) -> Resu
     let file = |name| cluster.dir().join(name);
     let (chain, key) =
         (CertificateDer::from_pem_file(file("server.crt"))?, PrivateKeyDer::from_pem_file(file("server.key"))?);
+    #[expect(deprecated, reason = "it takes the provider that the cluster's client has installed")]
     let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![chain], key)?;
     let authority = reqwest::Certificate::from_pem(&fs::read(file("ca.crt"))?)?;
     let client = reqwest::Client::builder().no_proxy().http1_only().tls_certs_only([authority]).build()?;
