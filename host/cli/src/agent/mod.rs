@@ -1,6 +1,7 @@
 //! `phasegate agent`: runs this node's tasks.
 
 mod confirm;
+mod enroll;
 mod inside;
 
 use std::path::PathBuf;
@@ -36,6 +37,8 @@ pub struct Args {
 enum Command {
     /// Let the task that waits for confirmation on this node go on
     Confirm(confirm::Args),
+    /// Make a renewable identity for an agent outside a pod
+    Enroll(enroll::Args),
     #[command(name = inside::NAME, hide = true)]
     Inside(inside::Args),
 }
@@ -67,6 +70,7 @@ impl Location {
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     match args.command {
         Some(Command::Confirm(args)) => return confirm::run(args),
+        Some(Command::Enroll(args)) => return enroll::run(global, args).await,
         Some(Command::Inside(args)) => return inside::run(args),
         None => {}
     }
@@ -80,6 +84,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let stop = stop_signal()?;
     tokio::select! {
         result = agent.serve() => result,
+        () = enroll::keep_renewed(global) => Ok(()),
         () = stop => Ok(()),
     }
 }

@@ -1,0 +1,52 @@
+//! `phasegate demo`: a node upgrade on a local cluster, with a guard that comes and goes while it runs.
+
+mod fleet;
+mod screen;
+mod snapshot;
+mod stage;
+mod story;
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use self::stage::Stage;
+use crate::global::{Exit, Global, stop_signal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Afterwards, print the kubeconfig and keep everything running until Ctrl-C
+    #[arg(long)]
+    keep: bool,
+}
+
+pub async fn run(_: &Global, args: Args) -> Result<()> {
+    let mut stop = std::pin::pin!(stop_signal()?);
+    let play = async {
+        let mut stage = Stage::set_up(args.keep).await?;
+        story::tell(&mut stage).await?;
+        anyhow::Ok(stage)
+    };
+    let stage = tokio::select! {
+        stage = play => stage?,
+        () = &mut stop => return Err(Exit(130).into()),
+    };
+    if !args.keep {
+        return Ok(());
+    }
+    println!(
+        "\nThe cluster, the host and the agents run until Ctrl-C. Logs and nodes: {}",
+        stage.cluster.dir().display()
+    );
+    println!("  export KUBECONFIG={}", stage.cluster.kubeconfig().display());
+    println!("  phasegate job status nodeupgradejob/{}", stage.job.name);
+    if let Ok(kubectl) = stage.cluster.kubectl() {
+        println!("  {} get nodetasks", kubectl.display());
+    }
+    loop {
+        tokio::select! {
+            () = tokio::time::sleep(Duration::from_secs(1)) => stage.cluster.check_running()?,
+            () = &mut stop => return Ok(()),
+        }
+    }
+}

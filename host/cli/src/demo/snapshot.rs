@@ -1,0 +1,60 @@
+//! What the cluster says at one moment. All that the demo shows and checks comes from here.
+
+use anyhow::Result;
+use kube::api::{DynamicObject, ListParams};
+use kube::{Api, ResourceExt};
+use phasegate_api::names::{self, annotation};
+use phasegate_api::{JobWait, NodeTask, PluginState, PluginStatus, TaskPhase};
+use phasegate_bundle::CHANGE_FREEZE;
+
+use super::stage::Stage;
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub tasks: Vec<NodeTask>,
+    pub plugins: Vec<(String, PluginState)>,
+    job: Option<DynamicObject>,
+}
+
+impl Snapshot {
+    pub async fn take(stage: &Stage) -> Result<Self> {
+        let tasks = Api::<NodeTask>::all(stage.cluster.client());
+        let plugins = Api::<PluginStatus>::namespaced(stage.cluster.client(), names::DEFAULT_NAMESPACE);
+        let all = ListParams::default();
+        let (tasks, plugins, job) =
+            tokio::try_join!(tasks.list(&all), plugins.list(&all), stage.job.api.get_opt(&stage.job.name))?;
+        let named = |plugin: PluginStatus| (plugin.name_any(), plugin.status.unwrap_or_default());
+        // The job's own plugin comes before the guard.
+        let plugins = plugins.items.into_iter().rev().map(named).collect();
+        Ok(Self { tasks: tasks.items, plugins, job })
+    }
+
+    pub fn task(&self, node: &str) -> Option<&NodeTask> {
+        self.tasks.iter().find(|task| task.spec.node_name == node)
+    }
+
+    pub fn count(&self, phase: TaskPhase) -> usize {
+        self.tasks.iter().filter(|task| task.phase() == phase).count()
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.tasks.iter().filter(|task| task.holds_node()).count()
+    }
+
+    pub fn job_phase(&self) -> &str {
+        self.job.as_ref().and_then(|job| job.data["status"]["phase"].as_str()).unwrap_or_default()
+    }
+
+    /// Why the guard holds the job, if it does.
+    pub fn hold(&self) -> Option<String> {
+        let waits: Vec<JobWait> =
+            serde_json::from_str(self.job.as_ref()?.annotations().get(annotation::WAITING)?).ok()?;
+        waits.into_iter().find(|wait| wait.plugin == CHANGE_FREEZE.name).map(|wait| wait.reason)
+    }
+
+    /// The guard's status, once it speaks of this version of its ConfigMap.
+    pub fn guard_at(&self, version: &str) -> Option<&PluginState> {
+        let guard = self.plugins.iter().find(|(name, _)| name == CHANGE_FREEZE.name);
+        guard.map(|(_, state)| state).filter(|state| state.observed_resource_version == version)
+    }
+}

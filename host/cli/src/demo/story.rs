@@ -1,0 +1,164 @@
+//! What happens in the demo, and the check of each outcome.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use phasegate_api::{PluginState, TaskPhase};
+use phasegate_bundle::CHANGE_FREEZE;
+use phasegate_contract::StepOutcome;
+use serde_json::json;
+
+use super::fleet::{FAULTY, Node, OLD_VERSION};
+use super::screen::Screen;
+use super::snapshot::Snapshot;
+use super::stage::Stage;
+
+const ACTS: [&str; 6] = [
+    "Nodes upgrade two at a time",
+    "A node fails its health check and rolls back",
+    "A guard arrives by ConfigMap and holds the job",
+    "A corrupt version of the guard is refused",
+    "A good version releases the job",
+    "The job completes, and the host never restarted",
+];
+const CONCURRENCY: usize = 2;
+/// How long a held job is watched, to see that nothing starts.
+const WATCH_HOLD: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_secs(120);
+
+struct Story<'a> {
+    stage: &'a mut Stage,
+    screen: Screen,
+    now: Snapshot,
+}
+
+pub async fn tell(stage: &mut Stage) -> Result<()> {
+    let screen = Screen::new(stage, &ACTS);
+    let mut story = Story { stage, screen, now: Snapshot::default() };
+    let told = story.all_acts().await;
+    story.screen.close(&story.now, told.is_ok());
+    told.with_context(|| {
+        let log = phasegate_testbed::tail(story.stage.host.log_path(), 10);
+        format!("the demo did not go as it should. The host's log ends:\n{log}\nWhat went wrong")
+    })
+}
+
+impl Story<'_> {
+    async fn all_acts(&mut self) -> Result<()> {
+        self.upgrade_begins().await?;
+        self.a_node_rolls_back().await?;
+        let digest = self.a_guard_holds().await?;
+        self.a_corrupt_guard_is_refused(&digest).await?;
+        self.a_good_guard_releases().await?;
+        self.the_job_completes().await
+    }
+
+    async fn upgrade_begins(&mut self) -> Result<()> {
+        let is_ready = |(_, state): &(String, PluginState)| state.is(PluginState::READY);
+        self.until("the plugin to load", |now| now.plugins.iter().any(is_ready)).await?;
+        self.stage.job.create().await?;
+        self.until("two nodes to run", |now| now.count(TaskPhase::Running) == CONCURRENCY).await?;
+        self.screen.passed("");
+        Ok(())
+    }
+
+    async fn a_node_rolls_back(&mut self) -> Result<()> {
+        self.until("the faulty node to end", |now| now.task(FAULTY).is_some_and(|task| !task.holds_node())).await?;
+        let task = self.now.task(FAULTY).context("the faulty node's task is gone")?;
+        let [.., upgrade, rollback] = task.results() else { bail!("{FAULTY} ended early: {:?}", task.status) };
+        ensure!(
+            task.phase() == TaskPhase::Failed
+                && upgrade.message.contains("not healthy")
+                && rollback.outcome == StepOutcome::Succeeded,
+            "{FAULTY} did not fail its health check and roll back: {:?}",
+            task.status
+        );
+        self.screen.passed(&format!("{FAULTY} is back on {}", rollback.output["current"].as_str().unwrap_or("?")));
+        Ok(())
+    }
+
+    /// Returns the guard's digest.
+    async fn a_guard_holds(&mut self) -> Result<String> {
+        let freeze = json!({"appliesTo": ["*"], "settings": {"freezes": [{"reason": "change freeze for the audit"}]}});
+        let guard = self.put_guard(CHANGE_FREEZE.component, &freeze).await?;
+        ensure!(guard.is(PluginState::READY), "the guard did not load: {:?}", guard.conditions);
+        self.until("the guard to hold the job", |now| now.hold().is_some()).await?;
+        self.stage.nodes.iter().for_each(Node::hurry);
+        self.until("the nodes in flight to finish", |now| now.in_flight() == 0).await?;
+        let waiting = self.stays_held().await?;
+        self.screen.passed(&format!("{waiting} nodes wait"));
+        Ok(guard.digest)
+    }
+
+    async fn a_corrupt_guard_is_refused(&mut self, digest: &str) -> Result<()> {
+        let mut component = zstd::decode_all(CHANGE_FREEZE.component)?;
+        component.truncate(component.len() / 2);
+        let guard = self.put_guard(&component, &json!({"appliesTo": ["*"]})).await?;
+        ensure!(
+            !guard.is(PluginState::READY) && guard.is(PluginState::SERVING) && guard.digest == digest,
+            "the corrupt guard was not refused in favour of the running one: {:?}",
+            guard.conditions
+        );
+        self.stays_held().await?;
+        self.screen.passed("the old one still holds");
+        Ok(())
+    }
+
+    async fn a_good_guard_releases(&mut self) -> Result<()> {
+        let started = self.now.tasks.len();
+        let guard = self.put_guard(CHANGE_FREEZE.component, &json!({"appliesTo": ["*"]})).await?;
+        ensure!(guard.is(PluginState::READY), "the good guard did not load: {:?}", guard.conditions);
+        self.until("the next node to start", |now| now.tasks.len() > started).await?;
+        self.screen.passed("it has no freeze");
+        Ok(())
+    }
+
+    async fn the_job_completes(&mut self) -> Result<()> {
+        self.until("the job to complete", |now| now.job_phase() == "Completed").await?;
+        for node in &self.stage.nodes {
+            node.check_serves(if node.name == FAULTY { OLD_VERSION } else { &self.stage.job.version }).await?;
+        }
+        let upgraded = self.now.count(TaskPhase::Succeeded);
+        ensure!(upgraded == self.stage.nodes.len() - 1, "{upgraded} nodes succeeded");
+        self.screen.passed(&format!("{upgraded} services run {}", self.stage.job.version));
+        Ok(())
+    }
+
+    /// Returns the host's answer.
+    async fn put_guard(&mut self, component: &[u8], config: &serde_json::Value) -> Result<PluginState> {
+        let version = self.stage.put_guard(component, config).await?;
+        let is_judged =
+            |guard: &PluginState| guard.condition(PluginState::READY).is_some_and(|ready| ready.status != "Unknown");
+        self.until("the host to judge the guard", |now| now.guard_at(&version).is_some_and(is_judged)).await?;
+        self.now.guard_at(&version).cloned().context("the guard's status is gone")
+    }
+
+    /// Returns how many nodes wait.
+    async fn stays_held(&mut self) -> Result<usize> {
+        let (started, since) = (self.now.tasks.len(), Instant::now());
+        self.until("time to pass", |_| since.elapsed() >= WATCH_HOLD).await?;
+        let waiting = self.stage.nodes.len() - started;
+        ensure!(
+            waiting > 0 && self.now.tasks.len() == started && self.now.hold().is_some(),
+            "the guard did not hold the job"
+        );
+        Ok(waiting)
+    }
+
+    /// Shows the cluster until `is_reached`, and checks at each look what must always hold.
+    async fn until(&mut self, what: &str, is_reached: impl Fn(&Snapshot) -> bool) -> Result<()> {
+        let since = Instant::now();
+        loop {
+            self.stage.check_running()?;
+            self.now = Snapshot::take(self.stage).await?;
+            self.screen.show(&self.now);
+            ensure!(self.now.in_flight() <= CONCURRENCY, "{} nodes were in flight at once", self.now.in_flight());
+            ensure!(self.now.job_phase() != "Failure", "the job failed");
+            if is_reached(&self.now) {
+                return Ok(());
+            }
+            ensure!(since.elapsed() < PATIENCE, "waited {} s for {what}", PATIENCE.as_secs());
+            tokio::time::sleep(Duration::from_millis(150)).await;
+        }
+    }
+}
