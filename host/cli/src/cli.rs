@@ -20,6 +20,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run this node's tasks
+    Agent(crate::agent::Args),
     /// See and steer jobs
     Job(crate::job::Args),
     /// Run a local cluster and simulated nodes
@@ -44,6 +46,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         let global = &self.global;
         match self.command {
+            Command::Agent(args) => block_on(crate::agent::run(global, args)),
             Command::Job(args) => block_on(crate::job::run(global, args)),
             Command::Dev(args) => block_on(crate::dev::run(global, args)),
             Command::Run(args) => block_on_with(Builder::new_multi_thread(), crate::run::run(global, args)),

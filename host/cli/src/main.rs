@@ -1,5 +1,6 @@
 //! The `phasegate` command.
 
+mod agent;
 mod job;
 mod cli;
 mod dev;
