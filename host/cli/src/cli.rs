@@ -20,6 +20,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a node upgrade and a live plugin reload on a local cluster
+    Demo(crate::demo::Args),
     /// Run this node's tasks
     Agent(crate::agent::Args),
     /// See and steer jobs
@@ -46,6 +48,7 @@ impl Cli {
     pub fn run(self) -> Result<ExitCode> {
         let global = &self.global;
         match self.command {
+            Command::Demo(args) => block_on(crate::demo::run(global, args)),
             Command::Agent(args) => block_on(crate::agent::run(global, args)),
             Command::Job(args) => block_on(crate::job::run(global, args)),
             Command::Dev(args) => block_on(crate::dev::run(global, args)),

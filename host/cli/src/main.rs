@@ -1,5 +1,6 @@
 //! The `phasegate` command.
 
+mod demo;
 mod agent;
 mod job;
 mod cli;
