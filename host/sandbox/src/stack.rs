@@ -43,3 +43,34 @@ fn both(first: Hold, next: Hold) -> Hold {
     let reason = if first.reason == next.reason { first.reason } else { format!("{}; {}", first.reason, next.reason) };
     Hold { reason, until: first.until.into_iter().chain(next.until).min() }
 }
+
+#[cfg(test)]
+mod tests {
+    use phasegate_contract::Timestamp;
+
+    use super::*;
+
+    #[test]
+    fn no_guard_opens_what_another_has_closed() {
+        let (soon, later) = (Timestamp::constant(1, 0), Timestamp::constant(2, 0));
+        assert_eq!(narrow_passage(Passage::closed("a"), Passage::Open), Passage::closed("a"));
+        assert_eq!(narrow_passage(Passage::Open, Passage::closed("b")), Passage::closed("b"));
+        let both = narrow_passage(Passage::closed_until("a", later), Passage::closed_until("b", soon));
+        assert_eq!(both, Passage::closed_until("a; b", soon));
+
+        let (skip, reject) = (Verdict::Skip("done".into()), Verdict::Reject("no".into()));
+        for verdict in [Verdict::defer("wait"), skip.clone(), reject.clone()] {
+            assert_eq!(narrow_verdict(verdict.clone(), Verdict::Accept), verdict);
+            assert_eq!(narrow_verdict(Verdict::Accept, verdict.clone()), verdict);
+            assert_eq!(narrow_verdict(skip.clone(), verdict), skip);
+        }
+        assert_eq!(narrow_verdict(Verdict::defer("wait"), reject.clone()), reject);
+    }
+
+    #[test]
+    fn a_guard_that_fails_holds() {
+        let (error, reason) = (CallError::Plugin("no calendar".into()), "guard freeze failed: no calendar");
+        assert_eq!(guard_passage("freeze", Err(error.clone())), Passage::closed(reason));
+        assert_eq!(guard_verdicts("freeze", Err(error), 2), [Verdict::defer(reason), Verdict::defer(reason)]);
+    }
+}
