@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod recorded;
 pub mod build;
 pub mod new;
 pub mod rollback;
