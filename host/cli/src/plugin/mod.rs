@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod logs;
 pub mod recorded;
 pub mod build;
 pub mod new;
@@ -34,6 +35,8 @@ pub enum Command {
     New(new::Args),
     /// Build a Rust project into plugin.wasm
     Build(build::Args),
+    /// Show a plugin's recent log lines and failed calls
+    Logs(logs::Args),
     // commands
 }
 
@@ -48,6 +51,7 @@ impl Command {
             Self::Rollback(args) => rollback::run(global, args).await,
             Self::New(args) => new::run(global, args).await,
             Self::Build(args) => build::run(global, args).await,
+            Self::Logs(args) => logs::run(global, args).await,
             // arms
         }
     }
