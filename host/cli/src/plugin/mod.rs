@@ -1,5 +1,6 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
+pub mod diff;
 pub mod logs;
 pub mod recorded;
 pub mod build;
@@ -37,6 +38,8 @@ pub enum Command {
     Build(build::Args),
     /// Show a plugin's recent log lines and failed calls
     Logs(logs::Args),
+    /// Show what a push would change for the live jobs
+    Diff(diff::Args),
     // commands
 }
 
@@ -52,6 +55,7 @@ impl Command {
             Self::New(args) => new::run(global, args).await,
             Self::Build(args) => build::run(global, args).await,
             Self::Logs(args) => logs::run(global, args).await,
+            Self::Diff(args) => diff::run(global, args).await,
             // arms
         }
     }
