@@ -13,7 +13,40 @@ spec:
     singular: noderollout
   scope: Cluster
   versions:
-  - name: v1alpha1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.job.kind
+      name: Kind
+      type: string
+    - jsonPath: .spec.job.name
+      name: Job
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.stage
+      name: Stage
+      priority: 1
+      type: string
+    - jsonPath: .status.totals.nodes
+      name: Nodes
+      type: integer
+    - jsonPath: .status.totals.running
+      name: Running
+      type: integer
+    - jsonPath: .status.totals.succeeded
+      name: Succeeded
+      type: integer
+    - jsonPath: .status.failures
+      name: Failed
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: One job's work on its nodes.
@@ -26,9 +59,31 @@ spec:
                 items:
                   type: string
                 type: array
+              canaries:
+                description: >-
+                  The canaries are the first `count` nodes that qualify among the first `among`
+                  targets.
+                nullable: true
+                properties:
+                  among:
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  count:
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - among
+                - count
+                type: object
               canaryApproved:
+                description: Lets the other nodes follow the canaries.
                 type: boolean
+              cancelReason:
+                type: string
               cancelled:
+                description: Stops the rollout and asks its tasks to stop.
                 type: boolean
               frozenJob:
                 description: The job as it was planned, without status or sensitive fields.
@@ -57,6 +112,9 @@ spec:
                 description: No task starts while this is set.
                 type: boolean
               policy:
+                description: >-
+                  All layers together, but for the operator's windows and topology limits, which
+                  are read live.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               skippedNodes:
@@ -70,6 +128,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               targets:
+                description: In the order in which they run.
                 items:
                   properties:
                     name:
@@ -91,10 +150,16 @@ spec:
           status:
             nullable: true
             properties:
+              canariesPassedAt:
+                description: When the soak time began.
+                format: date-time
+                nullable: true
+                type: string
               conclusion:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
+                description: "`Complete` once the rollout is over, and with it either `Succeeded` or `Failed`."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -141,6 +206,50 @@ spec:
                   - type
                   type: object
                 type: array
+              excluded:
+                description: Nodes whose result no task records. An entry is final.
+                items:
+                  description: Nodes that left the rollout for the same reason.
+                  properties:
+                    cause:
+                      nullable: true
+                      type: string
+                    reason:
+                      type: string
+                    state:
+                      type: string
+                    targets:
+                      description: >-
+                        Positions in `spec.targets`, from 0, such as `0-4,7`. Names would not fit for a
+                        large fleet.
+                      type: string
+                  required:
+                  - reason
+                  - state
+                  - targets
+                  type: object
+                type: array
+              failures:
+                default: 0
+                description: Failed, unknown and rejected nodes together.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              message:
+                description: The conclusion's reason, or the first wait.
+                type: string
+              phase:
+                default: Validating
+                enum:
+                - Validating
+                - Running
+                - Waiting
+                - Paused
+                - Stopping
+                - Succeeded
+                - Failed
+                - Cancelled
+                type: string
               stage:
                 type: string
               totals:
@@ -202,6 +311,9 @@ spec:
                     minimum: 0.0
                     type: integer
                 type: object
+              validated:
+                description: Whether every node has been checked once.
+                type: boolean
               waits:
                 items:
                   description: One thing that a job waits for, and who said so.

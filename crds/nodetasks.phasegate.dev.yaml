@@ -79,6 +79,9 @@ spec:
                 - name
                 - uid
                 type: object
+              keepFailedCordoned:
+                description: If the task fails, a cordon that it made is left for the operator to lift.
+                type: boolean
               nodeName:
                 type: string
               nodeUid:
@@ -105,6 +108,10 @@ spec:
             properties:
               awaitingApproval:
                 type: boolean
+              cause:
+                description: Set when the host ended the task because its node was gone or was skipped.
+                nullable: true
+                type: string
               claim:
                 description: >-
                   Names the runner that may be working on the node. The node stays locked while
