@@ -1,20 +1,29 @@
 //! `phasegate job explain`.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use phasegate_api::{JobRef, JobWait, PluginState};
 use phasegate_contract::NodeState;
 use phasegate_rollout::Board;
 use serde::Serialize;
 
-use super::subject::{JobName, Subject};
+use super::subject::{JobName, Subject, check_name};
 use super::view::View;
 use super::{control, render, text};
 use crate::global::{Format, Global};
+use crate::plugin::recorded;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     job: JobName,
+    /// Save the host's recent plugin calls about the job as cases for `plugin test`; - for standard output
+    #[arg(long, value_name = "FILE", conflicts_with = "output")]
+    record: Option<PathBuf>,
+    /// Record this guard's calls in place of those of the kind's plugin
+    #[arg(long, value_name = "NAME", requires = "record")]
+    plugin: Option<String>,
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
 }
@@ -32,6 +41,12 @@ struct Explanation<'a> {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let subject = args.job.find(global).await?;
+    if let Some(file) = &args.record {
+        let served = subject.served.as_ref().context("no plugin serves the job's kind any more")?;
+        let plugin = args.plugin.as_ref().unwrap_or(&served.plugin);
+        check_name(plugin)?;
+        return recorded::save(subject.client.clone(), &served.host_namespace, plugin, &subject.reference, file).await;
+    }
     let board = subject.board().await?;
     let mut view = View::of(&subject, board.as_ref());
     view.waits.splice(..0, plugin_wait(&subject));

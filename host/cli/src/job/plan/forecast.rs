@@ -8,6 +8,7 @@ use phasegate_api::{GuardMode, JobRef, JobWait, NodeRollout, NodeRolloutSpec, na
 use phasegate_contract::{NodeState, ObjectRef, Passage, Policy, Timestamp, Verdict};
 use phasegate_controller::Observer;
 use phasegate_controller::registry::{Guard, Owner};
+use phasegate_controller::rollouts::frozen_job;
 use phasegate_rollout::{Board, Excluded, Fleet, Screening, Waits, freeze, new_task, screen, windows};
 use phasegate_sandbox::{CallError, Plugin, guard_passage, guard_verdicts};
 use serde::Serialize;
@@ -130,8 +131,15 @@ impl<'a> Forecaster<'a> {
             Err(error) => Err(anyhow!("plugin {} cannot plan {job}: {error}", plugin.name())),
         }?;
         let annotation = self.job["metadata"]["annotations"][names::annotation::ROLLOUT].as_str();
-        freeze(job.clone(), self.job.clone(), &plan, &plugin.config().rollout, annotation, fleet)
-            .with_context(|| format!("{job} is invalid"))
+        freeze(
+            job.clone(),
+            frozen_job(self.job.clone(), &self.owner.kind),
+            &plan,
+            &plugin.config().rollout,
+            annotation,
+            fleet,
+        )
+        .with_context(|| format!("{job} is invalid"))
     }
 
     async fn verdicts(&self, plugin: &Plugin, nodes: &[Arc<str>]) -> Result<Vec<Verdict>, CallError> {

@@ -35,9 +35,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let client = global.client().await?;
     let kinds = Kinds::discover(&client).await?;
     let jobs = jobs_in(&args.filename, &kinds, global)?;
-    let cache_dir = phasegate_toolchain::cache_dir().ok().map(|cache| cache.join("compiled"));
-    let options = phasegate_sandbox::Options { compiler: std::env::current_exe()?, cache_dir };
-    let (nodes, sandbox) = (read_nodes(&client).await?, Arc::new(phasegate_sandbox::Sandbox::new(options)?));
+    let (nodes, sandbox) = (read_nodes(&client).await?, Arc::new(crate::plugin::local::sandbox()?));
     let mut would_fail = false;
     for (index, (served, job)) in jobs.into_iter().enumerate() {
         let name = ObjectRef::of(&job);

@@ -18,7 +18,7 @@ async fn a_kuscia_job_shows_its_tasks_and_what_each_waits_for() {
     assert_has(&status, &["KusciaJob cross-domain/train"]);
     until_it_says(&rig, "status kj/train -n cross-domain", "TASK").await;
     let explanation = job_command(&rig, "explain kusciajob/train -n cross-domain -o json").await.json();
-    let emit = explanation["waits"].as_array().unwrap().iter().find(|wait| wait["subject"] == "emit").unwrap();
+    let emit = explanation["waits"].as_array().unwrap().iter().find(|wait| wait["subject"] == "train-emit").unwrap();
     assert!(emit["reason"].as_str().unwrap().contains("fit") && emit["plugin"] == "kuscia-job", "{emit}");
 
     assert_has(&job_command(&rig, "status kj/train").await.failed(), &["no KusciaJob train in namespace default"]);
@@ -32,5 +32,5 @@ async fn a_kuscia_job_shows_its_tasks_and_what_each_waits_for() {
         rig.patch_status("KusciaTask", &name, json!({"phase": "Succeeded"})).await;
     }
     eventually("the watch to end", async || watch.check_running().is_err()).await;
-    assert_has(&watch.log(), &["train: Succeeded", "TASK PHASE DETAIL emit Succeeded fit Succeeded"]);
+    assert_has(&watch.log(), &["train: Succeeded", "TASK PHASE DETAIL train-emit Succeeded train-fit Succeeded"]);
 }
