@@ -10,6 +10,8 @@ use super::view::View;
 const MAX_GROUPS: usize = 10;
 const MAX_GRID_ROWS: usize = 10;
 const BAR_CELLS: usize = 40;
+/// Room for one entry, such as `✓ 120 succeeded`.
+const LEGEND_WIDTH: usize = 16;
 
 /// `columns` is the width of the terminal, if there is one.
 pub fn status(view: &View, columns: Option<usize>) -> Vec<String> {
@@ -17,12 +19,15 @@ pub fn status(view: &View, columns: Option<usize>) -> Vec<String> {
     lines.extend((!view.reason.is_empty()).then(|| line(&view.reason)));
     match (&view.rollout, columns) {
         (Some(rollout), Some(columns)) => {
-            lines.extend([bar(&rollout.totals, columns), legend(&rollout.totals, true), String::new()]);
+            let legend = legend(&rollout.totals, true);
+            lines.push(bar(&rollout.totals, columns));
+            lines.extend(legend.chunks((columns / LEGEND_WIDTH).max(1)).map(|row| row.join("  ")));
+            lines.push(String::new());
             lines.extend(grid(&view.nodes, columns));
             section(&mut lines, "Running", running(view));
         }
         (Some(rollout), None) => {
-            lines.push(format!("{}: {}", count(view.nodes.len(), "node"), legend(&rollout.totals, false)));
+            lines.push(format!("{}: {}", count(view.nodes.len(), "node"), legend(&rollout.totals, false).join(", ")));
             lines.extend(text::table(view.nodes.iter().map(node_row)));
         }
         (None, _) => lines.extend(parts(view)),
@@ -138,13 +143,12 @@ fn counts(totals: &Totals) -> [(NodeState, u32); 8] {
     ]
 }
 
-fn legend(totals: &Totals, with_marks: bool) -> String {
+fn legend(totals: &Totals, with_marks: bool) -> Vec<String> {
     let entry = |(state, nodes): (NodeState, u32)| {
         let words = format!("{nodes} {state:?}").to_lowercase();
         if with_marks { format!("{} {words}", mark(state)) } else { words }
     };
-    let entries: Vec<String> = counts(totals).into_iter().filter(|(_, nodes)| *nodes > 0).map(entry).collect();
-    entries.join(if with_marks { "   " } else { ", " })
+    counts(totals).into_iter().filter(|(_, nodes)| *nodes > 0).map(entry).collect()
 }
 
 fn bar(totals: &Totals, columns: usize) -> String {

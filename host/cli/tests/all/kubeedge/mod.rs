@@ -4,9 +4,10 @@ mod paths;
 mod root;
 mod upstream;
 
+use phasegate_api::names::label::JOB_UID;
 use serde_json::{Value, json};
 
-use crate::harness::{Rig, repository};
+use crate::harness::{Rig, eventually, repository};
 
 pub const PLUGINS: &str = "node-upgrade,image-prepull,config-update";
 pub const UPGRADE: &str = "NodeUpgradeJob";
@@ -45,8 +46,16 @@ pub fn text(value: &Value) -> &str {
 
 /// The job's status once its phase is final.
 pub async fn ended(rig: &Rig, job: &Value) -> Value {
-    let is_final = |job: &Value| ["Completed", "Failure"].contains(&text(&job["status"]["phase"]));
-    rig.wait_for(text(&job["kind"]), text(&job["metadata"]["name"]), is_final).await["status"].take()
+    let (kind, name) = (text(&job["kind"]), text(&job["metadata"]["name"]));
+    let look = async || {
+        let mut job = rig.get(kind, name).await;
+        if ["Completed", "Failure"].contains(&text(&job["status"]["phase"])) {
+            return Ok(job["status"].take());
+        }
+        let rollouts = rig.list_labelled("NodeRollout", &format!("{JOB_UID}={}", text(&job["metadata"]["uid"]))).await;
+        Err(json!({"job": job["status"], "rollout": rollouts.first().map(|rollout| &rollout["status"])}))
+    };
+    eventually(&format!("{kind} {name} to end"), look).await
 }
 
 pub async fn run(rig: &Rig, job: Value) -> Value {
@@ -101,7 +110,7 @@ async fn examples_complete(rig: &Rig) {
         let job = rig.kubectl(&["apply", "-f", &file, "-o", "json"]).await.json();
         if manifest.contains("approval: true") {
             let approve = async || rig.phasegate(&["job", "approve", "-f", &file]).await.code == Some(0);
-            crate::harness::eventually("the canary to pass", approve).await;
+            eventually("the canary to pass", approve).await;
         }
         let status = ended(rig, &job).await;
         assert_eq!(
