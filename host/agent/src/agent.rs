@@ -48,6 +48,7 @@ impl Agent {
             }
         }
         connection.read_timeout = Some(MAX_SILENCE);
+        connection.reset_reader_on_write = true;
         let state_dir = host.path(&config.state_dir);
         Ok(Self {
             client: phasegate_client::client(connection)?,
