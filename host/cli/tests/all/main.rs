@@ -7,6 +7,7 @@ mod languages;
 mod tutorial;
 mod pod_replace;
 mod fault_proxy;
+mod faults;
 mod harness;
 mod host;
 mod real_node;

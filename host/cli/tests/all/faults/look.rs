@@ -30,7 +30,10 @@ pub async fn delete(rig: &Rig, kind: &str, namespace: &str, name: &str) {
     if !namespace.is_empty() {
         let (group_path, plural) = api.resource_url().rsplit_once('/').unwrap();
         let (group, version) = group_path.trim_start_matches("/apis/").split_once('/').unwrap();
-        let resource = kube::api::ApiResource::from_gvk_with_plural(&kube::api::GroupVersionKind::gvk(group, version, kind), plural);
+        let resource = kube::api::ApiResource::from_gvk_with_plural(
+            &kube::api::GroupVersionKind::gvk(group, version, kind),
+            plural,
+        );
         api = Api::<DynamicObject>::namespaced_with(rig.client(), namespace, &resource);
     }
     let delete = async || match api.delete(name, &DeleteParams::background()).await {

@@ -157,7 +157,9 @@ impl<S: Scenario> Trials<'_, S> {
 /// A write that would do harm if it were made twice.
 fn side_effect(Write { request, body, .. }: &Write) -> Option<String> {
     match request.verb {
-        Verb::Create if request.namespace != SYSTEM => Some(format!("create {} {}", request.resource, request.subresource)),
+        Verb::Create if request.namespace != SYSTEM => {
+            Some(format!("create {} {}", request.resource, request.subresource))
+        }
         Verb::Patch if request.resource == "nodes" && body["spec"]["unschedulable"] == true => Some("cordon".into()),
         _ => None,
     }

@@ -81,8 +81,15 @@ impl Scenario for NodeJob {
         for kind in [self.kind, "NodeRollout", "NodeTask"] {
             look::until(rig, kind, <[_]>::is_empty).await;
         }
-        let is_clean = |node: &Value| node["spec"]["unschedulable"] != true && node["metadata"]["annotations"].is_null();
+        let is_clean =
+            |node: &Value| node["spec"]["unschedulable"] != true && node["metadata"]["annotations"].is_null();
         look::until(rig, "Node", |nodes| nodes.iter().all(is_clean)).await;
+        // A simulated node remembers the version that the run before gave it.
+        job["status"]["nodeStatus"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|node| drop(node["historicVersion"].take()));
         job["status"].take()
     }
 }

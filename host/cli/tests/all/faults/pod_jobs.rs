@@ -77,7 +77,8 @@ impl Scenario for KusciaTask {
             "configTemplates": {"id": "{{.TASK_ID}}"},
             "deployTemplates": [{"name": "any", "spec": {"containers": [container]}}],
         });
-        rig.apply_value(&json!({"apiVersion": KUSCIA, "kind": "AppImage", "metadata": {"name": "app"}, "spec": spec})).await;
+        rig.apply_value(&json!({"apiVersion": KUSCIA, "kind": "AppImage", "metadata": {"name": "app"}, "spec": spec}))
+            .await;
     }
 
     async fn run(&self, rig: &Rig, name: &str) -> Value {
@@ -119,9 +120,13 @@ impl Scenario for Replacement {
 
     async fn prepare(&self, rig: &Rig) {
         let labels = json!({"app": "web"});
-        let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": "web"}]}});
+        let template =
+            json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": "web"}]}});
         let spec = json!({"replicas": 3, "selector": {"matchLabels": labels}, "template": template});
-        rig.apply_value(&json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec})).await;
+        rig.apply_value(
+            &json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}),
+        )
+        .await;
     }
 
     async fn run(&self, rig: &Rig, name: &str) -> Value {
@@ -172,7 +177,8 @@ async fn play_kubelet(rig: &Rig, bind: bool, status: Value) {
             let api = Api::<Pod>::namespaced(rig.client(), namespace);
             if bind && pod["spec"]["nodeName"].is_null() {
                 let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": "node"}});
-                let _: kube::Result<Value> = api.create_subresource("binding", name, &PostParams::default(), &binding).await;
+                let _: kube::Result<Value> =
+                    api.create_subresource("binding", name, &PostParams::default(), &binding).await;
             } else {
                 let _ = api.patch_status(name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await;
             }

@@ -57,9 +57,13 @@ async fn components_load_from_a_registry() {
         let component = fresh_component(&rig, mark as u8).await;
         rig.write("plugin.wasm", &component);
         let login = ["--plain-http", "-u", Registry::USER, "-p", Registry::PASSWORD, "--format", "json"];
-        let pushed = run_tool(&rig, "oras", &[&["push", &format!("{repository}:{tag}"), file], &login[..], &more].concat()).await;
+        let pushed =
+            run_tool(&rig, "oras", &[&["push", &format!("{repository}:{tag}"), file], &login[..], &more].concat())
+                .await;
         let reference = &serde_json::from_str::<Value>(&pushed).unwrap()["reference"];
-        let config = format!("{GRANTS}settings: {{tag: {tag}}}\noci: {{reference: {reference}, pullSecret: pull, plainHttp: true}}");
+        let config = format!(
+            "{GRANTS}settings: {{tag: {tag}}}\noci: {{reference: {reference}, pullSecret: pull, plainHttp: true}}"
+        );
         put_config_map(&rig, "scripted", json!({label::PLUGIN: "true"}), json!({key::CONFIG: config})).await;
         if mark == 0 {
             // The Secret is rotated, and the next try uses the new one.
@@ -94,7 +98,17 @@ async fn signing_keys_bind_every_revision() {
 
     rig.write("plugin.wasm", component().await);
     rig.write("offline.json", r#"{"mediaType": "application/vnd.dev.sigstore.signingconfig.v0.2+json"}"#);
-    let sign = ["sign-blob", "--yes", "--key", "ours.key", "--signing-config", "offline.json", "--bundle", "bundle", "plugin.wasm"];
+    let sign = [
+        "sign-blob",
+        "--yes",
+        "--key",
+        "ours.key",
+        "--signing-config",
+        "offline.json",
+        "--bundle",
+        "bundle",
+        "plugin.wasm",
+    ];
     run_tool(&rig, "cosign", &sign).await;
     rig.patch("ConfigMap", &path, json!({"data": {key::SIGNATURE: read("bundle")}})).await;
     rig.plugin_ready("scripted").await;
