@@ -92,6 +92,7 @@ async fn lead(host: Arc<Host>, admin: Arc<Admin>, compiled: HashMap<String, Arc<
     host.registry.start_with(compiled);
     registry::start(&host).await;
     admin.ready.store(true, Ordering::Relaxed);
+    host.spawn(crate::records::serve(host.clone()));
     let rollouts = Rollouts::new(host.clone());
     host.spawn(rollouts.clone().run());
     jobs::run(host, rollouts).await;
