@@ -91,8 +91,9 @@ pub fn jobs_in<'a>(path: &Path, kinds: &'a Kinds, global: &Global) -> Result<Vec
 
 /// Names go into request paths, where they must stay names.
 pub fn check_name(name: &str) -> Result<()> {
-    let is_plain = name.chars().all(|character| character.is_ascii_alphanumeric() || ".-".contains(character));
-    ensure!(is_plain && name.starts_with(char::is_alphanumeric), "{name:?} is not a valid name");
+    let is_plain = name.chars().all(|character| matches!(character, 'a'..='z' | '0'..='9' | '.' | '-'));
+    let is_valid = is_plain && name.starts_with(char::is_alphanumeric);
+    ensure!(is_valid, "{name:?} is not a valid name; use lower-case letters, digits, - and .");
     Ok(())
 }
 

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use self::forecast::{Forecaster, Nodes};
 use super::kinds::{Kinds, Served, failed, list};
-use super::subject::jobs_in;
+use super::subject::{check_name, jobs_in};
 use super::text;
 use crate::global::{Exit, Format, Global};
 
@@ -40,6 +40,8 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     for (index, (served, job)) in jobs.into_iter().enumerate() {
         let name = ObjectRef::of(&job);
         ensure!(served.has_rollouts(), "{name} is not a node job, so it has no nodes to plan");
+        let written = job["metadata"]["name"].as_str().or(job["metadata"]["generateName"].as_str());
+        check_name(written.with_context(|| format!("the {} has no metadata.name", name.kind))?)?;
         fields::check(&client, served, &job).await.with_context(|| format!("{name} is invalid"))?;
         let observer = Observer::new(client.clone(), &served.host_namespace, sandbox.clone());
         let job = as_created(job, served, client.default_namespace());

@@ -54,6 +54,7 @@ async fn a_plan_foretells_the_rollout_and_writes_nothing() {
         (with(json!({"version": "2", "nodeNames": ["a"]})), "NodeUpgradeJob bad is invalid: invalid version 2"),
         (with(json!({"concurency": 2})), "did you mean concurrency?"),
         (with(json!({"failureTolerate": 0.5})), "spec.failureTolerate must be text: write \"0.5\""),
+        (job(UPGRADE, "My Job", json!({})).to_string(), "\"My Job\" is not a valid name"),
         ("{apiVersion: v1, kind: Pod}".into(), "no plugin serves the kind \"Pod\""),
         ("- a list".into(), "has no apiVersion or no kind"),
         (String::new(), "holds no job"),
