@@ -3,8 +3,7 @@
 use anyhow::Result;
 use kube::api::{DynamicObject, ListParams};
 use kube::{Api, ResourceExt};
-use phasegate_api::names::{self, annotation};
-use phasegate_api::{JobWait, NodeTask, PluginState, PluginStatus, TaskPhase};
+use phasegate_api::{JobWait, NodeRollout, NodeTask, PluginState, PluginStatus, TaskPhase, names};
 use phasegate_bundle::CHANGE_FREEZE;
 
 use super::stage::Stage;
@@ -14,19 +13,26 @@ pub struct Snapshot {
     pub tasks: Vec<NodeTask>,
     pub plugins: Vec<(String, PluginState)>,
     job: Option<DynamicObject>,
+    waits: Vec<JobWait>,
 }
 
 impl Snapshot {
     pub async fn take(stage: &Stage) -> Result<Self> {
         let tasks = Api::<NodeTask>::all(stage.cluster.client());
         let plugins = Api::<PluginStatus>::namespaced(stage.cluster.client(), names::DEFAULT_NAMESPACE);
+        let rollouts = Api::<NodeRollout>::all(stage.cluster.client());
         let all = ListParams::default();
-        let (tasks, plugins, job) =
-            tokio::try_join!(tasks.list(&all), plugins.list(&all), stage.job.api.get_opt(&stage.job.name))?;
+        let (tasks, plugins, rollouts, job) = tokio::try_join!(
+            tasks.list(&all),
+            plugins.list(&all),
+            rollouts.list(&all),
+            stage.job.api.get_opt(&stage.job.name)
+        )?;
         let named = |plugin: PluginStatus| (plugin.name_any(), plugin.status.unwrap_or_default());
         // The job's own plugin comes before the guard.
         let plugins = plugins.items.into_iter().rev().map(named).collect();
-        Ok(Self { tasks: tasks.items, plugins, job })
+        let waits = rollouts.into_iter().filter_map(|rollout| rollout.status).flat_map(|status| status.waits).collect();
+        Ok(Self { tasks: tasks.items, plugins, job, waits })
     }
 
     pub fn task(&self, node: &str) -> Option<&NodeTask> {
@@ -47,9 +53,7 @@ impl Snapshot {
 
     /// Why the guard holds the job, if it does.
     pub fn hold(&self) -> Option<String> {
-        let waits: Vec<JobWait> =
-            serde_json::from_str(self.job.as_ref()?.annotations().get(annotation::WAITING)?).ok()?;
-        waits.into_iter().find(|wait| wait.plugin == CHANGE_FREEZE.name).map(|wait| wait.reason)
+        self.waits.iter().find(|wait| wait.plugin == CHANGE_FREEZE.name).map(|wait| wait.reason.clone())
     }
 
     /// The guard's status, once it speaks of this version of its ConfigMap.

@@ -82,8 +82,8 @@ impl Story<'_> {
         let freeze = json!({"appliesTo": ["*"], "settings": {"freezes": [{"reason": "change freeze for the audit"}]}});
         let guard = self.put_guard(CHANGE_FREEZE.component, &freeze).await?;
         ensure!(guard.is(PluginState::READY), "the guard did not load: {:?}", guard.conditions);
-        self.until("the guard to hold the job", |now| now.hold().is_some()).await?;
         self.stage.nodes.iter().for_each(Node::hurry);
+        self.until("the guard to hold the job", |now| now.hold().is_some()).await?;
         self.until("the nodes in flight to finish", |now| now.in_flight() == 0).await?;
         let waiting = self.stays_held().await?;
         self.screen.passed(&format!("{waiting} nodes wait"));
