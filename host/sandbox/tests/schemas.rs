@@ -1,0 +1,32 @@
+//! The published JSON Schemas are those of the types that the host reads.
+
+use std::path::Path;
+
+use phasegate_api::PluginConfig;
+use phasegate_contract::{Decision, Manifest, Plan, Policy, Step};
+use phasegate_sandbox::case::Case;
+use schemars::schema_for;
+
+#[test]
+fn the_published_schemas_are_current() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../schemas");
+    for (name, schema) in [
+        ("case", schema_for!(Case)),
+        ("config", schema_for!(PluginConfig)),
+        ("decision", schema_for!(Decision)),
+        ("manifest", schema_for!(Manifest)),
+        ("plan", schema_for!(Plan)),
+        ("policy", schema_for!(Policy)),
+        ("steps", schema_for!(Vec<Step>)),
+    ] {
+        let path = folder.join(format!("{name}.schema.json"));
+        let text = serde_json::to_string_pretty(&schema).unwrap() + "\n";
+        if std::env::var_os("UPDATE_SCHEMAS").is_some() {
+            std::fs::write(&path, &text).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(&path).is_ok_and(|published| published == text),
+            "schemas/{name}.schema.json is stale; run `UPDATE_SCHEMAS=1 cargo test -p phasegate-sandbox --test schemas`"
+        );
+    }
+}
