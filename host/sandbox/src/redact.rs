@@ -39,9 +39,9 @@ impl Secrets {
         drop_last_applied(job);
     }
 
-    /// As [`take_from_job`](Self::take_from_job). A kind with nothing to hide costs no parsing.
+    /// As [`take_from_job`](Self::take_from_job). A job with nothing to hide costs no parsing.
     pub fn take_from_job_text(&mut self, json: &Arc<str>, kind: &JobKind) -> Arc<str> {
-        if kind.sensitive_fields.is_empty() {
+        if !kind.sensitive_fields.iter().any(|pointer| may_hold(json, pointer)) {
             return json.clone();
         }
         let mut job = serde_json::from_str(json).unwrap_or_default();
@@ -99,6 +99,12 @@ impl Secrets {
         let forms = [text.into(), quoted[1..quoted.len() - 1].into(), STANDARD.encode(text)];
         self.0.extend(forms.map(|form: String| (Reverse(form.len()), form)));
     }
+}
+
+/// The host's JSON never escapes a letter, so a key made of letters is either in the text or not in the job.
+fn may_hold(json: &str, pointer: &str) -> bool {
+    let mut keys = pointer.rsplit('/').filter(|key| key.bytes().all(|byte| byte.is_ascii_alphabetic()));
+    keys.next().is_none_or(|key| json.contains(key))
 }
 
 pub(crate) fn drop_last_applied(object: &mut Value) {

@@ -6,6 +6,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::harness::{Output, Rig, SYSTEM, Setup, eventually, phasegate, repository, run};
+use crate::misbehaving::wait_for_hold;
 use crate::sandbox::{faulty_guard_bytes, puppet_bytes};
 
 const FREEZE: &str = "\
@@ -128,7 +129,8 @@ async fn live_calls_are_logged_replayed_and_compared_with_a_candidate() {
             &json!({"apiVersion": api_version, "kind": "NodeUpgradeJob", "metadata": {"name": name}, "spec": spec}),
         )
         .await;
-        rig.wait_for("NodeUpgradeJob", name, |job| job.to_string().contains("the calendar is missing")).await;
+        wait_for_hold(&rig, name, "the calendar is missing").await;
+        rig.wait_for_phase("NodeUpgradeJob", name, "Init").await;
     }
 
     let logs = rig.phasegate(&["plugin", "logs", "faulty", "--job", "nodeupgradejob/first"]).await.ok();

@@ -29,9 +29,15 @@ async fn start_pull(rig: &Rig, name: &str, nodes: &[String]) {
 }
 
 /// Users see the cause on the job itself.
-async fn wait_for_cause(rig: &Rig, kind: &str, name: &str, words: &str) -> Value {
+async fn wait_for_cause(rig: &Rig, name: &str, words: &str) -> Value {
     let waits = |job: &Value| job["metadata"]["annotations"]["phasegate.dev/waiting"].to_string();
-    rig.wait_for(kind, name, |job| waits(job).contains(words)).await
+    rig.wait_for("Puppet", name, |job| waits(job).contains(words)).await
+}
+
+/// What holds a node job shows on its rollout.
+pub async fn wait_for_hold(rig: &Rig, job: &str, words: &str) {
+    let is_held = |it: &Value| it["spec"]["job"]["name"] == job && it["status"]["waits"].to_string().contains(words);
+    rig.wait_for_list("NodeRollout", |rollouts| rollouts.iter().any(is_held)).await;
 }
 
 #[tokio::test]
@@ -68,7 +74,7 @@ async fn each_misbehaving_plugin_is_contained_while_another_kinds_job_finishes()
     let running = json!({"effects": [{"op": "set-status", "status": {"phase": "Running"}}]});
     start_puppet(&rig, "flood", json!({"do": [["flood", 20_000, "flooding the log"]], "decision": running})).await;
     for (name, _, words) in &faults {
-        assert_eq!(wait_for_cause(&rig, "Puppet", name, words).await["status"], Value::Null);
+        assert_eq!(wait_for_cause(&rig, name, words).await["status"], Value::Null);
     }
     assert_eq!(rig.get("ConfigMap", "a/harmless").await, Value::Null);
     rig.wait_for_phase("Puppet", "flood", "Running").await;
@@ -93,7 +99,6 @@ async fn each_misbehaving_plugin_is_contained_while_another_kinds_job_finishes()
     let written = writes(&rig.wait_for("Puppet", "scribbler", |job| writes(job) >= 10).await);
     assert!(written <= (start.elapsed().as_secs() + 2) * WRITES_PER_SECOND, "{written} in {:?}", start.elapsed());
     rig.delete("Puppet", "scribbler").await;
-    rig.delete("Puppet", "loop").await;
 
     a_guard_that_fails_holds_and_obeys_a_new_limit(&rig, &nodes).await;
 }
@@ -103,10 +108,10 @@ async fn a_guard_that_fails_holds_and_obeys_a_new_limit(rig: &Rig, nodes: &[Stri
     rig.plugin_ready("guard").await;
     let tasks = rig.list("NodeTask").await.len();
     start_pull(rig, "held", nodes).await;
-    wait_for_cause(rig, "ImagePrePullJob", "held", "time limit of 2s").await;
+    wait_for_hold(rig, "held", "time limit of 2s").await;
     // No compile could finish within this limit, so the reload made none.
     rig.configure("guard", "limits: {time: 700ms, compileTime: 1ms}").await;
-    wait_for_cause(rig, "ImagePrePullJob", "held", "time limit of 700ms").await;
+    wait_for_hold(rig, "held", "time limit of 700ms").await;
     assert_eq!(rig.list("NodeTask").await.len(), tasks);
     rig.configure("guard", "settings: {fault: null}").await;
     rig.wait_for_phase("ImagePrePullJob", "held", "Completed").await;
