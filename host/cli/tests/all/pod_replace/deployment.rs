@@ -23,6 +23,11 @@ pub async fn surges_under_a_budget(rig: &Rig) {
     space.budget(json!({"maxUnavailable": 0})).await;
     space.job("j", &[&pods[0], &pods[1]], json!({})).await;
     space.wait_for_reason("j", "has 1 of 3 pods available").await;
+    for command in ["status", "explain"] {
+        let shown = rig.phasegate(&["job", command, "operationjob/j", "-n", "surge"]).await.ok();
+        let says_why = |line: &str| line.contains(&pods[1]) && line.contains("has 1 of 3 pods available");
+        assert!(shown.lines().any(says_why), "{shown}");
+    }
     for pod in space.wait_for_pods(5).await.iter().filter(|pod| !pods.contains(pod)) {
         space.set_ready(pod, true).await;
     }

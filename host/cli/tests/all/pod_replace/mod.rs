@@ -8,7 +8,7 @@ mod root;
 mod space;
 
 use self::space::Space;
-use crate::harness::{Rig, Setup, repository};
+use crate::harness::{Rig, Setup, phasegate, repository, run};
 
 async fn start(upstream: &'static [&'static str]) -> Rig {
     Rig::with(Setup { plugins: "pod-replace", upstream, controller_manager: true, ..Setup::default() }).await
@@ -39,6 +39,13 @@ async fn pods_of_each_owner_are_replaced_and_the_host_may_die_midway() {
         downtime::a_daemon_set_s_pod_comes_back_on_its_node(&rig),
     );
     deployment::outlives_the_host(&rig).await;
+}
+
+#[tokio::test]
+async fn the_page_has_the_manifest_s_diagram() {
+    let diagram = run(phasegate(&["plugin", "inspect", "--mermaid", "pod-replace"]), "").await.ok();
+    let page = std::fs::read_to_string(repository("docs/kinds/pod-replace.md")).unwrap();
+    assert!(page.contains(&format!("```mermaid\n{diagram}```")), "{diagram}");
 }
 
 async fn bad_jobs_fail_with_their_reason(rig: &Rig) {
