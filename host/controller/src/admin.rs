@@ -9,7 +9,6 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use parking_lot::Mutex;
-use phasegate_api::NodeTask;
 use tokio::net::TcpListener;
 
 use crate::fence::Fence;
@@ -40,12 +39,9 @@ async fn ready(State(admin): State<Arc<Admin>>) -> impl IntoResponse {
 }
 
 async fn metrics(State(admin): State<Arc<Admin>>) -> impl IntoResponse {
-    // The lock also keeps two scrapes from counting tasks into each other.
     let term = admin.term.lock();
     let (host, fence) = (term.0.upgrade(), term.1.upgrade());
     admin.metrics.leader.set(fence.is_some_and(|fence| fence.is_open()).into());
-    admin.metrics.watches.set(host.as_ref().map_or(0, |host| host.cache.watch_count() as i64));
-    let tasks = host.map(|host| host.cache.store_of::<NodeTask>().all()).unwrap_or_default();
-    admin.metrics.set_tasks(tasks.iter().filter_map(|task| Some(task.view::<NodeTask>().ok()?.phase().to_string())));
+    admin.metrics.watches.set(host.map_or(0, |host| host.cache.watch_count() as i64));
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], admin.metrics.render())
 }
