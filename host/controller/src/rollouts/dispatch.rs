@@ -52,15 +52,18 @@ impl Dispatcher {
     pub fn settle(&mut self, mut board: Option<&mut Board>, job_uid: &str, creates: Vec<(usize, Outcome)>) {
         for (position, outcome) in creates {
             self.creating.remove(&position);
+            if outcome.is_ok() {
+                self.screener.create_succeeded();
+            }
             let Some(board) = board.as_deref_mut().filter(|board| board.is_starting(position)) else { continue };
             board.unpick(position, &mut self.rollouts.current().ledger);
             match outcome {
                 Err(error) if matches!(error.code(), Some(400 | 413 | 422)) => {
                     board.exclude(position, Excluded::rejected(&format!("the API server refuses the task: {error}")));
                 }
-                Err(error) => self.screener.set_back(position, "", format!("cannot create the task: {error}")),
+                Err(error) => self.screener.create_failed(position, format!("cannot create the task: {error}")),
                 Ok(()) => {
-                    self.screener.set_back(position, "", "the task that was made does not fit the rollout".into())
+                    self.screener.create_failed(position, "the task that was made does not fit the rollout".into())
                 }
             }
         }

@@ -63,6 +63,7 @@ pub struct Screener {
     batch_size: usize,
     setback: Option<Setback>,
     backoff: Backoff,
+    create_backoff: Backoff,
 }
 
 impl Screener {
@@ -78,6 +79,7 @@ impl Screener {
             batch_size: MAX_BATCH,
             setback: None,
             backoff: Backoff::up_to(MAX_BACKOFF),
+            create_backoff: Backoff::up_to(MAX_BACKOFF),
         }
     }
 
@@ -107,13 +109,18 @@ impl Screener {
         self.setback.is_some()
     }
 
-    /// Holds back one node for a while, and all others briefly, as the cause may be theirs too.
-    pub fn set_back(&mut self, position: usize, plugin: &str, reason: String) {
-        let wait = || Deferral::failure(plugin, reason.clone(), Vec::new());
-        self.deferred.insert(position, wait());
-        if self.setback.is_none() {
-            self.setback = Some(Setback { wait: wait(), until: Instant::now() + self.backoff.next_delay() });
-        }
+    /// Holds back all nodes briefly, as the cause may be theirs too, and this one for longer, so that it blocks no other.
+    pub fn create_failed(&mut self, position: usize, reason: String) {
+        let wait = || Deferral::failure("", reason.clone(), Vec::new());
+        let begin = || Setback { wait: wait(), until: Instant::now() + self.create_backoff.next_delay() };
+        let pause = self.setback.get_or_insert_with(begin).until.saturating_duration_since(Instant::now());
+        let mut deferral = wait();
+        deferral.hold.until = Timestamp::now().checked_add(pause * 2).ok();
+        self.deferred.insert(position, deferral);
+    }
+
+    pub fn create_succeeded(&mut self) {
+        self.create_backoff.reset();
     }
 
     /// Screens one batch of the nodes that are not up for dispatch but are due for a look.

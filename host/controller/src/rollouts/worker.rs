@@ -28,7 +28,7 @@ pub struct Worker {
     pub rollouts: Arc<Rollouts>,
     pub job_uid: String,
     pub waker: Arc<Notify>,
-    /// The NodeRollout as stored. Tasks that outlive it are cancelled and deleted.
+    /// The NodeRollout as stored. Tasks that outlive it are cancelled, and deleted once their job is over.
     pub stored: Option<Arc<Object>>,
     /// Absent also while the stored rollout cannot be read.
     pub board: Option<Board>,
@@ -194,7 +194,8 @@ impl Worker {
     }
 
     fn job(&mut self) -> Option<Arc<Job>> {
-        let reference = &self.board.as_ref()?.rollout().spec.job;
+        let of_rollout = self.board.as_ref().map(|board| &board.rollout().spec.job);
+        let reference = of_rollout.or_else(|| self.tasks.values().next().map(|it| &it.task.spec.job))?;
         if self.job.as_ref().is_none_or(|job| job.interest.is_stale()) {
             let (host, interest) = (&self.rollouts.host, Interest::waking(&self.waker));
             let stack = host.registry.stack(&reference.kind(), &interest);
