@@ -25,14 +25,17 @@ async fn a_drain_respects_budgets_and_lifts_only_its_own_cordons() {
 /// A Ready pod that goes as soon as it is evicted, there being no kubelet.
 async fn run_pod(rig: &Rig, name: &str, node: &str, mut metadata: Value) {
     json_patch::merge(&mut metadata, &json!({"name": name, "labels": {"app": name}}));
-    let spec = json!({"nodeName": node, "terminationGracePeriodSeconds": 0, "containers": [{"name": "app", "image": "app"}]});
+    let spec =
+        json!({"nodeName": node, "terminationGracePeriodSeconds": 0, "containers": [{"name": "app", "image": "app"}]});
     rig.apply_value(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})).await;
-    rig.patch_status("Pod", name, json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})).await;
+    rig.patch_status("Pod", name, json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}))
+        .await;
 }
 
 async fn protect(rig: &Rig, app: &str, min_available: u32) {
     let spec = json!({"minAvailable": min_available, "selector": {"matchLabels": {"app": app}}});
-    let budget = json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": app}, "spec": spec});
+    let budget =
+        json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": app}, "spec": spec});
     rig.apply_value(&budget).await;
     let is_current = |it: &Value| it["status"]["observedGeneration"] == it["metadata"]["generation"];
     rig.wait_for("PodDisruptionBudget", app, is_current).await;
@@ -50,7 +53,10 @@ async fn a_drain_evicts_workloads_and_leaves_node_pods(rig: &Rig) {
         "nodeSelector": {"kubernetes.io/hostname": "drain-0"}}});
     let spec = json!({"selector": {"matchLabels": {"app": "daemon"}}, "template": template, "updateStrategy": {"type": "OnDelete"}});
     run_pod(rig, "daemon", "drain-0", json!({})).await;
-    rig.apply_value(&json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "daemon"}, "spec": spec})).await;
+    rig.apply_value(
+        &json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "daemon"}, "spec": spec}),
+    )
+    .await;
     rig.wait_for("Pod", "daemon", |pod| pod["metadata"]["ownerReferences"].is_array()).await;
     run_pod(rig, "mirror", "drain-0", json!({"annotations": {"kubernetes.io/config.mirror": "x"}})).await;
     run_pod(rig, "workload", "drain-0", json!({})).await;
@@ -120,7 +126,8 @@ async fn a_deleted_job_lifts_our_cordon_and_leaves_the_operators(rig: &Rig) {
 async fn a_timeout_lifts_our_cordon(rig: &Rig) {
     let job = Job::start(rig, "late", &edge_nodes(rig, "late", 1, &[SILENT]).await, "drain: {}").await;
     job.hand_over("late-0").await;
-    let task = job.task("late-0", |task| task["status"]["step"] == "BackUp" && task["spec"]["deadline"].is_string()).await;
+    let task =
+        job.task("late-0", |task| task["status"]["step"] == "BackUp" && task["spec"]["deadline"].is_string()).await;
     job.claim("late-0").await;
     rig.patch("NodeTask", text(&task["metadata"]["name"]), json!({"spec": {"deadline": "2000-01-01T00:00:00Z"}})).await;
     job.ends("Failure").await;

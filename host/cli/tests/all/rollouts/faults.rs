@@ -22,7 +22,8 @@ async fn no_fault_exceeds_the_policy_or_repeats_work() {
 }
 
 async fn a_lagging_watch_starts_no_third_task(rig: &Rig, tasks: &History) {
-    let watches = Match::verb(Verb::Watch).when(|request| ["nodetasks", "noderollouts"].contains(&request.resource.as_str()));
+    let watches =
+        Match::verb(Verb::Watch).when(|request| ["nodetasks", "noderollouts"].contains(&request.resource.as_str()));
     let lag = rig.proxy().inject(watches, Fault::DelayEvents(Duration::from_millis(200)));
     let job = Job::start(rig, "lag", &edge_nodes(rig, "lag", 20, &[]).await, "concurrency: 2").await;
     job.ends("Completed").await;
@@ -75,7 +76,8 @@ async fn kill_9_loses_nothing_and_repeats_nothing(rig: &Rig, tasks: &History) {
     // Each host dies with a write stored and its answer on the way.
     let mut job = None;
     for resource in ["noderollouts", "nodetasks", "nodes", "nodetasks"] {
-        let held = rig.proxy().inject(Match::writes().of(resource).after(usize::from(job.is_some()) * 5), Fault::HoldReply);
+        let held =
+            rig.proxy().inject(Match::writes().of(resource).after(usize::from(job.is_some()) * 5), Fault::HoldReply);
         match job {
             None => job = Some(Job::start(rig, "crash", &nodes, "{concurrency: 3, drain: {}}").await),
             Some(_) => rig.start_host().await,

@@ -44,7 +44,8 @@ async fn a_node_costs_the_host_one_write(rig: &Rig, tasks: &History) {
     assert_eq!(table.split_whitespace().collect::<Vec<_>>()[1..8], [UPGRADE, "plain", "Succeeded", "8", "0", "8", "0"]);
 
     let writes = rig.cluster.writes().unwrap();
-    let updates = writes.iter().filter(|it| it.resource == "nodetasks" && it.name.starts_with("plain-") && it.verb != "create");
+    let updates =
+        writes.iter().filter(|it| it.resource == "nodetasks" && it.name.starts_with("plain-") && it.verb != "create");
     assert_eq!(updates.filter(|write| write.user == HOST_USER).count(), 0);
     job.delete().await;
     job.leaves_nothing().await;
@@ -58,7 +59,9 @@ async fn nodes_that_get_no_task_each_have_a_reason(rig: &Rig) {
     let job = Job::start(rig, "mixed", &nodes, "").await;
     let status = job.ends("Failure").await;
     assert_eq!((&status["totals"]["rejected"], &status["totals"]["succeeded"]), (&json!(3), &json!(1)));
-    for (node, words) in [("mixed-absent", "failed to get node"), ("mixed.cloud", "not an edge"), ("mixed-1", "not ready")] {
+    for (node, words) in
+        [("mixed-absent", "failed to get node"), ("mixed.cloud", "not an edge"), ("mixed-1", "not ready")]
+    {
         assert_holds(&job.entry(node).await["reason"], words);
     }
     assert_eq!(job.own("NodeTask").await.len(), 1);
@@ -88,7 +91,10 @@ async fn too_many_failures_cancel_the_queue(rig: &Rig, tasks: &History) {
     assert_eq!(job.task_in(&nodes[0], "Running").await["spec"]["cancel"], Value::Null);
     job.finish(&nodes[0], "Succeeded").await;
     let status = job.ends("Failure").await;
-    assert_eq!((text(&status["conclusion"]["ending"]), &status["totals"]["cancelled"]), ("ToleranceExceeded", &json!(5)));
+    assert_eq!(
+        (text(&status["conclusion"]["ending"]), &status["totals"]["cancelled"]),
+        ("ToleranceExceeded", &json!(5))
+    );
     assert_eq!(job.dispatched(tasks).await.len(), 3);
 }
 
@@ -139,7 +145,8 @@ async fn pause_skip_and_cancel(rig: &Rig, tasks: &History) {
     job.rollout(|status| status["phase"] == "Paused" && status["totals"]["succeeded"] == 1).await;
     assert_eq!(job.dispatched(tasks).await.len(), 2);
 
-    rig.patch(UPGRADE, "steer", json!({"metadata": {"annotations": {"phasegate.dev/rollout": "concurrency: 9"}}})).await;
+    rig.patch(UPGRADE, "steer", json!({"metadata": {"annotations": {"phasegate.dev/rollout": "concurrency: 9"}}}))
+        .await;
     rig.wait_for_event("steer", "SpecChanged").await;
     job.steer(json!({"paused": false, "skippedNodes": null})).await;
     job.claim("steer-3").await;
@@ -150,7 +157,10 @@ async fn pause_skip_and_cancel(rig: &Rig, tasks: &History) {
     job.finish("steer-3", "Cancelled").await;
     let status = job.ends("Failure").await;
     let count = |state: &str| status["totals"][state].as_u64().unwrap();
-    assert_eq!((text(&status["phase"]), count("succeeded"), count("skipped"), count("cancelled")), ("Cancelled", 1, 2, 3));
+    assert_eq!(
+        (text(&status["phase"]), count("succeeded"), count("skipped"), count("cancelled")),
+        ("Cancelled", 1, 2, 3)
+    );
 }
 
 async fn a_deleted_task_is_not_repeated(rig: &Rig, tasks: &History) {
@@ -210,7 +220,8 @@ async fn a_stage_waits_for_the_one_before(rig: &Rig, tasks: &History) {
     let job = Job::create(rig, manifest).await;
     assert_eq!(job.ends("Completed").await["totals"]["succeeded"], 2);
     let changes = tasks.changes().await;
-    let mut stages: Vec<_> = changes.iter().filter(|it| job.owns(&it.object)).map(|it| text(&it.object["spec"]["stage"])).collect();
+    let mut stages: Vec<_> =
+        changes.iter().filter(|it| job.owns(&it.object)).map(|it| text(&it.object["spec"]["stage"])).collect();
     stages.dedup();
     assert_eq!((stages, job.dispatched(tasks).await.len()), (vec!["init", "check", "backup", "upgrade"], 11));
 }

@@ -90,7 +90,8 @@ impl<'a> Job<'a> {
 
     /// Waits until the rollout shows a wait with these words, and returns it.
     async fn waits_for(&self, words: &str) -> Value {
-        let find = |status: &Value| status["waits"].as_array()?.iter().find(|it| text(&it["reason"]).contains(words)).cloned();
+        let find =
+            |status: &Value| status["waits"].as_array()?.iter().find(|it| text(&it["reason"]).contains(words)).cloned();
         find(&self.rollout(|status| find(status).is_some()).await["status"]).unwrap()
     }
 
@@ -156,7 +157,8 @@ impl<'a> Job<'a> {
 
     async fn leaves_nothing(&self) {
         for kind in ["NodeRollout", "NodeTask", "Pod"] {
-            eventually(&format!("each {kind} of job {} to go", self.name), async || self.own(kind).await.is_empty()).await;
+            eventually(&format!("each {kind} of job {} to go", self.name), async || self.own(kind).await.is_empty())
+                .await;
         }
     }
 

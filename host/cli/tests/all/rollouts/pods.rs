@@ -13,7 +13,10 @@ async fn a_pod_step_runs_once() {
     rig.configure("image-prepull", CONFIG).await;
     let pods = &rig.record("Pod").await;
     a_pod_that_ended_while_the_host_was_down_is_not_made_again(rig, pods).await;
-    tokio::join!(a_deleted_pod_affects_only_its_node(rig, pods), a_cancelled_task_holds_its_node_until_its_pod_stops(rig));
+    tokio::join!(
+        a_deleted_pod_affects_only_its_node(rig, pods),
+        a_cancelled_task_holds_its_node_until_its_pod_stops(rig)
+    );
 }
 
 async fn start<'a>(rig: &'a Rig, name: &str, nodes: usize) -> Job<'a> {
@@ -26,7 +29,8 @@ async fn start<'a>(rig: &'a Rig, name: &str, nodes: usize) -> Job<'a> {
 
 /// Waits for a step's pod, and gives its namespace and name.
 async fn pod(job: &Job<'_>, node: &str, step: &str) -> String {
-    let is_it = |pod: &Value| pod["spec"]["nodeName"] == node && pod["metadata"]["annotations"]["phasegate.dev/step"] == step;
+    let is_it =
+        |pod: &Value| pod["spec"]["nodeName"] == node && pod["metadata"]["annotations"]["phasegate.dev/step"] == step;
     format!("{SYSTEM}/{}", text(&job.find("Pod", is_it).await["metadata"]["name"]))
 }
 
@@ -68,7 +72,10 @@ async fn a_deleted_pod_affects_only_its_node(rig: &Rig, pods: &History) {
         end(rig, &pod(&job, "deleted-1", step).await, "Succeeded").await;
     }
     let totals = &job.ends("Completed").await["totals"];
-    assert_eq!((&totals["unknown"], &totals["succeeded"], pods_made(pods, "deleted-0").await), (&json!(1), &json!(1), 1));
+    assert_eq!(
+        (&totals["unknown"], &totals["succeeded"], pods_made(pods, "deleted-0").await),
+        (&json!(1), &json!(1), 1)
+    );
     job.task("deleted-0", |task| task["status"]["claim"].is_null()).await;
 }
 

@@ -38,10 +38,12 @@ async fn nodes_run_in_label_order(rig: &Rig, tasks: &History) {
 }
 
 async fn a_zone_limit_counts_all_jobs(rig: &Rig, tasks: &History) {
-    let (a, b) = (edge_nodes(rig, "zone-a", 8, &[("zone", "a")]).await, edge_nodes(rig, "zone-b", 4, &[("zone", "b")]).await);
+    let (a, b) =
+        (edge_nodes(rig, "zone-a", 8, &[("zone", "a")]).await, edge_nodes(rig, "zone-b", 4, &[("zone", "b")]).await);
     let policy = "{concurrency: 100%, topology: [{key: zone, maxDisrupted: 25%}]}";
     let (first, second) = ([&a[..5], &b[..2]].concat(), [&a[3..], &b[2..]].concat());
-    let jobs = tokio::join!(Job::start(rig, "zone-first", &first, policy), Job::start(rig, "zone-second", &second, policy));
+    let jobs =
+        tokio::join!(Job::start(rig, "zone-first", &first, policy), Job::start(rig, "zone-second", &second, policy));
     tokio::join!(jobs.0.ends("Completed"), jobs.1.ends("Completed"));
     for (prefix, limit) in [("zone-a", 2), ("zone-b", 1), ("zone-a-3", 1), ("zone-a-4", 1)] {
         let most = tasks.most_at_once(|task| text(&task["spec"]["nodeName"]).starts_with(prefix) && is_in_flight(task));
@@ -57,7 +59,8 @@ async fn the_older_job_gets_a_contended_node(rig: &Rig) {
         job.waits_for(if jobs.is_empty() { "has not picked up" } else { "turn-first is working on the node" }).await;
         // Age is known only to the second.
         let created: Timestamp = text(&job.rollout(|_| true).await["metadata"]["creationTimestamp"]).parse().unwrap();
-        crate::harness::eventually("the next second", async || Timestamp::now().as_second() > created.as_second()).await;
+        crate::harness::eventually("the next second", async || Timestamp::now().as_second() > created.as_second())
+            .await;
         jobs.push(job);
     }
     for job in &jobs {
@@ -121,7 +124,8 @@ async fn a_failed_canary_stops_the_rollout(rig: &Rig, tasks: &History) {
 
 async fn the_health_gate_keeps_the_slot(rig: &Rig, tasks: &History) {
     let nodes = edge_nodes(rig, "health", 2, &[SILENT]).await;
-    let job = Job::start(rig, "health", &nodes, "{failureTolerance: 1, healthGate: {stableFor: 1s, timeout: 4s}}").await;
+    let job =
+        Job::start(rig, "health", &nodes, "{failureTolerance: 1, healthGate: {stableFor: 1s, timeout: 4s}}").await;
     job.claim("health-0").await;
     rig.set_node_ready("health-0", false).await;
     job.hand_over("health-0").await;

@@ -21,10 +21,13 @@ async fn five_thousand_long_failures_leave_exact_totals_and_a_status_that_etcd_a
     let reference: JobRef = serde_json::from_value(rollout["spec"]["job"].clone()).unwrap();
     let (api, stage) = (&Api::<NodeTask>::all(rig.client()), text(&rollout["spec"]["stages"][0]["name"]));
     let fail = |node: &String| {
-        let (name, message) = (NodeTask::name_for(&reference, node, stage), format!("{node}: {}", "<no space left> ".repeat(250)));
+        let (name, message) =
+            (NodeTask::name_for(&reference, node, stage), format!("{node}: {}", "<no space left> ".repeat(250)));
         let result = json!({"name": "Check", "outcome": "Failed", "message": message, "finishedAt": Timestamp::now()});
         let patch = Patch::Merge(json!({"status": {"phase": "Failed", "reason": message, "results": [result]}}));
-        async move { eventually(&name, async || api.patch_status(&name, &PatchParams::default(), &patch).await.map(drop)).await }
+        async move {
+            eventually(&name, async || api.patch_status(&name, &PatchParams::default(), &patch).await.map(drop)).await
+        }
     };
     futures::stream::iter(&nodes).for_each_concurrent(16, fail).await;
 
