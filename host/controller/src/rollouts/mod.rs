@@ -12,6 +12,7 @@ mod cordons;
 mod dispatch;
 mod drain;
 mod duties;
+mod first_reads;
 mod gates;
 mod operations;
 mod plan;

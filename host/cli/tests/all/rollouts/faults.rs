@@ -35,7 +35,7 @@ async fn a_create_with_no_answer_keeps_its_slot(rig: &Rig, tasks: &History) {
     let nodes = edge_nodes(rig, "doubt", 4, &[SILENT]).await;
     let deaf = rig.proxy().inject(Match::verb(Verb::Watch).of("nodetasks"), Fault::HoldEvents);
     let lost = rig.proxy().inject(Match::verb(Verb::Create).of("nodetasks").first(1), Fault::LoseReply);
-    let dropped = rig.proxy().inject(Match::verb(Verb::Create).of("nodetasks").first(1), Fault::Disconnect);
+    let dropped = rig.proxy().inject(Match::verb(Verb::Create).of("nodetasks").nth(2), Fault::Disconnect);
     let job = Job::start(rig, "doubt", &nodes, "concurrency: 2").await;
     eventually("the slot of the create that never arrived", async || job.own("NodeTask").await.len() == 2).await;
     assert_eq!((lost.hits(), dropped.hits()), (1, 1));

@@ -9,6 +9,7 @@ mod lifecycle;
 mod pods;
 mod policy;
 mod scale;
+mod verdicts;
 
 use jiff::Timestamp;
 use phasegate_api::names::{annotation, label};

@@ -1,0 +1,34 @@
+//! A test guard that judges each node as its `verdict` label says.
+
+use phasegate_sdk::{Context, Gate, Job, Manifest, Node, Passage, Plugin, Result, Unread, Verdict};
+
+pub struct PickyGuard;
+phasegate_sdk::export_guard!(PickyGuard);
+
+impl Plugin for PickyGuard {
+    type Spec = Unread;
+    type Status = Unread;
+    type Settings = Unread;
+
+    fn manifest() -> Manifest {
+        Manifest::new("picky-guard", "1.0.0", "Judges each node as its label says")
+    }
+}
+
+impl Gate for PickyGuard {
+    fn can_downstream_phase(_cx: &Context<Unread>, _job: &Job<Self>) -> Result<Passage> {
+        Ok(Passage::Open)
+    }
+
+    fn validate_node(cx: &Context<Unread>, _job: &Job<Self>, node: &Node) -> Result<Verdict> {
+        Ok(match node.label("verdict") {
+            Some("skip") => Verdict::Skip("not needed".into()),
+            Some("reject") => Verdict::Reject("not fit".into()),
+            Some("defer") => Verdict::defer("not yet"),
+            Some("panic") => panic!("this node is too much"),
+            Some("first") if cx.progress()?.is_some() => Verdict::Accept,
+            Some("first") => Verdict::Skip("seen before there was any progress".into()),
+            _ => Verdict::Accept,
+        })
+    }
+}
