@@ -6,7 +6,7 @@ mod test;
 mod workspace;
 
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -31,9 +31,15 @@ enum Task {
     Dist(dist::Args),
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    let Err(error) = run(Task::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(task: Task) -> Result<()> {
     std::env::set_current_dir(workspace::root())?;
-    match Task::parse() {
+    match task {
         Task::Demo { keep } => demo(keep),
         Task::Test(args) => test::run(args),
         Task::Plugins(args) => plugins::run(args),
