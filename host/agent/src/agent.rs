@@ -24,8 +24,10 @@ use crate::protocol::{self, Attempt, Machine, Outcome, Retry};
 use crate::service::Service;
 use crate::{Config, Host};
 
-/// The API server sends a bookmark about once a minute, so a watch that is silent for longer is dead.
-const MAX_SILENCE: Duration = Duration::from_secs(90);
+/// The API server is asked to end each watch after this long. A quiet cluster sends no bookmarks, so only
+/// that end tells a live connection from one that a NAT has dropped.
+const WATCH_SECONDS: u32 = 120;
+const MAX_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
 const SECRET_TRIES: usize = 6;
 
 pub struct Agent {
@@ -66,7 +68,8 @@ impl Agent {
         let _lock = self.journal.lock()?;
         let unfinished = self.journal.entries()?;
         info!(node = self.config.node, profile = self.config.profile, unfinished = unfinished.len(), "agent started");
-        let selection = watcher::Config::default().fields(&format!("spec.nodeName={}", self.config.node));
+        let own_tasks = format!("spec.nodeName={}", self.config.node);
+        let selection = watcher::Config::default().fields(&own_tasks).timeout(WATCH_SECONDS);
         let (client, journal) = (self.client.clone(), Arc::new(self.journal.clone()));
         protocol::serve(client, selection, Arc::new(self), journal, unfinished).await;
         Ok(())
