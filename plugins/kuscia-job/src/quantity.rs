@@ -73,7 +73,7 @@ impl fmt::Display for Quantity {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -94,10 +94,12 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
 
         #[test]
-        fn whatever_is_read_prints_as_the_same_amount(text in "[0-9]{0,42}\\.?[0-9]{0,4}([numkMGTPE]i?|[eE]-?[0-9]{1,6}|.)?") {
+        fn whatever_is_read_prints_as_the_same_amount(
+            text in "[0-9]{0,42}\\.?[0-9]{0,4}([numkMGTPE]i?|[eE]-?[0-9]{1,6}|.)?",
+        ) {
             if let Ok(quantity) = Quantity::parse(&text) {
                 prop_assert_eq!(Quantity::parse(&quantity.to_string()), Ok(quantity));
             }

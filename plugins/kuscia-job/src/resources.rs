@@ -1,7 +1,5 @@
 //! Divides a party's resources among its containers.
 
-use std::collections::BTreeMap;
-
 use kuscia::app_image::{DeployTemplate, Resources};
 use kuscia::{names, within, without_empty};
 use phasegate_sdk::{Result, Value, json};
@@ -25,7 +23,7 @@ pub fn party_template(totals: &Resources, template: &DeployTemplate) -> Result<V
 
 /// One of `parts` equal shares of the CPU, memory and bandwidth. Other resources are left out.
 pub fn share(totals: &Resources, parts: u64) -> Result<Value> {
-    let divide = |totals: &BTreeMap<String, Value>| {
+    let divide = |totals: &serde_json::Map<String, Value>| {
         let mut shares = json!({});
         for name in ["cpu", "memory", names::BANDWIDTH] {
             let Some(total) = totals.get(name) else { continue };

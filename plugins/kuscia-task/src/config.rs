@@ -52,7 +52,7 @@ impl Renderer {
             let lookup = |key: &str| match key {
                 "TASK_ID" => Some(&self.task_id),
                 "TASK_INPUT_CONFIG" => Some(&self.input),
-                _ => own.get(key),
+                _ => own.iter().rfind(|(name, _)| name == key).map(|(_, variable)| variable),
             };
             let mut mounts = Vec::new();
             for mount in container.config_volume_mounts.iter().filter(|_| !templates.is_empty()) {
@@ -84,17 +84,18 @@ impl Renderer {
         Ok(config)
     }
 
+    /// Of two with one name, the later counts.
     fn variables(
         &self,
         party_index: usize,
         layout: &PartyLayout,
         pod: &PodLayout,
         container: &Container,
-    ) -> BTreeMap<String, Variable> {
-        let mut variables = BTreeMap::new();
+    ) -> Vec<(String, Variable)> {
+        let mut variables = Vec::new();
         for entry in environment(container, pod) {
             let text = |field: &str| entry[field].as_str().unwrap_or_default();
-            variables.insert(text("name").to_ascii_uppercase(), Variable::new(text("value")));
+            variables.push((text("name").to_ascii_uppercase(), Variable::new(text("value"))));
         }
         let ports = pod.ports.iter();
         let ports = ports.map(
@@ -107,7 +108,7 @@ impl Renderer {
             ("ALLOCATED_PORTS", &json!({"ports": Value::from_iter(ports)}).to_string()),
             ("TASK_CLUSTER_DEFINE", &cluster),
         ] {
-            variables.insert(key.into(), Variable::new(text));
+            variables.push((key.into(), Variable::new(text)));
         }
         variables
     }

@@ -7,15 +7,22 @@ use kuscia::task::{Party, PartyPorts, quorum};
 use kuscia::{names, within};
 use phasegate_sdk::{Job, Result, bail};
 
-use crate::KusciaTask;
+use crate::{KusciaTask, owned};
 
 const FIRST_PORT: i32 = 20000;
 /// These two keep the status, which lists each, well inside what the API server stores.
 const MAX_PODS: usize = 256;
 const MAX_PORTS: usize = 2048;
 
-/// AppImages by name.
-pub type AppImages<'a> = BTreeMap<&'a str, AppImage>;
+/// AppImages and their names.
+#[derive(Default)]
+pub struct AppImages<'a>(pub Vec<(&'a str, AppImage)>);
+
+impl AppImages<'_> {
+    pub fn get(&self, name: &str) -> Option<&AppImage> {
+        self.0.iter().find(|(known, _)| *known == name).map(|(_, app_image)| app_image)
+    }
+}
 
 pub struct PartyLayout<'a> {
     pub party: &'a Party,
@@ -70,18 +77,19 @@ pub fn check(task: &Job<KusciaTask>) -> Result<()> {
     spec.parties.iter().try_for_each(|party| names::check_app_image("appImageRef", &party.app_image_ref))
 }
 
-/// `app_images` must hold every party's.
 pub fn lay_out<'a>(task: &'a Job<KusciaTask>, app_images: &'a AppImages) -> Result<Vec<PartyLayout<'a>>> {
     let mut parties = Vec::new();
     for party in &task.spec.parties {
-        let app_image = &app_images[party.app_image_ref.as_str()];
+        let Some(app_image) = app_images.get(&party.app_image_ref) else {
+            bail!("no AppImage {}", party.app_image_ref)
+        };
         let place = format!("party {}, AppImage {}", names::party(&party.domain_id, &party.role), party.app_image_ref);
         parties.push(lay_out_party(task.name(), party, app_image, &parties).map_err(within(place))?);
     }
     let mut services = BTreeMap::new();
     for layout in &parties {
         for (pod, service) in layout.pods.iter().flat_map(|pod| pod.services().map(move |(_, name)| (pod, name))) {
-            if let Some(other) = services.insert((&layout.party.domain_id, service), &pod.name) {
+            if let Some(other) = services.insert(owned::key(&layout.party.domain_id, service), pod.name.clone()) {
                 bail!("pods {other} and {} both need a Service named {service}; rename a role or a port", pod.name);
             }
         }
@@ -167,7 +175,7 @@ fn check_containers(containers: &[Container]) -> Result<()> {
         for name in container.ports.iter().map(|port| &port.name) {
             // Kubernetes takes port names in the form of IANA service names.
             names::check("port name", name, 15)?;
-            if name.contains("--") || !name.contains(char::is_alphabetic) {
+            if name.contains("--") || !name.bytes().any(|byte| byte.is_ascii_alphabetic()) {
                 bail!("port name {name:?} needs a letter, and may not have two dashes in a row");
             }
             if ports.contains(&name) {

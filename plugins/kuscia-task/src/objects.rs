@@ -1,7 +1,5 @@
 //! The ConfigMap, pod and Services of one replica, as they are created.
 
-use std::collections::BTreeMap;
-
 use kuscia::app_image::{Container, Scope};
 use kuscia::{key, names, without_empty};
 use phasegate_sdk::{Job, OwnerReference, Value, json};
@@ -58,13 +56,14 @@ impl Replica<'_> {
             annotations[key!("metric_port")] = self.number_of(&probe.port).to_string().into();
         }
         let containers = spec.containers.iter().zip(&self.config.mounts);
+        let volumes = self.config_map_name().map(|name| json!([{"name": config::VOLUME, "configMap": {"name": name}}]));
         let mut object = self.object(Owned::Pod, &self.pod.name, labels, annotations);
         object["spec"] = without_empty(json!({
             "restartPolicy": or(&spec.restart_policy, "Never"),
             "automountServiceAccountToken": false,
             "affinity": spec.affinity,
             "containers": Value::from_iter(containers.map(|(container, mounts)| self.container(container, mounts))),
-            "volumes": self.config_map_name().map(|name| json!([{"name": config::VOLUME, "configMap": {"name": name}}])),
+            "volumes": volumes,
         }));
         object
     }
@@ -108,7 +107,7 @@ impl Replica<'_> {
         let ports = container.ports.iter();
         let ports = ports
             .map(|port| json!({"name": port.name, "containerPort": self.number_of(&port.name), "protocol": "TCP"}));
-        let schedulable = |quantities: &BTreeMap<String, Value>| {
+        let schedulable = |quantities: &serde_json::Map<String, Value>| {
             let mut quantities = quantities.clone();
             quantities.remove(names::BANDWIDTH);
             quantities

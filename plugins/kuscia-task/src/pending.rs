@@ -69,16 +69,16 @@ pub fn not_served(mut pass: Pass) -> Decision {
 fn advance(pass: &mut Pass) -> Result<Decision> {
     let (cx, task) = (pass.cx, pass.task);
     layout::check(task)?;
-    let (mut app_images, mut decision) = (AppImages::new(), Decision::default());
+    let (mut app_images, mut decision) = (AppImages::default(), Decision::default());
     for party in &task.spec.parties {
         kuscia::check_domain_exists(cx, &party.domain_id)?;
         let name = party.app_image_ref.as_str();
-        if !app_images.contains_key(name) {
+        if app_images.get(name).is_none() {
             let Some(app_image) = AppImage::get(cx, name)? else {
                 decision.wait("", format!("AppImage {name} does not exist"));
                 return Ok(decision);
             };
-            app_images.insert(name, app_image);
+            app_images.0.push((name, app_image));
         }
     }
     let parties = layout::lay_out(task, &app_images)?;

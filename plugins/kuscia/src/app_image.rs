@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use phasegate_sdk::{Context, Object, Result, Value, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Map;
 
 use crate::{any_object, any_objects};
 
@@ -134,8 +135,8 @@ pub struct Container {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Resources {
-    pub limits: BTreeMap<String, Value>,
-    pub requests: BTreeMap<String, Value>,
+    pub limits: Map<String, Value>,
+    pub requests: Map<String, Value>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Rig, Setup, eventually, repository};
+use crate::harness::{Rig, Setup, eventually, phasegate, repository, run};
 
 const PLUGINS: &str = "kuscia-job,kuscia-task";
 const JOB: &str = "KusciaJob";
@@ -76,6 +76,15 @@ async fn submit(rig: &Rig, name: &str, changes: Value) -> String {
     format!("cross-domain/{name}")
 }
 
+/// Waits until `phasegate job VERB` says all of these things about the object.
+async fn shows(rig: &Rig, verb: &str, object: &str, things: &[&str]) {
+    eventually(&format!("job {verb} to show {things:?}"), async || {
+        let text = rig.phasegate(&["job", verb, "-n", "cross-domain", object]).await.ok();
+        if things.iter().all(|thing| text.contains(thing)) { Ok(()) } else { Err(text) }
+    })
+    .await;
+}
+
 async fn delete_and_find_nothing_left(rig: &Rig, kind: &str, name: &str) {
     rig.delete(kind, name).await;
     rig.wait_gone(kind, name).await;
@@ -85,8 +94,13 @@ async fn delete_and_find_nothing_left(rig: &Rig, kind: &str, name: &str) {
 async fn the_example_job_is_approved_suspended_restarted_and_succeeds(rig: &Rig) {
     let history = rig.record(JOB).await;
     rig.apply(&example("kuscia-job.yaml")).await;
+    shows(rig, "status", "kusciajob/train", &["AwaitingApproval", "party bob has not approved"]).await;
     answer(rig, TRAIN, "JobAccepted").await;
     created(rig, "train-load").await;
+    for verb in ["status", "explain"] {
+        shows(rig, verb, "kusciajob/train", &["train-load", "fit waits for load", "emit waits for fit"]).await;
+        shows(rig, verb, "kusciatask/train-load", &["bob/train-load-0", "waits for a node"]).await;
+    }
     let config = rig.get("ConfigMap", "bob/train-load-0-config").await;
     assert_eq!(config["data"]["report.txt"], "bob does load on port 20000\nbob is at train-load-0-peer.bob.svc\n");
     assert_eq!(rig.list(TASK).await.len(), 1);
@@ -194,6 +208,25 @@ async fn a_strangers_object_is_waited_for_and_left_alone(rig: &Rig) {
     delete_and_find_nothing_left(rig, JOB, &job).await;
 }
 
+async fn a_secret_reaches_a_pod_only_once_it_is_granted(rig: &Rig) {
+    let container = json!({"name": "main", "envFrom": [{"secretRef": {"name": "keys"}}]});
+    let spec =
+        json!({"image": {"name": "busybox", "tag": "1"}, "deployTemplates": [{"spec": {"containers": [container]}}]});
+    let metadata = json!({"name": "keyed"});
+    rig.apply_value(
+        &json!({"apiVersion": "kuscia.secretflow/v1alpha1", "kind": "AppImage", "metadata": metadata, "spec": spec}),
+    )
+    .await;
+    let job = submit(rig, "keyed", json!({"appImage": "keyed"})).await;
+    answer(rig, &job, "JobAccepted").await;
+    rig.wait_for_phase(TASK, &job, "Pending").await;
+    shows(rig, "status", "kusciatask/keyed", &["Secret alice/keys"]).await;
+    assert_eq!(resources(rig).await, Vec::<String>::new());
+    rig.configure("kuscia-task", "grants: {secrets: [alice/keys, bob/keys]}").await;
+    created(rig, "keyed").await;
+    delete_and_find_nothing_left(rig, JOB, &job).await;
+}
+
 async fn a_job_in_another_namespace_is_told_so(rig: &Rig) {
     rig.apply(&example("kuscia-job.yaml").replace("namespace: cross-domain", "namespace: alice")).await;
     rig.wait_for(JOB, "alice/train", |job| job["status"]["reason"] == "NamespaceNotServed").await;
@@ -215,7 +248,18 @@ async fn main_paths(upstream: &'static [&'static str]) -> Rig {
 async fn jobs_and_tasks_run_their_course_on_our_definitions() {
     let rig = main_paths(&[]).await;
     a_strangers_object_is_waited_for_and_left_alone(&rig).await;
+    a_secret_reaches_a_pod_only_once_it_is_granted(&rig).await;
     a_job_in_another_namespace_is_told_so(&rig).await;
+}
+
+#[tokio::test]
+async fn the_manual_shows_the_state_diagrams_of_the_manifests() {
+    for plugin in PLUGINS.split(',') {
+        let component = repository(&format!("plugins/bundle/components/{plugin}.wasm.zst")).display().to_string();
+        let diagram = run(phasegate(&["plugin", "inspect", "--mermaid", &component]), "").await.ok();
+        let page = std::fs::read_to_string(repository(&format!("docs/kinds/{plugin}.md"))).unwrap();
+        assert!(page.contains(&diagram), "the page of {plugin} should show:\n{diagram}");
+    }
 }
 
 mod upstream {

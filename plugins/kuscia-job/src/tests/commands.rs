@@ -15,7 +15,8 @@ fn stop_fails_the_job_and_its_unfinished_tasks() {
     run.set("load", "Succeeded");
     // The job has yet to see this result, and must not overwrite it.
     run.scene.patch(&ObjectRef::of(run.task("stat")), json!({"status": {"phase": "Succeeded"}}));
-    run.patch(json!({"metadata": {"labels": {"kuscia.secretflow/job-stage": "Stop", "kuscia.secretflow/job-stage-trigger": "west"}}}));
+    run.scene.patch(&run.job, json!({"metadata": {"labels": {"kuscia.secretflow/job-stage-trigger": "west"}}}));
+    run.command("Stop");
     assert_eq!((run.phase(), &run.status()["reason"]), ("Failed", &json!("StopBy:west")));
     assert_eq!(run.status()["stageStatus"], json!({"east": "JobStopStageSucceeded", "west": "JobStopStageSucceeded"}));
     assert_eq!(run.status()["taskStatus"], json!({"id-load": "Succeeded", "id-fit": "Failed", "id-stat": "Succeeded"}));

@@ -71,10 +71,16 @@ fn a_partys_template_is_merged_by_position() {
 fn each_replica_and_role_has_its_own_ports_services_and_config() {
     let scene =
         containing(json!({"ports": [{"name": "rpc", "scope": "Cluster", "protocol": "GRPC"}, {"name": "dbg"}]}));
-    let party = |role, replicas| json!({"domainID": "east", "appImageRef": "app", "role": role, "template": {"replicas": replicas}});
+    let party = |role, replicas| {
+        let template = json!({"replicas": replicas});
+        json!({"domainID": "east", "appImageRef": "app", "role": role, "template": template})
+    };
     let run = Run::start_in(scene, of_parties(json!([party("lead", 2), party("aide", 1)])));
     assert_eq!(run.all("Service"), ["east/t-aide-0-rpc", "east/t-lead-0-rpc", "east/t-lead-1-rpc"]);
-    let described = |role, endpoints: &[&str]| json!({"name": "east", "role": role, "services": [{"portName": "rpc", "endpoints": endpoints}]});
+    let described = |role, endpoints: &[&str]| {
+        let service = json!({"portName": "rpc", "endpoints": endpoints});
+        json!({"name": "east", "role": role, "services": [service]})
+    };
     let lead = described("lead", &["t-lead-0-rpc.east.svc", "t-lead-1-rpc.east.svc"]);
     let parties = json!([lead, described("aide", &["t-aide-0-rpc.east.svc"])]);
     for (pod, party, endpoint, port) in [("lead-0", 0, 0, 20000), ("lead-1", 0, 1, 20002), ("aide-0", 1, 0, 20004)] {

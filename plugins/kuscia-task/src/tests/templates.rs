@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::template::{self, Variable};
@@ -49,7 +49,7 @@ fn other_actions_and_endless_output_are_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn any_value_survives_a_json_string(value in r#"(.|["\\\n\x00]|\{\{\.V\}\}){0,24}"#) {
