@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 use phasegate_api::NodeTask;
 use phasegate_api::names::{self, annotation, label};
-use phasegate_contract::Kind;
+use phasegate_contract::{Kind, Verb};
 use serde_json::{Value, json};
 
 use crate::global::{Global, printable};
@@ -67,12 +67,27 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     Ok(())
 }
 
-/// Each kind that may have a finalizer of ours, with that finalizer.
-async fn held_finalizers(cluster: &Cluster, job_crds: &[Value]) -> Result<BTreeSet<(Kind, String)>> {
-    let statuses = cluster.list(&own_kind("PluginStatus"), Some(&cluster.namespace), "").await?;
-    let declared = statuses.iter().filter_map(|status| finalizers::held_by(&finalizers::state_of(status)));
-    let kinds = job_crds.iter().map(defined_kind).chain(["NodeRollout", "NodeTask"].map(own_kind));
-    Ok(declared.chain(kinds.map(|kind| (kind, names::FINALIZER.to_owned()))).collect())
+/// Where finalizers of ours may be.
+#[derive(Default)]
+struct Held {
+    /// The host's own and those that manifests declare, by kind.
+    declared: BTreeSet<(Kind, String)>,
+    /// Kinds on which a plugin may have put others.
+    patched: BTreeSet<Kind>,
+}
+
+async fn held_finalizers(cluster: &Cluster, job_crds: &[Value]) -> Result<Held> {
+    let mut held = Held::default();
+    held.declared.extend(["NodeRollout", "NodeTask"].map(|kind| (own_kind(kind), names::FINALIZER.into())));
+    // Pods for their steps, and jobs in case their plugin's status is lost.
+    held.patched.extend(job_crds.iter().map(defined_kind).chain([core_kind("Pod")]));
+    for status in cluster.list(&own_kind("PluginStatus"), Some(&cluster.namespace), "").await? {
+        let state = finalizers::state_of(&status);
+        held.declared.extend(finalizers::held_by(&state));
+        let asked = state.manifest.iter().flat_map(|manifest| &manifest.grants.resources);
+        held.patched.extend(asked.filter(|grant| grant.verbs.contains(&Verb::Patch)).map(|grant| grant.kind()));
+    }
+    Ok(held)
 }
 
 async fn warn_of_unfinished_work(cluster: &Cluster, rollouts: &[Value]) -> Result<()> {
@@ -90,7 +105,7 @@ async fn warn_of_unfinished_work(cluster: &Cluster, rollouts: &[Value]) -> Resul
 }
 
 /// Repeats until a pass finds nothing, since a host may have had writes in flight.
-async fn undo(cluster: &mut Cluster, held: &BTreeSet<(Kind, String)>) -> Result<()> {
+async fn undo(cluster: &mut Cluster, held: &Held) -> Result<()> {
     for _ in 0..ATTEMPTS {
         let mut found = 0;
         let namespace = Some(cluster.namespace.as_str());
@@ -105,11 +120,21 @@ async fn undo(cluster: &mut Cluster, held: &BTreeSet<(Kind, String)>) -> Result<
             delete_all(cluster, &objects).await?;
             found += objects.len();
         }
-        for (kind, finalizer) in held {
+        for (kind, finalizer) in &held.declared {
             let holders = finalizers::holders(cluster, kind, finalizer).await?;
             let writes = stream::iter(&holders).map(|holder| finalizers::release(cluster, holder, finalizer));
             writes.buffer_unordered(WRITES_AT_ONCE).try_collect::<()>().await?;
             found += holders.len();
+        }
+        for kind in &held.patched {
+            cluster.discover(kind).await;
+            for object in cluster.list(kind, None, "").await? {
+                // Any second one goes in the next pass.
+                if let Some(finalizer) = finalizers::added_by_host(&object).next() {
+                    finalizers::release(cluster, &object, finalizer).await?;
+                    found += 1;
+                }
+            }
         }
         found += lift_cordons(cluster).await?;
         if found == 0 {

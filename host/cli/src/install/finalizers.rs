@@ -34,6 +34,16 @@ pub async fn holders(cluster: &mut Cluster, kind: &Kind, finalizer: &str) -> Res
     Ok(objects)
 }
 
+/// The finalizers that the host put on an object, whichever plugin asked. The API server records
+/// who added each.
+pub fn added_by_host(object: &Value) -> impl Iterator<Item = &str> {
+    finalizers(object).filter(|name| {
+        let writers = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+        let mut ours = writers.filter(|writer| writer["manager"] == names::MANAGER);
+        ours.any(|writer| writer["fieldsV1"]["f:metadata"]["f:finalizers"].get(format!("v:{}", json!(name))).is_some())
+    })
+}
+
 /// Removes one finalizer and keeps the others.
 pub async fn release(cluster: &Cluster, object: &Value, finalizer: &str) -> Result<()> {
     let mut current = object.clone();

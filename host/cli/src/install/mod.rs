@@ -111,7 +111,8 @@ async fn install(cluster: &mut Cluster, args: &Args, packages: Vec<Package>) -> 
         cluster.apply(&object).await?;
     }
     for (package, live) in upgrades {
-        let stored = package.apply(cluster, live.as_ref()).await?;
+        package.write_roles(cluster, &[]).await?;
+        let stored = package.write_config_map(cluster, live.as_ref()).await?;
         let outcome = match live {
             None => "installed",
             Some(live) if live["metadata"]["resourceVersion"] == stored["metadata"]["resourceVersion"] => "unchanged",

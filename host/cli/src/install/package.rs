@@ -101,25 +101,26 @@ impl Package {
         object
     }
 
-    fn roles(&self, namespace: &str, plurals: &Plurals) -> Vec<Value> {
-        roles::for_plugin(&self.name, namespace, self.job.as_ref(), &self.config.grants, plurals)
-    }
-
     /// The roles and the ConfigMap, worked out with no cluster.
     pub fn offline(&self, namespace: &str, crds: &[Value]) -> Vec<Value> {
         let mut plurals = Plurals::default();
         crds.iter().for_each(|crd| plurals.learn_crd(crd));
-        self.roles(namespace, &plurals).into_iter().chain([self.config_map(namespace)]).collect()
+        let roles = roles::for_plugin(&self.name, namespace, self.job.as_slice(), &self.config.grants, &plurals);
+        roles.into_iter().chain([self.config_map(namespace)]).collect()
     }
 
-    /// Writes the roles, then the ConfigMap, unless that has changed since it was read as `live`.
-    /// Returns the stored ConfigMap.
-    pub async fn apply(&self, cluster: &mut Cluster, live: Option<&Value>) -> Result<Value> {
-        for kind in self.config.grants.resources.iter().map(|grant| grant.kind()).chain(self.job.clone()) {
+    /// `also_owned` are the kinds of an earlier version that may go on running.
+    pub async fn write_roles(&self, cluster: &mut Cluster, also_owned: &[Kind]) -> Result<()> {
+        let (jobs, grants) = ([self.job.as_slice(), also_owned].concat(), &self.config.grants);
+        for kind in grants.resources.iter().map(|grant| grant.kind()).chain(jobs.clone()) {
             cluster.discover(&kind).await;
         }
-        cluster.set_roles(&self.name, &self.roles(&cluster.namespace, &cluster.plurals)).await?;
+        let roles = roles::for_plugin(&self.name, &cluster.namespace, &jobs, grants, &cluster.plurals);
+        cluster.set_roles(&self.name, &roles).await
+    }
 
+    /// Fails if the ConfigMap has changed since it was read as `live`. Returns it as stored.
+    pub async fn write_config_map(&self, cluster: &Cluster, live: Option<&Value>) -> Result<Value> {
         let mut object = self.config_map(&cluster.namespace);
         let Some(live) = live else { return cluster.apply(&object).await };
         let places = ["data", "binaryData"].into_iter();

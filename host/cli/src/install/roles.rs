@@ -53,19 +53,19 @@ impl Rules {
 const READ: &[&str] = &["get", "list", "watch"];
 
 /// The roles and bindings for the host and for the agents.
-pub fn for_plugin(plugin: &str, namespace: &str, job: Option<&Kind>, grants: &Grants, plurals: &Plurals) -> Vec<Value> {
-    let host = bind(plugin, namespace, names::HOST_SERVICE_ACCOUNT, host_rules(job, grants, plurals));
+pub fn for_plugin(plugin: &str, namespace: &str, jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Vec<Value> {
+    let host = bind(plugin, namespace, names::HOST_SERVICE_ACCOUNT, host_rules(jobs, grants, plurals));
     host.chain(bind(plugin, namespace, names::AGENT_SERVICE_ACCOUNT, agent_rules(grants))).collect()
 }
 
-fn host_rules(job: Option<&Kind>, grants: &Grants, plurals: &Plurals) -> Rules {
+fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
     let target = |kind: &Kind, subresource: &str| Target {
         group: kind.group().into(),
         resource: format!("{}{subresource}", plurals.of(kind)),
         name: None,
     };
     let mut rules = Rules::default();
-    if let Some(job) = job {
+    for job in jobs {
         rules.allow(None, target(job, ""), &["get", "list", "watch", "patch", "delete"]);
         rules.allow(None, target(job, "/status"), &["update", "patch"]);
         rules.allow(None, target(job, "/finalizers"), &["update"]);
@@ -158,7 +158,7 @@ mod tests {
 
     /// One line a rule: account, scope, resource, names, verbs.
     fn rules(job: Option<&Kind>, grants: &str, plurals: &Plurals) -> Vec<String> {
-        let roles = for_plugin("p", "home", job, &yaml::one(grants).unwrap(), plurals);
+        let roles = for_plugin("p", "home", job.cloned().as_slice(), &yaml::one(grants).unwrap(), plurals);
         let mut lines = Vec::new();
         for role in &roles {
             for rule in role["rules"].as_array().into_iter().flatten() {
@@ -181,7 +181,7 @@ mod tests {
 
     #[test]
     fn a_plugin_with_no_kind_and_no_grants_gets_no_role() {
-        assert!(for_plugin("p", "home", None, &Grants::default(), &Plurals::default()).is_empty());
+        assert!(for_plugin("p", "home", &[], &Grants::default(), &Plurals::default()).is_empty());
     }
 
     #[test]

@@ -87,12 +87,18 @@ impl Shipping {
         }
 
         cluster.apply_crds(&package.crds).await?;
-        let stored = package.apply(cluster, live).await?;
+        // If the host refuses this version, the one that runs still needs its own kind.
+        let mut running: Vec<_> =
+            state(cluster, name).await?.manifest.and_then(|it| it.job).iter().map(|job| job.kind()).collect();
+        running.retain(|kind| package.job.as_ref().is_none_or(|job| !job.same_resource(kind)));
+        package.write_roles(cluster, &running).await?;
+        let stored = package.write_config_map(cluster, live).await?;
         if self.no_wait {
             println!("plugin {name} is pushed");
             return Ok(());
         }
-        self.wait(cluster, stored).await
+        self.wait(cluster, stored).await?;
+        if running.is_empty() { Ok(()) } else { package.write_roles(cluster, &[]).await }
     }
 
     async fn wait(&self, cluster: &Cluster, mut stored: Value) -> Result<()> {

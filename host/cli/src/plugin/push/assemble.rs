@@ -6,14 +6,14 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use phasegate_api::names::key;
 use phasegate_api::{Limits, OciSource, PluginConfig, World, yaml};
 use phasegate_contract::Manifest;
-use phasegate_sandbox::{Options, Sandbox, Wasm};
+use phasegate_sandbox::Wasm;
 
 use super::inputs::Inputs;
 use crate::global::printable;
 use crate::install::cluster::{Cluster, core_kind};
 use crate::install::objects;
 use crate::install::package::{Contents, MAX_CONFIG_MAP_BYTES, Package, is_custom, is_plain};
-use crate::plugin::ship;
+use crate::plugin::{local, ship};
 
 const ZSTD_LEVEL: i32 = 19;
 /// No component shrinks from this size into a ConfigMap, and trying takes seconds.
@@ -140,8 +140,7 @@ async fn pull(oci: &OciSource, limits: &Limits, cluster: Option<&Cluster>) -> Re
 }
 
 async fn describe(wasm: &Wasm, limits: &Limits) -> Result<Manifest> {
-    let sandbox = Sandbox::new(Options { compiler: std::env::current_exe()?, cache_dir: None })?;
-    Ok(sandbox.compile(wasm, limits).await?.describe(limits).await?)
+    Ok(local::sandbox()?.compile(wasm, limits).await?.describe(limits).await?)
 }
 
 /// For a new plugin that came with none: what its manifest asks for, which the operator then confirms.

@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use phasegate_api::names::key;
 use phasegate_api::{PluginConfig, yaml};
-use phasegate_bundle::{Bundled, CHANGE_FREEZE, PLUGINS};
 
 use super::Args;
 use crate::global::read_input;
 use crate::install::objects;
+use crate::plugin::local::{self, name_of};
 
 /// Far above any plugin's own limit, which applies once its configuration is known.
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -67,24 +67,14 @@ impl Inputs {
     }
 }
 
-/// A file or folder of the same name comes first.
 fn bundled(source: &Path) -> Option<Inputs> {
-    let is_named = |plugin: &&Bundled| source == Path::new(plugin.name) && !source.exists();
-    PLUGINS.iter().chain([&CHANGE_FREEZE]).find(is_named).map(|plugin| Inputs {
+    local::bundled(source).map(|plugin| Inputs {
         name: plugin.name.into(),
         origin: format!("the bundled {}", plugin.name),
         component: Some(plugin.component.into()),
         default_config: Some(plugin.config),
         ..Inputs::default()
     })
-}
-
-/// The file's name up to its first dot, or for `plugin.wasm` its folder's.
-fn name_of(file: &Path) -> String {
-    let stem = file.file_prefix().filter(|stem| *stem != "plugin");
-    let name = stem.or_else(|| file.parent()?.file_name()).unwrap_or_default();
-    // Cargo writes a crate's dashes as underscores.
-    name.to_string_lossy().to_ascii_lowercase().replace('_', "-")
 }
 
 fn read_component(path: &Path) -> Result<Vec<u8>> {

@@ -1,0 +1,214 @@
+//! The chart, the health checks, the dashboard and the alert rules.
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use phasegate_api::yaml;
+use phasegate_contract::JobKind;
+use serde_json::{Value, json};
+
+use crate::harness::{Rig, SYSTEM, eventually, phasegate, repository, run, tool};
+use crate::install::{EDGE, upgrade_job};
+
+fn file(path: &str) -> String {
+    std::fs::read_to_string(repository("deploy").join(path)).unwrap()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Health {
+    Healthy,
+    Progressing,
+    Degraded,
+}
+
+struct Case {
+    api_version: String,
+    kind: String,
+    status: Value,
+    expected: Health,
+}
+
+/// A plugin that runs, one that was refused, and every phase that a bundled plugin declares.
+async fn health_cases(rig: &Rig) -> Vec<Case> {
+    let plugin = |status: &Value, expected| Case {
+        api_version: "phasegate.dev/v1alpha1".into(),
+        kind: "PluginStatus".into(),
+        status: json!({"conditions": status["conditions"]}),
+        expected,
+    };
+    let mut cases = vec![Case { status: json!({}), ..plugin(&Value::Null, Health::Progressing) }];
+    for status in rig.list("PluginStatus").await {
+        cases.push(plugin(&status["status"], Health::Healthy));
+        let job: JobKind = serde_json::from_value(status["status"]["manifest"]["job"].clone()).unwrap();
+        for phase in job.transitions.values().flatten().collect::<BTreeSet<_>>() {
+            let expected = match (job.succeeded.contains(phase), job.failed.contains(phase)) {
+                (true, _) => Health::Healthy,
+                (_, true) => Health::Degraded,
+                _ => Health::Progressing,
+            };
+            let status = json!({job.phase_field.trim_start_matches("/status/"): phase});
+            cases.push(Case { api_version: job.api_version.clone(), kind: job.kind.clone(), status, expected });
+        }
+    }
+    rig.put_plugin("change-freeze", b"corrupt", "appliesTo: [None]").await;
+    rig.apply(&file("gitops/plugin-status.yaml")).await;
+    rig.plugin_refused("change-freeze").await;
+    cases.push(plugin(&rig.get("PluginStatus", &format!("{SYSTEM}/change-freeze")).await["status"], Health::Degraded));
+    cases
+}
+
+/// Flux's expressions are CEL, so the API server can judge them, as an admission policy.
+async fn check_flux(rig: &Rig, cases: &[Case]) {
+    let flux: Value = yaml::one(file("gitops/flux.yaml")).unwrap();
+    let mut validations = Vec::new();
+    for case in cases {
+        let mut checks = flux["spec"]["healthCheckExprs"].as_array().unwrap().iter();
+        let check = checks
+            .find(|check| check["apiVersion"] == case.api_version && check["kind"] == case.kind)
+            .expect(&case.kind);
+        for (field, holds) in
+            [("current", case.expected == Health::Healthy), ("failed", case.expected == Health::Degraded)]
+        {
+            let expression =
+                format!("[dyn({})].all(status, ({}) == {holds})", case.status, check[field].as_str().unwrap());
+            validations.push(json!({"expression": expression}));
+        }
+    }
+    // The API server reports the first that fails.
+    validations.push(json!({"expression": "false", "message": "all others hold"}));
+    let rule =
+        json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["podtemplates"]});
+    let policy = |kind, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "flux"}, "spec": spec});
+    rig.apply_value(&policy(
+        "ValidatingAdmissionPolicy",
+        json!({"matchConstraints": {"resourceRules": [rule]}, "validations": validations}),
+    ))
+    .await;
+    rig.apply_value(&policy(
+        "ValidatingAdmissionPolicyBinding",
+        json!({"policyName": "flux", "validationActions": ["Deny"]}),
+    ))
+    .await;
+    let probe = "{apiVersion: v1, kind: PodTemplate, metadata: {name: p}, template: {spec: {containers: [{name: c, image: i}]}}}";
+    let create =
+        async || rig.kubectl_with_input(&["create", "--dry-run=server", "-f", "-"], &format!("---\n{probe}")).await;
+    let error =
+        eventually("the policy", async || Some(create().await).filter(|output| output.code != Some(0))).await.stderr;
+    assert!(error.contains("all others hold"), "{error}");
+}
+
+fn metric_names(text: &str) -> BTreeSet<&str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| word.starts_with("phasegate_")).collect()
+}
+
+#[tokio::test]
+async fn monitoring_and_health_checks_speak_of_what_the_host_really_reports() {
+    let rig = Rig::start("all").await;
+    rig.apply_value(&upgrade_job("waits", &rig.simulated_nodes("edge", 1, &[EDGE]).await, "")).await;
+    let used = file("monitoring/alerts.yaml") + &file("monitoring/dashboard.json");
+    assert!(metric_names(&used).len() > 5);
+    let all_served = async || {
+        let page = rig.host_page("/metrics").await.1;
+        let samples: String = page.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
+        let missing = &metric_names(&used) - &metric_names(&samples);
+        if missing.is_empty() { Ok(()) } else { Err(format!("{missing:?}")) }
+    };
+    eventually("every metric that the rules and the dashboard use", all_served).await;
+    check_flux(&rig, &health_cases(&rig).await).await;
+}
+
+mod tools {
+    use super::*;
+
+    async fn output(name: &str, arguments: &[&str], input: &str) -> crate::harness::Output {
+        let mut command = Command::new(tool(name));
+        command.args(arguments).current_dir(repository("deploy")).env("KUBECONFIG", "/nonexistent/kubeconfig");
+        run(command, input).await
+    }
+
+    /// Without what only one of the two ways has: the namespace, the hook and the components that it brings.
+    /// Helm also writes whole numbers without a fraction.
+    fn comparable(text: &str) -> Vec<Value> {
+        let mut objects: Vec<Value> = yaml::all(text.replace(".0\n", "\n")).unwrap();
+        objects.retain(|object| object["kind"] != "Namespace" && object["kind"] != "Job");
+        for object in &mut objects {
+            json_patch::merge(
+                object,
+                &json!({"binaryData": null, "metadata": {"annotations": {"helm.sh/resource-policy": null}}}),
+            );
+        }
+        objects.sort_by_key(|object| format!("{} {}", object["kind"], object["metadata"]["name"]));
+        objects
+    }
+
+    #[tokio::test]
+    #[ignore = "needs tools"]
+    async fn helm_and_install_make_the_same_objects() {
+        let folder = tempfile::tempdir().unwrap();
+        let chart = folder.path().to_str().unwrap();
+        run(phasegate(&["install", "--plugins", "all", "--chart", chart]), "").await.ok();
+        output("helm", &["lint", "--strict", "--kube-version=1.31.0", chart], "").await.ok();
+        let template = async |values: &str| {
+            output("helm", &["template", "any", chart, "-n", "ops", "--kube-version=1.31.0", "-f", "-"], values).await
+        };
+        for (values, arguments) in [
+            ("plugins: [all]", "--plugins all"),
+            ("{plugins: [node-upgrade], image: 'r.example/p:1'}", "--plugins node-upgrade --image r.example/p:1"),
+            ("{host: {enabled: false}, agent: {enabled: false}}", "--plugins none --no-workloads"),
+        ] {
+            let arguments: Vec<_> =
+                ["install", "--print", "-n", "ops"].into_iter().chain(arguments.split(' ')).collect();
+            let (helm, ours) =
+                (comparable(&template(values).await.ok()), comparable(&run(phasegate(&arguments), "").await.ok()));
+            assert_eq!(helm.len(), ours.len(), "{values}");
+            for (helm, ours) in helm.iter().zip(&ours) {
+                assert!(helm == ours, "{values}: {} differs: {}", ours["metadata"], json_patch::diff(ours, helm));
+            }
+        }
+
+        let values = "{plugins: [node-upgrade], pluginConfig: {node-upgrade: {rollout: {concurrency: 3}}}, agent: {container: {args: [x]}}}";
+        let objects = comparable(&template(values).await.ok());
+        let find = |kind| objects.iter().find(|object| object["kind"] == kind).unwrap();
+        let config: Value = yaml::one(find("ConfigMap")["data"]["config.yaml"].as_str().unwrap()).unwrap();
+        assert!(config["rollout"]["concurrency"] == 3 && config["grants"].is_object(), "{config}");
+        assert_eq!(find("DaemonSet")["spec"]["template"]["spec"]["containers"][0]["args"], json!(["x"]));
+        assert!(template("plugins: [nope]").await.failed().contains(r#"no plugin "nope" is bundled"#));
+    }
+
+    #[tokio::test]
+    #[ignore = "needs tools"]
+    async fn promtool_accepts_the_alert_rules_and_the_dashboards_queries() {
+        output("promtool", &["test", "rules", "monitoring/alerts.test.yaml"], "").await.ok();
+        let dashboard: Value =
+            serde_json::from_str(&file("monitoring/dashboard.json").replace("$__rate_interval", "5m")).unwrap();
+        let queries = dashboard["panels"].as_array().unwrap().iter().map(|panel| &panel["targets"][0]["expr"]);
+        let rules: Vec<_> = queries
+            .enumerate()
+            .map(|(index, query)| json!({"record": format!("panel{index}"), "expr": query}))
+            .collect();
+        let rules = json!({"groups": [{"name": "dashboard", "rules": rules}]}).to_string();
+        output("promtool", &["check", "rules", "monitoring/alerts.yaml", "/dev/stdin"], &rules).await.ok();
+    }
+
+    fn lua(value: &Value) -> String {
+        let table = |entries: Vec<String>| format!("{{{}}}", entries.join(","));
+        match value {
+            Value::Array(items) => table(items.iter().map(lua).collect()),
+            Value::Object(fields) => table(fields.iter().map(|(key, value)| format!("{key}={}", lua(value))).collect()),
+            other => other.to_string(),
+        }
+    }
+
+    #[tokio::test]
+    #[ignore = "needs tools"]
+    async fn argo_cds_scripts_judge_every_phase() {
+        let argo: Value = yaml::one(file("gitops/argocd.yaml")).unwrap();
+        for Case { api_version, kind, status, expected } in health_cases(&Rig::start("all").await).await {
+            let group = api_version.split('/').next().unwrap();
+            let script = argo["data"][format!("resource.customizations.health.{group}_{kind}")].as_str().expect(&kind);
+            let program = format!("obj = {{status = {}}}\nio.write((function()\n{script}end)().status)", lua(&status));
+            assert_eq!(output("lua", &["-"], &program).await.ok(), format!("{expected:?}"), "{kind} {status}");
+        }
+    }
+}
