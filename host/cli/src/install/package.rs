@@ -143,7 +143,8 @@ impl Package {
 /// The host checks grants too, but only after they have become roles.
 fn check_grants(PluginConfig { grants, .. }: &PluginConfig) -> Result<()> {
     for grant in &grants.resources {
-        let is_kind = !grant.kind.is_empty() && is_plain(&grant.kind) && grant.api_version.splitn(2, '/').all(is_plain);
+        let is_word = !grant.kind.is_empty() && !grant.kind.contains('.') && is_plain(&grant.kind);
+        let is_kind = is_word && grant.api_version.splitn(2, '/').all(is_plain);
         ensure!(is_kind, "{} is not one kind; name each by its apiVersion and kind", grant.kind());
     }
     let of_secrets = grants.secrets.iter().filter_map(|pattern| Some(pattern.split_once('/')?.0));
@@ -207,6 +208,7 @@ mod tests {
         for grants in [
             "resources: [{apiVersion: '*/v1', kind: Pod, verbs: [get]}]",
             "resources: [{apiVersion: v1, kind: Pod, verbs: [get], namespaces: ['a/../b']}]",
+            "resources: [{apiVersion: v1, kind: Pod., verbs: [get]}]",
             "secrets: ['*/key']",
         ] {
             let contents = Contents { config: format!("grants: {{{grants}}}"), ..Contents::default() };

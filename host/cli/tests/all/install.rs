@@ -195,6 +195,11 @@ async fn a_rollout_survives_a_reinstall_and_removal_leaves_no_finalizer_or_cordo
         let metadata = json!({"name": name, "finalizers": ["example.com/theirs"]});
         let spec = json!({"nodeName": nodes[node], "containers": [{"name": "c", "image": "i"}]});
         rig.apply_value(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})).await;
+        // As a plugin does to a pod that it works on.
+        let patch = json!({"metadata": {"finalizers": ["example.com/theirs", "example.com/a-plugins"]}}).to_string();
+        rig.kubectl(&["patch", "pod", name, "--type=merge", "--field-manager", names::MANAGER, "-p", &patch])
+            .await
+            .ok();
         rig.patch_status("Pod", name, json!({"phase": "Running"})).await;
         job["metadata"]["finalizers"] = json!(["example.com/theirs"]);
         rig.apply_value(&job).await;
@@ -210,9 +215,6 @@ async fn a_rollout_survives_a_reinstall_and_removal_leaves_no_finalizer_or_cordo
 
     start_draining("third", 1).await;
     rig.patch("Node", &nodes[2], json!({"spec": {"unschedulable": true}})).await;
-    // As a plugin does to a pod that it works on.
-    let patch = json!({"metadata": {"finalizers": ["example.com/theirs", "example.com/a-plugins"]}}).to_string();
-    rig.kubectl(&["patch", "pod", "third", "--type=merge", "--field-manager", names::MANAGER, "-p", &patch]).await.ok();
     rig.kill_host();
     let output = rig.phasegate(&["uninstall"]).await;
     assert!(output.stderr.contains("NodeUpgradeJob third is unfinished"), "{output:?}");
