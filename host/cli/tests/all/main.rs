@@ -1,5 +1,6 @@
 //! Tests that run the built `phasegate` against real parts. One binary, one module per topic.
 
+mod deploy;
 mod push;
 mod install;
 mod agent;
