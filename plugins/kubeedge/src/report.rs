@@ -168,6 +168,8 @@ fn shed(status: &mut Status) {
     }
 }
 
+/// As stored: the API server writes `<`, `>` and `&` as six-byte escapes.
 fn size(status: &Status) -> usize {
-    serde_json::to_vec(status).map_or(0, |json| json.len())
+    let json = serde_json::to_vec(status).unwrap_or_default();
+    json.iter().map(|byte| if matches!(byte, b'<' | b'>' | b'&') { 6 } else { 1 }).sum()
 }

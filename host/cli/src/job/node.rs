@@ -71,16 +71,20 @@ impl NodeView {
         }
         render::section(&mut lines, "Waiting", text::waits(&self.waits));
         let nobody = self.held_by.is_empty().then(|| "no job".to_owned());
-        render::section(&mut lines, "Held by", self.held_by.iter().map(Holder::describe).chain(nobody).collect());
+        render::section(
+            &mut lines,
+            "Held by",
+            self.held_by.iter().map(|holder| holder.describe(&self.node.name)).chain(nobody).collect(),
+        );
         lines
     }
 }
 
 impl Holder {
-    fn describe(&self) -> String {
+    fn describe(&self, node: &str) -> String {
         let how = match (&self.runner, self.phase.is_final()) {
             (Some(runner), true) => format!(
-                "{}, but {runner} has not reported; `phasegate job skip noderollout/{} --node NAME` releases the node",
+                "{}, but {runner} has not reported; `phasegate job skip noderollout/{} --node {node}` releases the node",
                 self.phase,
                 phasegate_api::NodeRollout::name_for(&self.job),
             ),

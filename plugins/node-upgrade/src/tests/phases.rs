@@ -152,8 +152,8 @@ fn a_huge_job_sheds_successes_first_and_keeps_exact_totals() {
     let status = bench.status(nodes, None);
     assert!(status["nodeStatus"][0]["actionFlow"].is_null() && status["nodeStatus"][2500]["actionFlow"].is_array());
 
-    let nodes = vec![because("bad", NodeState::Failed, None, &"no ".repeat(100)); 5000];
+    let nodes = vec![because("bad", NodeState::Failed, None, &"<no> ".repeat(60)); 5000];
     let status = bench.status(nodes, Some(Ending::ToleranceExceeded));
     assert_eq!(status["summary"], json!({"nodes": 5000, "succeeded": 0, "failed": 5000, "skipped": 0}));
-    assert!((400_000..800_000).contains(&status.to_string().len()));
+    assert!((400_000..800_000).contains(&status.to_string().replace(['<', '>'], "escape").len()));
 }

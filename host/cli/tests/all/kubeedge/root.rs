@@ -101,7 +101,7 @@ async fn upgrade(rig: &Rig, node: &RealNode) {
         ["v1.0.0", "v2.0.0", "v2.0.0"]
     );
 
-    let entry = run(rig, to("bad", "v3.0.0", Value::Null)).await["nodeStatus"][0].take();
+    let entry = run(rig, to("bad", "v3.0.0", json!({"value": digests[1]}))).await["nodeStatus"][0].take();
     assert!(
         actions(&entry).ends_with("Upgrade=False RollBack=True") && text(&entry["reason"]).contains("unhealthy"),
         "{entry}"
