@@ -1,5 +1,6 @@
 //! `cargo xtask`: builds, tests and packages Phasegate.
 
+mod bench;
 mod dist;
 mod plugins;
 mod test;
@@ -23,6 +24,8 @@ enum Task {
     },
     /// Run the unit and integration tests
     Test(test::Args),
+    /// Measure speed and memory beside their baselines
+    Bench(bench::Args),
     /// Build the bundled plugins into plugins/bundle, and all CRDs into crds/
     Plugins(plugins::Args),
     /// Run clippy on the plugins as they are compiled for Wasm
@@ -42,6 +45,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo { keep } => demo(keep),
         Task::Test(args) => test::run(args),
+        Task::Bench(args) => bench::run(args),
         Task::Plugins(args) => plugins::run(args),
         Task::ClippyWasm => plugins::clippy(),
         Task::Dist(args) => dist::run(args),

@@ -75,10 +75,12 @@ impl Reads for TrackedReads {
         if let Some(progress) = self.host.board.read(&self.job.uid, &self.interest) {
             return Ok(Some(progress));
         }
-        // A rollout that has not been looked at yet must not read as no rollout.
+        // At the start of a term, progress that exists but has not been worked out again must not read as none.
         let rollouts = self.host.cache.store_of::<NodeRollout>();
-        match rollouts.get(None, &NodeRollout::name_for(&self.job), &self.interest)? {
-            Some(rollout) => Err(Unavailable(format!("NodeRollout {} has not validated its nodes yet", rollout.name))),
+        let stored = rollouts.get(None, &NodeRollout::name_for(&self.job), &self.interest)?;
+        let is_validated = |rollout: Arc<NodeRollout>| rollout.status.as_ref().is_some_and(|status| status.validated);
+        match stored.filter(|rollout| rollout.view().map_or(true, is_validated)) {
+            Some(rollout) => Err(Unavailable(format!("the host has not read NodeRollout {} yet", rollout.name))),
             None => Ok(None),
         }
     }

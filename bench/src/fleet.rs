@@ -1,0 +1,165 @@
+//! One NodeUpgradeJob on simulated nodes, beside a bare client that makes the same three writes for each.
+//!
+//! Each measurement has a cluster of its own, with the same nodes in it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{AsyncReadExt, StreamExt, TryStreamExt};
+use kube::api::{ListParams, Patch, PatchParams, PostParams};
+use kube::{Api, ResourceExt};
+use phasegate_api::{NodeTask, NodeTaskStatus, TaskPhase};
+use serde_json::json;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::site::{DEADLINE, KUBEEDGE, Site, cpu_time, memory, node_name, poll, versions};
+use crate::{plot, table};
+
+const CONCURRENCY: usize = 100;
+const WORK: Duration = Duration::from_millis(100);
+
+struct Upgrade {
+    time: Duration,
+    host_cpu: Duration,
+    writes_per_node: f64,
+    bytes_per_node: f64,
+    peak_memory: f64,
+    /// One finished task, for the bare client to copy.
+    task: NodeTask,
+}
+
+pub async fn run(binary: &Path, plot_file: Option<&Path>) -> Result<()> {
+    let (mut points, mut bytes_at_500) = (Vec::new(), f64::NAN);
+    for nodes in [100, 500, 1000, 2500, 5000] {
+        let upgrade = upgrade(&site(binary, nodes).await?, nodes).await?;
+        let bare = bare_client(&site(binary, nodes).await?, nodes, &upgrade.task).await?;
+        let work = format!("Upgrade of {nodes} nodes (host CPU {})", table::time(upgrade.host_cpu));
+        match nodes {
+            500 => bytes_at_500 = upgrade.bytes_per_node,
+            1000 | 5000 => {
+                table::against(&work, upgrade.time, ("bare client", bare), 1.3);
+                table::within("API writes for it", upgrade.writes_per_node, 3.1, "a node");
+            }
+            _ => {}
+        }
+        if nodes == 5000 {
+            let (ratio, baseline) = (upgrade.bytes_per_node / bytes_at_500, format!("500 nodes: {bytes_at_500:.0}"));
+            let measured = format!("{:.0} a node", upgrade.bytes_per_node);
+            table::row("Bytes written for it", &measured, &baseline, Some(ratio), "at most 1.5×", ratio <= 1.5);
+        }
+        points.push(plot::Point { nodes, phasegate: upgrade.time, bare });
+    }
+    plot_file.map_or(Ok(()), |file| Ok(std::fs::write(file, plot::svg(&points))?))
+}
+
+pub async fn with_watches(binary: &Path) -> Result<()> {
+    let upgrade = {
+        let site = site(binary, 1000).await?;
+        let _watches = watch_each_node(&site, 1000).await?;
+        upgrade(&site, 1000).await?
+    };
+    let site = site(binary, 1000).await?;
+    let _watches = watch_each_node(&site, 1000).await?;
+    let bare = bare_client(&site, 1000, &upgrade.task).await?;
+    table::against("Upgrade of 1000 nodes, one watch each", upgrade.time, ("bare client", bare), 1.3);
+    Ok(())
+}
+
+pub async fn peak_memory(binary: &Path) -> Result<()> {
+    let site = Site::start(binary, "all").await?;
+    site.add_nodes(5000).await?;
+    let pod = |index: usize| {
+        let metadata = json!({"name": format!("shop-{index}"), "namespace": "default", "labels": {"app": "shop"}});
+        let spec = json!({"nodeName": node_name(index % 5000), "containers": [{"name": "main", "image": "shop:1"}]});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+    };
+    site.create_all((0..25_000).map(pod)).await?;
+    let peak = upgrade(&site, 5000).await?.peak_memory;
+    table::within("Host memory at the peak of 5000 nodes, six plugins, 25000 other pods", peak, 200.0, "MiB");
+    Ok(())
+}
+
+async fn site(binary: &Path, nodes: usize) -> Result<Site> {
+    let site = Site::start(binary, "node-upgrade").await?;
+    site.add_nodes(nodes).await?;
+    Ok(site)
+}
+
+async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
+    let simulator = site.spawn("simulate", &mut site.command(&["dev", "simulate", "--delay", "100ms"]))?;
+    let host = site.host(&[]).await?;
+    // Both have listed the nodes when they stop using the processor.
+    let mut last = None;
+    poll(async || {
+        tokio::time::sleep(Duration::from_millis(400)).await;
+        let used = cpu_time(&host)? + cpu_time(&simulator)?;
+        Ok(last.replace(used) == Some(used))
+    })
+    .await?;
+
+    let jobs = versions(site.api(KUBEEDGE, "NodeUpgradeJob", None));
+    let (before, cpu_before, start) = (site.writes().await?, cpu_time(&host)?, Instant::now());
+    let spec = json!({"version": "v9.9.9", "labelSelector": {}, "concurrency": CONCURRENCY});
+    site.create(json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "metadata": {"name": "up"}, "spec": spec}))
+        .await?;
+    let phases = jobs.map(|mut job| job.data["status"]["phase"].take());
+    let mut ends = phases.filter(|phase| std::future::ready(phase == "Completed" || phase == "Failure"));
+    let end = tokio::time::timeout(DEADLINE, ends.next()).await?;
+    let (time, host_cpu, after) = (start.elapsed(), cpu_time(&host)? - cpu_before, site.writes().await?);
+
+    let tasks = Api::<NodeTask>::all(site.cluster.client()).list(&ListParams::default()).await?.items;
+    let succeeded = tasks.iter().filter(|task| task.phase() == TaskPhase::Succeeded).count();
+    ensure!(end == Some("Completed".into()) && succeeded == nodes, "{succeeded} of {nodes} nodes succeeded");
+    Ok(Upgrade {
+        time,
+        host_cpu,
+        writes_per_node: (after.0 - before.0) / nodes as f64,
+        bytes_per_node: (after.1 - before.1) / nodes as f64,
+        peak_memory: memory(&host, "VmHWM")?,
+        task: tasks.into_iter().next().context("no task")?,
+    })
+}
+
+/// Create, claim, work, report: with the real task's bodies, and no controller, plugin or watch.
+async fn bare_client(site: &Site, nodes: usize, model: &NodeTask) -> Result<Duration> {
+    let tasks = Api::<NodeTask>::all(site.cluster.client());
+    let claimed = NodeTaskStatus { phase: TaskPhase::Running, claim: Some("bare".into()), ..Default::default() };
+    let one_node = async |index: usize| {
+        let mut task = NodeTask::new(&format!("task-{index}"), model.spec.clone());
+        (task.metadata.labels, task.metadata.finalizers) =
+            (model.metadata.labels.clone(), model.metadata.finalizers.clone());
+        (task.metadata.owner_references, task.spec.node_name) =
+            (model.metadata.owner_references.clone(), node_name(index));
+        let report = async |task: NodeTask, status| {
+            let patch = json!({"metadata": {"resourceVersion": task.resource_version()}, "status": status});
+            tasks.patch_status(&task.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await
+        };
+        let task = report(tasks.create(&PostParams::default(), &task).await?, Some(&claimed)).await?;
+        tokio::time::sleep(WORK).await;
+        report(task, model.status.as_ref()).await.map(drop)
+    };
+    let start = Instant::now();
+    futures::stream::iter(0..nodes).map(one_node).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
+    Ok(start.elapsed())
+}
+
+/// The watches that real agents hold, read and discarded.
+async fn watch_each_node(site: &Site, nodes: usize) -> Result<Vec<AbortOnDropHandle<()>>> {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
+    rustix::process::setrlimit(
+        rustix::process::Resource::Nofile,
+        rustix::process::Rlimit { current: limit.maximum, ..limit },
+    )?;
+    let mut watches = Vec::new();
+    for node in (0..nodes).map(node_name) {
+        let path = format!("/apis/phasegate.dev/v1alpha1/nodetasks?watch=true&fieldSelector=spec.nodeName%3D{node}");
+        let mut events =
+            Box::pin(site.cluster.client().request_stream(http::Request::get(path).body(Vec::new())?).await?);
+        watches.push(AbortOnDropHandle::new(tokio::spawn(async move {
+            let mut buffer = [0; 4096];
+            while events.read(&mut buffer).await.is_ok_and(|length| length > 0) {}
+        })));
+    }
+    Ok(watches)
+}

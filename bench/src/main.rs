@@ -1,0 +1,66 @@
+//! `cargo xtask bench`: measures each piece of work beside its baseline, in one run, and prints the ratios.
+
+mod fleet;
+mod footprint;
+mod gate;
+mod pipelines;
+mod plot;
+mod reload;
+mod site;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+/// Measures Phasegate beside its baselines. Run it on an idle Linux machine.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench")]
+struct Args {
+    /// What to measure [default: everything]
+    groups: Vec<Group>,
+    /// Write the plot of time against fleet size to this SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// The `phasegate` to measure
+    #[arg(long, value_name = "FILE")]
+    binary: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Group {
+    /// One gate call, beside bare wasmtime and a webhook
+    Gate,
+    /// Plugin sizes, and the memory of an idle host and agent
+    Footprint,
+    /// The time of a reload, and memory over 500 of them
+    Reload,
+    /// An upgrade of 100 to 5,000 nodes, beside a bare client
+    Fleet,
+    /// The 1,000-node upgrade with one watch per node
+    Watches,
+    /// The host's peak memory in the 5,000-node upgrade, among 25,000 pods
+    Peak,
+    /// 100 and 1,000 KusciaJobs
+    Pipelines,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    phasegate_client::use_ring();
+    let Args { groups, plot, binary } = Args::parse();
+    table::heading();
+    for group in Group::value_variants().iter().filter(|group| groups.is_empty() || groups.contains(group)) {
+        match group {
+            Group::Gate => gate::run(&binary).await?,
+            Group::Footprint => footprint::run(&binary).await?,
+            Group::Reload => reload::run(&binary).await?,
+            Group::Fleet => fleet::run(&binary, plot.as_deref()).await?,
+            Group::Watches => fleet::with_watches(&binary).await?,
+            Group::Peak => fleet::peak_memory(&binary).await?,
+            Group::Pipelines => pipelines::run(&binary).await?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! Many KusciaJobs of four tasks each, with pods that succeed as soon as they are made.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use futures::StreamExt;
+use kube::ResourceExt;
+use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
+use serde_json::{Value, json};
+
+use crate::site::{DEADLINE, Site, cpu_time, versions};
+use crate::table;
+
+pub const KUSCIA: &str = "kuscia.secretflow/v1alpha1";
+pub const NAMESPACE: &str = "cross-domain";
+
+pub async fn run(binary: &Path) -> Result<()> {
+    let (few, many) = (per_job(binary, 100).await?, per_job(binary, 1000).await?);
+    table::against("Time for each of 1000 KusciaJobs", many.0, ("of 100", few.0), 1.3);
+    table::against("Host CPU for each", many.1, ("of 100", few.1), 1.3);
+    Ok(())
+}
+
+/// The namespaces and the AppImage that the jobs name.
+pub async fn prepare(site: &Site) -> Result<()> {
+    site.create_all(
+        [NAMESPACE, "east", "west"]
+            .into_iter()
+            .map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})),
+    )
+    .await?;
+    let template = json!({"name": "any", "spec": {"containers": [{"name": "main", "workingDir": "/work"}]}});
+    let spec = json!({"image": {"name": "app", "tag": "1"}, "deployTemplates": [template]});
+    site.create(json!({"apiVersion": KUSCIA, "kind": "AppImage", "metadata": {"name": "app"}, "spec": spec}))
+        .await
+        .map(drop)
+}
+
+/// `east` starts it, and `west` runs its tasks.
+pub fn job(index: usize) -> Value {
+    let graph: [(&str, &[&str]); 4] = [("load", &[]), ("fit", &["load"]), ("stat", &["load"]), ("emit", &["fit"])];
+    let tasks = graph.map(|(alias, dependencies)| {
+        json!({"alias": alias, "dependencies": dependencies, "appImage": "app", "taskInputConfig": "{}", "parties": [{"domainID": "west"}]})
+    });
+    let metadata = json!({"name": format!("job-{index}"), "namespace": NAMESPACE});
+    let spec = json!({"initiator": "east", "maxParallelism": 2, "tasks": tasks});
+    json!({"apiVersion": KUSCIA, "kind": "KusciaJob", "metadata": metadata, "spec": spec})
+}
+
+/// Time and host CPU.
+async fn per_job(binary: &Path, jobs: u32) -> Result<(Duration, Duration)> {
+    let site = Site::start(binary, "kuscia-job,kuscia-task").await?;
+    prepare(&site).await?;
+    let host = site.host(&[]).await?;
+    let (cpu_before, start) = (cpu_time(&host)?, Instant::now());
+    let finish = async {
+        site.create_all((0..jobs as usize).map(job)).await?;
+        let (mut versions, mut succeeded) = (versions(site.api(KUSCIA, "KusciaJob", None)), HashSet::new());
+        while succeeded.len() < jobs as usize
+            && let Some(job) = versions.next().await
+        {
+            ensure!(job.data["status"]["phase"] != "Failed", "a job failed: {}", job.data["status"]);
+            succeeded.extend((job.data["status"]["phase"] == "Succeeded").then(|| job.name_any()));
+        }
+        Ok(())
+    };
+    let pods = versions(site.api("v1", "Pod", None)).for_each_concurrent(64, |pod| play_kubelet(&site, pod));
+    tokio::select! {
+        finished = tokio::time::timeout(DEADLINE, finish) => finished??,
+        () = pods => anyhow::bail!("the watch of pods ended"),
+    }
+    Ok((start.elapsed() / jobs, (cpu_time(&host)? - cpu_before) / jobs))
+}
+
+async fn play_kubelet(site: &Site, pod: DynamicObject) {
+    if pod.data["spec"]["nodeName"].is_null() {
+        let (api, name) = (site.api("v1", "Pod", pod.metadata.namespace.as_deref()), pod.name_any());
+        let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": "node"}});
+        let _: kube::Result<Value> = api.create_subresource("binding", &name, &PostParams::default(), &binding).await;
+        let succeeded = Patch::Merge(json!({"status": {"phase": "Succeeded"}}));
+        if let Err(error) = api.patch_status(&name, &PatchParams::default(), &succeeded).await {
+            eprintln!("cannot finish pod {name}: {error}");
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The results, as rows of a Markdown table.
+
+use std::time::Duration;
+
+pub fn heading() {
+    println!("| Work | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|");
+}
+
+pub fn row(work: &str, measured: &str, baseline: &str, ratio: Option<f64>, target: &str, reached: bool) {
+    let ratio = ratio.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default();
+    let verdict = if reached { "" } else { ": **missed**" };
+    println!("| {work} | {measured} | {baseline} | {ratio} | {target}{verdict} |");
+}
+
+/// A time that should be at most `most` times its baseline.
+pub fn against(work: &str, measured: Duration, baseline: (&str, Duration), most: f64) {
+    let ratio = measured.div_duration_f64(baseline.1);
+    let baseline = format!("{}: {}", baseline.0, time(baseline.1));
+    row(work, &time(measured), &baseline, Some(ratio), &format!("at most {most}×"), ratio <= most);
+}
+
+/// A figure with a limit of its own.
+pub fn within(work: &str, measured: f64, most: f64, unit: &str) {
+    let decimals = if measured < 10.0 { 2 } else { 0 };
+    row(work, &format!("{measured:.decimals$} {unit}"), "", None, &format!("at most {most}"), measured <= most);
+}
+
+pub fn time(duration: Duration) -> String {
+    format!("{duration:.1?}")
+}
+
+pub fn median(mut samples: Vec<Duration>) -> Duration {
+    samples.sort();
+    samples[samples.len() / 2]
+}
