@@ -1,12 +1,12 @@
 //! The `phasegate` command.
 
-mod demo;
 mod agent;
-mod job;
 mod cli;
+mod demo;
 mod dev;
 mod global;
 mod install;
+mod job;
 mod plugin;
 mod run;
 mod uninstall;

@@ -1,18 +1,18 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
-pub mod diff;
-pub mod logs;
-pub mod recorded;
 pub mod build;
-pub mod new;
-pub mod rollback;
-pub mod push;
-pub mod list;
-pub mod ship;
+pub mod diff;
 pub mod inspect;
-pub mod test;
+pub mod list;
 pub mod local;
+pub mod logs;
+pub mod new;
+pub mod push;
+pub mod recorded;
 pub mod remove;
+pub mod rollback;
+pub mod ship;
+pub mod test;
 
 use anyhow::Result;
 
