@@ -214,6 +214,9 @@ async fn a_deleted_node_fails_alone(rig: &Rig) {
 
 async fn a_stage_waits_for_the_one_before(rig: &Rig, tasks: &History) {
     let nodes = edge_nodes(rig, "staged", 3, &[]).await;
+    for node in &nodes {
+        rig.patch_status("Node", node, json!({"nodeInfo": {"kubeletVersion": "v1.34.3-kubeedge-v1.22.0"}})).await;
+    }
     relabel(rig, "staged-1", label::SIMULATE_FAIL, "backup").await;
     let mut manifest = Job::manifest("staged", &nodes, "{concurrency: 2, failureTolerance: 50%}");
     manifest["metadata"]["annotations"]["phasegate.dev/staged"] = "true".into();
