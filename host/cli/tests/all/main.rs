@@ -1,5 +1,6 @@
 //! Tests that run the built `phasegate` against real parts. One binary, one module per topic.
 
+mod rollouts;
 mod deploy_dist;
 mod deploy;
 mod push;
