@@ -12,7 +12,6 @@ mod cordons;
 mod dispatch;
 mod drain;
 mod duties;
-mod first_reads;
 mod gates;
 mod operations;
 mod plan;

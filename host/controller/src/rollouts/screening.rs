@@ -15,7 +15,6 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::Rollouts;
-use super::first_reads::FirstReads;
 use super::gates::{MIN_HOLD, RETRY_AFTER, judges};
 use super::worker::{Job, Pass};
 use crate::backoff::Backoff;
@@ -232,10 +231,7 @@ impl Screener {
         interest: &Arc<Interest>,
     ) -> Option<Vec<(String, Vec<Verdict>)>> {
         let (host, frozen) = (self.rollouts.host.clone(), self.frozen_job(board));
-        let mut calls = Calls::new(&host, &job.reference, &owner.kind, interest);
-        if purpose == Purpose::Validate {
-            calls.env.reads = Arc::new(FirstReads(calls.env.reads));
-        }
+        let calls = Calls::new(&host, &job.reference, &owner.kind, interest);
         let mut all = Vec::new();
         for (index, Guard { name, mode, plugin }) in judges(job, owner).into_iter().enumerate() {
             // A guard that is not running holds the whole job at its gate.
