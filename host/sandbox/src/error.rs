@@ -33,7 +33,7 @@ pub enum LoadError {
     )]
     NotGranted { plugin: String, missing: Vec<String> },
     /// The plugin's own words.
-    #[error("the plugin refuses its settings: {0}")]
+    #[error("the plugin refuses its settings: {}", phasegate_api::yaml::explain_unknown_key(.0, ""))]
     Settings(String),
     /// The machine's fault, not the plugin's, so another try may work.
     #[error("{0}")]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use phasegate_api::{PluginConfig, World, yaml};
+use phasegate_api::{PluginConfig, World};
 use phasegate_contract::{JobKind, Kind, ObjectRef, Timestamp};
 use serde_json::{Map, Value};
 
@@ -46,9 +46,6 @@ impl Case {
         match self.load(component, config).await {
             Err(LoadError::Settings(why)) if functions == [Function::CheckSettings] => {
                 actual.insert("error".into(), why.into());
-            }
-            Err(LoadError::Settings(why)) => {
-                return Err(LoadError::Settings(yaml::explain_unknown_key(&why, "")).into());
             }
             loaded => {
                 let plugin = loaded?;
