@@ -72,8 +72,7 @@ impl Worker {
             (Duty::Wait { until, .. }, _) => pass.wake_at(until),
             (Duty::WriteStatus(status), _) => self.operations.start(key, write_status(writer, it, status)),
             (Duty::WriteSpec(spec), _) => {
-                let patch =
-                    json!({"spec": {"deadline": spec.deadline, "approved": spec.approved, "cancel": spec.cancel}});
+                let patch = json!({"spec": {"deadline": spec.deadline, "approved": spec.approved.then_some(true), "cancel": spec.cancel}});
                 self.operations.start(key, async move { writer.patch(&it.object.reference(), patch).await.map(drop) });
             }
             (Duty::Cordon, Some(node)) => self.operations.start(key, async move {
