@@ -13,6 +13,7 @@ mod keyring;
 mod layer;
 pub mod layout;
 mod manifest;
+mod reference;
 mod source;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ pub use digest::Digest;
 pub use image::{Image, architecture};
 pub use keyring::{Keyring, Login};
 pub use oci_client::Reference;
+pub use reference::parse_reference;
 pub use source::{Mirror, Source};
 
 #[derive(Debug, thiserror::Error)]
@@ -57,11 +59,6 @@ impl Error {
     }
 }
 
-/// Reads a reference as Docker does: `nginx` is `docker.io/library/nginx:latest`.
-pub fn parse_reference(text: &str) -> Result<Reference, Error> {
-    text.parse().map_err(|why| Error::Reference { reference: text.into(), why: format!("{why}") })
-}
-
 /// `registry/repository`, by which mirrors and credentials are matched.
 fn full_name(reference: &Reference) -> String {
     format!("{}/{}", reference.registry(), reference.repository())
@@ -75,24 +72,4 @@ fn after_prefix<'a>(name: &'a str, prefix: &str) -> Option<&'a str> {
 
 async fn within<T>(limit: Duration, what: &str, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     tokio::time::timeout(limit, work).await.map_err(|_| Error::TooSlow { what: what.into(), limit })?
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_reference;
-
-    #[test]
-    fn short_names_follow_dockers_rules() {
-        for (short, whole) in [
-            ("nginx", "docker.io/library/nginx:latest"),
-            ("team/app:v1", "docker.io/team/app:v1"),
-            ("localhost/app", "localhost/app:latest"),
-            ("127.0.0.1:5000/a/b:1.0-rc.1", "127.0.0.1:5000/a/b:1.0-rc.1"),
-        ] {
-            assert_eq!(parse_reference(short).unwrap().whole(), whole);
-        }
-        for bad in ["", "team/App", "a b", "app@sha256:12", "app:v1;reboot", "https://example.com/app"] {
-            assert!(parse_reference(bad).is_err(), "{bad}");
-        }
-    }
 }
