@@ -22,26 +22,26 @@ pub struct Cli {
 enum Command {
     /// Watch a node upgrade and a live plugin reload on a local cluster
     Demo(crate::demo::Args),
+    /// Install or upgrade Phasegate in a cluster
+    Install(crate::install::Args),
+    /// Remove Phasegate from a cluster, with its finalizers and cordons
+    Uninstall(crate::uninstall::Args),
+    /// Run the host
+    Run(crate::run::Args),
     /// Run this node's tasks
     Agent(crate::agent::Args),
     /// See and steer jobs
     Job(crate::job::Args),
-    /// Run a local cluster and simulated nodes
-    Dev(crate::dev::Args),
-    /// Run the host
-    Run(crate::run::Args),
-    /// The child process in which a host compiles a plugin
-    #[command(hide = true)]
-    Compile,
-    /// Remove Phasegate from a cluster, with its finalizers and cordons
-    Uninstall(crate::uninstall::Args),
-    /// Install or upgrade Phasegate in a cluster
-    Install(crate::install::Args),
     /// Write, test, ship and inspect plugins
     #[command(subcommand)]
     Plugin(crate::plugin::Command),
+    /// Run a local cluster and simulated nodes
+    Dev(crate::dev::Args),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
+    /// The child process in which a host compiles a plugin
+    #[command(hide = true)]
+    Compile,
 }
 
 impl Cli {

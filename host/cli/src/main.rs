@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
+    end_quietly_on_a_closed_pipe();
     phasegate_client::use_ring();
     cli::Cli::parse().run().unwrap_or_else(|error| {
         if let Some(global::Exit(code)) = error.downcast_ref() {
@@ -24,4 +25,13 @@ fn main() -> ExitCode {
         eprintln!("error: {}", global::printable(&format!("{error:#}")));
         ExitCode::FAILURE
     })
+}
+
+/// `println!` panics once a reader such as `head` has gone. SIGPIPE stays ignored, as sockets and children need.
+fn end_quietly_on_a_closed_pipe() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| match panic.payload_as_str() {
+        Some(message) if message.starts_with("failed printing to stdout: Broken pipe") => std::process::exit(141),
+        _ => report(panic),
+    }));
 }

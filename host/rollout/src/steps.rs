@@ -55,7 +55,10 @@ fn with_policy_steps(mut steps: Vec<Step>, policy: &Policy) -> Vec<Step> {
     let after: Vec<Step> =
         health.into_iter().chain(drain.map(|_| Step::host("policy/uncordon", HostAction::Uncordon))).collect();
     if let Some(drain) = drain {
-        let at = steps.iter().position(|step| !is_preparation(step)).unwrap_or(0);
+        // What runs before an approval runs unapproved, so it disturbs nothing, whoever runs it.
+        let mut straight = steps.iter().take_while(|step| !jumps(step));
+        let approved = straight.position(|step| step.run == Run::Host(HostAction::Approval)).unwrap_or(0);
+        let at = (approved..steps.len()).find(|index| !is_preparation(&steps[*index])).unwrap_or(0);
         let cordon = Step::host("policy/cordon", HostAction::Cordon);
         steps.splice(at..at, [cordon, Step::host("policy/drain", HostAction::Drain { timeout: drain.timeout })]);
     }
@@ -69,13 +72,16 @@ fn with_policy_steps(mut steps: Vec<Step>, policy: &Policy) -> Vec<Step> {
 
 /// Steps that disturb nothing go before the drain, so that no node is emptied only to fail a check or await approval.
 fn is_preparation(step: &Step) -> bool {
-    let jumps = [&step.on_success, &step.on_failure].iter().any(|edge| matches!(edge, Some(Edge::Goto(_))));
-    !jumps
+    !jumps(step)
         && match &step.run {
             Run::Agent { action, .. } => [Check::NAME, Fetch::NAME, Confirm::NAME].contains(&action.as_str()),
             Run::Host(action) => *action == HostAction::Approval,
             Run::Pod { .. } => false,
         }
+}
+
+fn jumps(step: &Step) -> bool {
+    [&step.on_success, &step.on_failure].iter().any(|edge| matches!(edge, Some(Edge::Goto(_))))
 }
 
 #[cfg(test)]
@@ -109,5 +115,14 @@ mod tests {
         assert_eq!(path(both, "policy/drain"), "check confirm cordon drain");
         assert_eq!(path(both, "change"), "check confirm cordon drain change undo");
         assert_eq!(path("drain: {enabled: false}", ""), "check confirm change");
+    }
+
+    #[test]
+    fn a_node_is_not_drained_while_its_pod_steps_await_approval() {
+        let pod = |name| Step::pod(name, Value::Null);
+        let steps = vec![pod("check"), Step::host("confirm", HostAction::Approval), pod("change")];
+        let steps = with_policy_steps(steps, &phasegate_api::yaml::one("drain: {}").unwrap());
+        let names: Vec<_> = steps.iter().map(|step| step.name.trim_start_matches("policy/")).collect();
+        assert_eq!(names, ["check", "confirm", "cordon", "drain", "change", "uncordon"]);
     }
 }

@@ -20,27 +20,26 @@ use crate::global::Global;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Remove a plugin
-    Remove(remove::Args),
-    /// Run YAML cases against a plugin, with no cluster
-    Test(test::Args),
-    /// Show a plugin's manifest, grants, size, digest and state diagram
-    Inspect(inspect::Args),
-    /// List the plugins and their state
-    List(list::Args),
-    /// Ship a plugin with its CRDs and roles, and wait until it runs
-    Push(push::Args),
-    /// Return a plugin to a kept revision
-    Rollback(rollback::Args),
     /// Start a plugin project in Rust
     New(new::Args),
     /// Build a Rust project into plugin.wasm
     Build(build::Args),
-    /// Show a plugin's recent log lines and failed calls
-    Logs(logs::Args),
+    /// Run YAML cases against a plugin, with no cluster
+    Test(test::Args),
+    /// Show a plugin's manifest, grants, size, digest and state diagram
+    Inspect(inspect::Args),
     /// Show what a push would change for the live jobs
     Diff(diff::Args),
-    // commands
+    /// Ship a plugin with its CRDs and roles, and wait until it runs
+    Push(push::Args),
+    /// List the plugins and their state
+    List(list::Args),
+    /// Show a plugin's recent log lines and failed calls
+    Logs(logs::Args),
+    /// Return a plugin to a kept revision
+    Rollback(rollback::Args),
+    /// Remove a plugin
+    Remove(remove::Args),
 }
 
 impl Command {
@@ -56,7 +55,6 @@ impl Command {
             Self::Build(args) => build::run(global, args).await,
             Self::Logs(args) => logs::run(global, args).await,
             Self::Diff(args) => diff::run(global, args).await,
-            // arms
         }
     }
 }
