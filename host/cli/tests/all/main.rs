@@ -1,23 +1,24 @@
 //! Tests that run the built `phasegate` against real parts. One binary, one module per topic.
 
-mod rollouts;
-mod deploy_dist;
-mod deploy;
-mod push;
-mod install;
 mod agent;
 mod authors;
+mod deploy;
+mod deploy_dist;
 mod fault_proxy;
 mod faults;
 mod harness;
 mod host;
+mod install;
 mod job_commands;
 mod kubeedge;
 mod kuscia;
 mod languages;
 mod misbehaving;
+mod output;
 mod pod_replace;
+mod push;
 mod real_node;
+mod rollouts;
 mod sandbox;
 mod testbed;
 mod tutorial;

@@ -1,0 +1,12 @@
+//! Habits of every command's output.
+
+use crate::harness::phasegate;
+
+#[test]
+fn a_closed_pipe_ends_a_command_without_a_panic() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = phasegate(&["install", "--plugins", "all", "--print"]).stdout(writer).output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && !stderr.contains("panicked"), "{stderr}");
+}
