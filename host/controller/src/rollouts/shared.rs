@@ -187,7 +187,12 @@ impl Shared {
         }
         if let Some(task) = new.and_then(Task::read) {
             self.ledger.observe(&task.task);
-            self.phases.insert(task.object.name.clone(), task.task.phase());
+            let (spec, phase) = (&task.task.spec, task.task.phase());
+            let before = self.phases.insert(task.object.name.clone(), phase);
+            // The reason may quote a step's output, so it stays in the task.
+            if phase.is_final() && before.is_some_and(|before| before != phase) {
+                tracing::info!(job = %spec.job, node = spec.node_name, stage = spec.stage, %phase, "a task ended");
+            }
             let uid = task.task.spec.job.uid.clone();
             self.mail_for(&uid).tasks.push((task.object.name.clone(), Some(task)));
         }

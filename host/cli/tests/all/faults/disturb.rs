@@ -1,6 +1,6 @@
 //! The faults, each struck at one of the host's writes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::time::Duration;
 
 use phasegate_testbed::proxy::{Fault, Match, Verb};
@@ -58,12 +58,11 @@ pub struct Stage<'a> {
     pub rig: &'a Rig,
     plugins: &'static str,
     host: RefCell<Option<Host>>,
-    reloads: Cell<u32>,
 }
 
 impl<'a> Stage<'a> {
     pub async fn start(rig: &'a Rig, plugins: &'static str) -> Self {
-        let stage = Self { rig, plugins, host: RefCell::default(), reloads: Cell::new(0) };
+        let stage = Self { rig, plugins, host: RefCell::default() };
         stage.host.replace(Some(stage.spawn_host().await));
         rig.wait_for_plugins().await;
         stage
@@ -124,23 +123,13 @@ impl<'a> Stage<'a> {
             Disturbance::Reload => {
                 let _slow = proxy.inject(job_writes(), Fault::Delay(Duration::from_millis(100)));
                 drop(rule);
-                self.reloads.set(self.reloads.get() + 1);
                 for plugin in self.plugins.split(',') {
-                    self.reload(plugin).await;
+                    let digest = crate::host::ship_anew(rig, plugin).await;
+                    assert_eq!(rig.plugin_ready(plugin).await["digest"], digest);
                 }
             }
         }
         true
-    }
-
-    /// Ships the same code under a new digest, so that it is compiled, tried and swapped in.
-    async fn reload(&self, plugin: &str) {
-        let bundled = phasegate_bundle::PLUGINS.iter().find(|bundled| bundled.name == plugin).unwrap();
-        let mut component = zstd::decode_all(bundled.component).unwrap();
-        // A custom section with a one-letter name.
-        component.extend([0, 3, 1, b'x', self.reloads.get() as u8]);
-        self.rig.put_plugin(plugin, &zstd::encode_all(&component[..], 3).unwrap(), bundled.config).await;
-        assert_eq!(self.rig.plugin_ready(plugin).await["digest"], phasegate_api::digest(&component));
     }
 
     async fn spawn_host(&self) -> Host {

@@ -1,8 +1,11 @@
+use std::process::Command;
+use std::time::Duration;
+
 use phasegate_testbed::proxy::{Fault, Match};
 use serde_json::{Value, json};
 
-use super::{done, metric, script, serving_tag, start, start_with};
-use crate::harness::{LEASE, Rig, Setup, eventually};
+use super::{done, metric, script, serving_tag, ship_anew, start, start_with};
+use crate::harness::{LEASE, Rig, Setup, eventually, run};
 
 async fn holder(rig: &Rig) -> Value {
     rig.get("Lease", LEASE).await["spec"]["holderIdentity"].take()
@@ -59,4 +62,34 @@ async fn a_leader_that_cannot_renew_stops_writing_before_its_successor_starts() 
     assert!(standby.terminate().await.unwrap().success());
     serving_tag(&rig, "after").await;
     assert_eq!(holder(&rig).await, first);
+}
+
+#[tokio::test]
+async fn probes_and_the_lease_stay_on_time_while_six_plugins_reload_on_one_cpu() {
+    /// What the shipped liveness probe allows.
+    const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+    let rig = Rig::start("all").await;
+    let allowed = rustix::thread::sched_getaffinity(None).unwrap();
+    let cpu = (0..rustix::thread::CpuSet::MAX_CPU).find(|cpu| allowed.is_set(*cpu)).unwrap();
+    let mut confine = Command::new("taskset");
+    confine.args(["--all-tasks", "--cpu-list", "--pid", &cpu.to_string(), &rig.host_pid().to_string()]);
+    run(confine, "").await.ok();
+
+    let first = holder(&rig).await;
+    let reload = futures::future::join_all(phasegate_bundle::PLUGINS.iter().map(async |plugin| {
+        let digest = ship_anew(&rig, plugin.name).await;
+        assert_eq!(rig.plugin_ready(plugin.name).await["digest"], digest);
+    }));
+    let probe = async {
+        let mut period = tokio::time::interval(Duration::from_millis(250));
+        loop {
+            period.tick().await;
+            assert_eq!(tokio::time::timeout(PROBE_TIMEOUT, rig.host_page("/healthz")).await.unwrap().0, 200);
+            assert_eq!(metric(&rig, &["phasegate_leader"]).await, 1, "a renewal was late");
+        }
+    };
+    tokio::select! {
+        _ = reload => assert_eq!(holder(&rig).await, first),
+        () = probe => {}
+    }
 }

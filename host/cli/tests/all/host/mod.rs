@@ -34,6 +34,21 @@ async fn component() -> Vec<u8> {
     build_plugin("host/cli/tests/guests/scripted").await
 }
 
+/// The same code under a digest that no cache has seen.
+fn with_new_digest(component: Vec<u8>) -> Vec<u8> {
+    let mark = jiff::Timestamp::now().as_nanosecond().to_le_bytes();
+    // A custom section with a one-letter name.
+    [&component[..], &[0, mark.len() as u8 + 2, 1, b'x'], &mark].concat()
+}
+
+/// Ships a bundled plugin so that it must be compiled, tried and swapped in, and returns its digest.
+pub async fn ship_anew(rig: &Rig, plugin: &str) -> String {
+    let bundled = phasegate_bundle::PLUGINS.iter().find(|bundled| bundled.name == plugin).unwrap();
+    let component = with_new_digest(zstd::decode_all(bundled.component).unwrap());
+    rig.put_plugin(plugin, &zstd::encode_all(&component[..], 3).unwrap(), bundled.config).await;
+    phasegate_api::digest(&component)
+}
+
 /// A host that serves Scripts. The plugin loads before its kind is installed.
 async fn start() -> Rig {
     start_with(Setup::default()).await

@@ -8,21 +8,13 @@ use phasegate_api::names::{SIGNING_KEYS, key, label};
 use phasegate_testbed::Registry;
 use serde_json::{Value, json};
 
-use super::{GRANTS, component, serving_tag, start};
+use super::{GRANTS, component, serving_tag, start, with_new_digest};
 use crate::harness::{Rig, SYSTEM, run, tool};
 
 async fn run_tool(rig: &Rig, name: &str, arguments: &[&str]) -> String {
     let mut command = Command::new(tool(name));
     command.args(arguments).current_dir(rig.dir()).env("COSIGN_PASSWORD", "").env("HOME", rig.dir());
     run(command, "").await.ok()
-}
-
-/// The component under a digest that no cache has seen.
-async fn fresh_component(rig: &Rig, mark: u8) -> Vec<u8> {
-    let unique = [rig.dir().as_os_str().as_encoded_bytes(), &[mark]].concat();
-    let payload = phasegate_api::digest(&unique).into_bytes();
-    // A custom section with a one-letter name.
-    [component().await, vec![0, payload.len() as u8 + 2, 1, b'x'], payload].concat()
 }
 
 async fn put_secret(rig: &Rig, docker_config: &str) {
@@ -53,8 +45,8 @@ async fn components_load_from_a_registry() {
         ("plain", "plugin.wasm", vec![]),
     ];
     put_secret(&rig, r#"{"auths": {}}"#).await;
-    for (mark, (tag, file, more)) in layouts.into_iter().enumerate() {
-        let component = fresh_component(&rig, mark as u8).await;
+    for (round, (tag, file, more)) in layouts.into_iter().enumerate() {
+        let component = with_new_digest(component().await);
         rig.write("plugin.wasm", &component);
         let login = ["--plain-http", "-u", Registry::USER, "-p", Registry::PASSWORD, "--format", "json"];
         let pushed =
@@ -65,7 +57,7 @@ async fn components_load_from_a_registry() {
             "{GRANTS}settings: {{tag: {tag}}}\noci: {{reference: {reference}, pullSecret: pull, plainHttp: true}}"
         );
         put_config_map(&rig, "scripted", json!({label::PLUGIN: "true"}), json!({key::CONFIG: config})).await;
-        if mark == 0 {
+        if round == 0 {
             // The Secret is rotated, and the next try uses the new one.
             assert!(rig.plugin_refused("scripted").await.starts_with("PullFailed"));
             put_secret(&rig, &registry.docker_config()).await;
@@ -114,7 +106,8 @@ async fn signing_keys_bind_every_revision() {
     rig.plugin_ready("scripted").await;
 
     // Other bytes under the same signature are refused, and the signed revision keeps serving.
-    rig.put_plugin("scripted", &fresh_component(&rig, 0).await, &format!("{GRANTS}settings: {{tag: forged}}")).await;
+    rig.put_plugin("scripted", &with_new_digest(component().await), &format!("{GRANTS}settings: {{tag: forged}}"))
+        .await;
     rig.plugin_refused("scripted").await;
     assert_eq!(serving_tag(&rig, "signed").await, "");
 
