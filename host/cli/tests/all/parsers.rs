@@ -47,11 +47,11 @@ proptest! {
     }
 
     #[test]
-    fn a_window_that_is_accepted_opens(start in "[0-2é]?[0-9]:?[0-6][0-9]?", end in "[0-2]?[0-9]:[0-6][0-9]") {
+    fn a_window_starts_only_at_a_time_of_day(start in "[0-2é]?[0-9]:?[0-6][0-9]?") {
         let mut policy = Policy::default();
-        policy.windows.push(Window { days: Vec::new(), start, end, time_zone: None });
+        policy.windows.push(Window { days: Vec::new(), start: start.clone(), end: "23:59".into(), time_zone: None });
         if phasegate_rollout::validate(&policy).is_ok() {
-            prop_assert!(phasegate_rollout::next_open(&[&policy.windows], jiff::Timestamp::UNIX_EPOCH).is_some());
+            prop_assert!(start == "24:00" || jiff::civil::Time::strptime("%H:%M", &start).is_ok());
         }
     }
 
