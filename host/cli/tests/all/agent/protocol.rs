@@ -76,7 +76,9 @@ async fn faults_of_the_api_server_repeat_nothing(rig: &Rig) {
     for (count, (requests, fault)) in faults.into_iter().enumerate() {
         let rule = node.proxy.inject(requests, fault);
         assert_ended(&node.run(vec![step("once")]).await, "Succeeded: once", "");
-        assert_eq!((node.calls().len(), rule.hits() > 0), (count + 1, true));
+        // A lost reply counts once the proxy has it, which can be after the test has seen the write.
+        eventually("the fault to strike", async || rule.hits() > 0).await;
+        assert_eq!(node.calls().len(), count + 1);
     }
 
     // The watch expires, and the task is removed by force in the gap.

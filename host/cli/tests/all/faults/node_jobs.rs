@@ -90,6 +90,9 @@ impl Scenario for NodeJob {
             .unwrap()
             .iter_mut()
             .for_each(|node| drop(node["historicVersion"].take()));
+        // These two repeat the entry of whichever node reported last.
+        job["status"]["event"].take();
+        job["status"]["action"].take();
         job["status"].take()
     }
 }
