@@ -62,7 +62,8 @@ mod root {
             "apiVersion": "operations.kubeedge.io/v1alpha2",
             "kind": "ImagePrePullJob",
             "metadata": {"name": "pull"},
-            "spec": {"imagePrePullTemplate": {"images": [wanted], "nodeNames": ["real"]}},
+            // The default check would fail on a machine whose disk is nearly full.
+            "spec": {"imagePrePullTemplate": {"images": [wanted], "nodeNames": ["real"], "checkItems": []}},
         }))
         .await;
         rig.wait_for_phase("ImagePrePullJob", "pull", "Completed").await;
