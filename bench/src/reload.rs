@@ -30,7 +30,7 @@ pub async fn run(binary: &Path) -> Result<()> {
 
 /// In each round, jobs wait for approval until a version that needs none is shipped.
 async fn first_decision(binary: &Path) -> Result<()> {
-    let site = Site::start(binary, PLUGIN).await?;
+    let site = Site::start(binary, "kuscia-job,kuscia-task").await?;
     pipelines::prepare(&site).await?;
     let _host = site.host(&[]).await?;
     let sandbox = Sandbox::new(phasegate_sandbox::Options { compiler: binary.into(), cache_dir: None })?;
@@ -73,7 +73,7 @@ async fn first_decision(binary: &Path) -> Result<()> {
 
 /// Two versions take turns. Their code comes from the disk cache, and is mapped and dropped each time.
 async fn memory_over_reloads(binary: &Path) -> Result<()> {
-    let site = Site::start(binary, PLUGIN).await?;
+    let site = Site::start(binary, "kuscia-job,kuscia-task").await?;
     pipelines::prepare(&site).await?;
     let host = site.host(&["--cache-dir", &site.cluster.dir().join("compiled").display().to_string()]).await?;
     site.create_all((0..10).map(pipelines::job)).await?;
