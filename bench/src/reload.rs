@@ -16,7 +16,7 @@ use phasegate_sandbox::{Sandbox, Wasm};
 use serde_json::{Value, json};
 
 use crate::pipelines::{self, KUSCIA};
-use crate::site::{DEADLINE, SYSTEM, Site, bundled, memory, versions};
+use crate::site::{DEADLINE, SYSTEM, Site, bundled, memory, poll, versions};
 use crate::table;
 
 const PLUGIN: &str = "kuscia-job";
@@ -24,8 +24,8 @@ const LIVE_JOBS: usize = 100;
 const ROUNDS: u8 = 5;
 
 pub async fn run(binary: &Path) -> Result<()> {
-    first_decision(binary).await?;
-    memory_over_reloads(binary).await
+    memory_over_reloads(binary).await?;
+    first_decision(binary).await
 }
 
 /// In each round, jobs wait for approval until a version that needs none is shipped.
@@ -57,7 +57,14 @@ async fn first_decision(binary: &Path) -> Result<()> {
         reloads.push(start.elapsed());
         // No decision is lost: every job moves on.
         reach(&mut versions(api.clone()), LIVE_JOBS, |phase| phase == "Running").await?;
-        api.delete_collection(&Default::default(), &Default::default()).await?;
+        for job in api.list(&Default::default()).await? {
+            api.delete(&job.name_any(), &Default::default()).await?;
+        }
+        // The next round starts on a host that has nothing left to clean up.
+        let tasks = site.api(KUSCIA, "KusciaTask", None);
+        let is_empty =
+            async |api: &kube::Api<DynamicObject>| api.list(&Default::default()).await.map(|it| it.items.is_empty());
+        poll(async || Ok(is_empty(&api).await? && is_empty(&tasks).await?)).await?;
     }
     let (reload, compile) = (table::median(reloads), table::median(compiles));
     table::row(
