@@ -151,6 +151,9 @@ async fn watch_each_node(site: &Site, nodes: usize) -> Result<Vec<AbortOnDropHan
         rustix::process::Resource::Nofile,
         rustix::process::Rlimit { current: limit.maximum, ..limit },
     )?;
+    // The API server refuses watches on a new kind until it has filled its cache.
+    let tasks = Api::<NodeTask>::all(site.cluster.client());
+    poll(async || Ok(tasks.watch(&Default::default(), "0").await.is_ok())).await?;
     let mut watches = Vec::new();
     for node in (0..nodes).map(node_name) {
         let path = format!("/apis/phasegate.dev/v1alpha1/nodetasks?watch=true&fieldSelector=spec.nodeName%3D{node}");

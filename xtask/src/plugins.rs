@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use phasegate_toolchain::{PINNED_RUST, WASM_TARGET, WasmRust, build_plugin};
+use phasegate_toolchain::{PINNED_RUST, WASM_TARGET, WasmRust, build_plugin, cargo};
 use serde_json::Value;
 
 use crate::workspace;
@@ -57,12 +57,20 @@ pub fn clippy() -> Result<()> {
         kinds.any(|kinds| kinds.contains(&"cdylib".into()))
     };
     let plugins = metadata["packages"].as_array().into_iter().flatten().filter(is_plugin);
+    let packages: Vec<_> = plugins.filter_map(|it| it["name"].as_str()).flat_map(|name| ["--package", name]).collect();
     let target_dir = Path::new(metadata["target_directory"].as_str().context("no target folder")?).join("plugins");
 
     let mut clippy = WasmRust::pinned()?.clippy().with_context(|| format!("Rust {PINNED_RUST} has no clippy here"))?;
     clippy.args(["clippy", "--lib", "--profile=plugin", "--target", WASM_TARGET, "--target-dir"]).arg(target_dir);
-    clippy.args(plugins.filter_map(|package| package["name"].as_str()).flat_map(|name| ["--package", name]));
+    clippy.args(&packages);
     ensure!(clippy.args(["--", "--deny=warnings"]).status()?.success(), "clippy found faults");
+
+    // Apart from the host, their tests see the contract's types as any author's do.
+    let mut check = cargo();
+    ensure!(
+        check.args(["check", "--quiet", "--tests"]).args(&packages).status()?.success(),
+        "a plugin's tests do not compile"
+    );
     Ok(())
 }
 

@@ -27,6 +27,7 @@ pub struct Args {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     args.logging.start();
+    return_large_buffers_to_the_system();
     let stop = stop_signal()?;
     let config = global.connection.config().await?;
     check_installed(phasegate_client::client(config.clone())?).await?;
@@ -45,6 +46,17 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         listener,
     };
     Ok(phasegate_controller::run(options, stop).await?)
+}
+
+/// Left to itself, glibc raises this threshold at the first large buffer that is freed. It then keeps what
+/// lists and reloads have used, which is a third of an idle host's memory.
+#[allow(unsafe_code, reason = "the allocator has no safe interface")]
+fn return_large_buffers_to_the_system() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and only sets a number under the allocator's own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+    }
 }
 
 /// Only a clear "no" stops the host. An API server that is down is waited for.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use phasegate_api::{PluginConfig, World, names};
+use phasegate_api::{Limits, PluginConfig, World, names};
 use phasegate_contract::{
     Decision, Grants, JobKind, Manifest, Passage, Plan, Refusal, Step, StepResult, Timestamp, Verdict,
 };
@@ -136,7 +136,7 @@ impl Plugin {
             let verdicts = check::one_each(answer.map_err(CallError::Plugin)?, count)?;
             Ok(verdicts.into_iter().map(|verdict| verdict.convert(checker.session)).collect())
         };
-        self.call(env, request, |exports| &exports.validate_nodes, |job| (job, nodes), finish).await
+        self.call(env, request, |exports| &exports.validate_nodes, move |job| (job, nodes.clone()), finish).await
     }
 
     pub async fn handle_phase(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Decision> {
@@ -144,7 +144,7 @@ impl Plugin {
         let request = Request { job, arguments: Arguments::Refused(refused.clone()), sees_sensitive_fields: true };
         let finish =
             |answer: Result<String, _>, mut checker: Checker| checker.decision(&answer.map_err(CallError::Plugin)?);
-        self.call(env, request, |exports| &exports.handle_phase, |job| (job, refused), finish).await
+        self.call(env, request, |exports| &exports.handle_phase, move |job| (job, refused.clone()), finish).await
     }
 
     pub async fn finalize(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Option<Decision>> {
@@ -153,7 +153,7 @@ impl Plugin {
         let finish = |answer: Result<Option<String>, _>, mut checker: Checker| {
             answer.map_err(CallError::Plugin)?.map(|decision| checker.decision(&decision)).transpose()
         };
-        self.call(env, request, |exports| &exports.finalize, |job| (job, refused), finish).await
+        self.call(env, request, |exports| &exports.finalize, move |job| (job, refused.clone()), finish).await
     }
 
     pub async fn plan_rollout(&self, env: &Env, job: Arc<str>) -> Call<Option<Plan>> {
@@ -183,7 +183,8 @@ impl Plugin {
             };
             Ok(check::one_each(answers, count)?.into_iter().map(task).collect())
         };
-        self.call(env, request, |exports| &exports.plan_tasks, |job| (job, stage, targets), finish).await
+        let params = move |job| (job, stage.clone(), targets.clone());
+        self.call(env, request, |exports| &exports.plan_tasks, params, finish).await
     }
 
     async fn call<
@@ -195,23 +196,21 @@ impl Plugin {
         env: &Env,
         request: Request,
         export: fn(&Exports) -> &Export<Params, Answer>,
-        params: impl FnOnce(Json) -> Params + Send + 'static,
-        finish: impl FnOnce(Answer, Checker) -> Result<T, CallError> + Send + 'static,
+        params: impl Fn(Json) -> Params + Send + 'static,
+        finish: impl Fn(Answer, Checker) -> Result<T, CallError> + Send + 'static,
     ) -> Call<T> {
-        let (plugin, job) = (self.0.clone(), request.job.clone());
-        let name = export(&plugin.component.exports).name;
-        let mut record = self.blank_record(env, name, request.job, request.arguments);
-        let view = View {
-            reader: Reader::new(env.reads.clone(), plugin.rights.clone()),
-            kind: env.kind.clone(),
-            sees_sensitive_fields: request.sees_sensitive_fields,
-        };
-        let mut session = Session::new(plugin.config.limits.clone(), plugin.settings.clone(), env.now, Some(view));
-
-        // The turn moves to the thread, which goes on if this future is dropped.
-        let turn = plugin.turns.clone().acquire_owned().await;
-        let running = self.0.component.off_thread(move |component| {
-            let (_turn, started) = (turn, Instant::now());
+        let Loaded { component, config, turns, .. } = &*self.0;
+        let Export { name, haste, .. } = export(&component.exports);
+        let (plugin, own_env, name, job) = (self.0.clone(), env.clone(), *name, request.job.clone());
+        let attempt = move |limits: Limits| {
+            let (component, started) = (&plugin.component, Instant::now());
+            let mut record = plugin.blank_record(&own_env, name, request.job.clone(), request.arguments.clone());
+            let view = View {
+                reader: Reader::new(own_env.reads.clone(), plugin.rights.clone()),
+                kind: own_env.kind.clone(),
+                sees_sensitive_fields: request.sees_sensitive_fields,
+            };
+            let mut session = Session::new(limits, plugin.settings.clone(), own_env.now, Some(view));
             let shown = session.reveal_job(record.job.clone());
             let (mut session, answer) = component.call(session, export(&component.exports), params(shown));
             let (rights, host_namespace) = (&*plugin.rights, &*plugin.host_namespace);
@@ -227,13 +226,30 @@ impl Plugin {
             (record.secrets, record.used_time) = (session.secrets, session.used_time);
             record.logs = session.log.into_lines();
             Call { result, record }
-        });
-        running.await.unwrap_or_else(|error| {
-            let record = Record { answer: Err(error.clone()), ..self.blank_record(env, name, job, Arguments::None) };
-            Call { result: Err(error), record }
-        })
-    }
+        };
+        let stayed_within_limits = |call: &Call<T>| haste.note(call.record.duration, call.result.as_ref().err());
 
+        let turn = turns.clone().acquire_owned().await;
+        let hasty = haste.limits(&config.limits).and_then(|limits| component.here(|| attempt(limits)));
+        if let Some(call) = hasty.filter(stayed_within_limits) {
+            return call;
+        }
+        let limits = config.limits.clone();
+        // The turn moves to the thread, which goes on if this future is dropped.
+        let running = component.off_thread(move |_| {
+            let _turn = turn;
+            attempt(limits)
+        });
+        let call = running.await.unwrap_or_else(|error| {
+            let record = Record { answer: Err(error.clone()), ..self.0.blank_record(env, name, job, Arguments::None) };
+            Call { result: Err(error), record }
+        });
+        stayed_within_limits(&call);
+        call
+    }
+}
+
+impl Loaded {
     fn blank_record(&self, env: &Env, export: &'static str, job: Json, arguments: Arguments) -> Record {
         Record {
             export,
@@ -241,9 +257,9 @@ impl Plugin {
             job,
             arguments,
             now: env.now,
-            settings: self.0.settings.clone(),
-            rights: self.0.rights.clone(),
-            host_namespace: self.0.host_namespace.clone(),
+            settings: self.settings.clone(),
+            rights: self.rights.clone(),
+            host_namespace: self.host_namespace.clone(),
             seen: Default::default(),
             secrets: Default::default(),
             logs: Vec::new(),

@@ -98,6 +98,11 @@ impl Cluster {
         self.api_port.address()
     }
 
+    /// For a test that puts objects into storage as another version left them, with their UIDs.
+    pub fn etcd_address(&self) -> SocketAddr {
+        self.etcd_ports[0].address()
+    }
+
     /// The path of a kubectl that fits this cluster.
     pub fn kubectl(&self) -> Result<PathBuf> {
         Ok(Program::Kubectl.find()?)

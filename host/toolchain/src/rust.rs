@@ -20,6 +20,8 @@ const NATIVE_SETTINGS: &[&str] = &[
     "CARGO_UNSTABLE_",
     "CARGO_RESOLVER_FEATURE_UNIFICATION",
 ];
+/// The linker pads every index to five bytes unless it is told not to, which needs the debug sections gone.
+const LINKER_FLAGS: [&str; 2] = ["--compress-relocations", "--strip-debug"];
 
 /// A Rust toolchain that has the standard library for [`WASM_TARGET`].
 #[derive(Clone, Debug)]
@@ -70,7 +72,8 @@ impl WasmRust {
     fn command(&self, program: PathBuf) -> Command {
         let mut command = Command::new(program);
         forget_caller(&mut command, NATIVE_SETTINGS);
-        command.env("RUSTC", &self.rustc).env("CARGO_ENCODED_RUSTFLAGS", self.remap_flags().join("\x1f"));
+        let flags = [self.remap_flags(), LINKER_FLAGS.map(|flag| format!("-Clink-arg={flag}")).into()].concat();
+        command.env("RUSTC", &self.rustc).env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         command
     }
 

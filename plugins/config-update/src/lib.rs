@@ -72,12 +72,12 @@ impl NodeTasks for ConfigUpdate {
     }
 
     fn plan_task(_cx: &Context<Settings>, job: &Job<Self>, stage: &str, _target: &Target) -> Result<Vec<Step>> {
-        let update = UpdateConfig { fields: job.spec.update_fields.clone() };
+        let update = UpdateConfig::new(job.spec.update_fields.clone());
         let steps = vec![
             Step::agent(step::CHECK, Check::default()),
-            Step::agent(step::BACK_UP, Backup {}),
+            Step::agent(step::BACK_UP, Backup::default()),
             Step::agent(step::UPDATE, update).on_success(Edge::Succeed).on_failure(Edge::Next),
-            Step::agent(step::ROLL_BACK, Rollback {}).on_success(Edge::Fail).cleanup(),
+            Step::agent(step::ROLL_BACK, Rollback::default()).on_success(Edge::Fail).cleanup(),
         ];
         FLOW.steps_of(stage, is_staged(job), steps)
     }

@@ -17,6 +17,7 @@ pub const DRAIN: &str = "drain";
 /// Fails at the first resource whose use is above the threshold.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Check {
     /// Any of `cpu`, `mem` and `disk`.
     pub items: Vec<String>,
@@ -25,9 +26,16 @@ pub struct Check {
     pub max_usage_percent: Option<f64>,
 }
 
+impl Check {
+    pub fn new(items: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { items: items.into_iter().map(Into::into).collect(), max_usage_percent: None }
+    }
+}
+
 /// Takes the managed service's binary from an OCI image and keeps it for this job's [`Upgrade`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Fetch {
     pub image: String,
     /// The digest that the image must have, by architecture (`amd64`, `arm64`). If any is given,
@@ -36,31 +44,48 @@ pub struct Fetch {
     pub digests: BTreeMap<String, String>,
 }
 
+impl Fetch {
+    pub fn new(image: impl Into<String>) -> Self {
+        Self { image: image.into(), digests: BTreeMap::new() }
+    }
+}
+
 /// Waits for `phasegate job approve`, or for `phasegate agent confirm` on the node.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Confirm {}
 
 /// Copies the service's binary, config and data files for this job's [`Rollback`]. Outputs [`Versions`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Backup {}
 
 /// Swaps in the fetched binary, restarts, and checks version and health. Outputs [`Versions`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Upgrade {
     pub version: String,
+}
+
+impl Upgrade {
+    pub fn new(version: impl Into<String>) -> Self {
+        Self { version: version.into() }
+    }
 }
 
 /// Restores this job's backup, restarts, and checks health. Outputs [`Versions`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Rollback {}
 
 /// Pulls images through CRI, with the step's Secrets matched by registry. Outputs [`Pulled`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Pull {
     pub images: Vec<String>,
     /// Further passes over the images that failed.
@@ -68,25 +93,36 @@ pub struct Pull {
     pub retries: u32,
 }
 
+impl Pull {
+    pub fn new(images: Vec<String>) -> Self {
+        Self { images, retries: 0 }
+    }
+}
+
 /// Merges values into the service's YAML config, restarts, and checks health.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct UpdateConfig {
     /// Paths such as `a.b[0].c`, with `\.` for a dot in a key. `true`, `false`, `null` and integers are typed.
     pub fields: BTreeMap<String, String>,
 }
 
+impl UpdateConfig {
+    pub fn new(fields: BTreeMap<String, String>) -> Self {
+        Self { fields }
+    }
+}
+
 /// Reboots the node, and succeeds when it is back with a new boot ID.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Reboot {}
 
 macro_rules! names {
     ($($action:ident = $name:literal,)*) => {
         $(impl Action for $action { const NAME: &'static str = $name; })*
-
-        /// The names of all built-in actions.
-        pub const BUILT_IN: &[&str] = &[$($name),*];
     };
 }
 
@@ -105,6 +141,7 @@ names! {
 /// What the service itself reported, also when the step failed. Empty means unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Versions {
     /// The version that this step replaced, if it replaced one.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -115,6 +152,7 @@ pub struct Versions {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Pulled {
     /// In the order of the input.
     pub images: Vec<PulledImage>,
@@ -122,6 +160,7 @@ pub struct Pulled {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct PulledImage {
     pub image: String,
     pub present: bool,

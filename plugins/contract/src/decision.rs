@@ -10,7 +10,7 @@ use crate::{ObjectRef, Verb};
 /// What to do about a job now. An empty decision means that the job is settled.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Decision {
     /// Checked as a whole, then run in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -25,6 +25,7 @@ pub struct Decision {
 
 /// One write. If it fails, the rest of its group is dropped; without a group, all later effects are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Effect {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
@@ -35,6 +36,7 @@ pub struct Effect {
 /// Patches are JSON merge patches (RFC 7386).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "op", rename_all = "kebab-case", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Operation {
     /// Replaces the status of the job being handled.
     SetStatus {
@@ -70,6 +72,7 @@ pub enum Operation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[allow(clippy::exhaustive_enums, reason = "Kubernetes fixes it")]
 pub enum EventType {
     Normal,
     Warning,
@@ -78,6 +81,7 @@ pub enum EventType {
 /// One thing that a job waits for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Wait {
     /// What waits: a task, a target or a party. Empty for the job as a whole.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -89,6 +93,7 @@ pub struct Wait {
 /// an eviction's 429. A plugin that still wants the effect returns it again; the host paces the retries.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Refusal {
     pub verb: Verb,
     pub target: ObjectRef,
@@ -97,6 +102,12 @@ pub struct Refusal {
     /// The API server's reason, such as `AlreadyExists`.
     pub reason: String,
     pub message: String,
+}
+
+impl Refusal {
+    pub fn new(verb: Verb, target: ObjectRef, code: u16, reason: &str, message: &str) -> Self {
+        Self { verb, target, code, reason: reason.into(), message: message.into() }
+    }
 }
 
 impl Decision {

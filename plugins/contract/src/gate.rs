@@ -1,4 +1,5 @@
 //! Answers of the `gate` interface.
+#![allow(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "the WIT fixes them")]
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -47,5 +48,9 @@ pub enum Verdict {
 impl Verdict {
     pub fn defer(reason: impl Into<String>) -> Self {
         Self::Defer(Hold { reason: reason.into(), until: None })
+    }
+
+    pub fn defer_until(reason: impl Into<String>, until: Timestamp) -> Self {
+        Self::Defer(Hold { reason: reason.into(), until: Some(until) })
     }
 }

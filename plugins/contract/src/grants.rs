@@ -11,7 +11,7 @@ use crate::{Kind, is_default};
 /// job, and record Events on it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Grants {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<ResourceGrant>,
@@ -32,7 +32,7 @@ pub struct Grants {
 /// Verbs on one kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct ResourceGrant {
     pub api_version: String,
     pub kind: String,
@@ -61,6 +61,7 @@ impl ResourceGrant {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Verb {
     Get,
     List,

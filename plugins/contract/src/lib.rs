@@ -7,6 +7,11 @@
 //!
 //! What a plugin writes refuses unknown keys, so a typo is an error. What a plugin reads ignores
 //! them, so a later host can add to it.
+//!
+//! Types that a later version may extend are `non_exhaustive`: make one with its constructor or
+//! `default()`, then set its fields. The feature `host` lifts that, so that the compiler makes the
+//! host handle every case. It is not for plugins.
+#![cfg_attr(not(feature = "host"), warn(clippy::exhaustive_enums, clippy::exhaustive_structs))]
 
 pub mod actions;
 mod decision;

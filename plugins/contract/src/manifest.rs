@@ -11,7 +11,7 @@ use crate::{Grants, Kind, ResourceGrant};
 /// Who a plugin is and what it needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Manifest {
     pub name: String,
     pub version: String,
@@ -62,7 +62,7 @@ impl Manifest {
 /// A job kind and its state diagram. Fields of a job are named by JSON pointer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct JobKind {
     pub api_version: String,
     pub kind: String,
@@ -91,6 +91,7 @@ pub struct JobKind {
 /// Where a job's status lists its tasks or targets, for `phasegate job status`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Parts {
     /// What one part is called, such as `task`.
     pub noun: String,
@@ -107,9 +108,28 @@ pub struct Parts {
     pub reason_field: String,
 }
 
+impl Parts {
+    pub fn new(noun: &str, field: &str) -> Self {
+        Self { noun: noun.into(), field: field.into(), ..Self::default() }
+    }
+
+    pub fn name_field(self, pointer: &str) -> Self {
+        Self { name_field: pointer.into(), ..self }
+    }
+
+    pub fn phase_field(self, pointer: &str) -> Self {
+        Self { phase_field: pointer.into(), ..self }
+    }
+
+    pub fn reason_field(self, pointer: &str) -> Self {
+        Self { reason_field: pointer.into(), ..self }
+    }
+}
+
 /// Where a node job's spec chooses its nodes, for `phasegate job retry`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct NodeFields {
     pub names: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]

@@ -1,4 +1,5 @@
 //! Ways to name Kubernetes objects.
+#![allow(clippy::exhaustive_structs, reason = "the WIT or Kubernetes fixes them")]
 
 use std::fmt;
 

@@ -8,7 +8,7 @@ use crate::{LabelSelector, Policy, is_default};
 /// Which nodes a job works on, in which stages, and how fast.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Plan {
     pub nodes: NodeSelection,
     /// A stage starts when the one before it is complete on every node.
@@ -29,6 +29,7 @@ impl Plan {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum NodeSelection {
     /// In this order; a repeated name counts once.
     Names(Vec<String>),
@@ -38,7 +39,7 @@ pub enum NodeSelection {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Stage {
     /// A DNS label of at most 30 characters, because tasks are named from it.
     pub name: String,

@@ -8,7 +8,7 @@ use crate::{Amount, Duration, Ratio, is_default};
 /// How a rollout proceeds. Every key is optional, so that policies can be layered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Policy {
     /// Tasks in flight at once: a count, or a percentage of the job's nodes. Default 1.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,6 +64,7 @@ impl Policy {
 /// How many nodes that share a value of a label may be disrupted at once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct TopologyLimit {
     /// A node label, such as `topology.kubernetes.io/zone`.
     pub key: String,
@@ -71,8 +72,15 @@ pub struct TopologyLimit {
     pub max_disrupted: Amount,
 }
 
+impl TopologyLimit {
+    pub fn new(key: &str, max_disrupted: Amount) -> Self {
+        Self { key: key.into(), max_disrupted }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Unavailable {
     /// The node counts as failed.
     #[default]
@@ -88,6 +96,7 @@ pub enum Unavailable {
 /// A few nodes go first. If one of them fails, the rollout stops.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Canary {
     /// How many go first. Default: all that `selector` matches, or 1 without it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,10 +115,17 @@ pub struct Canary {
 /// After a disruptive task, its node must be Ready and stay so before the slot is freed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct HealthGate {
     pub stable_for: Duration,
     /// The node fails if it has not passed by then.
     pub timeout: Duration,
+}
+
+impl HealthGate {
+    pub fn stable_for(stable_for: Duration) -> Self {
+        Self { stable_for, ..Self::default() }
+    }
 }
 
 impl Default for HealthGate {
@@ -121,6 +137,7 @@ impl Default for HealthGate {
 /// A weekly span of local time. One that ends before it starts runs into the next day.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Window {
     /// The days on which it starts. None means every day.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -134,7 +151,15 @@ pub struct Window {
     pub time_zone: Option<String>,
 }
 
+impl Window {
+    /// Every day, in UTC.
+    pub fn new(start: &str, end: &str) -> Self {
+        Self { days: Vec::new(), start: start.into(), end: end.into(), time_zone: None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(clippy::exhaustive_enums, reason = "the calendar fixes it")]
 pub enum Day {
     #[serde(alias = "mon", alias = "Monday", alias = "monday")]
     Mon,
@@ -155,6 +180,7 @@ pub enum Day {
 /// Cordon and drain a node before a disruptive task, and uncordon it afterwards.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Drain {
     /// `false` turns off a drain that a lower layer asks for.
     pub enabled: bool,

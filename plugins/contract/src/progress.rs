@@ -8,6 +8,7 @@ use crate::{StepResult, is_default};
 /// The state of a job's rollout. It appears once every node has been validated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Progress {
     /// Exact, however much detail was shed.
     pub totals: Totals,
@@ -25,6 +26,7 @@ pub struct Progress {
 /// How many nodes are in each state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Totals {
     pub nodes: u32,
     pub pending: u32,
@@ -64,14 +66,22 @@ impl Totals {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Conclusion {
     pub ending: Ending,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
 }
 
+impl Conclusion {
+    pub fn new(ending: Ending, reason: &str) -> Self {
+        Self { ending, reason: reason.into() }
+    }
+}
+
 /// How a rollout ended. Every ending but the first is a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Ending {
     Succeeded,
     ToleranceExceeded,
@@ -88,6 +98,7 @@ pub enum Ending {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct NodeProgress {
     pub name: String,
     pub state: NodeState,
@@ -111,6 +122,7 @@ pub struct NodeProgress {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[allow(clippy::exhaustive_enums, reason = "a built plugin could not read a new one")]
 pub enum NodeState {
     /// Waiting for its first task, or for its next stage.
     #[default]
@@ -138,6 +150,7 @@ impl NodeState {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Cause {
     /// No such node exists, or another has taken its name.
     Missing,

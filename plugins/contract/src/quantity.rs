@@ -125,6 +125,7 @@ impl fmt::Display for Ratio {
 
 /// A number of nodes, written as a count or as a percentage. It is never less than one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Amount {
     Count(u32),
     Share(Ratio),

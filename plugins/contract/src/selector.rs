@@ -1,4 +1,5 @@
 //! Label and field selectors, matched in memory as the API server would.
+#![allow(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "Kubernetes fixes them")]
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -13,7 +13,7 @@ use crate::{Duration, is_default};
 /// One step of a task. Edges only lead forward, so no step runs twice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Step {
     /// Unique within the task.
     pub name: String,
@@ -32,6 +32,7 @@ pub struct Step {
 /// Who runs a step, and what they run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Run {
     /// A built-in action of the node's agent, or an executable in its actions folder.
     Agent {
@@ -53,6 +54,7 @@ pub enum Run {
 /// Steps that the host runs. The task's timeout does not run during them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum HostAction {
     Cordon,
     Drain {
@@ -69,6 +71,7 @@ pub enum HostAction {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[allow(clippy::exhaustive_structs, reason = "Kubernetes fixes it")]
 pub struct SecretRef {
     pub namespace: String,
     pub name: String,
@@ -82,6 +85,7 @@ impl fmt::Display for SecretRef {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub enum Edge {
     /// The following step; after the last one, the task succeeds.
     Next,
@@ -160,6 +164,7 @@ impl Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(clippy::exhaustive_enums, reason = "a built plugin could not read a new one")]
 pub enum StepOutcome {
     Succeeded,
     Failed,
@@ -170,6 +175,7 @@ pub enum StepOutcome {
 /// How one step ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct StepResult {
     pub name: String,
     pub outcome: StepOutcome,
@@ -183,8 +189,15 @@ pub struct StepResult {
     pub finished_at: Timestamp,
 }
 
+impl StepResult {
+    pub fn new(name: &str, outcome: StepOutcome, finished_at: Timestamp) -> Self {
+        Self { name: name.into(), outcome, message: String::new(), output: Value::Null, finished_at }
+    }
+}
+
 /// Where a task stands after the results so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::exhaustive_enums, reason = "a task runs or has ended")]
 pub enum Next {
     /// The step at this index is the current one.
     Run(usize),
@@ -229,10 +242,7 @@ mod tests {
     }
 
     fn after(name: &str, outcome: StepOutcome) -> Next {
-        let finished_at = Timestamp::UNIX_EPOCH;
-        let result =
-            StepResult { name: name.into(), outcome, message: String::new(), output: Value::Null, finished_at };
-        Next::after(&steps(), &[result])
+        Next::after(&steps(), &[StepResult::new(name, outcome, Timestamp::UNIX_EPOCH)])
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The steps of one node, for its agent or as pods, and what their results say about each image.
 
 use kubeedge::{ImageStatus, Selector, pod, step};
-use phasegate_sdk::actions::{Pull, Pulled, PulledImage};
+use phasegate_sdk::actions::{Pull, Pulled};
 use phasegate_sdk::{Edge, Error, Node, NodeProgress, Result, Step, StepOutcome, bail, json};
 use serde::Deserialize;
 
@@ -32,7 +32,9 @@ impl PodSteps {
 pub fn plan(settings: &Settings, template: &Template, node: &Node) -> Result<Vec<Step>> {
     let (check, secret) = (settings.check(&template.check_items()), template.secret().map_err(Error::new)?);
     let Some(pods) = settings.pod_steps.as_ref().filter(|pods| pods.nodes.matches(node)) else {
-        let pull = Step::agent(step::PULL, Pull { images: template.images(), retries: template.retries() });
+        let mut input = Pull::new(template.images());
+        input.retries = template.retries();
+        let pull = Step::agent(step::PULL, input);
         return Ok(vec![Step::agent(step::CHECK, check), secret.into_iter().fold(pull, Step::with_secret)]);
     };
 
@@ -54,17 +56,17 @@ pub fn plan(settings: &Settings, template: &Template, node: &Node) -> Result<Vec
 /// An agent reports on each image. A pod only shows that all of `images` arrived, or names some that did not.
 pub fn image_status(node: &NodeProgress, images: &[String]) -> Vec<ImageStatus> {
     let Some(last) = node.results.iter().rfind(|result| result.name.starts_with(step::PULL)) else { return Vec::new() };
-    let mut pulled = Pulled::deserialize(&last.output).unwrap_or_default().images;
-    if pulled.is_empty() {
-        let present = last.outcome == StepOutcome::Succeeded;
-        let known = images.iter().filter(|image| present || last.message.contains(&format!("\"{image}\"")));
-        pulled = known.map(|image| PulledImage { image: image.clone(), present, reason: String::new() }).collect();
-    }
-    let status = |PulledImage { image, present, reason }| ImageStatus {
+    let status = |image, present: bool, reason| ImageStatus {
         image,
         status: Some(present.into()),
         reason,
         ..ImageStatus::default()
     };
-    pulled.into_iter().map(status).collect()
+    let pulled = Pulled::deserialize(&last.output).unwrap_or_default().images;
+    if !pulled.is_empty() {
+        return pulled.into_iter().map(|pulled| status(pulled.image, pulled.present, pulled.reason)).collect();
+    }
+    let present = last.outcome == StepOutcome::Succeeded;
+    let known = images.iter().filter(|image| present || last.message.contains(&format!("\"{image}\"")));
+    known.map(|image| status(image.clone(), present, String::new())).collect()
 }

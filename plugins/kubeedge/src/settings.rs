@@ -45,7 +45,9 @@ impl<Pods> Settings<Pods> {
     }
 
     pub fn check(&self, items: &[String]) -> Check {
-        Check { items: items.to_vec(), max_usage_percent: self.max_usage_percent }
+        let mut check = Check::new(items);
+        check.max_usage_percent = self.max_usage_percent;
+        check
     }
 
     /// A staged job leaves out the nodes that any other job counts as failures.

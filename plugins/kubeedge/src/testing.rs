@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use phasegate_sdk::testing::Scene;
 use phasegate_sdk::{
     Conclusion, Ending, Next, NodeProgress, NodeState, NodeTasks, ObjectRef, Plan, Progress, Step, StepOutcome,
-    StepResult, Timestamp, Totals, Value, Verdict, json,
+    StepResult, Timestamp, Value, Verdict, json,
 };
 
 pub struct Bench<P> {
@@ -59,7 +59,9 @@ impl<P: NodeTasks> Bench<P> {
             let (steps, mut results) = (self.steps(&stage.name, node), Vec::new());
             while let Next::Run(index) = Next::after(&steps, &results) {
                 let name = steps[index].name.as_str();
-                results.push(StepResult { output: output(name), ..result(name, !failing.contains(&name)) });
+                let mut result = result(name, !failing.contains(&name));
+                result.output = output(name);
+                results.push(result);
             }
             progress.stage = stage.name;
             progress.results.extend(results.iter().cloned());
@@ -92,29 +94,27 @@ pub fn edge_node(name: &str) -> Value {
 }
 
 pub fn node_in(name: &str, state: NodeState) -> NodeProgress {
-    NodeProgress { name: name.into(), state, ..NodeProgress::default() }
+    let mut node = NodeProgress::default();
+    (node.name, node.state) = (name.into(), state);
+    node
 }
 
 pub fn result(step: &str, succeeded: bool) -> StepResult {
-    StepResult {
-        name: step.into(),
-        outcome: if succeeded { StepOutcome::Succeeded } else { StepOutcome::Failed },
-        message: if succeeded { String::new() } else { format!("{step} went wrong") },
-        output: Value::Null,
-        finished_at: Timestamp::constant(1_800_000_000, 123_000_000),
+    let mut result = StepResult::new(step, StepOutcome::Succeeded, Timestamp::constant(1_800_000_000, 123_000_000));
+    if !succeeded {
+        (result.outcome, result.message) = (StepOutcome::Failed, format!("{step} went wrong"));
     }
+    result
 }
 
 pub fn progress(nodes: Vec<NodeProgress>, ending: Option<Ending>) -> Progress {
-    let mut totals = Totals::default();
-    nodes.iter().for_each(|node| totals.add(node.state));
-    Progress {
-        totals,
-        stage: nodes.iter().map(|node| node.stage.clone()).rfind(|stage| !stage.is_empty()).unwrap_or_default(),
-        started: nodes.iter().any(|node| !node.results.is_empty() || node.state == NodeState::Running),
-        conclusion: ending.map(|ending| Conclusion { ending, reason: "the host's reason".into() }),
-        nodes,
-    }
+    let mut progress = Progress::default();
+    nodes.iter().for_each(|node| progress.totals.add(node.state));
+    progress.stage = nodes.iter().map(|node| node.stage.clone()).rfind(|stage| !stage.is_empty()).unwrap_or_default();
+    progress.started = nodes.iter().any(|node| !node.results.is_empty() || node.state == NodeState::Running);
+    progress.conclusion = ending.map(|ending| Conclusion::new(ending, "the host's reason"));
+    progress.nodes = nodes;
+    progress
 }
 
 /// An entry's `actionFlow`, as `Check=True Pull=False`.

@@ -64,7 +64,7 @@ impl Plugin for KusciaJob {
             .transition("Failed", &["Running", "AwaitingApproval", "Cancelled"])
             .outcomes(&["Succeeded"], &["Failed", "Cancelled", "ApprovalReject"])
             .finalizer("phasegate.dev/kuscia-job")
-            .parts(Parts { noun: "task".into(), field: "/status/taskStatus".into(), ..Parts::default() });
+            .parts(Parts::new("task", "/status/taskStatus"));
         let task_verbs = [Verb::Get, Verb::List, Verb::Create, Verb::PatchStatus, Verb::Delete];
         Manifest::new(NAME, env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
             .serves(kind)

@@ -56,13 +56,7 @@ impl Plugin for KusciaTask {
             .transition("Running", &["Succeeded", "Failed"])
             .outcomes(&["Succeeded"], &["Failed"])
             .finalizer("phasegate.dev/kuscia-task")
-            .parts(Parts {
-                noun: "pod".into(),
-                field: "/status/podStatuses".into(),
-                phase_field: "/podPhase".into(),
-                reason_field: "/reason".into(),
-                ..Parts::default()
-            });
+            .parts(Parts::new("pod", "/status/podStatuses").phase_field("/podPhase").reason_field("/reason"));
         let ours =
             |owned: Owned| {
                 ResourceGrant::new(owned.kind(), &[Verb::Get, Verb::List, Verb::Create, Verb::Delete])

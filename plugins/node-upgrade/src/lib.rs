@@ -101,7 +101,7 @@ impl Phases for NodeUpgrade {
 /// The versions are what the service last said, never what the job asked for.
 fn add_versions(node: &NodeProgress, entry: &mut NodeEntry) {
     let mut reported = node.results.iter().rev().filter_map(|result| Versions::deserialize(&result.output).ok());
-    if let Some(Versions { previous, current }) = reported.find(|versions| *versions != Versions::default()) {
+    if let Some(Versions { previous, current, .. }) = reported.find(|versions| *versions != Versions::default()) {
         (entry.historic_version, entry.current_version) = (previous, current);
     }
 }

@@ -43,14 +43,15 @@ pub fn plan(settings: &Settings, spec: &Spec, node: &Node) -> Result<Vec<Step>> 
 }
 
 fn agent_steps(settings: &Settings, spec: &Spec, node: &Node) -> Result<[Step; 6]> {
-    let digests = spec.digests(&node.status.node_info.architecture);
+    let mut fetch = Fetch::new(spec.image().map_err(Error::new)?);
+    fetch.digests = spec.digests(&node.status.node_info.architecture);
     Ok([
         Step::agent(step::CHECK, settings.check(&spec.check_items)),
-        Step::agent(step::FETCH, Fetch { image: spec.image().map_err(Error::new)?, digests }),
-        Step::agent(step::CONFIRM, Confirm {}),
-        Step::agent(step::BACK_UP, Backup {}),
-        Step::agent(step::UPGRADE, Upgrade { version: spec.version.clone() }),
-        Step::agent(step::ROLL_BACK, Rollback {}),
+        Step::agent(step::FETCH, fetch),
+        Step::agent(step::CONFIRM, Confirm::default()),
+        Step::agent(step::BACK_UP, Backup::default()),
+        Step::agent(step::UPGRADE, Upgrade::new(&spec.version)),
+        Step::agent(step::ROLL_BACK, Rollback::default()),
     ])
 }
 

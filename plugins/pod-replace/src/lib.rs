@@ -46,13 +46,12 @@ impl Plugin for PodReplace {
             .transition("Processing", &["Succeeded", "Failed"])
             .outcomes(&["Succeeded"], &["Failed"])
             .finalizer("finalizer.operating.kusionstack.io/protected")
-            .parts(Parts {
-                noun: "pod".into(),
-                field: "/status/targetDetails".into(),
-                name_field: "/name".into(),
-                phase_field: "/progress".into(),
-                reason_field: "/error/message".into(),
-            });
+            .parts(
+                Parts::new("pod", "/status/targetDetails")
+                    .name_field("/name")
+                    .phase_field("/progress")
+                    .reason_field("/error/message"),
+            );
         Manifest::new("pod-replace", env!("CARGO_PKG_VERSION"), "Replaces pods, starting each replacement first")
             .serves(job)
             .needs(ResourceGrant::new(kinds::pod(), &[Get, List, Patch, Evict]))

@@ -10,6 +10,7 @@
 //!
 //! Each call runs in a fresh instance and can learn only what its [`Context`] tells it, so handlers
 //! are pure functions. [`testing`] runs them natively, without Wasm.
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 mod context;
 #[cfg(not(target_family = "wasm"))]

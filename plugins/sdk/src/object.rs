@@ -18,6 +18,7 @@ pub type Job<P> = Object<<P as Plugin>::Spec, <P as Plugin>::Status>;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[serde(bound = "Spec: Deserialize<'de> + Default, Status: Deserialize<'de> + Default")]
+#[allow(clippy::exhaustive_structs, reason = "Kubernetes fixes it")]
 pub struct Object<Spec = Unread, Status = Unread> {
     pub api_version: String,
     pub kind: String,
@@ -92,6 +93,7 @@ pub struct Metadata {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[allow(clippy::exhaustive_structs, reason = "Kubernetes fixes it")]
 pub struct OwnerReference {
     pub api_version: String,
     pub kind: String,

@@ -25,6 +25,7 @@ pub trait Plugin: Sized {
 /// The settings of a plugin that takes none.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[allow(clippy::exhaustive_structs, reason = "it stays empty")]
 pub struct NoSettings {}
 
 /// May a job send work downstream, and to which nodes? An error holds the job.

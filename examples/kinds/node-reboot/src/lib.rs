@@ -29,12 +29,12 @@ impl NodeTasks for NodeRebootJob {
         let mut plan = Plan::new(job.spec.nodes()?, vec![Stage::disruptive("reboot")]);
         // The host puts the drain before each task, and the wait for Ready and the uncordon after it.
         plan.defaults.drain = Some(Drain::default());
-        plan.defaults.health_gate = Some(HealthGate { stable_for: Duration::from_secs(5), ..HealthGate::default() });
+        plan.defaults.health_gate = Some(HealthGate::stable_for(Duration::from_secs(5)));
         plan.defaults.timeout = Some(Duration::from_secs(15 * 60));
         Ok(Some(plan))
     }
 
     fn plan_task(_cx: &Context<NoSettings>, _job: &Job<Self>, _stage: &str, _target: &Target) -> Result<Vec<Step>> {
-        Ok(vec![Step::agent("Reboot", Reboot {})])
+        Ok(vec![Step::agent("Reboot", Reboot::default())])
     }
 }

@@ -1,4 +1,4 @@
-use phasegate_sdk::{Conclusion, Ending, NodeSelection, Progress, json, testing::Scene};
+use phasegate_sdk::{Conclusion, Ending, NodeSelection, json, testing::Scene};
 
 type Plugin = node_reboot::NodeRebootJob;
 
@@ -16,8 +16,7 @@ fn the_phase_follows_the_rollout_and_a_final_one_stays() {
     let mut scene = Scene::default();
     let job = scene.add(json!({"metadata": {"name": "a"}}));
     for (ending, phase) in [(None, "Running"), (Some(Ending::Cancelled), "Failed"), (None, "Failed")] {
-        let conclusion = ending.map(|ending| Conclusion { ending, reason: String::new() });
-        scene.progress = Some(Progress { conclusion, ..Progress::default() });
+        scene.progress.get_or_insert_default().conclusion = ending.map(|ending| Conclusion::new(ending, ""));
         scene.settle::<Plugin>(&job);
         assert_eq!(scene.object(&job)["status"]["phase"], phase);
     }

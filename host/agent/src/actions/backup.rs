@@ -68,11 +68,14 @@ fn copy_all(contents: &Contents, host: &Host, folder: &Path) -> Result<()> {
 
 impl Backup {
     pub fn of(agent: &Agent, job: &JobRef) -> Result<Self> {
-        let folder = agent.job_files(job).backup();
+        Self::read(&agent.job_files(job).backup(), &agent.host)
+    }
+
+    fn read(folder: &Path, host: &Host) -> Result<Self> {
         let contents = fs::read(folder.join(CONTENTS)).context("this job has no backup on the node")?;
         let Contents { version, files } = serde_json::from_slice(&contents).context("this job's backup is damaged")?;
         let locate = |(index, name): (usize, PathBuf)| Saved {
-            file: agent.host.path(&name),
+            file: host.path(&name),
             copy: folder.join(index.to_string()),
             name,
         };
@@ -95,5 +98,30 @@ impl Backup {
             false => files::remove(file).with_context(|| format!("cannot remove {}", file.display())),
         };
         files::in_background(move || saved.iter().try_for_each(restore)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_first_releases_backup_still_restores() {
+        let root = tempfile::tempdir().unwrap();
+        let service = root.path().join("opt/beacon");
+        fs::create_dir_all(&service).unwrap();
+        for name in ["beacon", "config.yaml", "state.db"] {
+            fs::write(service.join(name), "changed").unwrap();
+        }
+        let jobs = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/v1/jobs");
+        let folder =
+            crate::jobs::JobFiles { folder: jobs.read_dir().unwrap().next().unwrap().unwrap().path() }.backup();
+
+        let backup = Backup::read(&folder, &Host::mounted_at(root.path(), Vec::new())).unwrap();
+        backup.restore().await.unwrap();
+        let read = |name| fs::read_to_string(service.join(name)).ok();
+        assert_eq!(backup.version, "v1.20.0");
+        assert!(read("beacon").unwrap().contains("v1.20.0"));
+        assert_eq!((read("config.yaml").as_deref(), read("state.db")), (Some("site: kiln\n"), None));
     }
 }

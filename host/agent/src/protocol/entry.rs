@@ -46,14 +46,13 @@ impl Entry {
     pub fn new(task: &NodeTask) -> Self {
         let unique = RandomState::new().hash_one(Timestamp::now());
         let claim = format!("{CLAIM_PREFIX}{}/{unique:016x}", task.spec.node_name);
-        let mut entry = Self { claim, task: task.clone(), results: task.results().to_vec(), started: None };
-        entry.task.metadata.managed_fields = None;
-        entry
+        Self { claim, task: task.clone(), results: task.results().to_vec(), started: None }
     }
 
     pub(super) fn remember(&mut self, task: &NodeTask) {
-        self.task = task.clone();
-        self.task.metadata.managed_fields = None;
+        if self.task.metadata.resource_version != task.metadata.resource_version {
+            self.task = task.clone();
+        }
     }
 
     /// The step that may have begun.

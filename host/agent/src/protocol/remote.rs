@@ -28,7 +28,7 @@ pub(super) struct Remote {
 
 impl Remote {
     pub fn new(client: Client, task: NodeTask, fresh: bool) -> Self {
-        let view = View { task: Arc::new(task), fresh, gone: false, retired: false };
+        let view = View { task: lean(task), fresh, gone: false, retired: false };
         Self { api: Api::all(client), view: watch::Sender::new(view) }
     }
 
@@ -52,7 +52,7 @@ impl Remote {
         self.view.send_modify(|view| {
             view.retired = !task.holds_node();
             if !view.fresh || !is_older(&task, &view.task) {
-                view.task = Arc::new(task);
+                view.task = lean(task);
             }
             view.fresh = true;
         });
@@ -96,11 +96,10 @@ impl Remote {
         struct Body<'a> {
             api_version: &'a str,
             kind: &'a str,
-            metadata: ObjectMeta,
+            metadata: &'a ObjectMeta,
             status: &'a NodeTaskStatus,
         }
-        let metadata = ObjectMeta { managed_fields: None, ..task.metadata.clone() };
-        let body = Body { api_version: names::API_VERSION, kind: "NodeTask", metadata, status };
+        let body = Body { api_version: names::API_VERSION, kind: "NodeTask", metadata: &task.metadata, status };
         let params = PostParams { field_manager: Some(names::AGENT_SERVICE_ACCOUNT.into()), dry_run: false };
         within_deadline(self.api.replace_subresource("status", &task.name_any(), &params, &body)).await
     }
@@ -109,10 +108,16 @@ impl Remote {
     fn answered(&self, asked: &Arc<NodeTask>, task: NodeTask) {
         self.view.send_modify(|view| {
             if Arc::ptr_eq(asked, &view.task) || !is_older(&task, &view.task) {
-                view.task = Arc::new(task);
+                view.task = lean(task);
             }
         });
     }
+}
+
+/// Without the field managers, which are half of a task and would be in every copy and in the journal.
+fn lean(mut task: NodeTask) -> Arc<NodeTask> {
+    task.metadata.managed_fields = None;
+    Arc::new(task)
 }
 
 /// The watch may lag behind the answers to our own writes.

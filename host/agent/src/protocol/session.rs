@@ -15,7 +15,7 @@ use super::remote::{Remote, View};
 use super::{Attempt, Entry, Journal, Machine, Outcome, Started};
 
 /// Steps quicker than this cost no write of their own.
-const QUIET_FOR: Duration = Duration::from_secs(1);
+pub(super) const QUIET_FOR: Duration = Duration::from_secs(1);
 
 pub(super) struct Session<'a> {
     pub remote: &'a Remote,

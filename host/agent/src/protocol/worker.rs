@@ -1,15 +1,16 @@
 //! One task from its first sighting to its end: waits for an agent step, claims, and hands on to a session.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
-use phasegate_api::NodeTask;
+use phasegate_api::{NodeTask, NodeTaskStatus};
 use phasegate_contract::{Run, Step};
 use tokio::sync::{Mutex, MutexGuard};
 use tracing::{info, warn};
 
 use super::entry::{ended, has_agent_claim, is_claimable, remaining};
 use super::remote::{Remote, View};
-use super::session::Session;
+use super::session::{QUIET_FOR, Session};
 use super::{Entry, Journal, Machine, Outcome};
 
 pub(super) struct Worker<M> {
@@ -34,7 +35,11 @@ impl<M: Machine> Worker<M> {
             }
             let ready = async {
                 self.machine.serves(&view.task).await;
-                self.take_turn().await
+                tokio::select! {
+                    biased;
+                    turn = self.take_turn() => turn,
+                    never = self.explain_wait() => match never {},
+                }
             };
             tokio::select! {
                 _turn = ready => self.answer().await,
@@ -45,6 +50,18 @@ impl<M: Machine> Worker<M> {
 
     async fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
         Some(self.turn.as_ref()?.lock().await)
+    }
+
+    /// The host sends a second disruptive task only after an operator has released the node from the first.
+    async fn explain_wait(&self) -> Infallible {
+        tokio::time::sleep(QUIET_FOR).await;
+        let reason = "the agent is still busy with another disruptive task";
+        let waiting = |stored: &NodeTask| {
+            let status = NodeTaskStatus { reason: reason.into(), ..stored.status.clone().unwrap_or_default() };
+            Some(status).filter(|_| is_claimable(stored))
+        };
+        self.remote.write(waiting).await;
+        std::future::pending().await
     }
 
     async fn answer(&self) {

@@ -115,9 +115,9 @@ async fn installing_grants_little_keeps_what_is_not_ours_and_can_be_repeated() {
 #[tokio::test]
 async fn an_enrolled_agent_is_confined_to_its_own_node() {
     let rig = Rig::bare().await;
-    // As a GitOps tool would install it.
+    // As a GitOps tool would install it. Client-side apply copies each plugin into an annotation, where it must fit.
     let printed = run(phasegate(&["install", "--plugins", "all", "--print"]), "").await.ok();
-    rig.kubectl_with_input(&["apply", "--server-side", "-f", "-"], &printed).await.ok();
+    rig.kubectl_with_input(&["apply", "-f", "-"], &printed).await.ok();
     for node in ["mine.example", "other"] {
         rig.node(node, &[]).await;
         let spec = NodeTaskSpec { node_name: node.into(), ..NodeTaskSpec::default() };

@@ -19,6 +19,7 @@ mod parsers;
 mod pod_replace;
 mod push;
 mod real_node;
+mod releases;
 mod rollouts;
 mod sandbox;
 mod testbed;

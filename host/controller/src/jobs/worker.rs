@@ -15,7 +15,7 @@ use super::effects::{Executor, check_other_kinds};
 use super::pace::Pace;
 use super::waits::{self, wait};
 use crate::api::ApiError;
-use crate::backoff::{Backoff, until};
+use crate::backoff::{Backoff, earliest, instant, until};
 use crate::cache::{Interest, Store};
 use crate::calls::Calls;
 use crate::host::Host;
@@ -30,6 +30,7 @@ const MAX_FAULT_DELAY: Duration = Duration::from_secs(300);
 const PATIENCE: Duration = Duration::from_secs(5);
 /// A plugin that asks for a time already past is called no more often than this.
 const MIN_SLEEP: Duration = Duration::from_millis(20);
+const MAX_SLEEP: Duration = Duration::from_secs(365 * 86_400);
 
 pub struct Worker {
     host: Arc<Host>,
@@ -210,7 +211,7 @@ impl Worker {
             };
             let (reason, wake_at) = match answer.map_err(Stop::from) {
                 Ok(Passage::Open) => continue,
-                Ok(Passage::Closed(Hold { reason, until })) => (reason, until.map(instant)),
+                Ok(Passage::Closed(Hold { reason, until })) => (reason, until.map(wake_time)),
                 Err(Stop::Fault(cause)) => (cause, Some(Instant::now() + MAX_RETRY_DELAY)),
                 Err(_) if guard.mode == GuardMode::Audit => continue,
                 Err(stop) => return Err(stop),
@@ -240,7 +241,7 @@ impl Worker {
         let plugin = cx.owner.plugin.name();
         let said =
             decision.waits.into_iter().map(|said| JobWait { subject: said.subject, ..wait(plugin, said.reason) });
-        let mut rest = Rest { waits: said.collect(), wake_at: decision.wake_at.map(instant) };
+        let mut rest = Rest { waits: said.collect(), wake_at: decision.wake_at.map(wake_time) };
         let is_repeated = |refusal: &&Refusal| self.refused.iter().any(|earlier| same_effect(earlier, refusal));
         for Refusal { verb, target, message, .. } in outcome.refused.iter().filter(is_repeated) {
             let reason = format!("the API server refuses to {verb} {target}: {message}");
@@ -272,12 +273,6 @@ fn same_effect(a: &Refusal, b: &Refusal) -> bool {
         == (b.verb, b.code, &b.target.kind, &b.target.namespace, &b.target.name)
 }
 
-fn earliest(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
-    a.into_iter().chain(b).min()
-}
-
-/// A plugin's wall-clock time on the runtime's clock. Its `now` has whole milliseconds, hence one more.
-fn instant(time: Timestamp) -> Instant {
-    let ahead = Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default();
-    Instant::now() + (ahead + Duration::from_millis(1)).clamp(MIN_SLEEP, Duration::from_secs(365 * 86_400))
+fn wake_time(time: Timestamp) -> Instant {
+    instant(time, MAX_SLEEP).max(Instant::now() + MIN_SLEEP)
 }

@@ -17,12 +17,16 @@ use super::operations::Operations;
 use super::pods::StepPod;
 use super::report::Reporter;
 use super::shared::{Mail, Task};
-use crate::backoff::until;
+use crate::backoff::{earliest, instant, until};
 use crate::cache::{Interest, Object, scope};
 use crate::registry::Stack;
 
 /// Timers run on a clock that stops while the machine sleeps, so a long one is checked against the wall clock.
 const MAX_SLEEP: Duration = Duration::from_secs(60);
+/// A pass costs much the same for one change as for many, so a busy worker rests and lets them gather:
+/// this many times as long as its pass took, up to a bound.
+const REST_FACTOR: u32 = 20;
+const MAX_REST: Duration = Duration::from_millis(10);
 
 pub struct Worker {
     pub rollouts: Arc<Rollouts>,
@@ -72,12 +76,11 @@ pub struct Pass {
 
 impl Pass {
     pub fn wake_by(&mut self, instant: Option<Instant>) {
-        self.wake_at = self.wake_at.into_iter().chain(instant).min();
+        self.wake_at = earliest(self.wake_at, instant);
     }
 
     pub fn wake_at(&mut self, time: Option<Timestamp>) {
-        let ahead = time.map(|time| Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default());
-        self.wake_by(ahead.map(|ahead| Instant::now() + ahead.min(MAX_SLEEP) + Duration::from_millis(1)));
+        self.wake_by(time.map(|time| instant(time, MAX_SLEEP)));
     }
 }
 
@@ -102,7 +105,7 @@ impl Worker {
 
     pub async fn run(mut self) {
         loop {
-            let mut pass = Pass::default();
+            let (mut pass, started) = (Pass::default(), Instant::now());
             self.pass(&mut pass).await;
             pass.wake_by(self.operations.end_pass());
             if self.retire() {
@@ -112,6 +115,7 @@ impl Worker {
                 tokio::task::yield_now().await;
                 continue;
             }
+            tokio::time::sleep((started.elapsed() * REST_FACTOR).min(MAX_REST)).await;
             tokio::select! {
                 () = self.waker.notified() => {}
                 () = self.operations.next() => {}

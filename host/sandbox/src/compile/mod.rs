@@ -46,11 +46,6 @@ impl Sandbox {
         Ok(Self { runtime, compiler, cache: cache.map(Arc::new), by_digest: Arc::default() })
     }
 
-    /// Whether instances come from a pool, which needs about 520 GiB of address space.
-    pub fn is_pooled(&self) -> bool {
-        self.runtime.layout == crate::engine::Layout::Pooled
-    }
-
     /// A digest that is in use is not compiled again. Dropping the future kills the compiler.
     pub async fn compile(&self, wasm: &Wasm, limits: &Limits) -> Result<Arc<Component>, LoadError> {
         let slot = self.slot(wasm.digest());

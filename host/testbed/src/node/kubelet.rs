@@ -17,7 +17,7 @@ use crate::{Cluster, Image, Process, Registry};
 /// A Ready node that runs pods. Each pod has an address of its own, and can reach the node's
 /// other pods and the API server. There is no DNS, and no other Service is routed.
 pub struct RealNode {
-    kubelet: Process,
+    _kubelet: Process,
     pub containerd: Containerd,
     /// Push here what pods should run.
     pub registry: Registry,
@@ -48,11 +48,7 @@ impl RealNode {
         let labels: serde_json::Map<_, _> = labels.iter().map(|(key, value)| (key.to_string(), json!(value))).collect();
         let patch = kube::api::Patch::Merge(json!({"metadata": {"labels": labels}}));
         nodes.patch(name, &Default::default(), &patch).await?;
-        Ok(Self { kubelet, containerd, registry, busybox })
-    }
-
-    pub fn kubelet_log(&self) -> String {
-        self.kubelet.log()
+        Ok(Self { _kubelet: kubelet, containerd, registry, busybox })
     }
 
     /// What the containers of a pod have printed. The API server has no route to the kubelet, so

@@ -5,7 +5,9 @@ use super::{Bench, job};
 use crate::NodeUpgrade;
 
 fn because(name: &str, state: NodeState, cause: Option<Cause>, reason: &str) -> NodeProgress {
-    NodeProgress { cause, reason: reason.into(), ..node_in(name, state) }
+    let mut node = node_in(name, state);
+    (node.cause, node.reason) = (cause, reason.into());
+    node
 }
 
 fn column(status: &Value, field: &str) -> Vec<String> {
@@ -82,8 +84,9 @@ fn a_job_with_no_rollout_fails_with_the_reason_and_stays_failed() {
 #[test]
 fn too_many_failures_fail_the_job_and_close_the_queued_entries() {
     let mut nodes = vec![because("a", NodeState::Failed, None, "broke"); 2];
-    let late = vec![result("Check", true)];
-    nodes.push(NodeProgress { results: late, ..because("b", NodeState::Unknown, Some(Cause::TimedOut), "late") });
+    let mut late = because("b", NodeState::Unknown, Some(Cause::TimedOut), "late");
+    late.results.push(result("Check", true));
+    nodes.push(late);
     nodes.extend(vec![node_in("c", NodeState::Cancelled); 5]);
     let status = job(json!({})).status(nodes, Some(Ending::ToleranceExceeded));
     assert_eq!(status["reason"], "the number of failed nodes is 3/8, which exceeds the failure tolerance threshold");
@@ -98,10 +101,10 @@ fn too_many_failures_fail_the_job_and_close_the_queued_entries() {
 #[test]
 fn a_staged_job_follows_the_state_table_and_leaves_filtered_nodes_out() {
     let mut bench = job(json!({})).staged();
-    let at = |name, state| NodeProgress {
-        stage: "check".into(),
-        results: vec![result("Fetch", true)],
-        ..node_in(name, state)
+    let at = |name, state| {
+        let mut node = node_in(name, state);
+        (node.stage, node.results) = ("check".into(), vec![result("Fetch", true)]);
+        node
     };
     let current = because("done", NodeState::Skipped, None, "the node is already at version v2.4.1");
     let status =

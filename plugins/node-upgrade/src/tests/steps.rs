@@ -1,5 +1,5 @@
 use kubeedge::testing::{actions, edge_node, node_in, result};
-use phasegate_sdk::{NodeProgress, NodeState, Value, json};
+use phasegate_sdk::{NodeState, Value, json};
 
 use super::{Bench, digest, job};
 use crate::NodeUpgrade;
@@ -72,7 +72,8 @@ fn a_node_that_waits_for_confirmation_is_in_progress_after_two_actions_and_backs
     assert_eq!(names[2..4], ["WaitingConfirmation", "BackUp"]);
 
     let results = vec![result("Cordon", true), result("Check", true), result("Fetch", true)];
-    let node = NodeProgress { awaiting_approval: true, results, ..node_in("kiln", NodeState::Running) };
+    let mut node = node_in("kiln", NodeState::Running);
+    (node.awaiting_approval, node.results) = (true, results);
     let entry = &bench.status(vec![node], None)["nodeStatus"][0];
     assert_eq!(actions(entry), "Check=True WaitingConfirmation=True");
     assert_eq!([&entry["phase"], &entry["reason"]], ["InProgress", "waiting for confirmation"]);

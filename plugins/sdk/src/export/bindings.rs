@@ -1,5 +1,6 @@
 //! Generated bindings, and the adapter from them to the SDK's types.
 #![allow(unsafe_code, reason = "generated bindings use the canonical ABI")]
+#![allow(clippy::exhaustive_enums, clippy::exhaustive_structs, reason = "the WIT fixes them")]
 
 use std::marker::PhantomData;
 

@@ -83,6 +83,8 @@ impl Scene {
             Operation::Delete { target } => self.admit(Verb::Delete, target).map(|()| self.delete(target))?,
             Operation::Evict { target } => self.admit(Verb::Evict, target).map(|()| self.delete(target))?,
             Operation::Event { reason, message, .. } => self.events.push((reason.clone(), message.clone())),
+            #[allow(unreachable_patterns, reason = "a build that includes the host sees every variant")]
+            other => panic!("a Scene cannot apply {other:?}"),
         }
         Ok(())
     }
@@ -97,7 +99,7 @@ impl Scene {
             None => return Ok(()),
         };
         let message = format!("{verb} of {target}: {reason}");
-        Err(Box::new(Refusal { verb, target: target.clone(), code, reason: reason.into(), message }))
+        Err(Box::new(Refusal::new(verb, target.clone(), code, reason, &message)))
     }
 
     fn hold_finalizer(&mut self, job: &ObjectRef, finalizer: Option<&str>, hold: bool) {

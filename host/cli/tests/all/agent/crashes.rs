@@ -42,15 +42,6 @@ impl Node<'_> {
         self.remove(&format!("hold-{point}"));
         task
     }
-
-    async fn wait_for_journal(&self, words: &str) {
-        let has_words = |file: std::fs::DirEntry| {
-            !file.file_name().to_string_lossy().starts_with('.')
-                && std::fs::read_to_string(file.path()).is_ok_and(|entry| entry.contains(words))
-        };
-        let files = || self.file("state/journal").read_dir().into_iter().flatten().flatten();
-        eventually(&format!("{words} in the journal"), async || files().any(has_words)).await;
-    }
 }
 
 async fn in_an_upgrade(rig: &Rig, name: &'static str, point: &str) {
@@ -87,17 +78,13 @@ async fn around_each_write(rig: &Rig) {
 
 async fn in_a_fetch_and_while_waiting_for_confirmation(rig: &Rig) {
     let mut node = Node::start(rig, "in-fetch").await;
-    // Reading a pipe that nobody writes to stalls the fetch.
-    let (index, content) = ("images/team/beacon/index.json", node.read("images/team/beacon/index.json"));
-    node.remove(index);
-    rustix::fs::mkfifoat(rustix::fs::CWD, node.file(index), 0o600.into()).unwrap();
+    let mend = node.stall_fetch();
     let mut steps = upgrade();
     steps.insert(1, step("confirm"));
     let task = node.begin(steps).await;
     node.wait_for_journal(r#""started":{"step":"Fetch""#).await;
     node.kill_agent();
-    node.remove(index);
-    node.write(index, &content);
+    mend();
 
     node.start_agent();
     node.status_when(&task, |status| status.awaiting_approval).await;

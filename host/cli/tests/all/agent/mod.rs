@@ -3,7 +3,7 @@
 
 mod actions;
 mod crashes;
-mod node;
+pub mod node;
 mod protocol;
 mod registries;
 mod simulator;

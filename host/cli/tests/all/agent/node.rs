@@ -136,6 +136,24 @@ impl<'a> Node<'a> {
         eventually(&format!("{path} on {}", self.name), async || self.file(path).exists()).await;
     }
 
+    pub async fn wait_for_journal(&self, words: &str) {
+        let has_words = |file: fs::DirEntry| {
+            !file.file_name().to_string_lossy().starts_with('.')
+                && fs::read_to_string(file.path()).is_ok_and(|entry| entry.contains(words))
+        };
+        let files = || self.file("state/journal").read_dir().into_iter().flatten().flatten();
+        eventually(&format!("{words} in the journal"), async || files().any(has_words)).await;
+    }
+
+    /// Makes `fetch` stall, by a pipe that nobody writes to. It returns what undoes that.
+    pub fn stall_fetch(&self) -> impl FnOnce() + use<> {
+        let index = self.file("images/team/beacon/index.json");
+        let content = fs::read(&index).unwrap();
+        fs::remove_file(&index).unwrap();
+        rustix::fs::mkfifoat(rustix::fs::CWD, &index, 0o600.into()).unwrap();
+        move || fs::remove_file(&index).and_then(|()| fs::write(&index, content)).unwrap()
+    }
+
     /// What the service itself answers.
     pub async fn running_version(&self) -> String {
         let mut ask = Command::new(self.file("beaconctl"));

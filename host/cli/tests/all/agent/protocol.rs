@@ -177,8 +177,7 @@ async fn an_upgrade_outlasts_a_stop_and_holds_up_the_next_task(rig: &Rig) {
     eventually("the new version", async || node.running_version().await == NEW).await;
     rig.patch_status("NodeTask", &first, json!({"phase": "TimedOut", "reason": "too slow"})).await;
     let second = node.begin(vec![step("backup")]).await;
-    node.catch_up().await;
-    assert!(rig.get("NodeTask", &second).await["status"].is_null());
+    assert_ended(&node.status_when(&second, |status| !status.reason.is_empty()).await, "Pending:", "still busy");
 
     node.remove("hold-restarted");
     assert_ended(&node.ended(&first).await, "TimedOut: Fetch Backup Upgrade! Rollback", "too slow");

@@ -5,6 +5,7 @@
 //! the faults; with `PHASEGATE_FAULTS=all` it gets every one, and those on writes at each write in turn.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod agent_kills;
 mod disturb;
 mod invariants;
 mod look;

@@ -16,6 +16,19 @@ async fn the_job_loop_carries_out_decisions() {
     a_removed_plugin_only_finalizes(&rig).await;
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_host_runs_jobs_in_8_gib_of_address_space() {
+    let rig = start().await;
+    rig.stop_host().await;
+    let mut capped = std::process::Command::new("sh");
+    capped.args(["-c", r#"ulimit -v 8388608 && exec "$0" run --listen 127.0.0.1:0"#, env!("CARGO_BIN_EXE_phasegate")]);
+    let host = rig.spawn_command("capped", capped.env("KUBECONFIG", rig.host_kubeconfig().await));
+    script(&rig, "small", json!({})).await;
+    done(&rig, "small").await;
+    assert!(host.log().contains("address space is short"), "{}", host.log());
+}
+
 async fn reads_and_wake_times_bring_the_next_call(rig: &Rig) {
     script(rig, "reader", json!({"awaits": "go"})).await;
     let job = waits_for(rig, "reader", "does not exist").await;

@@ -49,15 +49,16 @@ pub async fn ship_anew(rig: &Rig, plugin: &str) -> String {
     phasegate_api::digest(&component)
 }
 
-/// A host that serves Scripts. The plugin loads before its kind is installed.
+/// A host that serves Scripts, under the roles that `plugin push` gives it. The plugin loads before its kind is installed.
 async fn start() -> Rig {
     start_with(Setup::default()).await
 }
 
 async fn start_with(setup: Setup) -> Rig {
     let component = component().await;
-    let rig = Rig::with(Setup { plugins: "config-update", admin: true, ..setup }).await;
-    rig.put_plugin("scripted", &component, GRANTS).await;
+    let rig = Rig::with(Setup { plugins: "config-update", ..setup }).await;
+    let (file, config) = (rig.write("scripted.wasm", component), rig.write("scripted.yaml", GRANTS));
+    rig.apply(&rig.phasegate(&["plugin", "push", &file, "--config", &config, "--print"]).await.ok()).await;
     rig.plugin_ready("scripted").await;
     rig.apply(CRD).await;
     rig

@@ -1,0 +1,424 @@
+# Calls of kuscia-job about KusciaJob cross-domain/train, oldest first.
+# Correct `expect` where the answer was wrong.
+name: handle-phase at 2026-12-25T15:17:55.766944384Z
+call: handle-phase
+now: "2026-12-25T15:17:55.766944384Z"
+settings:
+  enableWorkloadApprove: false
+  namespace: cross-domain
+  retentionHours: 0
+grants:
+  resources:
+  - apiVersion: kuscia.secretflow/v1alpha1
+    kind: KusciaTask
+    verbs:
+    - get
+    - list
+    - create
+    - patch-status
+    - delete
+  - apiVersion: kuscia.secretflow/v1alpha1
+    kind: AppImage
+    verbs:
+    - get
+  - apiVersion: v1
+    kind: Namespace
+    verbs:
+    - get
+job:
+  apiVersion: kuscia.secretflow/v1alpha1
+  kind: KusciaJob
+  metadata:
+    annotations:
+      kuscia.secretflow/initiator: alice
+      kuscia.secretflow/interconn-self-parties: alice_bob
+      kuscia.secretflow/self-cluster-as-initiator: "true"
+      phasegate.dev/waiting: "[{\"plugin\":\"kuscia-job\",\"reason\":\"load is running at bob\",\"subject\":\"train-load\"}]"
+    creationTimestamp: "2026-12-25T15:17:54Z"
+    finalizers:
+    - phasegate.dev/kuscia-job
+    generation: 1
+    name: train
+    namespace: cross-domain
+    resourceVersion: "413"
+    uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+  spec:
+    initiator: alice
+    maxParallelism: 2
+    tasks:
+    - alias: load
+      appImage: report
+      parties:
+      - domainID: alice
+      - domainID: bob
+      taskID: train-load
+      taskInputConfig: "{\"step\": \"load\", \"seconds\": 1}"
+  status:
+    approveStatus:
+      alice: JobAccepted
+      bob: JobAccepted
+    conditions:
+    - lastTransitionTime: "2026-12-25T15:17:54Z"
+      status: "True"
+      type: JobValidated
+    lastReconcileTime: "2026-12-25T15:17:55Z"
+    phase: Running
+    stageStatus:
+      alice: JobCreateStageSucceeded
+      bob: JobCreateStageSucceeded
+    startTime: "2026-12-25T15:17:54Z"
+    taskStatus:
+      train-load: Running
+objects:
+- apiVersion: kuscia.secretflow/v1alpha1
+  kind: KusciaTask
+  metadata:
+    annotations:
+      kuscia.secretflow/job-id: train
+      kuscia.secretflow/self-cluster-as-participant: "true"
+      kuscia.secretflow/task-alias: load
+      phasegate.dev/waiting: "[{\"plugin\":\"kuscia-task\",\"reason\":\"waits for a node\",\"subject\":\"bob/train-load-0\"}]"
+    creationTimestamp: "2026-12-25T15:17:54Z"
+    finalizers:
+    - phasegate.dev/kuscia-task
+    generation: 1
+    labels:
+      kuscia.secretflow/controller: kuscia-job
+      kuscia.secretflow/job-uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    name: train-load
+    namespace: cross-domain
+    ownerReferences:
+    - apiVersion: kuscia.secretflow/v1alpha1
+      controller: true
+      kind: KusciaJob
+      name: train
+      uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    resourceVersion: "412"
+    uid: 29c535bd-7f07-47fb-9e97-3cfddebc8bb8
+  spec:
+    initiator: alice
+    parties:
+    - appImageRef: report
+      domainID: alice
+    - appImageRef: report
+      domainID: bob
+    taskInputConfig: "{\"step\": \"load\", \"seconds\": 1}"
+  status:
+    allocatedPorts:
+    - domainID: alice
+      namedPort:
+        train-load-0/peer: 20000
+    - domainID: bob
+      namedPort:
+        train-load-0/peer: 20000
+    conditions:
+    - lastTransitionTime: "2026-12-25T15:17:54Z"
+      status: "True"
+      type: PortsAllocated
+    - lastTransitionTime: "2026-12-25T15:17:55Z"
+      status: "True"
+      type: ResourceCreated
+    - lastTransitionTime: "2026-12-25T15:17:55Z"
+      status: "True"
+      type: Running
+    lastReconcileTime: "2026-12-25T15:17:55Z"
+    partyTaskStatus:
+    - domainID: alice
+      phase: Succeeded
+    - domainID: bob
+      phase: Pending
+    phase: Running
+    podStatuses:
+      alice/train-load-0:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: alice
+        podName: train-load-0
+        podPhase: Succeeded
+      bob/train-load-0:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: bob
+        podName: train-load-0
+        podPhase: Pending
+    serviceStatuses:
+      alice/train-load-0-peer:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: alice
+        portName: peer
+        portNumber: 20000
+        scope: Cluster
+        serviceName: train-load-0-peer
+      bob/train-load-0-peer:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: bob
+        portName: peer
+        portNumber: 20000
+        scope: Cluster
+        serviceName: train-load-0-peer
+    startTime: "2026-12-25T15:17:54Z"
+exact: true
+expect:
+  phase: Running
+  effects: []
+  waits:
+  - reason: load is running at bob
+    subject: train-load
+  wakeAt: null
+---
+name: handle-phase at 2026-12-25T15:17:56.693007815Z
+call: handle-phase
+now: "2026-12-25T15:17:56.693007815Z"
+settings:
+  enableWorkloadApprove: false
+  namespace: cross-domain
+  retentionHours: 0
+grants:
+  resources:
+  - apiVersion: kuscia.secretflow/v1alpha1
+    kind: KusciaTask
+    verbs:
+    - get
+    - list
+    - create
+    - patch-status
+    - delete
+  - apiVersion: kuscia.secretflow/v1alpha1
+    kind: AppImage
+    verbs:
+    - get
+  - apiVersion: v1
+    kind: Namespace
+    verbs:
+    - get
+job:
+  apiVersion: kuscia.secretflow/v1alpha1
+  kind: KusciaJob
+  metadata:
+    annotations:
+      kuscia.secretflow/initiator: alice
+      kuscia.secretflow/interconn-self-parties: alice_bob
+      kuscia.secretflow/self-cluster-as-initiator: "true"
+      phasegate.dev/waiting: "[{\"plugin\":\"kuscia-job\",\"reason\":\"load is running at bob\",\"subject\":\"train-load\"}]"
+    creationTimestamp: "2026-12-25T15:17:54Z"
+    finalizers:
+    - phasegate.dev/kuscia-job
+    generation: 1
+    name: train
+    namespace: cross-domain
+    resourceVersion: "413"
+    uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+  spec:
+    initiator: alice
+    maxParallelism: 2
+    tasks:
+    - alias: load
+      appImage: report
+      parties:
+      - domainID: alice
+      - domainID: bob
+      taskID: train-load
+      taskInputConfig: "{\"step\": \"load\", \"seconds\": 1}"
+  status:
+    approveStatus:
+      alice: JobAccepted
+      bob: JobAccepted
+    conditions:
+    - lastTransitionTime: "2026-12-25T15:17:54Z"
+      status: "True"
+      type: JobValidated
+    lastReconcileTime: "2026-12-25T15:17:55Z"
+    phase: Running
+    stageStatus:
+      alice: JobCreateStageSucceeded
+      bob: JobCreateStageSucceeded
+    startTime: "2026-12-25T15:17:54Z"
+    taskStatus:
+      train-load: Running
+objects:
+- apiVersion: kuscia.secretflow/v1alpha1
+  kind: KusciaTask
+  metadata:
+    annotations:
+      kuscia.secretflow/job-id: train
+      kuscia.secretflow/self-cluster-as-participant: "true"
+      kuscia.secretflow/task-alias: load
+      phasegate.dev/waiting: "[{\"plugin\":\"kuscia-task\",\"reason\":\"waits for a node\",\"subject\":\"bob/train-load-0\"}]"
+    creationTimestamp: "2026-12-25T15:17:54Z"
+    finalizers:
+    - phasegate.dev/kuscia-task
+    generation: 1
+    labels:
+      kuscia.secretflow/controller: kuscia-job
+      kuscia.secretflow/job-uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    name: train-load
+    namespace: cross-domain
+    ownerReferences:
+    - apiVersion: kuscia.secretflow/v1alpha1
+      controller: true
+      kind: KusciaJob
+      name: train
+      uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    resourceVersion: "420"
+    uid: 29c535bd-7f07-47fb-9e97-3cfddebc8bb8
+  spec:
+    initiator: alice
+    parties:
+    - appImageRef: report
+      domainID: alice
+    - appImageRef: report
+      domainID: bob
+    taskInputConfig: "{\"step\": \"load\", \"seconds\": 1}"
+  status:
+    allocatedPorts:
+    - domainID: alice
+      namedPort:
+        train-load-0/peer: 20000
+    - domainID: bob
+      namedPort:
+        train-load-0/peer: 20000
+    conditions:
+    - lastTransitionTime: "2026-12-25T15:17:54Z"
+      status: "True"
+      type: PortsAllocated
+    - lastTransitionTime: "2026-12-25T15:17:55Z"
+      status: "True"
+      type: ResourceCreated
+    - lastTransitionTime: "2026-12-25T15:17:55Z"
+      status: "True"
+      type: Running
+    - lastTransitionTime: "2026-12-25T15:17:56Z"
+      status: "True"
+      type: Success
+    lastReconcileTime: "2026-12-25T15:17:56Z"
+    partyTaskStatus:
+    - domainID: alice
+      phase: Succeeded
+    - domainID: bob
+      phase: Succeeded
+    phase: Succeeded
+    podStatuses:
+      alice/train-load-0:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: alice
+        podName: train-load-0
+        podPhase: Succeeded
+      bob/train-load-0:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: bob
+        podName: train-load-0
+        podPhase: Succeeded
+    serviceStatuses:
+      alice/train-load-0-peer:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: alice
+        portName: peer
+        portNumber: 20000
+        scope: Cluster
+        serviceName: train-load-0-peer
+      bob/train-load-0-peer:
+        createTime: "2026-12-25T15:17:55Z"
+        namespace: bob
+        portName: peer
+        portNumber: 20000
+        scope: Cluster
+        serviceName: train-load-0-peer
+    startTime: "2026-12-25T15:17:54Z"
+exact: true
+expect:
+  phase: Succeeded
+  effects:
+  - op: set-status
+    status:
+      approveStatus:
+        alice: JobAccepted
+        bob: JobAccepted
+      completionTime: "2026-12-25T15:17:56Z"
+      conditions:
+      - lastTransitionTime: "2026-12-25T15:17:54Z"
+        status: "True"
+        type: JobValidated
+      lastReconcileTime: "2026-12-25T15:17:56Z"
+      phase: Succeeded
+      stageStatus:
+        alice: JobCreateStageSucceeded
+        bob: JobCreateStageSucceeded
+      startTime: "2026-12-25T15:17:54Z"
+      taskStatus:
+        train-load: Succeeded
+  waits: []
+  wakeAt: null
+---
+name: handle-phase at 2026-12-25T15:18:11.626618359Z
+call: handle-phase
+now: "2026-12-25T15:18:11.626618359Z"
+settings:
+  enableWorkloadApprove: false
+  namespace: cross-domain
+  retentionHours: 0
+grants:
+  resources:
+  - apiVersion: kuscia.secretflow/v1alpha1
+    kind: KusciaTask
+    verbs:
+    - get
+    - list
+    - create
+    - patch-status
+    - delete
+  - apiVersion: kuscia.secretflow/v1alpha1
+    kind: AppImage
+    verbs:
+    - get
+  - apiVersion: v1
+    kind: Namespace
+    verbs:
+    - get
+job:
+  apiVersion: kuscia.secretflow/v1alpha1
+  kind: KusciaJob
+  metadata:
+    annotations:
+      kuscia.secretflow/initiator: alice
+      kuscia.secretflow/interconn-self-parties: alice_bob
+      kuscia.secretflow/self-cluster-as-initiator: "true"
+    creationTimestamp: "2026-12-25T15:17:54Z"
+    finalizers:
+    - phasegate.dev/kuscia-job
+    generation: 1
+    name: train
+    namespace: cross-domain
+    resourceVersion: "427"
+    uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+  spec:
+    initiator: alice
+    maxParallelism: 2
+    tasks:
+    - alias: load
+      appImage: report
+      parties:
+      - domainID: alice
+      - domainID: bob
+      taskID: train-load
+      taskInputConfig: "{\"step\": \"load\", \"seconds\": 1}"
+  status:
+    approveStatus:
+      alice: JobAccepted
+      bob: JobAccepted
+    completionTime: "2026-12-25T15:17:56Z"
+    conditions:
+    - lastTransitionTime: "2026-12-25T15:17:54Z"
+      status: "True"
+      type: JobValidated
+    lastReconcileTime: "2026-12-25T15:17:56Z"
+    phase: Succeeded
+    stageStatus:
+      alice: JobCreateStageSucceeded
+      bob: JobCreateStageSucceeded
+    startTime: "2026-12-25T15:17:54Z"
+    taskStatus:
+      train-load: Succeeded
+exact: true
+expect:
+  phase: Succeeded
+  effects: []
+  waits: []
+  wakeAt: null
