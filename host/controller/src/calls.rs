@@ -51,7 +51,7 @@ struct TrackedReads {
 
 impl Reads for TrackedReads {
     fn get(&self, scope: &Scope, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, Unavailable> {
-        Ok(self.host.cache.store(scope).get(namespace, name, &self.interest)?.map(|object| object.json.clone()))
+        Ok(self.host.cache.store(scope).get(namespace, name, &self.interest)?.map(|object| object.json()))
     }
 
     fn list(
@@ -66,7 +66,7 @@ impl Reads for TrackedReads {
         let found = objects.iter().map(|object| Found {
             namespace: object.namespace.clone(),
             name: object.name.clone(),
-            json: object.json.clone(),
+            json: object.json(),
         });
         Ok(found.collect())
     }

@@ -6,6 +6,7 @@ mod interest;
 mod object;
 mod store;
 mod table;
+mod text;
 mod watch;
 
 use std::collections::HashMap;

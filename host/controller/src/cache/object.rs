@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::text::Text;
+
 /// Namespace (empty for a cluster-scoped kind) and name.
 pub type Key = (String, String);
 
@@ -30,8 +32,7 @@ pub struct Object {
     pub labels: Labels,
     pub finalizers: Vec<String>,
     pub deleting: bool,
-    /// Without `managedFields`.
-    pub json: Arc<str>,
+    text: Text,
     in_grace_period: bool,
     views: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
@@ -70,6 +71,9 @@ impl Object {
         rest.retain(|field, _| field != "apiVersion" && field != "kind");
         let mut compact = Compact { kind, metadata: serde_json::from_str(raw_metadata)?, rest };
         compact.metadata.remove("managedFields");
+        let json = serde_json::to_string(&compact)?;
+        // Every Node is cached, and most of each is its list of images.
+        let is_node = kind.kind == "Node" && kind.group().is_empty();
         Ok(Arc::new(Self {
             kind: kind.clone(),
             namespace: metadata.namespace.filter(|namespace| !namespace.is_empty()),
@@ -80,7 +84,7 @@ impl Object {
             labels: metadata.labels.unwrap_or_default(),
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
-            json: serde_json::to_string(&compact)?.into(),
+            text: if is_node { Text::packed(json) } else { Text::Plain(json.into()) },
             in_grace_period: metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0),
             views: Mutex::default(),
         }))
@@ -102,9 +106,27 @@ impl Object {
         }
     }
 
+    /// Without `managedFields`.
+    pub fn json(&self) -> Arc<str> {
+        self.text.get()
+    }
+
+    /// The string at a JSON pointer, or an empty one. A large status beside it is passed over, not built.
+    pub fn string_at(&self, pointer: &str) -> String {
+        let json = self.json();
+        let part = pointer.split('/').skip(1).try_fold(&*json, |part, key| {
+            let found = match serde_json::from_str::<Fields>(part) {
+                Ok(fields) => *fields.get(&key.replace("~1", "/").replace("~0", "~"))?,
+                Err(_) => *serde_json::from_str::<Vec<&RawValue>>(part).ok()?.get(key.parse::<usize>().ok()?)?,
+            };
+            Some(found.get())
+        });
+        part.and_then(|part| serde_json::from_str(part).ok()).unwrap_or_default()
+    }
+
     /// The whole object, parsed anew.
     pub fn value(&self) -> Value {
-        serde_json::from_str(&self.json).unwrap_or_default()
+        serde_json::from_str(&self.json()).unwrap_or_default()
     }
 
     /// The object as a `T`, parsed once for each version and kept with it.
@@ -113,7 +135,7 @@ impl Object {
         if let Some(view) = views.iter().find_map(|view| view.clone().downcast().ok()) {
             return Ok(view);
         }
-        let view: Arc<T> = Arc::new(serde_json::from_str(&self.json)?);
+        let view: Arc<T> = Arc::new(serde_json::from_str(&self.json())?);
         views.push(view.clone());
         Ok(view)
     }
@@ -146,5 +168,19 @@ mod tests {
         let metadata = json!({"name": "a", "resourceVersion": "7"});
         assert_eq!(object.value(), json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"x": 1}}));
         assert!(Arc::ptr_eq(&object.view::<Value>().unwrap(), &object.view::<Value>().unwrap()));
+    }
+
+    #[test]
+    fn a_node_is_packed_and_reads_as_it_was() {
+        let metadata = json!({"name": "a", "resourceVersion": "7", "annotations": {"a.dev/b": "ü"}});
+        let status = json!({"images": vec![json!({"name": "registry.example.com/shop"}); 50]});
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status});
+        let object = Object::parse(&Arc::new(Kind::new("v1", "Node")), &node.to_string()).unwrap();
+        assert!(matches!(&object.text, Text::Packed { bytes, length } if bytes.len() < length / 4));
+        assert_eq!(object.value(), node);
+        for pointer in ["/metadata/annotations/a.dev~1b", "/status/images/49/name", "/status/images", "/kind/x", "/no"]
+        {
+            assert_eq!(object.string_at(pointer), node.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
+        }
     }
 }

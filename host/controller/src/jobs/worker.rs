@@ -129,7 +129,7 @@ impl Worker {
         let (Some(owner), Some(job)) = (stack.owner, job.filter(|job| job.uid == self.job.uid)) else {
             return Ok(None);
         };
-        let phase = owner.kind.phase_of(&job.value()).to_owned();
+        let phase = job.string_at(&owner.kind.phase_field);
         let declared = owner.kind.transitions.iter().any(|(from, to)| *from == phase || to.contains(&phase));
         self.counted = Some(self.host.metrics.job(&self.job.kind, if declared { &phase } else { "other" }));
 
@@ -180,7 +180,7 @@ impl Worker {
         {
             return Ok(held);
         }
-        let call = plugin.handle_phase(&cx.calls.env, cx.job.json.clone(), &self.refused).await;
+        let call = plugin.handle_phase(&cx.calls.env, cx.job.json(), &self.refused).await;
         self.execute(cx, cx.calls.finish(plugin, call)?).await
     }
 
@@ -192,7 +192,7 @@ impl Worker {
         if plugin.world() == World::NodeJob {
             self.rollouts.interrupt(&self.job).await?;
         }
-        let call = plugin.finalize(&cx.calls.env, cx.job.json.clone(), &self.refused).await;
+        let call = plugin.finalize(&cx.calls.env, cx.job.json(), &self.refused).await;
         match cx.calls.finish(plugin, call)? {
             Some(decision) => self.execute(cx, decision).await,
             None => Ok(self.host.writer.set_finalizer(&cx.job, finalizer, false).await.map(|_| Rest::default())?),
@@ -204,9 +204,7 @@ impl Worker {
         let mut rest = Rest::default();
         for guard in guards {
             let answer = match &guard.plugin {
-                Ok(plugin) => {
-                    cx.calls.finish(plugin, plugin.can_downstream_phase(&cx.calls.env, cx.job.json.clone()).await)
-                }
+                Ok(plugin) => cx.calls.finish(plugin, plugin.can_downstream_phase(&cx.calls.env, cx.job.json()).await),
                 Err(problem) => Ok(Passage::closed(problem)),
             };
             let (reason, wake_at) = match answer.map_err(Stop::from) {
@@ -262,7 +260,7 @@ impl Worker {
             return Ok(());
         }
         let Some(job) = self.host.cache.find(&cx.job.reference()) else { return Ok(()) };
-        let Some(patch) = waits::patch(&job.value(), waits) else { return Ok(()) };
+        let Some(patch) = waits::patch(&waits::shown(&job), waits) else { return Ok(()) };
         self.pace.turn(cx.owner.plugin.config().limits.writes_per_second).await;
         self.host.writer.patch(&job.reference(), patch).await.map(drop)
     }

@@ -128,7 +128,7 @@ pub async fn serve(host: Arc<Host>) {
 }
 
 async fn attend(host: &Arc<Host>, request: &Object, age: Duration) -> anyhow::Result<()> {
-    let ConfigMap { data, binary_data, .. } = serde_json::from_str(&request.json)?;
+    let ConfigMap { data, binary_data, .. } = serde_json::from_str(&request.json())?;
     let (data, mut binary_data) = (data.unwrap_or_default(), binary_data.unwrap_or_default());
     // A ConfigMap that only happens to have the label is not ours to delete.
     let Some((question, key)) = data.get(QUESTION).zip(binary_data.remove(PUBLIC_KEY)) else { return Ok(()) };

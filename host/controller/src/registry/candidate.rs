@@ -50,7 +50,7 @@ impl From<ApiError> for LoadFailure {
 
 /// The public keys in the signing-keys ConfigMap. Without it, anything may load.
 pub fn signing_keys(config_map: Option<&Object>) -> Result<Keys, LoadFailure> {
-    let config_map: ConfigMap = config_map.and_then(|map| serde_json::from_str(&map.json).ok()).unwrap_or_default();
+    let config_map: ConfigMap = config_map.and_then(|map| serde_json::from_str(&map.json()).ok()).unwrap_or_default();
     let binary = config_map.binary_data.into_iter().flatten().map(|(_, pem)| String::from_utf8_lossy(&pem.0).into());
     let pems: Vec<String> = config_map.data.into_iter().flatten().map(|(_, pem)| pem).chain(binary).collect();
     Keys::parse(&pems.iter().map(String::as_str).collect::<Vec<_>>())
@@ -102,7 +102,7 @@ async fn pull(host: &Host, oci: &OciSource, max_bytes: u64) -> Result<Vec<u8>, L
     let mut credentials = None;
     if let Some(name) = &oci.pull_secret {
         let secret = host.reader.get(&kind_of::<Secret>(), Some(&host.namespace), name).await?;
-        let data = secret.and_then(|secret| serde_json::from_str::<Secret>(&secret.json).ok()?.data);
+        let data = secret.and_then(|secret| serde_json::from_str::<Secret>(&secret.json()).ok()?.data);
         let missing = || failed(format!("there is no Secret {}/{name} with a .dockerconfigjson", host.namespace));
         credentials = Some(data.and_then(|mut data| data.remove(".dockerconfigjson")).ok_or_else(missing)?.0);
     }

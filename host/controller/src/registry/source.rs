@@ -44,7 +44,7 @@ impl Source {
 }
 
 fn entry(object: &Object, key: &str) -> Option<Vec<u8>> {
-    let ConfigMap { data, binary_data, .. } = serde_json::from_str(&object.json).ok()?;
+    let ConfigMap { data, binary_data, .. } = serde_json::from_str(&object.json()).ok()?;
     let binary = binary_data.and_then(|mut entries| entries.remove(key)).map(|bytes| bytes.0);
     binary.or_else(|| data?.remove(key).map(String::into_bytes))
 }

@@ -46,7 +46,7 @@ pub async fn run(host: &Arc<Host>, candidate: &Arc<Plugin>, running: Option<&Arc
     let mut trials = Vec::new();
     for owner in owners {
         for job in host.cache.store(&scope(owner.kind.kind())).all() {
-            let finished = owner.kind.is_final(owner.kind.phase_of(&job.value()));
+            let finished = owner.kind.is_final(&job.string_at(&owner.kind.phase_field));
             trials.push(Trial { host: host.clone(), owner: owner.clone(), job, finished });
         }
     }
@@ -113,7 +113,7 @@ impl Trial {
     }
 
     async fn call_all(&self, plugin: &Plugin, env: &Env) -> Vec<(String, Option<CallError>)> {
-        let (job, world) = (|| self.job.json.clone(), plugin.world());
+        let (job, world) = (|| self.job.json(), plugin.world());
         let mut results = Vec::new();
         if world != World::Guard {
             results.push(match self.job.deleting {
@@ -137,7 +137,7 @@ impl Trial {
         let all_nodes = self.host.cache.store_of::<Node>();
         // The last targets are the ones most likely still to come.
         let targets = rollout.spec.targets.iter().rev().filter_map(|target| all_nodes.peek(None, &target.name));
-        let nodes: Vec<_> = targets.take(MAX_NODES).map(|node| node.json.clone()).collect();
+        let nodes: Vec<_> = targets.take(MAX_NODES).map(|node| node.json()).collect();
         results.push((
             "validate-nodes".into(),
             plugin.validate_nodes(env, frozen.clone(), nodes.clone()).await.result.err(),

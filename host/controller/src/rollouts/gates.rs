@@ -99,7 +99,7 @@ impl Gates {
     async fn ask(&self, job: &Job, owner: &Owner, object: &Object, plugin: &Plugin) -> Answer {
         let interest = Interest::waking(&self.waker);
         let calls = Calls::new(&self.host, &job.reference, &owner.kind, &interest);
-        let call = plugin.can_downstream_phase(&calls.env, object.json.clone()).await;
+        let call = plugin.can_downstream_phase(&calls.env, object.json()).await;
         let (used_time, now) = (call.record.used_time(), Timestamp::now());
         let hold = match calls.finish(plugin, call) {
             Ok(Passage::Open) => None,

@@ -33,7 +33,7 @@ impl Rollouts {
             self.warn_of_edits(cx, &rollout);
             return Ok(());
         }
-        let plan = match cx.calls.finish(plugin, plugin.plan_rollout(&cx.calls.env, cx.job.json.clone()).await) {
+        let plan = match cx.calls.finish(plugin, plugin.plan_rollout(&cx.calls.env, cx.job.json()).await) {
             Err(CallError::Plugin(reason)) => return self.refuse(cx, &reason),
             other => other?,
         };

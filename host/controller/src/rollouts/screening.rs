@@ -236,7 +236,7 @@ impl Screener {
         for (index, Guard { name, mode, plugin }) in judges(job, owner).into_iter().enumerate() {
             // A guard that is not running holds the whole job at its gate.
             let Some(plugin) = plugin.ok().filter(|_| !nodes.is_empty()) else { continue };
-            let json = nodes.iter().map(|(_, node)| node.json.clone()).collect();
+            let json = nodes.iter().map(|(_, node)| node.json()).collect();
             match (calls.finish(&plugin, plugin.validate_nodes(&calls.env, frozen.clone(), json).await), mode) {
                 (Ok(verdicts), GuardMode::Enforce) => all.push((name, verdicts)),
                 (Ok(verdicts), GuardMode::Audit) => self.audit(job, &name, nodes, &verdicts),
@@ -265,7 +265,7 @@ impl Screener {
         }
         let (interest, plugin) = (self.interest(job), &owner.plugin);
         let calls = Calls::new(&self.rollouts.host, &job.reference, &owner.kind, &interest);
-        let targets = nodes.iter().map(|(position, node)| (node.json.clone(), board.results(*position))).collect();
+        let targets = nodes.iter().map(|(position, node)| (node.json(), board.results(*position))).collect();
         match calls.finish(plugin, plugin.plan_tasks(&calls.env, self.frozen_job(board), stage, targets).await) {
             Ok(planned) => {
                 self.succeeded();

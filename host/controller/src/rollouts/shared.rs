@@ -28,7 +28,7 @@ pub struct Task {
 impl Task {
     /// A task whose steps or results cannot be read still holds its slot and its node, and ends Unknown.
     pub fn read(object: Arc<Object>) -> Option<Self> {
-        let parsed = serde_json::from_str::<NodeTask>(&object.json).or_else(|error| {
+        let parsed = serde_json::from_str::<NodeTask>(&object.json()).or_else(|error| {
             let mut value = object.value();
             let message = format!("the task cannot be read: {error}");
             let result =
@@ -147,7 +147,7 @@ impl Shared {
     fn route_node(&mut self, Change { old, new }: Change) {
         let Some(name) = new.as_ref().or(old.as_ref()).map(|node| node.name.clone()) else { return };
         let before = self.fleet.get(&name).cloned();
-        match new.as_ref().map(|node| NodeFacts::parse(&node.json, Timestamp::now())) {
+        match new.as_ref().map(|node| NodeFacts::parse(&node.json(), Timestamp::now())) {
             Some(Ok(node)) => self.fleet.insert(node),
             Some(Err(error)) => tracing::warn!(node = name, %error, "cannot read a Node"),
             None => self.fleet.remove(&name),

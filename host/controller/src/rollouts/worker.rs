@@ -210,7 +210,9 @@ impl Worker {
                 Err(cause) => JobState::Unknown(cause.0),
                 Ok(None) => JobState::Gone,
                 Ok(Some(job)) if job.deleting => JobState::Deleting,
-                Ok(Some(job)) if kind.is_some_and(|kind| kind.is_final(kind.phase_of(&job.value()))) => JobState::Final,
+                Ok(Some(job)) if kind.is_some_and(|kind| kind.is_final(&job.string_at(&kind.phase_field))) => {
+                    JobState::Final
+                }
                 Ok(Some(job)) => JobState::Active(job),
             };
             self.job = Some(Arc::new(Job { interest, reference: reference.clone(), stack, state }));

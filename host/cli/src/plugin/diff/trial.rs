@@ -152,18 +152,18 @@ impl Subject {
     ) -> Result<Value> {
         let Some(plugin) = plugin.filter(|plugin| has_a_say(plugin, &self.kind)) else { return Ok(silence(question)) };
         let call = async |env: &Env| {
-            let (env, job) = (&Env { now, ..env.clone() }, self.object.json.clone());
+            let (env, job) = (&Env { now, ..env.clone() }, self.object.json());
             match question {
                 Question::Phase if self.object.deleting => untyped(plugin.finalize(env, job, &[]).await),
                 Question::Phase => untyped(plugin.handle_phase(env, job, &[]).await),
                 Question::Passage => untyped(plugin.can_downstream_phase(env, job).await),
                 Question::Plan => untyped(plugin.plan_rollout(env, job).await),
                 Question::Verdicts { frozen, targets } => {
-                    let nodes = targets.iter().map(|(node, _)| node.json.clone()).collect();
+                    let nodes = targets.iter().map(|(node, _)| node.json()).collect();
                     untyped(plugin.validate_nodes(env, frozen.clone(), nodes).await)
                 }
                 Question::Tasks { frozen, targets, stage } => {
-                    let targets = targets.iter().map(|(node, earlier)| (node.json.clone(), earlier.clone())).collect();
+                    let targets = targets.iter().map(|(node, earlier)| (node.json(), earlier.clone())).collect();
                     untyped(plugin.plan_tasks(env, frozen.clone(), stage, targets).await)
                 }
             }
