@@ -30,8 +30,11 @@ pub async fn run(binary: &Path) -> Result<()> {
     tokio::time::sleep(IDLE).await;
 
     agent.check_running()?;
-    table::within("Host memory, six plugins, 1000 nodes, idle", memory(&host, "VmRSS")?, 64.0, "MiB");
-    table::within("Agent memory, idle", memory(&agent, "VmRSS")?, 15.0, "MiB");
+    for (work, process, most) in [("Host memory, six plugins, 1000 nodes", &host, 64.0), ("Agent memory", &agent, 15.0)]
+    {
+        let work = format!("{work}, idle ({:.1} MiB of it private)", memory(process, "RssAnon")?);
+        table::within(&work, memory(process, "VmRSS")?, most, "MiB");
+    }
     let requests = others.hits();
     table::row("Its requests in 15 s, but for its watch", &requests.to_string(), "", None, "none", requests == 0);
     Ok(())

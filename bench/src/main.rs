@@ -34,7 +34,7 @@ enum Group {
     Gate,
     /// Plugin sizes, and the memory of an idle host and agent
     Footprint,
-    /// The time of a reload, and memory over 500 of them
+    /// The time of a reload, and memory over 1,000 of them
     Reload,
     /// An upgrade of 100 to 5,000 nodes, beside a bare client
     Fleet,

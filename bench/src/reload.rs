@@ -86,23 +86,23 @@ async fn memory_over_reloads(binary: &Path) -> Result<()> {
     site.create_all((0..10).map(pipelines::job)).await?;
     let (turns, mut early) = ([Version::new(0, true)?, Version::new(1, true)?], f64::NAN);
     let mut statuses = statuses(&site);
-    for (count, version) in (1..=500).zip(turns.iter().cycle()) {
+    for (count, version) in (1..=1000).zip(turns.iter().cycle()) {
         version.ship(&site).await?;
         version.runs(&mut statuses).await?;
-        if count == 50 {
-            early = memory(&host, "VmRSS")?;
+        let now = memory(&host, "VmRSS")?;
+        match count {
+            50 => early = now,
+            500 | 1000 => table::row(
+                &format!("Host memory after {count} reloads"),
+                &format!("{now:.1} MiB"),
+                &format!("after 50: {early:.1} MiB"),
+                Some(now / early),
+                "at most 1.1×",
+                now <= early * 1.1,
+            ),
+            _ => {}
         }
     }
-    let late = memory(&host, "VmRSS")?;
-    let (measured, baseline) = (format!("{late:.0} MiB"), format!("after 50: {early:.0} MiB"));
-    table::row(
-        "Host memory after 500 reloads",
-        &measured,
-        &baseline,
-        Some(late / early),
-        "at most 1.1×",
-        late <= early * 1.1,
-    );
     Ok(())
 }
 

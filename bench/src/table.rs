@@ -21,7 +21,7 @@ pub fn against(work: &str, measured: Duration, baseline: (&str, Duration), most:
 
 /// A figure with a limit of its own.
 pub fn within(work: &str, measured: f64, most: f64, unit: &str) {
-    let decimals = if measured < 10.0 { 2 } else { 0 };
+    let decimals = if measured < 10.0 { 2 } else { usize::from(measured < 100.0) };
     row(work, &format!("{measured:.decimals$} {unit}"), "", None, &format!("at most {most}"), measured <= most);
 }
 

@@ -3,7 +3,7 @@
 //! Every run has a node of its own. The job's status and the count of restarts must be those of a clean run.
 
 use futures::future::join_all;
-use phasegate_testbed::proxy::{Fault, Match};
+use phasegate_testbed::proxy::{Fault, Match, Rule};
 use serde_json::{Value, json};
 
 use super::comparable;
@@ -66,7 +66,7 @@ async fn survives(rig: &Rig, kind: &str, spec: Value, points: &[Point]) {
 async fn run(rig: &Rig, kind: &str, spec: &Value, point: Point, kill: bool) -> (Value, usize) {
     let name = format!("{point:?}-{}", if kill { "killed" } else { "clean" }).to_lowercase().leak();
     let mut node = Node::start(rig, name).await;
-    let claim = (point == Point::Claim).then(|| node.proxy.inject(Match::writes().of("nodetasks"), Fault::HoldReply));
+    let mut claim = Some(hold_claim(&node));
     let mend_fetch = (point == Point::Fetch).then(|| node.stall_fetch());
     let mut command = match point {
         Point::BackUp => Some("version"),
@@ -90,10 +90,12 @@ async fn run(rig: &Rig, kind: &str, spec: &Value, point: Point, kill: bool) -> (
         approve().await;
     }
 
-    match (point, &claim, command) {
-        (_, Some(claim), _) => claim.hit().await,
-        (_, _, Some(command)) => node.wait_for_file(&format!("held-{command}")).await,
-        (Point::Confirmation, ..) => wait_for_step(&node, "WaitingConfirmation").await,
+    claim.as_ref().unwrap().hit().await;
+    claim.take_if(|_| point != Point::Claim);
+    match (point, command) {
+        (Point::Claim, _) => {}
+        (_, Some(command)) => node.wait_for_file(&format!("held-{command}")).await,
+        (Point::Confirmation, _) => wait_for_step(&node, "WaitingConfirmation").await,
         _ => wait_for_step(&node, &format!("{point:?}")).await,
     }
     if point == Point::RollBack {
@@ -118,6 +120,11 @@ async fn run(rig: &Rig, kind: &str, spec: &Value, point: Point, kill: bool) -> (
         approve().await;
     }
     (final_status(rig, kind, node.name).await, node.calls().len())
+}
+
+/// No step starts while this is held, so the test cannot come too late for one.
+fn hold_claim(node: &Node<'_>) -> Rule {
+    node.proxy.inject(Match::writes().of("nodetasks"), Fault::HoldReply)
 }
 
 /// Returns once the job has its rollout.
@@ -152,7 +159,10 @@ mod root {
             let image = format!("{}/{name}:1", registry.address());
             let checks = vec!["cpu"; 20];
             let spec = json!({"nodeNames": [name], "images": [image], "checkItems": checks, "retryTimes": 50});
+            let claim = hold_claim(&node);
             create_job(&rig, "ImagePrePullJob", name, json!({"imagePrePullTemplate": spec})).await;
+            claim.hit().await;
+            drop(claim);
             // The pull goes on for as long as the image is missing.
             if let Some(step) = kill_in {
                 wait_for_step(&node, step).await;
