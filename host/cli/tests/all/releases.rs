@@ -86,7 +86,7 @@ fn name(object: &Value) -> &str {
 /// Puts the objects straight into etcd, since a create would give them new UIDs, and checks that today's
 /// definitions drop nothing from them.
 async fn restore(rig: &Rig, release: &Path) -> Vec<Value> {
-    let mut objects: Vec<Value> = yaml::all(&fs::read_to_string(release.join("objects.yaml")).unwrap()).unwrap();
+    let mut objects: Vec<Value> = yaml::all(fs::read_to_string(release.join("objects.yaml")).unwrap()).unwrap();
     let etcd = reqwest::Client::builder().no_proxy().build().unwrap();
     for object in &mut objects {
         // A component stands in the folder once, and not in each ConfigMap that holds it.
