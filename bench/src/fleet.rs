@@ -139,9 +139,17 @@ async fn bare_client(site: &Site, nodes: usize, model: &NodeTask) -> Result<Dura
         tokio::time::sleep(WORK).await;
         report(task, model.status.as_ref()).await.map(drop)
     };
+    wait_for_task_cache(site).await?;
     let start = Instant::now();
     futures::stream::iter(0..nodes).map(one_node).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
     Ok(start.elapsed())
+}
+
+/// The API server sets up a kind's storage at its first use, and refuses watches until that is done.
+async fn wait_for_task_cache(site: &Site) -> Result<()> {
+    let path = "/apis/phasegate.dev/v1alpha1/nodetasks?watch=true&resourceVersion=0";
+    poll(async || Ok(site.cluster.client().request_stream(http::Request::get(path).body(Vec::new())?).await.is_ok()))
+        .await
 }
 
 /// The watches that real agents hold, read and discarded.
@@ -151,12 +159,12 @@ async fn watch_each_node(site: &Site, nodes: usize) -> Result<Vec<AbortOnDropHan
         rustix::process::Resource::Nofile,
         rustix::process::Rlimit { current: limit.maximum, ..limit },
     )?;
-    // The API server refuses watches on a new kind until it has filled its cache.
-    let tasks = Api::<NodeTask>::all(site.cluster.client());
-    poll(async || Ok(tasks.watch(&Default::default(), "0").await.is_ok())).await?;
+    wait_for_task_cache(site).await?;
     let mut watches = Vec::new();
     for node in (0..nodes).map(node_name) {
-        let path = format!("/apis/phasegate.dev/v1alpha1/nodetasks?watch=true&fieldSelector=spec.nodeName%3D{node}");
+        // Without a version, each would wait for the API server's cache to prove that it is fresh.
+        let query = format!("watch=true&resourceVersion=0&fieldSelector=spec.nodeName%3D{node}");
+        let path = format!("/apis/phasegate.dev/v1alpha1/nodetasks?{query}");
         let mut events =
             Box::pin(site.cluster.client().request_stream(http::Request::get(path).body(Vec::new())?).await?);
         watches.push(AbortOnDropHandle::new(tokio::spawn(async move {

@@ -30,6 +30,8 @@ impl Site {
         let site = Self { cluster: Cluster::start(Options::default()).await?, binary: binary.into(), plugins: count };
         let output = site.command(&["install", "--plugins", plugins, "--no-workloads"]).output()?;
         ensure!(output.status.success(), "install failed: {}", String::from_utf8_lossy(&output.stderr));
+        // For a few seconds after a kind is installed, the API server holds each create of it for two seconds.
+        tokio::time::sleep(Duration::from_secs(6)).await;
         Ok(site)
     }
 
