@@ -1,8 +1,8 @@
 # Calls of change-freeze about KusciaJob cross-domain/held, oldest first.
 # Correct `expect` where the answer was wrong.
-name: can-downstream-phase at 2026-12-25T15:18:12.932375807Z
+name: can-downstream-phase at 2026-12-25T16:35:23.364217504Z
 call: can-downstream-phase
-now: "2026-12-25T15:18:12.932375807Z"
+now: "2026-12-25T16:35:23.364217504Z"
 settings:
   exemptLabel: example.com/emergency
   freezes:
@@ -14,14 +14,14 @@ job:
   metadata:
     annotations:
       phasegate.dev/waiting: "[{\"plugin\":\"change-freeze\",\"reason\":\"stocktaking\"}]"
-    creationTimestamp: "2026-12-25T15:18:12Z"
+    creationTimestamp: "2026-12-25T16:35:23Z"
     finalizers:
     - phasegate.dev/kuscia-job
     generation: 1
     name: held
     namespace: cross-domain
-    resourceVersion: "497"
-    uid: 0327db87-b60a-4dfe-9386-4a9f5beb26a9
+    resourceVersion: "536"
+    uid: 186c530c-a056-4265-9ecc-43c27dbed9bb
   spec:
     initiator: alice
     maxParallelism: 2

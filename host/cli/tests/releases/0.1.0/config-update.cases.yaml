@@ -1,8 +1,8 @@
 # Calls of config-update about ConfigUpdateJob paused, oldest first.
 # Correct `expect` where the answer was wrong.
-name: plan-rollout at 2026-12-25T15:18:00.633243668Z
+name: plan-rollout at 2026-12-25T16:35:11.797437642Z
 call: plan-rollout
-now: "2026-12-25T15:18:00.633243668Z"
+now: "2026-12-25T16:35:11.797437642Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -15,13 +15,13 @@ job:
   apiVersion: operations.kubeedge.io/v1alpha2
   kind: ConfigUpdateJob
   metadata:
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     finalizers:
     - kubeedge.io/configupdatejob-controller
     generation: 1
     name: paused
-    resourceVersion: "463"
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    resourceVersion: "502"
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -48,9 +48,9 @@ expect:
     - disruptive: true
       name: update
 ---
-name: validate-nodes at 2026-12-25T15:18:00.640798765Z
+name: validate-nodes at 2026-12-25T16:35:11.804945611Z
 call: validate-nodes
-now: "2026-12-25T15:18:00.640798765Z"
+now: "2026-12-25T16:35:11.804945611Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -64,10 +64,10 @@ job:
   kind: ConfigUpdateJob
   metadata:
     annotations: {}
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     generation: 1
     name: paused
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -80,15 +80,15 @@ nodes:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T15:17:51Z"
+    creationTimestamp: "2026-12-25T16:35:02Z"
     labels:
       node-role.kubernetes.io/edge: ""
       phasegate.dev/simulate-fail: update-config
       phasegate.dev/simulated: "true"
       topology.kubernetes.io/zone: z2
     name: edge-2
-    resourceVersion: "460"
-    uid: 58b38076-a6bf-4bb9-82e4-2b7ee7f695f1
+    resourceVersion: "500"
+    uid: 4c4ee468-c304-4657-a80f-2fa6dda1a0c9
   spec: {}
   status:
     conditions:
@@ -113,14 +113,14 @@ nodes:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T15:17:51Z"
+    creationTimestamp: "2026-12-25T16:35:01Z"
     labels:
       node-role.kubernetes.io/edge: ""
       phasegate.dev/simulated: "true"
       topology.kubernetes.io/zone: z1
     name: edge-1
-    resourceVersion: "416"
-    uid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+    resourceVersion: "455"
+    uid: 594dba0e-caa3-444f-83a8-a7d8a18b11cc
   spec: {}
   status:
     conditions:
@@ -145,14 +145,14 @@ nodes:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T15:17:52Z"
+    creationTimestamp: "2026-12-25T16:35:03Z"
     labels:
       node-role.kubernetes.io/edge: ""
       phasegate.dev/simulated: "true"
       topology.kubernetes.io/zone: z3
     name: edge-3
-    resourceVersion: "330"
-    uid: eff728cc-1f19-4957-b72a-2171b0422dac
+    resourceVersion: "372"
+    uid: 5100e878-7996-4f26-b0a9-b3376ff55e28
   spec: {}
   status:
     conditions:
@@ -181,9 +181,9 @@ expect:
     edge-2: accept
     edge-3: accept
 ---
-name: validate-nodes at 2026-12-25T15:18:00.642380371Z
+name: validate-nodes at 2026-12-25T16:35:11.808208539Z
 call: validate-nodes
-now: "2026-12-25T15:18:00.642380371Z"
+now: "2026-12-25T16:35:11.808208539Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -197,10 +197,10 @@ job:
   kind: ConfigUpdateJob
   metadata:
     annotations: {}
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     generation: 1
     name: paused
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -213,15 +213,15 @@ nodes:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T15:17:51Z"
+    creationTimestamp: "2026-12-25T16:35:02Z"
     labels:
       node-role.kubernetes.io/edge: ""
       phasegate.dev/simulate-fail: update-config
       phasegate.dev/simulated: "true"
       topology.kubernetes.io/zone: z2
     name: edge-2
-    resourceVersion: "460"
-    uid: 58b38076-a6bf-4bb9-82e4-2b7ee7f695f1
+    resourceVersion: "500"
+    uid: 4c4ee468-c304-4657-a80f-2fa6dda1a0c9
   spec: {}
   status:
     conditions:
@@ -248,9 +248,9 @@ expect:
   verdicts:
     edge-2: accept
 ---
-name: plan-tasks at 2026-12-25T15:18:00.642751607Z
+name: plan-tasks at 2026-12-25T16:35:11.808468026Z
 call: plan-tasks
-now: "2026-12-25T15:18:00.642751607Z"
+now: "2026-12-25T16:35:11.808468026Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -264,10 +264,10 @@ job:
   kind: ConfigUpdateJob
   metadata:
     annotations: {}
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     generation: 1
     name: paused
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -280,15 +280,15 @@ nodes:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T15:17:51Z"
+    creationTimestamp: "2026-12-25T16:35:02Z"
     labels:
       node-role.kubernetes.io/edge: ""
       phasegate.dev/simulate-fail: update-config
       phasegate.dev/simulated: "true"
       topology.kubernetes.io/zone: z2
     name: edge-2
-    resourceVersion: "460"
-    uid: 58b38076-a6bf-4bb9-82e4-2b7ee7f695f1
+    resourceVersion: "500"
+    uid: 4c4ee468-c304-4657-a80f-2fa6dda1a0c9
   spec: {}
   status:
     conditions:
@@ -343,9 +343,9 @@ expect:
           action: rollback
           input: {}
 ---
-name: validate-nodes at 2026-12-25T15:18:02.686890578Z
+name: validate-nodes at 2026-12-25T16:35:13.853192725Z
 call: validate-nodes
-now: "2026-12-25T15:18:02.686890578Z"
+now: "2026-12-25T16:35:13.853192725Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -359,10 +359,10 @@ job:
   kind: ConfigUpdateJob
   metadata:
     annotations: {}
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     generation: 1
     name: paused
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -375,14 +375,14 @@ nodes:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T15:17:51Z"
+    creationTimestamp: "2026-12-25T16:35:01Z"
     labels:
       node-role.kubernetes.io/edge: ""
       phasegate.dev/simulated: "true"
       topology.kubernetes.io/zone: z1
     name: edge-1
-    resourceVersion: "416"
-    uid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+    resourceVersion: "455"
+    uid: 594dba0e-caa3-444f-83a8-a7d8a18b11cc
   spec: {}
   status:
     conditions:
@@ -409,9 +409,9 @@ expect:
   verdicts:
     edge-1: accept
 ---
-name: plan-tasks at 2026-12-25T15:18:02.689244211Z
+name: plan-tasks at 2026-12-25T16:35:13.854813684Z
 call: plan-tasks
-now: "2026-12-25T15:18:02.689244211Z"
+now: "2026-12-25T16:35:13.854813684Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -425,10 +425,10 @@ job:
   kind: ConfigUpdateJob
   metadata:
     annotations: {}
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     generation: 1
     name: paused
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -441,14 +441,14 @@ nodes:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T15:17:51Z"
+    creationTimestamp: "2026-12-25T16:35:01Z"
     labels:
       node-role.kubernetes.io/edge: ""
       phasegate.dev/simulated: "true"
       topology.kubernetes.io/zone: z1
     name: edge-1
-    resourceVersion: "416"
-    uid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+    resourceVersion: "455"
+    uid: 594dba0e-caa3-444f-83a8-a7d8a18b11cc
   spec: {}
   status:
     conditions:
@@ -503,9 +503,9 @@ expect:
           action: rollback
           input: {}
 ---
-name: handle-phase at 2026-12-25T15:18:02.895939342Z
+name: handle-phase at 2026-12-25T16:35:14.063431961Z
 call: handle-phase
-now: "2026-12-25T15:18:02.895939342Z"
+now: "2026-12-25T16:35:14.063431961Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -518,13 +518,13 @@ job:
   apiVersion: operations.kubeedge.io/v1alpha2
   kind: ConfigUpdateJob
   metadata:
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     finalizers:
     - kubeedge.io/configupdatejob-controller
     generation: 1
     name: paused
-    resourceVersion: "476"
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    resourceVersion: "515"
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -538,17 +538,17 @@ job:
     - actionFlow:
       - action: Check
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: BackUp
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: Update
         reason: simulated failure of Update
         status: "False"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: RollBack
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       nodeName: edge-2
       phase: Failure
       reason: simulated failure of Update
@@ -583,21 +583,21 @@ progress:
     results:
     - name: Check
       outcome: Succeeded
-      finishedAt: "2026-12-25T15:18:02.677072868Z"
+      finishedAt: "2026-12-25T16:35:13.84314814Z"
     - name: BackUp
       outcome: Succeeded
       output:
         current: v1.20.0
-      finishedAt: "2026-12-25T15:18:02.677154802Z"
+      finishedAt: "2026-12-25T16:35:13.843203324Z"
     - name: Update
       outcome: Failed
       message: simulated failure of Update
-      finishedAt: "2026-12-25T15:18:02.677175401Z"
+      finishedAt: "2026-12-25T16:35:13.843223802Z"
     - name: RollBack
       outcome: Succeeded
       output:
         current: v1.20.0
-      finishedAt: "2026-12-25T15:18:02.67718589Z"
+      finishedAt: "2026-12-25T16:35:13.843235865Z"
   - name: edge-1
     state: Running
     stage: update
@@ -614,17 +614,17 @@ expect:
       - actionFlow:
         - action: Check
           status: "True"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         - action: BackUp
           status: "True"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         - action: Update
           reason: simulated failure of Update
           status: "False"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         - action: RollBack
           status: "True"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         nodeName: edge-2
         phase: Failure
         reason: simulated failure of Update
@@ -641,9 +641,9 @@ expect:
   waits: []
   wakeAt: null
 ---
-name: can-downstream-phase at 2026-12-25T15:18:02.911284406Z
+name: can-downstream-phase at 2026-12-25T16:35:14.07957387Z
 call: can-downstream-phase
-now: "2026-12-25T15:18:02.911284406Z"
+now: "2026-12-25T16:35:14.07957387Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -656,13 +656,13 @@ job:
   apiVersion: operations.kubeedge.io/v1alpha2
   kind: ConfigUpdateJob
   metadata:
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     finalizers:
     - kubeedge.io/configupdatejob-controller
     generation: 1
     name: paused
-    resourceVersion: "477"
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    resourceVersion: "516"
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -676,17 +676,17 @@ job:
     - actionFlow:
       - action: Check
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: BackUp
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: Update
         reason: simulated failure of Update
         status: "False"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: RollBack
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       nodeName: edge-2
       phase: Failure
       reason: simulated failure of Update
@@ -704,9 +704,9 @@ exact: true
 expect:
   passage: open
 ---
-name: handle-phase at 2026-12-25T15:18:04.727233971Z
+name: handle-phase at 2026-12-25T16:35:15.916095951Z
 call: handle-phase
-now: "2026-12-25T15:18:04.727233971Z"
+now: "2026-12-25T16:35:15.916095951Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -719,13 +719,13 @@ job:
   apiVersion: operations.kubeedge.io/v1alpha2
   kind: ConfigUpdateJob
   metadata:
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     finalizers:
     - kubeedge.io/configupdatejob-controller
     generation: 1
     name: paused
-    resourceVersion: "477"
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    resourceVersion: "516"
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -739,17 +739,17 @@ job:
     - actionFlow:
       - action: Check
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: BackUp
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: Update
         reason: simulated failure of Update
         status: "False"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: RollBack
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       nodeName: edge-2
       phase: Failure
       reason: simulated failure of Update
@@ -784,36 +784,36 @@ progress:
     results:
     - name: Check
       outcome: Succeeded
-      finishedAt: "2026-12-25T15:18:02.677072868Z"
+      finishedAt: "2026-12-25T16:35:13.84314814Z"
     - name: BackUp
       outcome: Succeeded
       output:
         current: v1.20.0
-      finishedAt: "2026-12-25T15:18:02.677154802Z"
+      finishedAt: "2026-12-25T16:35:13.843203324Z"
     - name: Update
       outcome: Failed
       message: simulated failure of Update
-      finishedAt: "2026-12-25T15:18:02.677175401Z"
+      finishedAt: "2026-12-25T16:35:13.843223802Z"
     - name: RollBack
       outcome: Succeeded
       output:
         current: v1.20.0
-      finishedAt: "2026-12-25T15:18:02.67718589Z"
+      finishedAt: "2026-12-25T16:35:13.843235865Z"
   - name: edge-1
     state: Succeeded
     stage: update
     results:
     - name: Check
       outcome: Succeeded
-      finishedAt: "2026-12-25T15:18:04.715861807Z"
+      finishedAt: "2026-12-25T16:35:15.906172704Z"
     - name: BackUp
       outcome: Succeeded
       output:
         current: v1.21.0
-      finishedAt: "2026-12-25T15:18:04.715918824Z"
+      finishedAt: "2026-12-25T16:35:15.906229911Z"
     - name: Update
       outcome: Succeeded
-      finishedAt: "2026-12-25T15:18:04.715940324Z"
+      finishedAt: "2026-12-25T16:35:15.906248215Z"
   - name: edge-3
     state: Pending
 exact: true
@@ -826,30 +826,30 @@ expect:
       - actionFlow:
         - action: Check
           status: "True"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         - action: BackUp
           status: "True"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         - action: Update
           reason: simulated failure of Update
           status: "False"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         - action: RollBack
           status: "True"
-          time: "2026-12-25T15:18:02Z"
+          time: "2026-12-25T16:35:13Z"
         nodeName: edge-2
         phase: Failure
         reason: simulated failure of Update
       - actionFlow:
         - action: Check
           status: "True"
-          time: "2026-12-25T15:18:04Z"
+          time: "2026-12-25T16:35:15Z"
         - action: BackUp
           status: "True"
-          time: "2026-12-25T15:18:04Z"
+          time: "2026-12-25T16:35:15Z"
         - action: Update
           status: "True"
-          time: "2026-12-25T15:18:04Z"
+          time: "2026-12-25T16:35:15Z"
         nodeName: edge-1
         phase: Successful
       - nodeName: edge-3
@@ -863,9 +863,9 @@ expect:
   waits: []
   wakeAt: null
 ---
-name: handle-phase at 2026-12-25T15:18:11.626244288Z
+name: handle-phase at 2026-12-25T16:35:22.64739625Z
 call: handle-phase
-now: "2026-12-25T15:18:11.626244288Z"
+now: "2026-12-25T16:35:22.64739625Z"
 settings:
   eligibleNodes: node-role.kubernetes.io/edge=
 grants:
@@ -878,13 +878,13 @@ job:
   apiVersion: operations.kubeedge.io/v1alpha2
   kind: ConfigUpdateJob
   metadata:
-    creationTimestamp: "2026-12-25T15:18:00Z"
+    creationTimestamp: "2026-12-25T16:35:11Z"
     finalizers:
     - kubeedge.io/configupdatejob-controller
     generation: 1
     name: paused
-    resourceVersion: "484"
-    uid: 4b686342-66fd-43b2-b464-bfb9f24638b1
+    resourceVersion: "522"
+    uid: 27b22d52-2e7f-4c74-ab1e-32f24ad0f521
   spec:
     failureTolerate: "0.5"
     nodeNames:
@@ -898,30 +898,30 @@ job:
     - actionFlow:
       - action: Check
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: BackUp
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: Update
         reason: simulated failure of Update
         status: "False"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       - action: RollBack
         status: "True"
-        time: "2026-12-25T15:18:02Z"
+        time: "2026-12-25T16:35:13Z"
       nodeName: edge-2
       phase: Failure
       reason: simulated failure of Update
     - actionFlow:
       - action: Check
         status: "True"
-        time: "2026-12-25T15:18:04Z"
+        time: "2026-12-25T16:35:15Z"
       - action: BackUp
         status: "True"
-        time: "2026-12-25T15:18:04Z"
+        time: "2026-12-25T16:35:15Z"
       - action: Update
         status: "True"
-        time: "2026-12-25T15:18:04Z"
+        time: "2026-12-25T16:35:15Z"
       nodeName: edge-1
       phase: Successful
     - nodeName: edge-3
@@ -953,36 +953,36 @@ progress:
     results:
     - name: Check
       outcome: Succeeded
-      finishedAt: "2026-12-25T15:18:02.677072868Z"
+      finishedAt: "2026-12-25T16:35:13.84314814Z"
     - name: BackUp
       outcome: Succeeded
       output:
         current: v1.20.0
-      finishedAt: "2026-12-25T15:18:02.677154802Z"
+      finishedAt: "2026-12-25T16:35:13.843203324Z"
     - name: Update
       outcome: Failed
       message: simulated failure of Update
-      finishedAt: "2026-12-25T15:18:02.677175401Z"
+      finishedAt: "2026-12-25T16:35:13.843223802Z"
     - name: RollBack
       outcome: Succeeded
       output:
         current: v1.20.0
-      finishedAt: "2026-12-25T15:18:02.67718589Z"
+      finishedAt: "2026-12-25T16:35:13.843235865Z"
   - name: edge-1
     state: Succeeded
     stage: update
     results:
     - name: Check
       outcome: Succeeded
-      finishedAt: "2026-12-25T15:18:04.715861807Z"
+      finishedAt: "2026-12-25T16:35:15.906172704Z"
     - name: BackUp
       outcome: Succeeded
       output:
         current: v1.21.0
-      finishedAt: "2026-12-25T15:18:04.715918824Z"
+      finishedAt: "2026-12-25T16:35:15.906229911Z"
     - name: Update
       outcome: Succeeded
-      finishedAt: "2026-12-25T15:18:04.715940324Z"
+      finishedAt: "2026-12-25T16:35:15.906248215Z"
   - name: edge-3
     state: Pending
 exact: true

@@ -1,8 +1,8 @@
 # Calls of kuscia-job about KusciaJob cross-domain/train, oldest first.
 # Correct `expect` where the answer was wrong.
-name: handle-phase at 2026-12-25T15:17:55.766944384Z
+name: handle-phase at 2026-12-25T16:35:07.187556956Z
 call: handle-phase
-now: "2026-12-25T15:17:55.766944384Z"
+now: "2026-12-25T16:35:07.187556956Z"
 settings:
   enableWorkloadApprove: false
   namespace: cross-domain
@@ -34,14 +34,14 @@ job:
       kuscia.secretflow/interconn-self-parties: alice_bob
       kuscia.secretflow/self-cluster-as-initiator: "true"
       phasegate.dev/waiting: "[{\"plugin\":\"kuscia-job\",\"reason\":\"load is running at bob\",\"subject\":\"train-load\"}]"
-    creationTimestamp: "2026-12-25T15:17:54Z"
+    creationTimestamp: "2026-12-25T16:35:06Z"
     finalizers:
     - phasegate.dev/kuscia-job
     generation: 1
     name: train
     namespace: cross-domain
-    resourceVersion: "413"
-    uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    resourceVersion: "453"
+    uid: 54372fd8-545e-4430-a687-c6f4fa1513b1
   spec:
     initiator: alice
     maxParallelism: 2
@@ -58,15 +58,15 @@ job:
       alice: JobAccepted
       bob: JobAccepted
     conditions:
-    - lastTransitionTime: "2026-12-25T15:17:54Z"
+    - lastTransitionTime: "2026-12-25T16:35:06Z"
       status: "True"
       type: JobValidated
-    lastReconcileTime: "2026-12-25T15:17:55Z"
+    lastReconcileTime: "2026-12-25T16:35:07Z"
     phase: Running
     stageStatus:
       alice: JobCreateStageSucceeded
       bob: JobCreateStageSucceeded
-    startTime: "2026-12-25T15:17:54Z"
+    startTime: "2026-12-25T16:35:06Z"
     taskStatus:
       train-load: Running
 objects:
@@ -78,13 +78,13 @@ objects:
       kuscia.secretflow/self-cluster-as-participant: "true"
       kuscia.secretflow/task-alias: load
       phasegate.dev/waiting: "[{\"plugin\":\"kuscia-task\",\"reason\":\"waits for a node\",\"subject\":\"bob/train-load-0\"}]"
-    creationTimestamp: "2026-12-25T15:17:54Z"
+    creationTimestamp: "2026-12-25T16:35:06Z"
     finalizers:
     - phasegate.dev/kuscia-task
     generation: 1
     labels:
       kuscia.secretflow/controller: kuscia-job
-      kuscia.secretflow/job-uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+      kuscia.secretflow/job-uid: 54372fd8-545e-4430-a687-c6f4fa1513b1
     name: train-load
     namespace: cross-domain
     ownerReferences:
@@ -92,9 +92,9 @@ objects:
       controller: true
       kind: KusciaJob
       name: train
-      uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
-    resourceVersion: "412"
-    uid: 29c535bd-7f07-47fb-9e97-3cfddebc8bb8
+      uid: 54372fd8-545e-4430-a687-c6f4fa1513b1
+    resourceVersion: "451"
+    uid: d73fe2b1-9b5d-42ca-82e1-e9282939b967
   spec:
     initiator: alice
     parties:
@@ -112,16 +112,16 @@ objects:
       namedPort:
         train-load-0/peer: 20000
     conditions:
-    - lastTransitionTime: "2026-12-25T15:17:54Z"
+    - lastTransitionTime: "2026-12-25T16:35:06Z"
       status: "True"
       type: PortsAllocated
-    - lastTransitionTime: "2026-12-25T15:17:55Z"
+    - lastTransitionTime: "2026-12-25T16:35:06Z"
       status: "True"
       type: ResourceCreated
-    - lastTransitionTime: "2026-12-25T15:17:55Z"
+    - lastTransitionTime: "2026-12-25T16:35:07Z"
       status: "True"
       type: Running
-    lastReconcileTime: "2026-12-25T15:17:55Z"
+    lastReconcileTime: "2026-12-25T16:35:07Z"
     partyTaskStatus:
     - domainID: alice
       phase: Succeeded
@@ -130,31 +130,31 @@ objects:
     phase: Running
     podStatuses:
       alice/train-load-0:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: alice
         podName: train-load-0
         podPhase: Succeeded
       bob/train-load-0:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: bob
         podName: train-load-0
         podPhase: Pending
     serviceStatuses:
       alice/train-load-0-peer:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: alice
         portName: peer
         portNumber: 20000
         scope: Cluster
         serviceName: train-load-0-peer
       bob/train-load-0-peer:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: bob
         portName: peer
         portNumber: 20000
         scope: Cluster
         serviceName: train-load-0-peer
-    startTime: "2026-12-25T15:17:54Z"
+    startTime: "2026-12-25T16:35:06Z"
 exact: true
 expect:
   phase: Running
@@ -164,9 +164,9 @@ expect:
     subject: train-load
   wakeAt: null
 ---
-name: handle-phase at 2026-12-25T15:17:56.693007815Z
+name: handle-phase at 2026-12-25T16:35:07.971553103Z
 call: handle-phase
-now: "2026-12-25T15:17:56.693007815Z"
+now: "2026-12-25T16:35:07.971553103Z"
 settings:
   enableWorkloadApprove: false
   namespace: cross-domain
@@ -198,14 +198,14 @@ job:
       kuscia.secretflow/interconn-self-parties: alice_bob
       kuscia.secretflow/self-cluster-as-initiator: "true"
       phasegate.dev/waiting: "[{\"plugin\":\"kuscia-job\",\"reason\":\"load is running at bob\",\"subject\":\"train-load\"}]"
-    creationTimestamp: "2026-12-25T15:17:54Z"
+    creationTimestamp: "2026-12-25T16:35:06Z"
     finalizers:
     - phasegate.dev/kuscia-job
     generation: 1
     name: train
     namespace: cross-domain
-    resourceVersion: "413"
-    uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    resourceVersion: "453"
+    uid: 54372fd8-545e-4430-a687-c6f4fa1513b1
   spec:
     initiator: alice
     maxParallelism: 2
@@ -222,15 +222,15 @@ job:
       alice: JobAccepted
       bob: JobAccepted
     conditions:
-    - lastTransitionTime: "2026-12-25T15:17:54Z"
+    - lastTransitionTime: "2026-12-25T16:35:06Z"
       status: "True"
       type: JobValidated
-    lastReconcileTime: "2026-12-25T15:17:55Z"
+    lastReconcileTime: "2026-12-25T16:35:07Z"
     phase: Running
     stageStatus:
       alice: JobCreateStageSucceeded
       bob: JobCreateStageSucceeded
-    startTime: "2026-12-25T15:17:54Z"
+    startTime: "2026-12-25T16:35:06Z"
     taskStatus:
       train-load: Running
 objects:
@@ -242,13 +242,13 @@ objects:
       kuscia.secretflow/self-cluster-as-participant: "true"
       kuscia.secretflow/task-alias: load
       phasegate.dev/waiting: "[{\"plugin\":\"kuscia-task\",\"reason\":\"waits for a node\",\"subject\":\"bob/train-load-0\"}]"
-    creationTimestamp: "2026-12-25T15:17:54Z"
+    creationTimestamp: "2026-12-25T16:35:06Z"
     finalizers:
     - phasegate.dev/kuscia-task
     generation: 1
     labels:
       kuscia.secretflow/controller: kuscia-job
-      kuscia.secretflow/job-uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+      kuscia.secretflow/job-uid: 54372fd8-545e-4430-a687-c6f4fa1513b1
     name: train-load
     namespace: cross-domain
     ownerReferences:
@@ -256,9 +256,9 @@ objects:
       controller: true
       kind: KusciaJob
       name: train
-      uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
-    resourceVersion: "420"
-    uid: 29c535bd-7f07-47fb-9e97-3cfddebc8bb8
+      uid: 54372fd8-545e-4430-a687-c6f4fa1513b1
+    resourceVersion: "459"
+    uid: d73fe2b1-9b5d-42ca-82e1-e9282939b967
   spec:
     initiator: alice
     parties:
@@ -276,19 +276,19 @@ objects:
       namedPort:
         train-load-0/peer: 20000
     conditions:
-    - lastTransitionTime: "2026-12-25T15:17:54Z"
+    - lastTransitionTime: "2026-12-25T16:35:06Z"
       status: "True"
       type: PortsAllocated
-    - lastTransitionTime: "2026-12-25T15:17:55Z"
+    - lastTransitionTime: "2026-12-25T16:35:06Z"
       status: "True"
       type: ResourceCreated
-    - lastTransitionTime: "2026-12-25T15:17:55Z"
+    - lastTransitionTime: "2026-12-25T16:35:07Z"
       status: "True"
       type: Running
-    - lastTransitionTime: "2026-12-25T15:17:56Z"
+    - lastTransitionTime: "2026-12-25T16:35:07Z"
       status: "True"
       type: Success
-    lastReconcileTime: "2026-12-25T15:17:56Z"
+    lastReconcileTime: "2026-12-25T16:35:07Z"
     partyTaskStatus:
     - domainID: alice
       phase: Succeeded
@@ -297,31 +297,31 @@ objects:
     phase: Succeeded
     podStatuses:
       alice/train-load-0:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: alice
         podName: train-load-0
         podPhase: Succeeded
       bob/train-load-0:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: bob
         podName: train-load-0
         podPhase: Succeeded
     serviceStatuses:
       alice/train-load-0-peer:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: alice
         portName: peer
         portNumber: 20000
         scope: Cluster
         serviceName: train-load-0-peer
       bob/train-load-0-peer:
-        createTime: "2026-12-25T15:17:55Z"
+        createTime: "2026-12-25T16:35:06Z"
         namespace: bob
         portName: peer
         portNumber: 20000
         scope: Cluster
         serviceName: train-load-0-peer
-    startTime: "2026-12-25T15:17:54Z"
+    startTime: "2026-12-25T16:35:06Z"
 exact: true
 expect:
   phase: Succeeded
@@ -331,25 +331,25 @@ expect:
       approveStatus:
         alice: JobAccepted
         bob: JobAccepted
-      completionTime: "2026-12-25T15:17:56Z"
+      completionTime: "2026-12-25T16:35:07Z"
       conditions:
-      - lastTransitionTime: "2026-12-25T15:17:54Z"
+      - lastTransitionTime: "2026-12-25T16:35:06Z"
         status: "True"
         type: JobValidated
-      lastReconcileTime: "2026-12-25T15:17:56Z"
+      lastReconcileTime: "2026-12-25T16:35:07Z"
       phase: Succeeded
       stageStatus:
         alice: JobCreateStageSucceeded
         bob: JobCreateStageSucceeded
-      startTime: "2026-12-25T15:17:54Z"
+      startTime: "2026-12-25T16:35:06Z"
       taskStatus:
         train-load: Succeeded
   waits: []
   wakeAt: null
 ---
-name: handle-phase at 2026-12-25T15:18:11.626618359Z
+name: handle-phase at 2026-12-25T16:35:22.647292084Z
 call: handle-phase
-now: "2026-12-25T15:18:11.626618359Z"
+now: "2026-12-25T16:35:22.647292084Z"
 settings:
   enableWorkloadApprove: false
   namespace: cross-domain
@@ -380,14 +380,14 @@ job:
       kuscia.secretflow/initiator: alice
       kuscia.secretflow/interconn-self-parties: alice_bob
       kuscia.secretflow/self-cluster-as-initiator: "true"
-    creationTimestamp: "2026-12-25T15:17:54Z"
+    creationTimestamp: "2026-12-25T16:35:06Z"
     finalizers:
     - phasegate.dev/kuscia-job
     generation: 1
     name: train
     namespace: cross-domain
-    resourceVersion: "427"
-    uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    resourceVersion: "463"
+    uid: 54372fd8-545e-4430-a687-c6f4fa1513b1
   spec:
     initiator: alice
     maxParallelism: 2
@@ -403,17 +403,17 @@ job:
     approveStatus:
       alice: JobAccepted
       bob: JobAccepted
-    completionTime: "2026-12-25T15:17:56Z"
+    completionTime: "2026-12-25T16:35:07Z"
     conditions:
-    - lastTransitionTime: "2026-12-25T15:17:54Z"
+    - lastTransitionTime: "2026-12-25T16:35:06Z"
       status: "True"
       type: JobValidated
-    lastReconcileTime: "2026-12-25T15:17:56Z"
+    lastReconcileTime: "2026-12-25T16:35:07Z"
     phase: Succeeded
     stageStatus:
       alice: JobCreateStageSucceeded
       bob: JobCreateStageSucceeded
-    startTime: "2026-12-25T15:17:54Z"
+    startTime: "2026-12-25T16:35:06Z"
     taskStatus:
       train-load: Succeeded
 exact: true

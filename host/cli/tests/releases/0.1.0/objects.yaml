@@ -1,13 +1,13 @@
 apiVersion: v1
 kind: Node
 metadata:
-  creationTimestamp: "2026-12-25T15:17:51Z"
+  creationTimestamp: "2026-12-25T16:35:01Z"
   labels:
     node-role.kubernetes.io/edge: ''
     phasegate.dev/simulated: 'true'
     topology.kubernetes.io/zone: z1
   name: edge-1
-  uid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+  uid: "594dba0e-caa3-444f-83a8-a7d8a18b11cc"
 spec: {}
 status:
   conditions:
@@ -33,14 +33,14 @@ status:
 apiVersion: v1
 kind: Node
 metadata:
-  creationTimestamp: "2026-12-25T15:17:51Z"
+  creationTimestamp: "2026-12-25T16:35:02Z"
   labels:
     node-role.kubernetes.io/edge: ''
     phasegate.dev/simulate-fail: update-config
     phasegate.dev/simulated: 'true'
     topology.kubernetes.io/zone: z2
   name: edge-2
-  uid: "58b38076-a6bf-4bb9-82e4-2b7ee7f695f1"
+  uid: "4c4ee468-c304-4657-a80f-2fa6dda1a0c9"
 spec: {}
 status:
   conditions:
@@ -66,13 +66,13 @@ status:
 apiVersion: v1
 kind: Node
 metadata:
-  creationTimestamp: "2026-12-25T15:17:52Z"
+  creationTimestamp: "2026-12-25T16:35:03Z"
   labels:
     node-role.kubernetes.io/edge: ''
     phasegate.dev/simulated: 'true'
     topology.kubernetes.io/zone: z3
   name: edge-3
-  uid: eff728cc-1f19-4957-b72a-2171b0422dac
+  uid: "5100e878-7996-4f26-b0a9-b3376ff55e28"
 spec: {}
 status:
   conditions:
@@ -98,11 +98,11 @@ status:
 apiVersion: v1
 kind: Namespace
 metadata:
-  creationTimestamp: "2026-12-25T15:17:54Z"
+  creationTimestamp: "2026-12-25T16:35:05Z"
   labels:
     kubernetes.io/metadata.name: alice
   name: alice
-  uid: "95eeab10-b63b-4f88-be1c-b27c273684a7"
+  uid: de192125-5eb5-4bf5-a66d-a1ffa5baf59d
 spec:
   finalizers:
   - kubernetes
@@ -112,11 +112,11 @@ status:
 apiVersion: v1
 kind: Namespace
 metadata:
-  creationTimestamp: "2026-12-25T15:17:54Z"
+  creationTimestamp: "2026-12-25T16:35:06Z"
   labels:
     kubernetes.io/metadata.name: bob
   name: bob
-  uid: "9b8cd6d0-7532-428b-bbd9-1126533d7515"
+  uid: d28352b2-04b5-4d2c-8e50-6c5b46808e5c
 spec:
   finalizers:
   - kubernetes
@@ -126,11 +126,11 @@ status:
 apiVersion: v1
 kind: Namespace
 metadata:
-  creationTimestamp: "2026-12-25T15:17:54Z"
+  creationTimestamp: "2026-12-25T16:35:05Z"
   labels:
     kubernetes.io/metadata.name: cross-domain
   name: cross-domain
-  uid: e7cfa86c-1353-4971-b410-204fd800c30f
+  uid: "7155574a-74eb-4591-adcc-bcba0c5e0426"
 spec:
   finalizers:
   - kubernetes
@@ -146,13 +146,13 @@ data:
       exemptLabel: example.com/emergency
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2026-12-25T15:18:07Z"
+  creationTimestamp: "2026-12-25T16:35:18Z"
   labels:
     app.kubernetes.io/part-of: phasegate
     phasegate.dev/plugin: 'true'
   name: change-freeze
   namespace: phasegate-system
-  uid: "5cc9f00e-de4f-44c0-bcf5-6c90560ef188"
+  uid: "493230c7-ecdd-4188-8d4b-0a530ea6f59e"
 ---
 apiVersion: v1
 data:
@@ -165,13 +165,13 @@ immutable: true
 kind: ConfigMap
 metadata:
   annotations:
-    phasegate.dev/revision: '{"configMap":"change-freeze-1-4acd4d309474","digest":"sha256:042facd3076ac2578bd78dd450e041b478e400f3878caa335d31c7e7b5fa7bf9","loadedAt":"2026-12-25T15:18:11.625492959Z","number":1,"version":"0.1.0"}'
-  creationTimestamp: "2026-12-25T15:18:11Z"
+    phasegate.dev/revision: '{"configMap":"change-freeze-1-bcc89ae098d5","digest":"sha256:f9acbe56a836d77f5773940a72ae17f89a25a3da45b285c1c496e3692e3963af","loadedAt":"2026-12-25T16:35:22.646401424Z","number":1,"version":"0.1.0"}'
+  creationTimestamp: "2026-12-25T16:35:22Z"
   labels:
     phasegate.dev/revision-of: change-freeze
-  name: change-freeze-1-4acd4d309474
+  name: change-freeze-1-bcc89ae098d5
   namespace: phasegate-system
-  uid: "3a410893-5d48-4148-ab87-a68c289a9b0d"
+  uid: "23663254-ad16-4844-8082-4e3732bc3fd6"
 ---
 apiVersion: v1
 data:
@@ -183,14 +183,13 @@ data:
       eligibleNodes: node-role.kubernetes.io/edge=
 kind: ConfigMap
 metadata:
-  annotations: {}
-  creationTimestamp: "2026-12-25T15:16:49Z"
+  creationTimestamp: "2026-12-25T16:34:41Z"
   labels:
     app.kubernetes.io/part-of: phasegate
     phasegate.dev/plugin: 'true'
   name: config-update
   namespace: phasegate-system
-  uid: "7a65bcf9-e2c4-49d3-bf51-3daa1b029992"
+  uid: f1c1d08c-76ab-4ced-b40b-91d790f8c8ed
 ---
 apiVersion: v1
 data:
@@ -204,13 +203,13 @@ immutable: true
 kind: ConfigMap
 metadata:
   annotations:
-    phasegate.dev/revision: '{"configMap":"config-update-1-86557841cecf","digest":"sha256:3efa02607c34d99c5d2279304ab0a737694de843b3b6183db9e4b0d12d0c7077","loadedAt":"2026-12-25T15:17:48.346551335Z","number":1,"version":"0.1.0"}'
-  creationTimestamp: "2026-12-25T15:17:48Z"
+    phasegate.dev/revision: '{"configMap":"config-update-1-57edf06fc439","digest":"sha256:881fcf7e9c0c68e3b0b1d4a36db76c45eed51ced1d6313524121ada0a7b0554d","loadedAt":"2026-12-25T16:34:51.433508332Z","number":1,"version":"0.1.0"}'
+  creationTimestamp: "2026-12-25T16:34:51Z"
   labels:
     phasegate.dev/revision-of: config-update
-  name: config-update-1-86557841cecf
+  name: config-update-1-57edf06fc439
   namespace: phasegate-system
-  uid: "51b0f646-c768-4735-a0da-01ee185fe685"
+  uid: "989f1954-ba12-4ba5-8256-f9ff7d7eb6f8"
 ---
 apiVersion: v1
 data:
@@ -232,14 +231,13 @@ data:
       retentionHours: 0
 kind: ConfigMap
 metadata:
-  annotations: {}
-  creationTimestamp: "2026-12-25T15:16:50Z"
+  creationTimestamp: "2026-12-25T16:34:41Z"
   labels:
     app.kubernetes.io/part-of: phasegate
     phasegate.dev/plugin: 'true'
   name: kuscia-job
   namespace: phasegate-system
-  uid: "6ddab6db-f27d-41d9-b272-0498ff51fe1a"
+  uid: "13418775-f410-4815-b1df-ea8eb80deef1"
 ---
 apiVersion: v1
 data:
@@ -267,13 +265,13 @@ immutable: true
 kind: ConfigMap
 metadata:
   annotations:
-    phasegate.dev/revision: '{"configMap":"kuscia-job-1-f121f469ad9f","digest":"sha256:2ef6438a388f5cf49bed4540597af818d6809d2a479254c7ddecbd5b4aa4e5e8","loadedAt":"2026-12-25T15:17:50.022517363Z","number":1,"version":"0.1.0"}'
-  creationTimestamp: "2026-12-25T15:17:50Z"
+    phasegate.dev/revision: '{"configMap":"kuscia-job-1-e3de12e7dbd9","digest":"sha256:0fd9f1b75a92c7ed372a35748d4d6eef4593ab5be4a1ded248963893766dbbbd","loadedAt":"2026-12-25T16:34:51.459541508Z","number":1,"version":"0.1.0"}'
+  creationTimestamp: "2026-12-25T16:34:51Z"
   labels:
     phasegate.dev/revision-of: kuscia-job
-  name: kuscia-job-1-f121f469ad9f
+  name: kuscia-job-1-e3de12e7dbd9
   namespace: phasegate-system
-  uid: "749bfec5-b3bd-4b70-8be3-ba797ecd1ee5"
+  uid: "9ea89a41-eeaa-4d26-9cde-be1f425756d0"
 ---
 apiVersion: v1
 data:
@@ -297,47 +295,47 @@ immutable: true
 kind: ConfigMap
 metadata:
   annotations:
-    phasegate.dev/revision: '{"configMap":"kuscia-job-2-a4a1d9fef8d8","digest":"sha256:2ef6438a388f5cf49bed4540597af818d6809d2a479254c7ddecbd5b4aa4e5e8","loadedAt":"2026-12-25T15:17:50.508359652Z","number":2,"version":"0.1.0"}'
-  creationTimestamp: "2026-12-25T15:17:50Z"
+    phasegate.dev/revision: '{"configMap":"kuscia-job-2-1c9c918c55d6","digest":"sha256:0fd9f1b75a92c7ed372a35748d4d6eef4593ab5be4a1ded248963893766dbbbd","loadedAt":"2026-12-25T16:35:01.038723791Z","number":2,"version":"0.1.0"}'
+  creationTimestamp: "2026-12-25T16:35:01Z"
   labels:
     phasegate.dev/revision-of: kuscia-job
-  name: kuscia-job-2-a4a1d9fef8d8
+  name: kuscia-job-2-1c9c918c55d6
   namespace: phasegate-system
-  uid: "0c8de1fb-7272-433a-b7f9-ea43338fcbfe"
+  uid: c31d8de1-6cc1-46cc-a9f0-c388b329a2f8
 ---
 apiVersion: phasegate.dev/v1alpha1
 kind: PluginStatus
 metadata:
-  creationTimestamp: "2026-12-25T15:18:11Z"
+  creationTimestamp: "2026-12-25T16:35:22Z"
   generation: 1
   name: change-freeze
   namespace: phasegate-system
-  uid: "9110ecf6-d5af-4948-bb15-7d5f2b183b8a"
+  uid: "54728b78-e325-40e5-bced-ed587b3bb3fd"
 spec: {}
 status:
   conditions:
-  - lastTransitionTime: "2026-12-25T15:18:11Z"
-    message: version 0.1.0 (sha256:042facd3076ac2578bd78dd450e041b478e400f3878caa335d31c7e7b5fa7bf9) runs
+  - lastTransitionTime: "2026-12-25T16:35:22Z"
+    message: version 0.1.0 (sha256:f9acbe56a836d77f5773940a72ae17f89a25a3da45b285c1c496e3692e3963af) runs
     reason: Loaded
     status: 'True'
     type: Ready
-  - lastTransitionTime: "2026-12-25T15:18:11Z"
-    message: version 0.1.0 (sha256:042facd3076ac2578bd78dd450e041b478e400f3878caa335d31c7e7b5fa7bf9) runs
+  - lastTransitionTime: "2026-12-25T16:35:22Z"
+    message: version 0.1.0 (sha256:f9acbe56a836d77f5773940a72ae17f89a25a3da45b285c1c496e3692e3963af) runs
     reason: Running
     status: 'True'
     type: Serving
-  digest: sha256:042facd3076ac2578bd78dd450e041b478e400f3878caa335d31c7e7b5fa7bf9
+  digest: sha256:f9acbe56a836d77f5773940a72ae17f89a25a3da45b285c1c496e3692e3963af
   grants: {}
   manifest:
     description: Holds jobs during a change freeze
     grants: {}
     name: change-freeze
     version: "0.1.0"
-  observedResourceVersion: "487"
+  observedResourceVersion: "526"
   revisions:
-  - configMap: change-freeze-1-4acd4d309474
-    digest: sha256:042facd3076ac2578bd78dd450e041b478e400f3878caa335d31c7e7b5fa7bf9
-    loadedAt: "2026-12-25T15:18:11.625492959Z"
+  - configMap: change-freeze-1-bcc89ae098d5
+    digest: sha256:f9acbe56a836d77f5773940a72ae17f89a25a3da45b285c1c496e3692e3963af
+    loadedAt: "2026-12-25T16:35:22.646401424Z"
     number: 1
     version: "0.1.0"
   world: guard
@@ -345,25 +343,25 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: PluginStatus
 metadata:
-  creationTimestamp: "2026-12-25T15:17:48Z"
+  creationTimestamp: "2026-12-25T16:34:51Z"
   generation: 1
   name: config-update
   namespace: phasegate-system
-  uid: "154083b5-5f0b-41fc-b32f-aba6730ad6ce"
+  uid: b41c0bc8-9047-47da-abc3-6cd4d44ed47d
 spec: {}
 status:
   conditions:
-  - lastTransitionTime: "2026-12-25T15:17:48Z"
-    message: version 0.1.0 (sha256:3efa02607c34d99c5d2279304ab0a737694de843b3b6183db9e4b0d12d0c7077) runs
+  - lastTransitionTime: "2026-12-25T16:34:51Z"
+    message: version 0.1.0 (sha256:881fcf7e9c0c68e3b0b1d4a36db76c45eed51ced1d6313524121ada0a7b0554d) runs
     reason: Loaded
     status: 'True'
     type: Ready
-  - lastTransitionTime: "2026-12-25T15:17:48Z"
-    message: version 0.1.0 (sha256:3efa02607c34d99c5d2279304ab0a737694de843b3b6183db9e4b0d12d0c7077) runs
+  - lastTransitionTime: "2026-12-25T16:34:51Z"
+    message: version 0.1.0 (sha256:881fcf7e9c0c68e3b0b1d4a36db76c45eed51ced1d6313524121ada0a7b0554d) runs
     reason: Running
     status: 'True'
     type: Serving
-  digest: sha256:3efa02607c34d99c5d2279304ab0a737694de843b3b6183db9e4b0d12d0c7077
+  digest: sha256:881fcf7e9c0c68e3b0b1d4a36db76c45eed51ced1d6313524121ada0a7b0554d
   grants:
     actions:
     - check
@@ -403,11 +401,11 @@ status:
         - Failure
     name: config-update
     version: "0.1.0"
-  observedResourceVersion: "268"
+  observedResourceVersion: "314"
   revisions:
-  - configMap: config-update-1-86557841cecf
-    digest: sha256:3efa02607c34d99c5d2279304ab0a737694de843b3b6183db9e4b0d12d0c7077
-    loadedAt: "2026-12-25T15:17:48.346551335Z"
+  - configMap: config-update-1-57edf06fc439
+    digest: sha256:881fcf7e9c0c68e3b0b1d4a36db76c45eed51ced1d6313524121ada0a7b0554d
+    loadedAt: "2026-12-25T16:34:51.433508332Z"
     number: 1
     version: "0.1.0"
   world: node-job
@@ -415,25 +413,25 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: PluginStatus
 metadata:
-  creationTimestamp: "2026-12-25T15:17:50Z"
+  creationTimestamp: "2026-12-25T16:34:51Z"
   generation: 1
   name: kuscia-job
   namespace: phasegate-system
-  uid: "87e3ee8e-6cd5-417a-981e-f05181623b64"
+  uid: cad11ee5-a917-4007-bdf2-e7d16fa3d784
 spec: {}
 status:
   conditions:
-  - lastTransitionTime: "2026-12-25T15:17:50Z"
-    message: version 0.1.0 (sha256:2ef6438a388f5cf49bed4540597af818d6809d2a479254c7ddecbd5b4aa4e5e8) runs
+  - lastTransitionTime: "2026-12-25T16:34:51Z"
+    message: version 0.1.0 (sha256:0fd9f1b75a92c7ed372a35748d4d6eef4593ab5be4a1ded248963893766dbbbd) runs
     reason: Loaded
     status: 'True'
     type: Ready
-  - lastTransitionTime: "2026-12-25T15:17:50Z"
-    message: version 0.1.0 (sha256:2ef6438a388f5cf49bed4540597af818d6809d2a479254c7ddecbd5b4aa4e5e8) runs
+  - lastTransitionTime: "2026-12-25T16:34:51Z"
+    message: version 0.1.0 (sha256:0fd9f1b75a92c7ed372a35748d4d6eef4593ab5be4a1ded248963893766dbbbd) runs
     reason: Running
     status: 'True'
     type: Serving
-  digest: sha256:2ef6438a388f5cf49bed4540597af818d6809d2a479254c7ddecbd5b4aa4e5e8
+  digest: sha256:0fd9f1b75a92c7ed372a35748d4d6eef4593ab5be4a1ded248963893766dbbbd
   grants:
     resources:
     - apiVersion: kuscia.secretflow/v1alpha1
@@ -519,16 +517,16 @@ status:
         - Failed
     name: kuscia-job
     version: "0.1.0"
-  observedResourceVersion: "325"
+  observedResourceVersion: "366"
   revisions:
-  - configMap: kuscia-job-2-a4a1d9fef8d8
-    digest: sha256:2ef6438a388f5cf49bed4540597af818d6809d2a479254c7ddecbd5b4aa4e5e8
-    loadedAt: "2026-12-25T15:17:50.508359652Z"
+  - configMap: kuscia-job-2-1c9c918c55d6
+    digest: sha256:0fd9f1b75a92c7ed372a35748d4d6eef4593ab5be4a1ded248963893766dbbbd
+    loadedAt: "2026-12-25T16:35:01.038723791Z"
     number: 2
     version: "0.1.0"
-  - configMap: kuscia-job-1-f121f469ad9f
-    digest: sha256:2ef6438a388f5cf49bed4540597af818d6809d2a479254c7ddecbd5b4aa4e5e8
-    loadedAt: "2026-12-25T15:17:50.022517363Z"
+  - configMap: kuscia-job-1-e3de12e7dbd9
+    digest: sha256:0fd9f1b75a92c7ed372a35748d4d6eef4593ab5be4a1ded248963893766dbbbd
+    loadedAt: "2026-12-25T16:34:51.459541508Z"
     number: 1
     version: "0.1.0"
   world: job
@@ -536,24 +534,24 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeRollout
 metadata:
-  creationTimestamp: "2026-12-25T15:18:00Z"
+  creationTimestamp: "2026-12-25T16:35:11Z"
   finalizers:
   - phasegate.dev/rollout
   generation: 2
   labels:
-    phasegate.dev/job-uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
-  name: paused-d0dd40e5ed8c
-  uid: "23a867bc-55eb-483c-b64d-e90b33d286d9"
+    phasegate.dev/job-uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
+  name: paused-b3975f5f5fe9
+  uid: ac46b34e-8cbe-4760-81c9-5aa16d8852e5
 spec:
   frozenJob:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: ConfigUpdateJob
     metadata:
       annotations: {}
-      creationTimestamp: "2026-12-25T15:18:00Z"
+      creationTimestamp: "2026-12-25T16:35:11Z"
       generation: 1
       name: paused
-      uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
+      uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
     spec:
       failureTolerate: "0.5"
       nodeNames:
@@ -566,7 +564,7 @@ spec:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: ConfigUpdateJob
     name: paused
-    uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
+    uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
   paused: true
   policy:
     concurrency: "1"
@@ -578,24 +576,24 @@ spec:
     name: update
   targets:
   - name: edge-2
-    uid: "58b38076-a6bf-4bb9-82e4-2b7ee7f695f1"
+    uid: "4c4ee468-c304-4657-a80f-2fa6dda1a0c9"
   - name: edge-1
-    uid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+    uid: "594dba0e-caa3-444f-83a8-a7d8a18b11cc"
   - name: edge-3
-    uid: eff728cc-1f19-4957-b72a-2171b0422dac
+    uid: "5100e878-7996-4f26-b0a9-b3376ff55e28"
 status:
   conditions:
-  - lastTransitionTime: "2026-12-25T15:18:00Z"
+  - lastTransitionTime: "2026-12-25T16:35:11Z"
     message: ''
     reason: InProgress
     status: 'False'
     type: Complete
-  - lastTransitionTime: "2026-12-25T15:18:00Z"
+  - lastTransitionTime: "2026-12-25T16:35:11Z"
     message: ''
     reason: InProgress
     status: 'False'
     type: Succeeded
-  - lastTransitionTime: "2026-12-25T15:18:00Z"
+  - lastTransitionTime: "2026-12-25T16:35:11Z"
     message: ''
     reason: InProgress
     status: 'False'
@@ -621,24 +619,24 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeRollout
 metadata:
-  creationTimestamp: "2026-12-25T15:17:53Z"
+  creationTimestamp: "2026-12-25T16:35:04Z"
   finalizers:
   - phasegate.dev/rollout
   generation: 1
   labels:
-    phasegate.dev/job-uid: "9f3bf3b9-d012-4bf6-ae98-0c7adfb64d1e"
-  name: pulled-c6db6f67d656
-  uid: "96d67c97-3cd9-445c-bc24-30e083c0d1f9"
+    phasegate.dev/job-uid: "60befd21-45d6-4e2f-a58f-a5ec0a53b349"
+  name: pulled-e16695623be0
+  uid: "68bf2ece-1b09-4a1d-9272-86fccb45a1a4"
 spec:
   frozenJob:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: ImagePrePullJob
     metadata:
       annotations: {}
-      creationTimestamp: "2026-12-25T15:17:53Z"
+      creationTimestamp: "2026-12-25T16:35:04Z"
       generation: 1
       name: pulled
-      uid: "9f3bf3b9-d012-4bf6-ae98-0c7adfb64d1e"
+      uid: "60befd21-45d6-4e2f-a58f-a5ec0a53b349"
     spec:
       imagePrePullTemplate:
         images:
@@ -650,7 +648,7 @@ spec:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: ImagePrePullJob
     name: pulled
-    uid: "9f3bf3b9-d012-4bf6-ae98-0c7adfb64d1e"
+    uid: "60befd21-45d6-4e2f-a58f-a5ec0a53b349"
   policy:
     concurrency: "1"
     failureTolerance: "0.1"
@@ -661,22 +659,22 @@ spec:
     name: pull
   targets:
   - name: edge-3
-    uid: eff728cc-1f19-4957-b72a-2171b0422dac
+    uid: "5100e878-7996-4f26-b0a9-b3376ff55e28"
 status:
   conclusion:
     ending: Succeeded
   conditions:
-  - lastTransitionTime: "2026-12-25T15:17:55Z"
+  - lastTransitionTime: "2026-12-25T16:35:06Z"
     message: ''
     reason: Succeeded
     status: 'True'
     type: Complete
-  - lastTransitionTime: "2026-12-25T15:17:55Z"
+  - lastTransitionTime: "2026-12-25T16:35:06Z"
     message: ''
     reason: Succeeded
     status: 'True'
     type: Succeeded
-  - lastTransitionTime: "2026-12-25T15:17:53Z"
+  - lastTransitionTime: "2026-12-25T16:35:04Z"
     message: ''
     reason: Succeeded
     status: 'False'
@@ -699,14 +697,14 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeRollout
 metadata:
-  creationTimestamp: "2026-12-25T15:17:53Z"
+  creationTimestamp: "2026-12-25T16:35:04Z"
   finalizers:
   - phasegate.dev/rollout
   generation: 1
   labels:
-    phasegate.dev/job-uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
-  name: upgraded-863c1adc52fd
-  uid: "4479de48-1ddc-4ef7-9865-761ef4d6e188"
+    phasegate.dev/job-uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
+  name: upgraded-493b2509e8e5
+  uid: "1d289ee5-84d6-4bb9-8449-1b8c6747bfba"
 spec:
   canaries:
     among: 3
@@ -722,10 +720,10 @@ spec:
           windows: [{start: "00:00", end: "24:00", timeZone: Europe/Berlin}]
           drain: {timeout: 15m}
           healthGate: {stableFor: 1s}
-      creationTimestamp: "2026-12-25T15:17:53Z"
+      creationTimestamp: "2026-12-25T16:35:04Z"
       generation: 1
       name: upgraded
-      uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
+      uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
     spec:
       checkItems:
       - disk
@@ -739,7 +737,7 @@ spec:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: NodeUpgradeJob
     name: upgraded
-    uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
+    uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
   policy:
     canary:
       nodes: "1"
@@ -767,26 +765,26 @@ spec:
     name: upgrade
   targets:
   - name: edge-1
-    uid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+    uid: "594dba0e-caa3-444f-83a8-a7d8a18b11cc"
   - name: edge-2
-    uid: "58b38076-a6bf-4bb9-82e4-2b7ee7f695f1"
+    uid: "4c4ee468-c304-4657-a80f-2fa6dda1a0c9"
   - name: missing
 status:
-  canariesPassedAt: "2026-12-25T15:17:56.530923285Z"
+  canariesPassedAt: "2026-12-25T16:35:07.800723685Z"
   conclusion:
     ending: Succeeded
   conditions:
-  - lastTransitionTime: "2026-12-25T15:17:59Z"
+  - lastTransitionTime: "2026-12-25T16:35:11Z"
     message: ''
     reason: Succeeded
     status: 'True'
     type: Complete
-  - lastTransitionTime: "2026-12-25T15:17:59Z"
+  - lastTransitionTime: "2026-12-25T16:35:11Z"
     message: ''
     reason: Succeeded
     status: 'True'
     type: Succeeded
-  - lastTransitionTime: "2026-12-25T15:17:53Z"
+  - lastTransitionTime: "2026-12-25T16:35:04Z"
     message: ''
     reason: Succeeded
     status: 'False'
@@ -814,24 +812,24 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeTask
 metadata:
-  creationTimestamp: "2026-12-25T15:18:02Z"
+  creationTimestamp: "2026-12-25T16:35:13Z"
   finalizers:
   - phasegate.dev/rollout
   generation: 1
   labels:
-    phasegate.dev/job-uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
-  name: paused-edge-1-update-db7bef9b15db
-  uid: "04f9b8db-1f1a-4e33-b956-c6a6ba74d692"
+    phasegate.dev/job-uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
+  name: paused-edge-1-update-a095ffdedff2
+  uid: "47145ffc-1726-4267-993b-7c2f1b6bf86d"
 spec:
-  deadline: "2026-12-25T15:23:02.689Z"
+  deadline: "2026-12-25T16:40:13.857Z"
   disruptive: true
   job:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: ConfigUpdateJob
     name: paused
-    uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
+    uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
   nodeName: edge-1
-  nodeUid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+  nodeUid: "594dba0e-caa3-444f-83a8-a7d8a18b11cc"
   stage: update
   steps:
   - name: Check
@@ -865,39 +863,39 @@ spec:
 status:
   phase: Succeeded
   results:
-  - finishedAt: "2026-12-25T15:18:04.715861807Z"
+  - finishedAt: "2026-12-25T16:35:15.906172704Z"
     name: Check
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:18:04.715918824Z"
+  - finishedAt: "2026-12-25T16:35:15.906229911Z"
     name: BackUp
     outcome: Succeeded
     output:
       current: v1.21.0
-  - finishedAt: "2026-12-25T15:18:04.715940324Z"
+  - finishedAt: "2026-12-25T16:35:15.906248215Z"
     name: Update
     outcome: Succeeded
 ---
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeTask
 metadata:
-  creationTimestamp: "2026-12-25T15:18:00Z"
+  creationTimestamp: "2026-12-25T16:35:11Z"
   finalizers:
   - phasegate.dev/rollout
   generation: 1
   labels:
-    phasegate.dev/job-uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
-  name: paused-edge-2-update-ae777fffc314
-  uid: "367b5b6f-5b25-4dfa-88ba-4f06f646cb83"
+    phasegate.dev/job-uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
+  name: paused-edge-2-update-81453f2f8fd6
+  uid: "55e621a7-a607-43f4-8a4c-03033493259c"
 spec:
-  deadline: "2026-12-25T15:23:00.643Z"
+  deadline: "2026-12-25T16:40:11.808Z"
   disruptive: true
   job:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: ConfigUpdateJob
     name: paused
-    uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
+    uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
   nodeName: edge-2
-  nodeUid: "58b38076-a6bf-4bb9-82e4-2b7ee7f695f1"
+  nodeUid: "4c4ee468-c304-4657-a80f-2fa6dda1a0c9"
   stage: update
   steps:
   - name: Check
@@ -932,19 +930,19 @@ status:
   phase: Failed
   reason: simulated failure of Update
   results:
-  - finishedAt: "2026-12-25T15:18:02.677072868Z"
+  - finishedAt: "2026-12-25T16:35:13.84314814Z"
     name: Check
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:18:02.677154802Z"
+  - finishedAt: "2026-12-25T16:35:13.843203324Z"
     name: BackUp
     outcome: Succeeded
     output:
       current: v1.20.0
-  - finishedAt: "2026-12-25T15:18:02.677175401Z"
+  - finishedAt: "2026-12-25T16:35:13.843223802Z"
     message: simulated failure of Update
     name: Update
     outcome: Failed
-  - finishedAt: "2026-12-25T15:18:02.67718589Z"
+  - finishedAt: "2026-12-25T16:35:13.843235865Z"
     name: RollBack
     outcome: Succeeded
     output:
@@ -953,23 +951,23 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeTask
 metadata:
-  creationTimestamp: "2026-12-25T15:17:53Z"
+  creationTimestamp: "2026-12-25T16:35:04Z"
   finalizers:
   - phasegate.dev/rollout
   generation: 1
   labels:
-    phasegate.dev/job-uid: "9f3bf3b9-d012-4bf6-ae98-0c7adfb64d1e"
-  name: pulled-edge-3-pull-2049d42a2986
-  uid: "790f5175-f1c1-4228-8282-aaca804c5be4"
+    phasegate.dev/job-uid: "60befd21-45d6-4e2f-a58f-a5ec0a53b349"
+  name: pulled-edge-3-pull-130fd54f8c8b
+  uid: "4be89e56-8539-49d9-afac-b839cfa931cf"
 spec:
-  deadline: "2026-12-25T15:22:53.23Z"
+  deadline: "2026-12-25T16:40:04.422Z"
   job:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: ImagePrePullJob
     name: pulled
-    uid: "9f3bf3b9-d012-4bf6-ae98-0c7adfb64d1e"
+    uid: "60befd21-45d6-4e2f-a58f-a5ec0a53b349"
   nodeName: edge-3
-  nodeUid: eff728cc-1f19-4957-b72a-2171b0422dac
+  nodeUid: "5100e878-7996-4f26-b0a9-b3376ff55e28"
   stage: pull
   steps:
   - name: Check
@@ -991,10 +989,10 @@ spec:
 status:
   phase: Succeeded
   results:
-  - finishedAt: "2026-12-25T15:17:55.296105528Z"
+  - finishedAt: "2026-12-25T16:35:06.500116565Z"
     name: Check
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:55.296192802Z"
+  - finishedAt: "2026-12-25T16:35:06.500193199Z"
     name: Pull
     outcome: Succeeded
     output:
@@ -1005,23 +1003,23 @@ status:
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeTask
 metadata:
-  creationTimestamp: "2026-12-25T15:17:53Z"
+  creationTimestamp: "2026-12-25T16:35:04Z"
   finalizers:
   - phasegate.dev/rollout
-  generation: 4
+  generation: 2
   labels:
-    phasegate.dev/job-uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
-  name: upgraded-edge-1-upgrade-eff22a22ed39
-  uid: "9c5a230d-79a2-4215-9285-b5f80564cac7"
+    phasegate.dev/job-uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
+  name: upgraded-edge-1-upgrade-6d863e9fc025
+  uid: "902ca6da-a5b6-4872-8bd7-7c4dcdf45d0f"
 spec:
   disruptive: true
   job:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: NodeUpgradeJob
     name: upgraded
-    uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
+    uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
   nodeName: edge-1
-  nodeUid: a037893a-6b3a-4b79-b3ec-a120382ec30d
+  nodeUid: "594dba0e-caa3-444f-83a8-a7d8a18b11cc"
   stage: upgrade
   steps:
   - name: Check
@@ -1081,57 +1079,56 @@ spec:
 status:
   phase: Succeeded
   results:
-  - finishedAt: "2026-12-25T15:17:55.247082103Z"
+  - finishedAt: "2026-12-25T16:35:06.41824751Z"
     name: Check
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:55.247125735Z"
+  - finishedAt: "2026-12-25T16:35:06.418311369Z"
     name: Fetch
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:55.334565656Z"
+  - finishedAt: "2026-12-25T16:35:06.486333229Z"
     name: policy/cordon
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:55.387117588Z"
+  - finishedAt: "2026-12-25T16:35:06.563889838Z"
     name: policy/drain
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:55.443864847Z"
+  - finishedAt: "2026-12-25T16:35:06.613968142Z"
     name: BackUp
     outcome: Succeeded
     output:
       current: v1.20.0
-  - finishedAt: "2026-12-25T15:17:55.443890254Z"
+  - finishedAt: "2026-12-25T16:35:06.614002566Z"
     name: Upgrade
     outcome: Succeeded
     output:
       current: v1.21.0
       previous: v1.20.0
-  - finishedAt: "2026-12-25T15:17:56.485074322Z"
+  - finishedAt: "2026-12-25T16:35:07.763104114Z"
     name: policy/health-gate
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:56.511490416Z"
+  - finishedAt: "2026-12-25T16:35:07.792315228Z"
     name: policy/uncordon
     outcome: Succeeded
 ---
 apiVersion: phasegate.dev/v1alpha1
 kind: NodeTask
 metadata:
-  creationTimestamp: "2026-12-25T15:17:57Z"
+  creationTimestamp: "2026-12-25T16:35:08Z"
   finalizers:
   - phasegate.dev/rollout
-  generation: 3
+  generation: 2
   labels:
-    phasegate.dev/job-uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
-  name: upgraded-edge-2-upgrade-acc1ef9ad268
-  uid: d7cfc3a9-4d3e-44ad-9379-2d77e08c3549
+    phasegate.dev/job-uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
+  name: upgraded-edge-2-upgrade-f14fcac954fa
+  uid: "20105886-0e9a-44ed-a5b2-e358b0da41b9"
 spec:
-  deadline: "2026-12-25T15:22:59.684Z"
   disruptive: true
   job:
     apiVersion: operations.kubeedge.io/v1alpha2
     kind: NodeUpgradeJob
     name: upgraded
-    uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
+    uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
   nodeName: edge-2
-  nodeUid: "58b38076-a6bf-4bb9-82e4-2b7ee7f695f1"
+  nodeUid: "4c4ee468-c304-4657-a80f-2fa6dda1a0c9"
   stage: upgrade
   steps:
   - name: Check
@@ -1192,30 +1189,30 @@ status:
   phase: Failed
   reason: simulated failure of Upgrade
   results:
-  - finishedAt: "2026-12-25T15:17:59.577282612Z"
+  - finishedAt: "2026-12-25T16:35:10.852145505Z"
     name: Check
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:59.577365797Z"
+  - finishedAt: "2026-12-25T16:35:10.852205878Z"
     name: Fetch
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:59.629681867Z"
+  - finishedAt: "2026-12-25T16:35:10.901871207Z"
     name: policy/cordon
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:59.671380287Z"
+  - finishedAt: "2026-12-25T16:35:10.933442467Z"
     name: policy/drain
     outcome: Succeeded
-  - finishedAt: "2026-12-25T15:17:59.717263474Z"
+  - finishedAt: "2026-12-25T16:35:10.958437086Z"
     name: BackUp
     outcome: Succeeded
     output:
       current: v1.20.0
-  - finishedAt: "2026-12-25T15:17:59.717292158Z"
+  - finishedAt: "2026-12-25T16:35:10.958474997Z"
     message: simulated failure of Upgrade
     name: Upgrade
     outcome: Failed
     output:
       current: v1.20.0
-  - finishedAt: "2026-12-25T15:17:59.717308969Z"
+  - finishedAt: "2026-12-25T16:35:10.958496527Z"
     name: RollBack
     outcome: Succeeded
     output:
@@ -1231,12 +1228,12 @@ metadata:
       windows: [{start: "00:00", end: "24:00", timeZone: Europe/Berlin}]
       drain: {timeout: 15m}
       healthGate: {stableFor: 1s}
-  creationTimestamp: "2026-12-25T15:17:53Z"
+  creationTimestamp: "2026-12-25T16:35:04Z"
   finalizers:
   - kubeedge.io/nodeupgradejob-controller
   generation: 1
   name: upgraded
-  uid: "82b96e0f-c1d0-438e-8f6d-13433a078f88"
+  uid: d0c7484d-d7b3-4c3f-99ef-72bbf2568721
 spec:
   checkItems:
   - disk
@@ -1254,48 +1251,48 @@ status:
     actionFlow:
     - action: Check
       status: 'True'
-      time: "2026-12-25T15:17:55Z"
+      time: "2026-12-25T16:35:06Z"
     - action: WaitingConfirmation
       status: 'True'
-      time: "2026-12-25T15:17:55Z"
+      time: "2026-12-25T16:35:06Z"
     - action: BackUp
       status: 'True'
-      time: "2026-12-25T15:17:55Z"
+      time: "2026-12-25T16:35:06Z"
     - action: Upgrade
       status: 'True'
-      time: "2026-12-25T15:17:55Z"
+      time: "2026-12-25T16:35:06Z"
     currentVersion: v1.21.0
     event: Upgrade
     historicVersion: v1.20.0
     nodeName: edge-1
     phase: Successful
     state: Successful
-    time: "2026-12-25T15:17:55Z"
+    time: "2026-12-25T16:35:06Z"
   - action: Success
     actionFlow:
     - action: Check
       status: 'True'
-      time: "2026-12-25T15:17:59Z"
+      time: "2026-12-25T16:35:10Z"
     - action: WaitingConfirmation
       status: 'True'
-      time: "2026-12-25T15:17:59Z"
+      time: "2026-12-25T16:35:10Z"
     - action: BackUp
       status: 'True'
-      time: "2026-12-25T15:17:59Z"
+      time: "2026-12-25T16:35:10Z"
     - action: Upgrade
       reason: simulated failure of Upgrade
       status: 'False'
-      time: "2026-12-25T15:17:59Z"
+      time: "2026-12-25T16:35:10Z"
     - action: RollBack
       status: 'True'
-      time: "2026-12-25T15:17:59Z"
+      time: "2026-12-25T16:35:10Z"
     currentVersion: v1.20.0
     event: Rollback
     nodeName: edge-2
     phase: Failure
     reason: simulated failure of Upgrade
     state: Failed
-    time: "2026-12-25T15:17:59Z"
+    time: "2026-12-25T16:35:10Z"
   - nodeName: missing
     phase: Failure
     reason: 'failed to get node, err: Node "missing" not found'
@@ -1307,17 +1304,17 @@ status:
     nodes: 3
     skipped: 0
     succeeded: 1
-  time: "2026-12-25T15:17:59Z"
+  time: "2026-12-25T16:35:10Z"
 ---
 apiVersion: operations.kubeedge.io/v1alpha2
 kind: ImagePrePullJob
 metadata:
-  creationTimestamp: "2026-12-25T15:17:53Z"
+  creationTimestamp: "2026-12-25T16:35:04Z"
   finalizers:
   - kubeedge.io/imageprepulljob-controller
   generation: 1
   name: pulled
-  uid: "9f3bf3b9-d012-4bf6-ae98-0c7adfb64d1e"
+  uid: "60befd21-45d6-4e2f-a58f-a5ec0a53b349"
 spec:
   imagePrePullTemplate:
     images:
@@ -1332,10 +1329,10 @@ status:
   - actionFlow:
     - action: Check
       status: 'True'
-      time: "2026-12-25T15:17:55Z"
+      time: "2026-12-25T16:35:06Z"
     - action: Pull
       status: 'True'
-      time: "2026-12-25T15:17:55Z"
+      time: "2026-12-25T16:35:06Z"
     imageStatus:
     - image: nginx:1.27
       status: 'True'
@@ -1352,23 +1349,23 @@ status:
       event: Pull
       nodeName: edge-3
       state: Successful
-      time: "2026-12-25T15:17:55Z"
+      time: "2026-12-25T16:35:06Z"
   summary:
     failed: 0
     nodes: 1
     skipped: 0
     succeeded: 1
-  time: "2026-12-25T15:17:55Z"
+  time: "2026-12-25T16:35:06Z"
 ---
 apiVersion: operations.kubeedge.io/v1alpha2
 kind: ConfigUpdateJob
 metadata:
-  creationTimestamp: "2026-12-25T15:18:00Z"
+  creationTimestamp: "2026-12-25T16:35:11Z"
   finalizers:
   - kubeedge.io/configupdatejob-controller
   generation: 1
   name: paused
-  uid: "4b686342-66fd-43b2-b464-bfb9f24638b1"
+  uid: "27b22d52-2e7f-4c74-ab1e-32f24ad0f521"
 spec:
   failureTolerate: "0.5"
   nodeNames:
@@ -1382,30 +1379,30 @@ status:
   - actionFlow:
     - action: Check
       status: 'True'
-      time: "2026-12-25T15:18:02Z"
+      time: "2026-12-25T16:35:13Z"
     - action: BackUp
       status: 'True'
-      time: "2026-12-25T15:18:02Z"
+      time: "2026-12-25T16:35:13Z"
     - action: Update
       reason: simulated failure of Update
       status: 'False'
-      time: "2026-12-25T15:18:02Z"
+      time: "2026-12-25T16:35:13Z"
     - action: RollBack
       status: 'True'
-      time: "2026-12-25T15:18:02Z"
+      time: "2026-12-25T16:35:13Z"
     nodeName: edge-2
     phase: Failure
     reason: simulated failure of Update
   - actionFlow:
     - action: Check
       status: 'True'
-      time: "2026-12-25T15:18:04Z"
+      time: "2026-12-25T16:35:15Z"
     - action: BackUp
       status: 'True'
-      time: "2026-12-25T15:18:04Z"
+      time: "2026-12-25T16:35:15Z"
     - action: Update
       status: 'True'
-      time: "2026-12-25T15:18:04Z"
+      time: "2026-12-25T16:35:15Z"
     nodeName: edge-1
     phase: Successful
   - nodeName: edge-3
@@ -1422,13 +1419,13 @@ kind: KusciaJob
 metadata:
   annotations:
     phasegate.dev/waiting: '[{"plugin":"change-freeze","reason":"stocktaking"}]'
-  creationTimestamp: "2026-12-25T15:18:12Z"
+  creationTimestamp: "2026-12-25T16:35:23Z"
   finalizers:
   - phasegate.dev/kuscia-job
   generation: 1
   name: held
   namespace: cross-domain
-  uid: "0327db87-b60a-4dfe-9386-4a9f5beb26a9"
+  uid: "186c530c-a056-4265-9ecc-43c27dbed9bb"
 spec:
   initiator: alice
   maxParallelism: 2
@@ -1448,13 +1445,13 @@ metadata:
     kuscia.secretflow/initiator: alice
     kuscia.secretflow/interconn-self-parties: alice_bob
     kuscia.secretflow/self-cluster-as-initiator: 'true'
-  creationTimestamp: "2026-12-25T15:17:54Z"
+  creationTimestamp: "2026-12-25T16:35:06Z"
   finalizers:
   - phasegate.dev/kuscia-job
   generation: 1
   name: train
   namespace: cross-domain
-  uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+  uid: "54372fd8-545e-4430-a687-c6f4fa1513b1"
 spec:
   initiator: alice
   maxParallelism: 2
@@ -1470,17 +1467,17 @@ status:
   approveStatus:
     alice: JobAccepted
     bob: JobAccepted
-  completionTime: "2026-12-25T15:17:56Z"
+  completionTime: "2026-12-25T16:35:07Z"
   conditions:
-  - lastTransitionTime: "2026-12-25T15:17:54Z"
+  - lastTransitionTime: "2026-12-25T16:35:06Z"
     status: 'True'
     type: JobValidated
-  lastReconcileTime: "2026-12-25T15:17:56Z"
+  lastReconcileTime: "2026-12-25T16:35:07Z"
   phase: Succeeded
   stageStatus:
     alice: JobCreateStageSucceeded
     bob: JobCreateStageSucceeded
-  startTime: "2026-12-25T15:17:54Z"
+  startTime: "2026-12-25T16:35:06Z"
   taskStatus:
     train-load: Succeeded
 ---
@@ -1491,13 +1488,13 @@ metadata:
     kuscia.secretflow/job-id: train
     kuscia.secretflow/self-cluster-as-participant: 'true'
     kuscia.secretflow/task-alias: load
-  creationTimestamp: "2026-12-25T15:17:54Z"
+  creationTimestamp: "2026-12-25T16:35:06Z"
   finalizers:
   - phasegate.dev/kuscia-task
   generation: 1
   labels:
     kuscia.secretflow/controller: kuscia-job
-    kuscia.secretflow/job-uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
+    kuscia.secretflow/job-uid: "54372fd8-545e-4430-a687-c6f4fa1513b1"
   name: train-load
   namespace: cross-domain
   ownerReferences:
@@ -1505,8 +1502,8 @@ metadata:
     controller: true
     kind: KusciaJob
     name: train
-    uid: bc5f96d2-bf9a-4c4b-95cd-74129a0b2f3f
-  uid: "29c535bd-7f07-47fb-9e97-3cfddebc8bb8"
+    uid: "54372fd8-545e-4430-a687-c6f4fa1513b1"
+  uid: d73fe2b1-9b5d-42ca-82e1-e9282939b967
 spec:
   initiator: alice
   parties:
@@ -1523,21 +1520,21 @@ status:
   - domainID: bob
     namedPort:
       train-load-0/peer: 20000
-  completionTime: "2026-12-25T15:17:56Z"
+  completionTime: "2026-12-25T16:35:08Z"
   conditions:
-  - lastTransitionTime: "2026-12-25T15:17:54Z"
+  - lastTransitionTime: "2026-12-25T16:35:06Z"
     status: 'True'
     type: PortsAllocated
-  - lastTransitionTime: "2026-12-25T15:17:55Z"
+  - lastTransitionTime: "2026-12-25T16:35:06Z"
     status: 'True'
     type: ResourceCreated
-  - lastTransitionTime: "2026-12-25T15:17:55Z"
+  - lastTransitionTime: "2026-12-25T16:35:07Z"
     status: 'True'
     type: Running
-  - lastTransitionTime: "2026-12-25T15:17:56Z"
+  - lastTransitionTime: "2026-12-25T16:35:07Z"
     status: 'True'
     type: Success
-  lastReconcileTime: "2026-12-25T15:17:56Z"
+  lastReconcileTime: "2026-12-25T16:35:08Z"
   partyTaskStatus:
   - domainID: alice
     phase: Succeeded
@@ -1546,39 +1543,39 @@ status:
   phase: Succeeded
   podStatuses:
     alice/train-load-0:
-      createTime: "2026-12-25T15:17:55Z"
+      createTime: "2026-12-25T16:35:06Z"
       namespace: alice
       podName: train-load-0
       podPhase: Succeeded
     bob/train-load-0:
-      createTime: "2026-12-25T15:17:55Z"
+      createTime: "2026-12-25T16:35:06Z"
       namespace: bob
       podName: train-load-0
       podPhase: Succeeded
   serviceStatuses:
     alice/train-load-0-peer:
-      createTime: "2026-12-25T15:17:55Z"
+      createTime: "2026-12-25T16:35:06Z"
       namespace: alice
       portName: peer
       portNumber: 20000
       scope: Cluster
       serviceName: train-load-0-peer
     bob/train-load-0-peer:
-      createTime: "2026-12-25T15:17:55Z"
+      createTime: "2026-12-25T16:35:06Z"
       namespace: bob
       portName: peer
       portNumber: 20000
       scope: Cluster
       serviceName: train-load-0-peer
-  startTime: "2026-12-25T15:17:54Z"
+  startTime: "2026-12-25T16:35:06Z"
 ---
 apiVersion: kuscia.secretflow/v1alpha1
 kind: AppImage
 metadata:
-  creationTimestamp: "2026-12-25T15:17:54Z"
+  creationTimestamp: "2026-12-25T16:35:06Z"
   generation: 1
   name: report
-  uid: "26df850d-dabc-49e0-8639-c8a8da03ef61"
+  uid: c0c3530d-4141-430c-9716-610550966ef1
 spec:
   configTemplates:
     report.txt: |
@@ -1611,25 +1608,25 @@ spec:
 apiVersion: apps.kusionstack.io/v1alpha1
 kind: OperationJob
 metadata:
-  creationTimestamp: "2026-12-25T15:17:53Z"
+  creationTimestamp: "2026-12-25T16:35:04Z"
   finalizers:
   - finalizer.operating.kusionstack.io/protected
   generation: 1
   name: not-found
   namespace: default
-  uid: "636b438f-21b1-4b4e-bb80-e96aa51600d3"
+  uid: "0bfb419d-9599-46a3-9db8-0abf1ea6dea3"
 spec:
   action: Replace
   targets:
   - name: web-0
 status:
-  endTime: "2026-12-25T15:17:53Z"
+  endTime: "2026-12-25T16:35:04Z"
   failedPodCount: 1
   observedGeneration: 1
   progress: Failed
-  startTime: "2026-12-25T15:17:53Z"
+  startTime: "2026-12-25T16:35:04Z"
   targetDetails:
-  - endTime: "2026-12-25T15:17:53Z"
+  - endTime: "2026-12-25T16:35:04Z"
     error:
       message: there is no such pod in the job's namespace
       reason: PodNotFound
@@ -1637,5 +1634,5 @@ status:
       Released: 'true'
     name: web-0
     progress: Failed
-    startTime: "2026-12-25T15:17:53Z"
+    startTime: "2026-12-25T16:35:04Z"
   totalPodCount: 1
