@@ -96,7 +96,9 @@ pub fn section(lines: &mut Vec<String>, title: &str, body: Vec<String>) {
 /// Each part's name, its phase, and its reason or what it waits for.
 pub fn part_rows(view: &View) -> impl Iterator<Item = [String; 3]> {
     view.parts.iter().map(|part| {
-        let waits = view.waits.iter().filter(|wait| wait.subject == part.name && wait.reason != part.reason);
+        // The host clears a job's waits in the write after its status, so a success can come with stale ones.
+        let current = view.waits.iter().filter(|_| view.succeeded != Some(true));
+        let waits = current.filter(|wait| wait.subject == part.name && wait.reason != part.reason);
         let detail = [&part.reason].into_iter().chain(waits.map(|wait| &wait.reason)).filter(|text| !text.is_empty());
         [part.name.clone(), part.phase.clone(), detail.cloned().collect::<Vec<_>>().join("; ")]
     })

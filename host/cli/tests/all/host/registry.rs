@@ -92,9 +92,9 @@ async fn revoking_a_grant_binds_the_running_version(rig: &Rig) {
 }
 
 async fn five_revisions_are_kept(rig: &Rig) {
-    let status = rig.set_config("scripted", &tagged("sixth")).await;
+    let status = rig.set_config("scripted", &tagged("seventh")).await;
     let numbers: Vec<_> = status["revisions"].as_array().unwrap().iter().map(|kept| &kept["number"]).collect();
-    assert_eq!(numbers, [6, 5, 4, 3, 2]);
+    assert_eq!(numbers, [7, 6, 5, 4, 3]);
     assert_eq!(rig.list_labelled("ConfigMap", "phasegate.dev/revision-of=scripted").await.len(), 5);
 }
 
@@ -102,5 +102,5 @@ async fn a_kind_can_go_and_come_back(rig: &Rig) {
     rig.kubectl(&["delete", "crd", "scripts.example.com"]).await.ok();
     rig.apply(CRD).await;
     rig.kubectl(&["wait", "crd/scripts.example.com", "--for=condition=Established"]).await.ok();
-    assert_eq!(serving_tag(rig, "reborn").await, "sixth");
+    assert_eq!(serving_tag(rig, "reborn").await, "seventh");
 }
