@@ -84,7 +84,7 @@ pub fn jobs_in<'a>(path: &Path, kinds: &'a Kinds, global: &Global) -> Result<Vec
     }
     match other_kind {
         _ if !jobs.is_empty() => Ok(jobs),
-        Some(kind) => Err(kinds.unknown(kind.trim_end_matches('.'))),
+        Some(kind) => Err(kinds.unknown(kind.trim_end_matches('.')).into()),
         None => bail!("{} holds no job", path.display()),
     }
 }

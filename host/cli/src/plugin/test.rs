@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(_global: &Global, args: Args) -> Result<()> {
-    let plugin = Local::open(&args.plugin, args.config.as_deref())?;
+    let plugin = Local::open(&args.plugin, args.config.as_deref().map(local::read_config).transpose()?)?;
     let default = [plugin.folder.clone().unwrap_or_default().join("cases")];
     let cases = read_cases(if args.cases.is_empty() { &default } else { &args.cases })?;
     let (component, manifest) = plugin.compile(&local::sandbox()?).await?;

@@ -1,7 +1,6 @@
 //! `phasegate job plan`: runs the live plugin and its guards here, and writes nothing.
 
 mod fields;
-mod forecast;
 mod render;
 
 use std::path::PathBuf;
@@ -16,11 +15,11 @@ use phasegate_controller::Observer;
 use phasegate_rollout::{Fleet, NodeFacts};
 use serde_json::{Value, json};
 
-use self::forecast::{Forecaster, Nodes};
 use super::kinds::{Kinds, Served, failed, list};
 use super::subject::{check_name, jobs_in};
 use super::text;
 use crate::global::{Exit, Format, Global};
+use phasegate_ops::plan::{Forecaster, Nodes};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,9 +3,9 @@
 use phasegate_contract::{Policy, is_default};
 use serde_json::{Value, json};
 
-use super::forecast::{Forecast, Outcome, PlannedNode};
 use crate::job::render::section;
 use crate::job::text::{self, count, line};
+use phasegate_ops::plan::{Forecast, Outcome, PlannedNode};
 
 pub fn forecast(forecast: &Forecast) -> Vec<String> {
     let (taken, left): (Vec<_>, Vec<_>) = forecast.nodes.iter().partition(|node| node.outcome.takes_part());

@@ -95,16 +95,3 @@ fn read_config(path: &Path) -> Result<(String, PluginConfig)> {
     let config = yaml::one(&text).with_context(|| path.display().to_string())?;
     Ok((text, config))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_plugin_is_named_after_its_file_or_its_folder() {
-        for path in ["/a/my-guard/plugin.wasm", "/a/my_guard.wasm", "/a/My-Guard.wasm.zst", "/my_guard/plugin.wasm.gz"]
-        {
-            assert_eq!(name_of(Path::new(path)), "my-guard");
-        }
-    }
-}

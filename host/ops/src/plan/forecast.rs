@@ -14,7 +14,7 @@ use phasegate_sandbox::{CallError, Plugin, guard_passage, guard_verdicts};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::job::kinds::Served;
+use crate::kinds::Served;
 
 /// Nodes in one call, which keeps each within a plugin's limits.
 const BATCH: usize = 100;

@@ -1,0 +1,85 @@
+//! `phasegate plugin diff`: what a push would change, tried on the live jobs. It writes nothing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use console::style;
+use phasegate_ops::diff::{Candidate, Comparison, GrantChanges, Tally};
+use serde_json::json;
+
+use super::local::{self, Local};
+use crate::global::{Exit, Global, printable};
+use crate::install::objects;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit code: 0 if nothing would change, 1 if something would, 2 if the comparison failed.")]
+pub struct Args {
+    /// A component, a project folder with plugin.wasm and config.yaml, or a bundled plugin's name
+    /// [default: this folder; with --name and --config, the plugin's present component]
+    source: Option<PathBuf>,
+    /// The live plugin to compare with [default: the folder's or the file's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// The candidate's config.yaml, or - for standard input [default: the folder's, else the one in the cluster]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub async fn run(global: &Global, args: Args) -> Result<()> {
+    match compare(global, &args).await {
+        Ok(false) => Ok(()),
+        Ok(true) => Err(Exit(1).into()),
+        Err(error) => {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+            Err(Exit(2).into())
+        }
+    }
+}
+
+/// Whether anything would change.
+async fn compare(global: &Global, args: &Args) -> Result<bool> {
+    let source = match args {
+        Args { source: None, name: Some(_), config: Some(_) } => None,
+        _ => Some(args.source.as_deref().unwrap_or(Path::new("."))),
+    };
+    let given = args.config.as_deref().map(local::read_config).transpose()?;
+    let component = source.map(|source| Local::open(source, given.clone())).transpose()?;
+    let name = args.name.clone().or_else(|| Some(component.as_ref()?.name.clone())).unwrap_or_default();
+    objects::check_name("plugin", &name).context("name the live plugin with --name")?;
+    objects::check_name("namespace", global.host_namespace())?;
+    // As for a push, only a folder brings a configuration of its own.
+    let config = given.or_else(|| component.as_ref().filter(|_| source.is_some_and(Path::is_dir))?.config.clone());
+
+    let sandbox = local::sandbox()?;
+    let candidate = Candidate { name: name.clone(), component, config };
+    let comparison = Comparison::new(global.client().await?, global.host_namespace(), &sandbox, candidate).await?;
+    if !comparison.has_live_version() {
+        eprintln!("note: no plugin {name} runs, so the candidate is compared with none; --name picks another");
+    }
+    let grants_change = print_grants(&comparison.grants);
+    let (old_policy, new_policy) = &comparison.policies;
+    let (old_policy, new_policy) = (json!({"rollout": old_policy}), json!({"rollout": new_policy}));
+    if old_policy != new_policy {
+        println!("{}\n{}", style("Policy for new rollouts").bold(), local::yaml_diff(&old_policy, &new_policy, "  "));
+    }
+    let trial = comparison.try_on_jobs(|job, change| {
+        println!("{}", style(printable(&format!("{job}, {}", change.call))).bold());
+        println!("{}", local::yaml_diff(&change.live, &change.candidate, "  "));
+    });
+    let Tally { jobs, changed } = trial.await?;
+    eprintln!("decisions would change for {changed} of {jobs} live jobs");
+    Ok(grants_change || old_policy != new_policy || changed > 0)
+}
+
+/// Returns whether there was anything to print.
+fn print_grants(GrantChanges { asked, allowed, missing }: &GrantChanges) -> bool {
+    let sections = [
+        ("The candidate newly asks to", asked),
+        ("Its configuration newly allows it to", allowed),
+        ("The host would refuse it until it is allowed to", missing),
+    ];
+    for (title, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
+        println!("{}\n  + {}\n", style(title).bold(), printable(&lines.join("\n  + ")));
+    }
+    sections.iter().any(|(_, lines)| !lines.is_empty())
+}

@@ -1,0 +1,159 @@
+//! What a push would change, tried on the live jobs. It writes nothing.
+//!
+//! [`Comparison::new`] compares grants and policy. [`Comparison::try_on_jobs`] then compares decisions.
+
+mod trial;
+
+use std::sync::Arc;
+
+use phasegate_api::{JobRef, PluginConfig, PluginState};
+use phasegate_contract::{JobKind, Manifest, Policy};
+use phasegate_controller::Observer;
+use phasegate_controller::registry::LoadFailure;
+use phasegate_install::local::{self, LocalPlugin};
+use phasegate_sandbox::{Component, LoadError, Plugin, Sandbox, added_grants, missing_grants};
+
+pub use self::trial::Change;
+use self::trial::{Subject, Versions};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no version of plugin {0:?} runs, so name a component to compare")]
+    NoComponent(String),
+    #[error("the host would refuse the candidate")]
+    Refused(#[source] LoadError),
+    #[error(transparent)]
+    Live(#[from] LoadFailure),
+    #[error(transparent)]
+    Local(#[from] local::Error),
+    #[error(transparent)]
+    Trial(#[from] anyhow::Error),
+}
+
+/// The version that would be pushed. What it leaves out is taken from the live plugin.
+pub struct Candidate {
+    /// The name of the live plugin to compare with.
+    pub name: String,
+    pub component: Option<LocalPlugin>,
+    pub config: Option<PluginConfig>,
+}
+
+/// The grants that a candidate adds, one line for each.
+pub struct GrantChanges {
+    /// Its manifest asks for these, and the live version's does not.
+    pub asked: Vec<String>,
+    /// Its configuration allows these, and the live version's does not.
+    pub allowed: Vec<String>,
+    /// It asks for these and is not allowed them, so the host would refuse it.
+    pub missing: Vec<String>,
+}
+
+/// How many live jobs were tried, and for how many of them a decision would change.
+#[derive(Default)]
+pub struct Tally {
+    pub jobs: usize,
+    pub changed: usize,
+}
+
+/// A compiled candidate beside the live version.
+pub struct Comparison {
+    pub grants: GrantChanges,
+    /// The operator's policy for new rollouts: the live one, then the candidate's.
+    pub policies: (Policy, Policy),
+    name: String,
+    namespace: String,
+    observer: Observer,
+    states: Vec<(String, PluginState)>,
+    live: Option<Plugin>,
+    component: Arc<Component>,
+    config: PluginConfig,
+}
+
+impl Comparison {
+    /// `namespace` is the host's.
+    pub async fn new(
+        client: kube::Client,
+        namespace: &str,
+        sandbox: &Sandbox,
+        Candidate { name, component, config }: Candidate,
+    ) -> Result<Self, Error> {
+        let observer = Observer::new(client, namespace, sandbox.clone().into());
+        let states = observer.states().await?;
+        let live = match states.iter().any(|(known, state)| *known == name && state.is(PluginState::SERVING)) {
+            true => Some(Plugin::clone(&*observer.plugin(&name).await?)),
+            false => None,
+        };
+        let config = config.or_else(|| Some(live.as_ref()?.config().clone()));
+        let (component, manifest, mut config) = match (component, &live) {
+            (Some(local), _) => {
+                let (component, manifest) = local.compile(sandbox).await?;
+                let config = config.unwrap_or_else(|| local.config_or_default(&manifest));
+                (component, manifest, config)
+            }
+            (None, Some(live)) => (live.component().clone(), live.manifest().clone(), config.unwrap_or_default()),
+            (None, None) => return Err(Error::NoComponent(name)),
+        };
+        let grants = GrantChanges::between(live.as_ref(), &manifest, &config);
+        if !grants.missing.is_empty() {
+            grant_what_is_asked(&mut config, &manifest);
+        }
+        let live_policy = live.as_ref().map(|live| live.config().rollout.clone()).unwrap_or_default();
+        let policies = (live_policy, config.rollout.clone());
+        Ok(Self { grants, policies, name, namespace: namespace.into(), observer, states, live, component, config })
+    }
+
+    /// Whether a version of the plugin runs. If none does, the candidate is compared with having no plugin.
+    pub fn has_live_version(&self) -> bool {
+        self.live.is_some()
+    }
+
+    /// Calls both versions about every live job that either has a say in, and reports each answer that differs.
+    pub async fn try_on_jobs(self, mut report: impl FnMut(&JobRef, &Change)) -> Result<Tally, Error> {
+        let candidate = Plugin::load(&self.name, self.component, self.config).await.map_err(Error::Refused)?;
+        let versions = Versions { live: self.live, candidate: candidate.in_namespace(&self.namespace) };
+        let served =
+            self.states.iter().filter_map(|(_, state)| Some((state.manifest.as_ref()?.job.clone()?, state.world?)));
+        let own = versions.candidate.manifest().job.clone().map(|kind| (kind, versions.candidate.world()));
+        let mut kinds: Vec<(Arc<JobKind>, _)> = Vec::new();
+        for (kind, world) in own.into_iter().chain(served) {
+            if kinds.iter().all(|(known, _)| !known.kind().same_resource(&kind.kind())) {
+                kinds.push((kind.into(), world));
+            }
+        }
+        let all_kinds: Vec<_> = kinds.iter().map(|(kind, _)| kind.clone()).collect();
+        let mut tally = Tally::default();
+        for (kind, world) in kinds.iter().filter(|(kind, _)| versions.concern(kind)) {
+            for subject in Subject::all(&self.observer, kind, *world).await? {
+                let changes = subject.changes(&self.observer, &versions, &all_kinds).await?;
+                changes.iter().for_each(|change| report(&subject.job, change));
+                tally.jobs += 1;
+                tally.changed += usize::from(!changes.is_empty());
+            }
+        }
+        Ok(tally)
+    }
+}
+
+impl GrantChanges {
+    fn between(live: Option<&Plugin>, manifest: &Manifest, config: &PluginConfig) -> Self {
+        let (asked, granted) =
+            live.map(|live| (live.manifest().grants.clone(), live.config().grants.clone())).unwrap_or_default();
+        Self {
+            asked: added_grants(&asked, &manifest.grants),
+            allowed: added_grants(&granted, &config.grants),
+            missing: missing_grants(&manifest.grants, &config.grants),
+        }
+    }
+}
+
+/// Lets a candidate load for the trial. The operator's namespaces and selectors stay, so that only the new verbs
+/// make a difference.
+fn grant_what_is_asked(config: &mut PluginConfig, manifest: &Manifest) {
+    for ask in &manifest.grants.resources {
+        match config.grants.resources.iter_mut().find(|grant| grant.kind().same_resource(&ask.kind())) {
+            Some(grant) => grant.verbs.extend(&ask.verbs),
+            None => config.grants.resources.push(ask.clone()),
+        }
+    }
+    config.grants.actions.extend(manifest.grants.actions.iter().cloned());
+}
