@@ -1,45 +1,100 @@
 //! Calls into a plugin about one job, with every read tracked.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout};
-use phasegate_contract::{FieldSelector, JobKind, LabelSelector};
-use phasegate_sandbox::{Call, CallError, Env, Found, Plugin, Reads, Scope, Unavailable};
+use phasegate_contract::{EventType, FieldSelector, JobKind, LabelSelector};
+use phasegate_sandbox::{Call, CallError, Caller, Env, Found, Notice, Plugin, Reads, Record, Scope, Unavailable};
+use tokio::time::{Instant, timeout_at};
 
 use crate::cache::{Filter, Interest};
 use crate::host::Host;
 
-/// The setting of some calls about one job. All that they read goes to one [`Interest`].
+/// The host's side of some calls about one job. All that they read goes to one [`Interest`].
 ///
 /// ```text
 /// let calls = Calls::new(&host, &job, &kind, &interest);
-/// let passage = calls.finish(&plugin, plugin.can_downstream_phase(&calls.env, json).await)?;
+/// let answer = stack.gate(&calls, "change-freeze", json).await;
 /// ```
 pub struct Calls {
     pub env: Env,
     reads: Arc<TrackedReads>,
+    /// A dry run leaves no trace: no Event, metric, log line or record.
+    is_dry_run: bool,
 }
 
 impl Calls {
     pub fn new(host: &Arc<Host>, job: &JobRef, kind: &Arc<JobKind>, interest: &Arc<Interest>) -> Self {
-        let reads = Arc::new(TrackedReads { host: host.clone(), job: job.clone(), interest: interest.clone() });
-        Self { env: Env { reads: reads.clone(), now: Timestamp::now(), kind: kind.clone() }, reads }
+        let reads = Arc::new(TrackedReads {
+            host: host.clone(),
+            job: job.clone(),
+            interest: interest.clone(),
+            missed_cache: AtomicBool::new(false),
+        });
+        let env = Env { reads: reads.clone(), now: Timestamp::now(), kind: kind.clone() };
+        Self { env, reads, is_dry_run: false }
     }
 
     /// Counts, logs and records a call, and gives its result.
-    pub fn finish<T>(&self, plugin: &Plugin, Call { result, record }: Call<T>) -> Result<T, CallError> {
+    pub fn finish<T>(&self, plugin: &Plugin, call: Call<T>) -> Result<T, CallError> {
+        Caller::finish(self, plugin, call)
+    }
+}
+
+impl Caller for Calls {
+    fn env(&self) -> &Env {
+        &self.env
+    }
+
+    fn record(&self, plugin: &Plugin, record: Record) {
+        if self.is_dry_run {
+            return;
+        }
         let TrackedReads { host, job, .. } = &*self.reads;
         let (name, digest, export) = (plugin.name(), plugin.digest(), record.export());
-        host.metrics.call(name, export, result.as_ref().err().map_or("ok", CallError::label), record.duration());
+        host.metrics.call(name, export, record.error().map_or("ok", CallError::label), record.duration());
         crate::records::log(plugin, job, &record);
-        match &result {
-            Err(CallError::Unavailable(_)) => return result,
-            Err(error) => tracing::warn!(%job, plugin = name, digest, export, %error, "a plugin call failed"),
-            Ok(_) => {}
+        match record.error() {
+            Some(error) if error.is_transient() => return,
+            Some(error) => tracing::warn!(%job, plugin = name, digest, export, %error, "a plugin call failed"),
+            None => {}
         }
         host.records.keep(plugin, job, record);
-        result
+    }
+
+    fn notify(&self, notice: Notice) {
+        if self.is_dry_run {
+            return;
+        }
+        let (reason, message) = match &notice {
+            Notice::GuardAudit(message) => ("GuardAudit", message),
+            Notice::PluginFailed(message) => ("PluginFailed", message),
+        };
+        self.reads.host.events.say(&self.reads.job.clone().into(), EventType::Warning, reason, message);
+    }
+}
+
+/// Makes calls that leave no trace, and repeats them until all that they read is cached or `deadline` has passed.
+///
+/// The first read of a kind only starts its watch. A live job is woken when the watch has synced; a dry run has no later
+/// pass, so it waits here.
+pub async fn dry_run<T, F: Future<Output = T>>(
+    host: &Arc<Host>,
+    job: &JobRef,
+    kind: &Arc<JobKind>,
+    deadline: Instant,
+    make_calls: impl Fn(Arc<Calls>) -> F,
+) -> T {
+    loop {
+        let interest = Interest::new();
+        let calls = Arc::new(Calls { is_dry_run: true, ..Calls::new(host, job, kind, &interest) });
+        let answer = make_calls(calls.clone()).await;
+        let missed_cache = calls.reads.missed_cache.load(Ordering::Relaxed);
+        if !missed_cache || timeout_at(deadline, interest.changed()).await.is_err() {
+            return answer;
+        }
     }
 }
 
@@ -47,11 +102,21 @@ struct TrackedReads {
     host: Arc<Host>,
     job: JobRef,
     interest: Arc<Interest>,
+    /// Some read had no answer yet.
+    missed_cache: AtomicBool,
+}
+
+impl TrackedReads {
+    fn miss(&self, why: String) -> Unavailable {
+        self.missed_cache.store(true, Ordering::Relaxed);
+        Unavailable(why)
+    }
 }
 
 impl Reads for TrackedReads {
     fn get(&self, scope: &Scope, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, Unavailable> {
-        Ok(self.host.cache.store(scope).get(namespace, name, &self.interest)?.map(|object| object.json()))
+        let object = self.host.cache.store(scope).get(namespace, name, &self.interest);
+        Ok(object.map_err(|cause| self.miss(cause.0))?.map(|object| object.json()))
     }
 
     fn list(
@@ -62,7 +127,7 @@ impl Reads for TrackedReads {
         fields: &FieldSelector,
     ) -> Result<Vec<Found>, Unavailable> {
         let filter = Filter { namespace: namespace.map(Into::into), labels: labels.clone(), fields: fields.clone() };
-        let objects = self.host.cache.store(scope).list(&filter, &self.interest)?;
+        let objects = self.host.cache.store(scope).list(&filter, &self.interest).map_err(|cause| self.miss(cause.0))?;
         let found = objects.iter().map(|object| Found {
             namespace: object.namespace.clone(),
             name: object.name.clone(),
@@ -77,10 +142,12 @@ impl Reads for TrackedReads {
         }
         // At the start of a term, progress that exists but has not been worked out again must not read as none.
         let rollouts = self.host.cache.store_of::<NodeRollout>();
-        let stored = rollouts.get(None, &NodeRollout::name_for(&self.job), &self.interest)?;
+        let stored = rollouts
+            .get(None, &NodeRollout::name_for(&self.job), &self.interest)
+            .map_err(|cause| self.miss(cause.0))?;
         let is_validated = |rollout: Arc<NodeRollout>| rollout.status.as_ref().is_some_and(|status| status.validated);
         match stored.filter(|rollout| rollout.view().map_or(true, is_validated)) {
-            Some(rollout) => Err(Unavailable(format!("the host has not read NodeRollout {} yet", rollout.name))),
+            Some(rollout) => Err(self.miss(format!("the host has not read NodeRollout {} yet", rollout.name))),
             None => Ok(None),
         }
     }

@@ -27,6 +27,7 @@ pub mod registry;
 pub mod rollouts;
 mod run;
 
+pub use calls::Calls;
 pub use host::Host;
 pub use observer::Observer;
 pub use run::{Options, run};

@@ -6,11 +6,11 @@ use std::time::Duration;
 use kube::api::ListParams;
 use phasegate_api::{JobRef, PluginState, PluginStatus, World};
 use phasegate_contract::{JobKind, Kind};
-use phasegate_sandbox::{Call, CallError, Env, Plugin, Sandbox};
-use tokio::time::{Instant, timeout_at};
+use phasegate_sandbox::{Call, Env, Plugin, Sandbox};
+use tokio::time::Instant;
 
-use crate::cache::{Interest, kind_of};
-use crate::calls::Calls;
+use crate::cache::kind_of;
+use crate::calls::{self, Calls};
 use crate::host::{Host, Setup};
 use crate::registry::{self, Guard, LoadFailure, Owner, Stack};
 
@@ -50,8 +50,7 @@ impl Observer {
                 stack.owner = Owner::new(registry::load_live(&self.host, &name, &state).await?);
             } else if state.world == Some(World::Guard) {
                 let plugin = registry::load_live(&self.host, &name, &state).await?;
-                let (applies, mode) = (plugin.config().guards(kind), plugin.config().mode);
-                stack.guards.extend(applies.then_some(Guard { name, mode, plugin: Ok(plugin) }));
+                stack.guards.extend(plugin.config().guards(kind).then(|| Guard::running(plugin)));
             } else if state.world.is_none() {
                 stack.guards.extend(registry::absent_guard(&self.host, &name, &state, kind).await?);
             }
@@ -59,17 +58,19 @@ impl Observer {
         Ok(stack)
     }
 
-    /// Makes a call about a job, again and again until all that it reads has been listed.
-    /// `progress` answers with what has been published on `self.host.board`.
+    /// Makes calls about a job that leave no trace, and repeats them until all that they read is cached.
+    /// A plugin that reads its job's progress gets what has been published on `self.host.board`.
+    pub async fn dry_run<T, F: Future<Output = T>>(
+        &self,
+        job: &JobRef,
+        kind: &Arc<JobKind>,
+        make_calls: impl Fn(Arc<Calls>) -> F,
+    ) -> T {
+        calls::dry_run(&self.host, job, kind, Instant::now() + SYNC_DEADLINE, make_calls).await
+    }
+
+    /// A [`Self::dry_run`] of one call.
     pub async fn call<T>(&self, job: &JobRef, kind: &Arc<JobKind>, call: impl AsyncFn(&Env) -> Call<T>) -> Call<T> {
-        let deadline = Instant::now() + SYNC_DEADLINE;
-        loop {
-            let interest = Interest::new();
-            let made = call(&Calls::new(&self.host, job, kind, &interest).env).await;
-            let incomplete = matches!(made.result, Err(CallError::Unavailable(_)));
-            if !incomplete || timeout_at(deadline, interest.changed()).await.is_err() {
-                return made;
-            }
-        }
+        self.dry_run(job, kind, async |calls| call(&calls.env).await).await
     }
 }

@@ -94,6 +94,11 @@ pub enum CallError {
 }
 
 impl CallError {
+    /// Whether the same call can succeed later without any change to the plugin or the job.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Unavailable(_))
+    }
+
     /// For metrics.
     pub fn label(&self) -> &'static str {
         match self {

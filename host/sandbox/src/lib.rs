@@ -13,6 +13,7 @@ mod compile;
 mod component;
 mod engine;
 mod error;
+mod evaluate;
 mod grant_diff;
 mod guard;
 mod haste;
@@ -31,6 +32,10 @@ pub use check::RECORD_REQUEST;
 pub use compile::{Options, Sandbox, compiler_main};
 pub use component::Component;
 pub use error::{CallError, LoadError};
+pub use evaluate::{
+    Caller, Failure, FrozenJob, GateAnswer, Guard, MAX_BATCH, Notice, OnGuardFailure, Owner, Ruling, Stack,
+    StageTarget, frozen_job,
+};
 pub use grant_diff::{added_grants, describe_grants, missing_grants};
 pub use guard::{guard_passage, guard_verdicts};
 pub use log::{Level, LogLine};

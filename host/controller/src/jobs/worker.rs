@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use phasegate_api::{GuardMode, JobRef, JobWait, World};
-use phasegate_contract::{Decision, EventType, Hold, ObjectRef, Passage, Refusal};
-use phasegate_sandbox::CallError;
+use phasegate_api::{JobRef, JobWait, World};
+use phasegate_contract::{Decision, Hold, ObjectRef, Passage, Refusal};
+use phasegate_sandbox::{CallError, Caller, Notice, Stack};
 use tokio::time::Instant;
 
 use super::JobContext;
@@ -20,7 +20,6 @@ use crate::cache::{Interest, Store};
 use crate::calls::Calls;
 use crate::host::Host;
 use crate::metrics::Counted;
-use crate::registry::Guard;
 use crate::rollouts::Rollouts;
 
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(10);
@@ -126,7 +125,7 @@ impl Worker {
         }
         let stack = self.host.registry.stack(&self.job.kind(), interest);
         let job = self.jobs.get(self.job.namespace.as_deref(), &self.job.name, interest).unwrap_or_default();
-        let (Some(owner), Some(job)) = (stack.owner, job.filter(|job| job.uid == self.job.uid)) else {
+        let (Some(owner), Some(job)) = (stack.owner.clone(), job.filter(|job| job.uid == self.job.uid)) else {
             return Ok(None);
         };
         let phase = job.string_at(&owner.kind.phase_field);
@@ -135,7 +134,7 @@ impl Worker {
 
         let calls = Calls::new(&self.host, &self.job, &owner.kind, interest);
         let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
-        let result = if cx.job.deleting { self.finalize(&cx).await } else { self.handle(&cx, &stack.guards).await };
+        let result = if cx.job.deleting { self.finalize(&cx).await } else { self.handle(&cx, &stack).await };
         let delayed_since = self.delayed_since.take();
         let rest = match result {
             Ok(rest) => {
@@ -154,7 +153,7 @@ impl Worker {
             Err(Stop::Fault(_)) if interest.is_stale() => return Ok(None),
             Err(Stop::Fault(cause)) => {
                 let plugin = cx.owner.plugin.name();
-                self.host.events.say(&cx.job.reference(), EventType::Warning, "PluginFailed", &cause);
+                cx.calls.notify(Notice::PluginFailed(cause.clone()));
                 Rest { waits: vec![wait(plugin, cause)], wake_at: Some(Instant::now() + self.faults.next_delay()) }
             }
         };
@@ -162,7 +161,7 @@ impl Worker {
         Ok(rest.wake_at)
     }
 
-    async fn handle(&mut self, cx: &JobContext, guards: &[Guard]) -> Result<Rest, Stop> {
+    async fn handle(&mut self, cx: &JobContext, stack: &Stack) -> Result<Rest, Stop> {
         let plugin = &cx.owner.plugin;
         if cx.owner.removed {
             let reason = format!("plugin {:?} was removed; install it again, or delete the job", plugin.name());
@@ -176,7 +175,7 @@ impl Worker {
         if plugin.world() == World::NodeJob {
             self.rollouts.ensure(cx).await?;
         } else if cx.phase.is_empty()
-            && let Some(held) = self.hold_start(cx, guards).await?
+            && let Some(held) = self.hold_start(cx, stack).await?
         {
             return Ok(held);
         }
@@ -200,27 +199,17 @@ impl Worker {
     }
 
     /// Guards hold a node job's dispatch, and any other job's start.
-    async fn hold_start(&mut self, cx: &JobContext, guards: &[Guard]) -> Result<Option<Rest>, Stop> {
+    async fn hold_start(&mut self, cx: &JobContext, stack: &Stack) -> Result<Option<Rest>, Stop> {
         let mut rest = Rest::default();
-        for guard in guards {
-            let answer = match &guard.plugin {
-                Ok(plugin) => cx.calls.finish(plugin, plugin.can_downstream_phase(&cx.calls.env, cx.job.json()).await),
-                Err(problem) => Ok(Passage::closed(problem)),
-            };
-            let (reason, wake_at) = match answer.map_err(Stop::from) {
+        for guard in &stack.guards {
+            let (reason, wake_at) = match stack.gate(&cx.calls, &guard.name, cx.job.json()).await.passage {
                 Ok(Passage::Open) => continue,
                 Ok(Passage::Closed(Hold { reason, until })) => (reason, until.map(wake_time)),
-                Err(Stop::Fault(cause)) => (cause, Some(Instant::now() + MAX_RETRY_DELAY)),
-                Err(_) if guard.mode == GuardMode::Audit => continue,
-                Err(stop) => return Err(stop),
+                Err(failure) if failure.error.is_transient() => return Err(failure.error.into()),
+                Err(failure) => (failure.to_string(), Some(Instant::now() + MAX_RETRY_DELAY)),
             };
-            if guard.mode == GuardMode::Audit {
-                let message = format!("guard {:?} would hold this job: {reason}", guard.name);
-                self.host.events.say(&cx.job.reference(), EventType::Warning, "GuardAudit", &message);
-            } else {
-                rest.waits.push(wait(&guard.name, reason));
-                rest.wake_at = earliest(rest.wake_at, wake_at);
-            }
+            rest.waits.push(wait(&guard.name, reason));
+            rest.wake_at = earliest(rest.wake_at, wake_at);
         }
         Ok(Some(rest).filter(|rest| !rest.waits.is_empty()))
     }

@@ -21,56 +21,14 @@ use std::sync::Arc;
 pub use candidate::LoadFailure;
 pub use live::{absent_guard, load_live};
 use parking_lot::Mutex;
-use phasegate_api::{GuardMode, PluginConfig, World, names};
-use phasegate_contract::{JobKind, Kind};
+use phasegate_api::PluginConfig;
+use phasegate_contract::Kind;
 use phasegate_sandbox::Plugin;
+pub use phasegate_sandbox::{Guard, Owner, Stack};
 pub use report::stored_state;
 pub use supervisor::start;
 
 use crate::cache::{Interest, Subscribers};
-
-/// The plugin that owns a kind.
-#[derive(Clone)]
-pub struct Owner {
-    pub plugin: Arc<Plugin>,
-    pub kind: Arc<JobKind>,
-    /// Its ConfigMap is gone: nothing is dispatched, and only `finalize` is called.
-    pub removed: bool,
-}
-
-impl Owner {
-    /// `None` for a guard.
-    pub fn new(plugin: Arc<Plugin>) -> Option<Self> {
-        Some(Self { kind: Arc::new(plugin.manifest().job.clone()?), plugin, removed: false })
-    }
-
-    /// The finalizer that the kind's jobs carry, if they need one.
-    pub fn finalizer(&self) -> Option<&str> {
-        self.kind.finalizer.as_deref().or((self.plugin.world() == World::NodeJob).then_some(names::FINALIZER))
-    }
-}
-
-#[derive(Clone)]
-pub struct Guard {
-    pub name: String,
-    pub mode: GuardMode,
-    /// Or why no version of it runs, in which case it holds.
-    pub plugin: Result<Arc<Plugin>, String>,
-}
-
-impl Guard {
-    fn absent(name: &str, mode: GuardMode, why: &str) -> Self {
-        Self { name: name.into(), mode, plugin: Err(format!("guard {name:?} is not running: {why}")) }
-    }
-}
-
-/// All that has a say about one kind.
-#[derive(Clone, Default)]
-pub struct Stack {
-    pub owner: Option<Owner>,
-    /// In name order.
-    pub guards: Vec<Guard>,
-}
 
 /// What is known under one plugin name.
 #[derive(Clone, Default)]
@@ -126,7 +84,7 @@ impl Registry {
         state.readers.add(interest, Some(kind.clone()));
         let guards = state.slots.iter().filter(|(_, slot)| slot.config().guards(kind)).map(|(name, slot)| {
             match slot.running.clone() {
-                Some(plugin) => Guard { name: name.clone(), mode: plugin.config().mode, plugin: Ok(plugin) },
+                Some(plugin) => Guard::running(plugin),
                 None => Guard::absent(name, slot.intent.mode, &slot.problem),
             }
         });

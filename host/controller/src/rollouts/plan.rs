@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use phasegate_api::NodeRollout;
 use phasegate_api::names::{self, annotation};
-use phasegate_contract::{Conclusion, Ending, EventType, JobKind, Progress, truncate};
+use phasegate_contract::{Conclusion, Ending, EventType, Progress, truncate};
 use phasegate_rollout::freeze;
-use phasegate_sandbox::{CallError, redact};
+use phasegate_sandbox::CallError;
+pub use phasegate_sandbox::frozen_job;
 use serde_json::{Value, json};
 
 use super::Rollouts;
@@ -77,14 +78,4 @@ impl Rollouts {
             self.host.events.say(&cx.job.reference(), EventType::Warning, "SpecChanged", message);
         }
     }
-}
-
-/// The job as a rollout keeps it: redacted, and without status or metadata that changes by itself.
-pub fn frozen_job(mut job: Value, kind: &JobKind) -> Value {
-    redact(&mut job, kind);
-    let annotations = json!({annotation::WAITING: null});
-    let metadata =
-        json!({"resourceVersion": null, "finalizers": null, "managedFields": null, "annotations": annotations});
-    json_patch::merge(&mut job, &json!({"status": null, "metadata": metadata}));
-    job
 }

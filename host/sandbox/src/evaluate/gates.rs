@@ -1,0 +1,54 @@
+//! Asks whether a job may go on.
+
+use std::sync::Arc;
+
+use phasegate_api::GuardMode;
+use phasegate_contract::{Hold, Passage};
+
+use super::{Caller, Failure, Notice, Stack};
+
+/// What one plugin's gate means for the job.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GateAnswer {
+    /// A failure holds the job too.
+    pub passage: Result<Passage, Failure>,
+    /// The plugin read the clock, so an open gate is known to be open only at the time of the call.
+    pub used_time: bool,
+}
+
+impl Stack {
+    /// The plugins whose gates must all be open before a task starts: the owner, then each guard.
+    pub fn gate_names(&self) -> Vec<String> {
+        self.members().iter().map(|member| member.name.into()).collect()
+    }
+
+    /// Asks the plugin called `name` about the live job.
+    ///
+    /// A guard that is not running holds. A guard in audit mode is always open, and what it would have done becomes a
+    /// [`Notice`]. A name that is not in the stack has no gate, and so holds nothing.
+    pub async fn gate(&self, caller: &impl Caller, name: &str, live_job: Arc<str>) -> GateAnswer {
+        let Some(member) = self.members().into_iter().find(|member| member.name == name) else {
+            return GateAnswer { passage: Ok(Passage::Open), used_time: false };
+        };
+        let (passage, used_time) = match member.plugin {
+            Ok(plugin) => {
+                let call = plugin.can_downstream_phase(caller.env(), live_job).await;
+                let used_time = call.record.used_time();
+                (caller.finish(plugin, call).map_err(|error| Failure::reported(caller, name, error)), used_time)
+            }
+            Err(why_absent) => (Ok(Passage::closed(why_absent)), false),
+        };
+        if member.mode == GuardMode::Enforce {
+            return GateAnswer { passage, used_time };
+        }
+        let would_hold = match passage {
+            Ok(Passage::Open) => None,
+            Ok(Passage::Closed(Hold { reason, .. })) => Some(reason),
+            Err(failure) => Some(failure.to_string()),
+        };
+        if let Some(reason) = would_hold {
+            caller.notify(Notice::GuardAudit(format!("guard {name:?} would hold this job: {reason}")));
+        }
+        GateAnswer { passage: Ok(Passage::Open), used_time }
+    }
+}

@@ -1,0 +1,22 @@
+//! The one way to put a job to its plugins. The host's loops, a reload's trial, `job plan`, `plugin diff` and test cases
+//! all come through here, so that none of them can disagree with the live host.
+//!
+//! ```text
+//! Stack::gate      live job           ─▶ one plugin       ─▶ open, a hold or a failure
+//! Stack::verdicts  frozen job, nodes  ─▶ owner and guards ─▶ one ruling for each node
+//! Owner::steps     frozen job, nodes  ─▶ owner            ─▶ steps for each node
+//! ```
+//!
+//! When to call, and when to call again, is left to the [`Caller`].
+
+mod caller;
+mod gates;
+mod input;
+mod stack;
+mod verdicts;
+
+pub use caller::{Caller, Failure, Notice};
+pub use gates::GateAnswer;
+pub use input::{FrozenJob, MAX_BATCH, StageTarget, frozen_job};
+pub use stack::{Guard, Owner, Stack};
+pub use verdicts::{OnGuardFailure, Ruling};
