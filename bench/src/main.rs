@@ -48,7 +48,7 @@ enum Group {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    phasegate_client::use_ring();
+    phasegate_cluster::use_ring();
     let Args { groups, plot, binary } = Args::parse();
     table::heading();
     for group in Group::value_variants().iter().filter(|group| groups.is_empty() || groups.contains(group)) {

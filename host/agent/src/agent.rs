@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{Node, Secret};
 use kube::runtime::watcher;
 use kube::{Api, Client};
 use phasegate_api::NodeTask;
-use phasegate_client::{describe, status_code};
+use phasegate_cluster::{describe, status_code};
 use phasegate_contract::SecretRef;
 use phasegate_oci::Keyring;
 use serde_json::Value;
@@ -53,7 +53,7 @@ impl Agent {
         connection.reset_reader_on_write = true;
         let state_dir = host.path(&config.state_dir);
         Ok(Self {
-            client: phasegate_client::client(connection)?,
+            client: phasegate_cluster::client(connection)?,
             profile: config.profile.as_deref().map(|name| Profile::load(name, &host)).transpose()?,
             journal: DiskJournal::in_state_dir(&state_dir),
             service_lock: Mutex::default(),

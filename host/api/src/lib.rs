@@ -11,6 +11,7 @@ pub mod names;
 mod plugin_status;
 mod rollout;
 mod schema;
+mod scope;
 mod task;
 pub mod yaml;
 
@@ -19,6 +20,7 @@ pub use job::{JobRef, JobWait};
 pub use limits::{Bytes, Limits};
 pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};
 pub use rollout::*;
+pub use scope::{Scope, Unavailable};
 pub use task::{NodeTask, NodeTaskSpec, NodeTaskStatus, TaskPhase};
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;

@@ -17,7 +17,7 @@ use clap::Parser;
 
 fn main() -> ExitCode {
     end_quietly_on_a_closed_pipe();
-    phasegate_client::use_ring();
+    phasegate_cluster::use_ring();
     cli::Cli::parse().run().unwrap_or_else(|error| {
         if let Some(global::Exit(code)) = error.downcast_ref() {
             return ExitCode::from(*code);

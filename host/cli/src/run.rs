@@ -30,7 +30,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     return_large_buffers_to_the_system();
     let stop = stop_signal()?;
     let config = global.connection.config().await?;
-    check_installed(phasegate_client::client(config.clone())?).await?;
+    check_installed(phasegate_cluster::client(config.clone())?).await?;
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
@@ -62,7 +62,7 @@ fn return_large_buffers_to_the_system() {
 /// Only a clear "no" stops the host. An API server that is down is waited for.
 async fn check_installed(client: kube::Client) -> Result<()> {
     let answer: kube::Result<APIResourceList> = client.list_api_group_resources(names::API_VERSION).await;
-    if answer.is_err_and(|error| phasegate_client::status_code(&error) == Some(404)) {
+    if answer.is_err_and(|error| phasegate_cluster::status_code(&error) == Some(404)) {
         bail!("Phasegate is not installed in this cluster; run `phasegate install --plugins all --no-workloads` first");
     }
     Ok(())

@@ -9,9 +9,9 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use parking_lot::Mutex;
+use phasegate_cluster::Fence;
 use tokio::net::TcpListener;
 
-use crate::fence::Fence;
 use crate::host::Host;
 use crate::metrics::Metrics;
 

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use phasegate_cluster::{Interest, Subscribers};
 use phasegate_contract::Progress;
-
-use crate::cache::{Interest, Subscribers};
 
 #[derive(Default)]
 pub struct Board {

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout};
+use phasegate_cluster::{Filter, Interest};
 use phasegate_contract::{EventType, FieldSelector, JobKind, LabelSelector};
 use phasegate_sandbox::{Call, CallError, Caller, Env, Found, Notice, Plugin, Reads, Record, Scope, Unavailable};
 use tokio::time::{Instant, timeout_at};
 
-use crate::cache::{Filter, Interest};
 use crate::host::Host;
 
 /// The host's side of some calls about one job. All that they read goes to one [`Interest`].

@@ -8,12 +8,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use phasegate_api::names;
+use phasegate_cluster::Writer;
 use phasegate_contract::{EventType, ObjectRef, truncate};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
-
-use crate::api::Writer;
 
 /// The host says the same thing about the same object at most this often.
 const REPEAT_AFTER: Duration = Duration::from_secs(600);

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
+use phasegate_cluster::{Cache, Fence, Reader, Writer};
 use phasegate_sandbox::Sandbox;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::api::{Reader, Writer};
 use crate::board::Board;
-use crate::cache::Cache;
 use crate::events::Events;
-use crate::fence::Fence;
 use crate::metrics::Metrics;
 use crate::records::Records;
 use crate::registry::Registry;

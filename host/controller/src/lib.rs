@@ -10,16 +10,12 @@
 //! ```
 
 mod admin;
-pub mod api;
-mod backoff;
 mod board;
-pub mod cache;
 mod calls;
+mod clock;
 mod events;
-mod fence;
 mod host;
 mod jobs;
-mod leadership;
 mod metrics;
 mod observer;
 pub mod records;

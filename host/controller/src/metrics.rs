@@ -3,13 +3,12 @@
 
 use std::time::Duration;
 
+use phasegate_cluster::{ApiError, RequestMetrics};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-
-use crate::api::ApiError;
 
 type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
 
@@ -118,8 +117,10 @@ impl Metrics {
             self.tasks.get_or_create(&[("phase", phase)]).inc();
         }
     }
+}
 
-    pub fn api_request(&self, verb: &str, error: Option<&ApiError>) {
+impl RequestMetrics for Metrics {
+    fn count_request(&self, verb: &str, error: Option<&ApiError>) {
         let code = error.map_or("ok".into(), |error| error.code().map_or("none".into(), |code| code.to_string()));
         self.api_requests.get_or_create(&[("verb", verb.into()), ("code", code)]).inc();
     }

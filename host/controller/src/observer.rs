@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use kube::api::ListParams;
 use phasegate_api::{JobRef, PluginState, PluginStatus, World};
+use phasegate_cluster::kind_of;
 use phasegate_contract::{JobKind, Kind};
 use phasegate_sandbox::{Call, Env, Plugin, Sandbox};
 use tokio::time::Instant;
 
-use crate::cache::kind_of;
 use crate::calls::{self, Calls};
 use crate::host::{Host, Setup};
 use crate::registry::{self, Guard, LoadFailure, Owner, Stack};

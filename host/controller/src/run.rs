@@ -6,15 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use phasegate_api::PluginStatus;
+use phasegate_cluster::{Candidate, Fence, Filter, Interest, kind_of, scope};
 use phasegate_sandbox::{Plugin, Sandbox, Scope};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::admin::{self, Admin};
-use crate::cache::{Filter, Interest, kind_of, scope};
-use crate::fence::Fence;
 use crate::host::{Host, Setup};
-use crate::leadership::Candidate;
 use crate::rollouts::Rollouts;
 use crate::{jobs, registry};
 
@@ -31,13 +29,13 @@ pub struct Options {
 }
 
 /// Runs until `stop` resolves, then hands the lease over as soon as none of our writes can still land.
-pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), phasegate_client::Error> {
+pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), phasegate_cluster::ConnectError> {
     let Options { config, namespace, name, sandbox, download_dir, listener } = options;
     // The lease has connections of its own, so that no amount of work can queue in front of a renewal.
-    let mut candidate = Candidate::new(phasegate_client::client(config.clone())?, &namespace, &name);
+    let mut candidate = Candidate::new(phasegate_cluster::client(config.clone())?, &namespace, &name);
     let admin = Arc::new(Admin::default());
     let _admin_server = AbortOnDropHandle::new(tokio::spawn(admin::serve(listener, admin.clone())));
-    let client = phasegate_client::client(config)?;
+    let client = phasegate_cluster::client(config)?;
     let setup = Setup { client, namespace, sandbox, download_dir, metrics: admin.metrics.clone() };
     let mut stop = std::pin::pin!(stop);
     loop {

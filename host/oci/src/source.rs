@@ -178,7 +178,9 @@ pub(crate) async fn read_small(path: &Path) -> Result<Vec<u8>, Error> {
 }
 
 fn client_config(mirror: &Mirror) -> Result<ClientConfig, Error> {
-    phasegate_client::use_ring();
+    // reqwest needs a TLS provider. An error only says that this process has installed one already.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the one provider that we link")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let mut config = ClientConfig {
         protocol: if mirror.plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
         connect_timeout: Some(PATIENCE),

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::{PluginState, PluginStatus, World, names, yaml};
-use phasegate_client::status_code;
+use phasegate_cluster::status_code;
 use phasegate_contract::{JobKind, Kind};
 
 use crate::request::{RequestError, failed, list};

@@ -2,7 +2,7 @@
 
 use kube::Api;
 use kube::api::ListParams;
-use phasegate_client::describe;
+use phasegate_cluster::describe;
 use serde::de::DeserializeOwned;
 
 const PAGE_SIZE: u32 = 500;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use phasegate_api::{Scope, Unavailable};
 use phasegate_contract::{FieldSelector, Kind, LabelSelector, ObjectRef, Query, Verb};
 
 use crate::rights::{Opening, Rights, is_secret};
@@ -27,27 +28,12 @@ pub trait Reads: Send + Sync {
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable>;
 }
 
-/// The slice of the cluster that one grant opens, which is what the host watches.
-#[derive(Clone, Debug, Hash, Eq, PartialEq)]
-pub struct Scope {
-    pub kind: Kind,
-    /// `None` is every namespace.
-    pub namespace: Option<String>,
-    pub label_selector: String,
-    /// Set for Secrets, which are readable only by name.
-    pub name: Option<String>,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Found {
     pub namespace: Option<String>,
     pub name: String,
     pub json: Arc<str>,
 }
-
-/// Why a read has no answer yet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unavailable(pub String);
 
 impl From<Unavailable> for CallError {
     fn from(Unavailable(why): Unavailable) -> Self {

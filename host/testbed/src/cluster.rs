@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::api::PostParams;
 use kube::{Api, Client};
 use parking_lot::Mutex;
-use phasegate_client::Connection;
+use phasegate_cluster::Connection;
 use phasegate_toolchain::Program;
 use serde_json::{Value, json};
 

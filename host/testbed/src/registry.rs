@@ -57,7 +57,7 @@ impl Registry {
         command.arg("serve").arg(dir.path().join("config.yaml")).env_clear();
         let mut server = Process::spawn("docker-registry", &mut command, dir.path().join("registry.log"))?;
         server.wait_for_port(&port).await?;
-        phasegate_client::use_ring();
+        phasegate_cluster::use_ring();
         Ok(Self { server, port, client: reqwest::Client::builder().no_proxy().build()?, dir })
     }
 

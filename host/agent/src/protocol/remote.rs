@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
-use phasegate_client::{REQUEST_DEADLINE, describe, status_code};
+use phasegate_cluster::{REQUEST_DEADLINE, describe, status_code};
 use serde::Serialize;
 use tokio::sync::watch;
 use tracing::warn;

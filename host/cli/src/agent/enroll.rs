@@ -109,7 +109,7 @@ async fn renew(global: &Global) -> Result<Option<u64>> {
     let Some(path) = config.auth_info.token_file.clone().map(PathBuf::from) else { return Ok(None) };
     let token = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let Some(identity) = Identity::of(&token) else { return Ok(None) };
-    write_private(&path, &identity.request(&phasegate_client::client(config)?).await?)?;
+    write_private(&path, &identity.request(&phasegate_cluster::client(config)?).await?)?;
     tracing::info!(node = identity.node, "renewed this node's identity");
     Ok(Some(identity.seconds))
 }
@@ -138,7 +138,9 @@ impl Identity {
         let answer: Value = accounts
             .create_subresource("token", names::AGENT_SERVICE_ACCOUNT, &PostParams::default(), &request)
             .await
-            .map_err(|error| anyhow!("cannot get a token for {}: {}", self.node, phasegate_client::describe(&error)))?;
+            .map_err(|error| {
+                anyhow!("cannot get a token for {}: {}", self.node, phasegate_cluster::describe(&error))
+            })?;
         Ok(answer["status"]["token"].as_str().context("the API server's answer holds no token")?.into())
     }
 }

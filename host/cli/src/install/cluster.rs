@@ -7,7 +7,7 @@ use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, Pat
 use kube::core::GroupVersion;
 use kube::{Api, Client};
 use phasegate_api::names;
-use phasegate_client::{describe, status_code};
+use phasegate_cluster::{describe, status_code};
 use phasegate_contract::Kind;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use phasegate_api::{NodeRollout, names};
-use phasegate_client::status_code;
+use phasegate_cluster::status_code;
 use phasegate_rollout::{Board, CanaryState};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};

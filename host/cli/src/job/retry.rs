@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use kube::api::PostParams;
 use phasegate_api::names;
-use phasegate_client::status_code;
+use phasegate_cluster::status_code;
 use phasegate_contract::{NodeFields, NodeState};
 use serde_json::{Value, json};
 

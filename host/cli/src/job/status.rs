@@ -189,10 +189,10 @@ impl Screen<'_> {
         let (watcher::Error::InitialListFailed(cause) | watcher::Error::WatchStartFailed(cause)) = error else {
             return Ok(());
         };
-        if matches!(phasegate_client::status_code(cause), Some(401 | 403 | 404)) {
+        if matches!(phasegate_cluster::status_code(cause), Some(401 | 403 | 404)) {
             return Err(super::kinds::failed("watch the job", cause));
         }
-        eprintln!("{}; trying again", text::line(&phasegate_client::describe(cause)));
+        eprintln!("{}; trying again", text::line(&phasegate_cluster::describe(cause)));
         if self.term.is_term() {
             self.shown.clear();
         }

@@ -94,7 +94,7 @@ async fn live(global: &Global, name: &str) -> Result<Inspection> {
     objects::check_name("plugin", name)?;
     objects::check_name("namespace", namespace)?;
     let client = global.client().await?;
-    let explain = |error| anyhow::anyhow!(phasegate_client::describe(&error));
+    let explain = |error| anyhow::anyhow!(phasegate_cluster::describe(&error));
     let status = Api::<PluginStatus>::namespaced(client.clone(), namespace).get_opt(name).await.map_err(explain)?;
     let state = status.and_then(|status| status.status);
     let state = state.with_context(|| format!("namespace {namespace} has none; see `phasegate plugin list`"))?;

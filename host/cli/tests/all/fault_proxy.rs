@@ -10,7 +10,7 @@ use futures::{FutureExt, StreamExt};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::api::{ListParams, ObjectMeta, PostParams, WatchEvent, WatchParams};
 use kube::{Api, ResourceExt};
-use phasegate_client::{Connection, status_code};
+use phasegate_cluster::{Connection, status_code};
 use phasegate_testbed::proxy::{Fault, FaultProxy, Match, Verb};
 
 use crate::harness::{Rig, Setup, eventually};

@@ -5,7 +5,7 @@ use std::path::Path;
 use kube::api::{Api, Patch, PatchParams};
 use phasegate_api::names::{self, annotation};
 use phasegate_api::{NodeTask, NodeTaskSpec, yaml};
-use phasegate_client::{Connection, describe};
+use phasegate_cluster::{Connection, describe};
 use serde_json::{Value, json};
 
 use crate::harness::{HOST_USER, Rig, SYSTEM, Setup, eventually, phasegate, run};

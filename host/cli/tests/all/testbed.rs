@@ -7,7 +7,7 @@ use std::process::Command;
 
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use kube::Api;
-use phasegate_client::{Connection, status_code};
+use phasegate_cluster::{Connection, status_code};
 use phasegate_testbed::{Process, Scratch};
 use phasegate_toolchain::Program;
 use rustix::process::Signal;

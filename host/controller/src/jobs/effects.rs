@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use phasegate_cluster::{ApiError, Object, scope};
 use phasegate_contract::{Effect, ObjectRef, Operation, Refusal, Verb, truncate};
 use serde_json::{Value, json};
 
 use super::JobContext;
 use super::pace::Pace;
-use crate::api::ApiError;
-use crate::cache::{Object, scope};
 use crate::host::Host;
 
 const MAX_REFUSAL_BYTES: usize = 2048;

@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use phasegate_api::JobRef;
+use phasegate_cluster::{Change, Interest, Object, scope};
 use phasegate_contract::Kind;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -19,7 +20,6 @@ use tracing::Instrument;
 use self::pace::Pace;
 pub use self::worker::Stop;
 use self::worker::Worker;
-use crate::cache::{Change, Interest, Object, scope};
 use crate::calls::Calls;
 use crate::host::Host;
 use crate::registry::Owner;

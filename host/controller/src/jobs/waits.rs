@@ -2,10 +2,9 @@
 
 use phasegate_api::JobWait;
 use phasegate_api::names::annotation;
+use phasegate_cluster::Object;
 use phasegate_contract::truncate;
 use serde_json::{Value, json};
-
-use crate::cache::Object;
 
 /// With these, the annotation stays far below the 256 KiB that all of an object's may take.
 const MAX_WAITS: usize = 128;

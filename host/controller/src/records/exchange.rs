@@ -11,6 +11,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{Api, DeleteParams, ObjectMeta, PostParams};
 use kube::{Client, ResourceExt};
+use phasegate_cluster::{Filter, Interest, Object, kind_of};
 use phasegate_contract::JobKind;
 use phasegate_sandbox::case::Case;
 use phasegate_sandbox::{RECORD_REQUEST, Record, Scope};
@@ -21,7 +22,6 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::LogEntry;
 use super::seal::{OneTimeKey, seal};
-use crate::cache::{Filter, Interest, Object, kind_of};
 use crate::host::Host;
 
 const QUESTION: &str = "question";
@@ -73,11 +73,11 @@ pub async fn ask_for_cases(
 }
 
 async fn ask<T: DeserializeOwned>(client: Client, namespace: &str, question: &Question) -> Result<T, AskError> {
-    let failed = |error: kube::Error| match (phasegate_client::status_code(&error), phasegate_client::describe(&error))
-    {
-        (Some(403), message) => AskError::Forbidden { namespace: namespace.into(), message },
-        (_, message) => AskError::Api(message),
-    };
+    let failed =
+        |error: kube::Error| match (phasegate_cluster::status_code(&error), phasegate_cluster::describe(&error)) {
+            (Some(403), message) => AskError::Forbidden { namespace: namespace.into(), message },
+            (_, message) => AskError::Api(message),
+        };
     let key = OneTimeKey::new().map_err(|_| AskError::Api("this machine gives no random numbers".into()))?;
     let request = ConfigMap {
         metadata: ObjectMeta {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use phasegate_api::names::{self, key};
 use phasegate_api::{OciSource, PluginConfig, yaml};
+use phasegate_cluster::{ApiError, Object, kind_of};
 use phasegate_sandbox::{Keys, LoadError, Plugin, Wasm};
 
 use super::source::Source;
-use crate::api::ApiError;
-use crate::cache::{Object, kind_of};
 use crate::host::Host;
 
 /// A plugin's name is also a label value, on its revisions.

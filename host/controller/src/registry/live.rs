@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use phasegate_api::{PluginState, names};
+use phasegate_cluster::{ApiError, Object, kind_of};
 use phasegate_contract::Kind;
 use phasegate_sandbox::Plugin;
 
 use super::source::Source;
 use super::{Guard, LoadFailure, candidate};
-use crate::api::ApiError;
-use crate::cache::{Object, kind_of};
 use crate::host::Host;
 
 pub async fn load_live(host: &Host, name: &str, state: &PluginState) -> Result<Arc<Plugin>, LoadFailure> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use phasegate_api::{PluginState, World, names};
+use phasegate_cluster::{ApiError, Backoff, Filter, Interest, Object, Store, scope};
 use phasegate_contract::{EventType, Grants};
 use phasegate_sandbox::Plugin;
 use tokio::sync::Notify;
@@ -13,9 +14,7 @@ use super::report::{self, condition, stored_state};
 use super::revisions::Revisions;
 use super::source::Source;
 use super::{LoadFailure, candidate, trial};
-use crate::api::ApiError;
-use crate::backoff::{Backoff, until};
-use crate::cache::{Filter, Interest, Object, Store, scope};
+use crate::clock::until;
 use crate::host::Host;
 
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);

@@ -22,13 +22,12 @@ pub use candidate::LoadFailure;
 pub use live::{absent_guard, load_live};
 use parking_lot::Mutex;
 use phasegate_api::PluginConfig;
+use phasegate_cluster::{Interest, Subscribers};
 use phasegate_contract::Kind;
 use phasegate_sandbox::Plugin;
 pub use phasegate_sandbox::{Guard, Owner, Stack};
 pub use report::stored_state;
 pub use supervisor::start;
-
-use crate::cache::{Interest, Subscribers};
 
 /// What is known under one plugin name.
 #[derive(Clone, Default)]

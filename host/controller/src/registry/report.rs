@@ -5,11 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use phasegate_api::{PluginState, PluginStatus, names};
+use phasegate_cluster::{ApiError, Object};
 use phasegate_contract::truncate;
 use serde_json::json;
 
-use crate::api::ApiError;
-use crate::cache::Object;
 use crate::host::Host;
 
 const MAX_MESSAGE_BYTES: usize = 4096;

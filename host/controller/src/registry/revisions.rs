@@ -5,13 +5,12 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::ListParams;
 use phasegate_api::Revision;
 use phasegate_api::names::{self, label};
+use phasegate_cluster::{ApiError, Object, kind_of};
 use phasegate_contract::ObjectRef;
 use phasegate_sandbox::Plugin;
 use serde_json::json;
 
 use super::source::Source;
-use crate::api::ApiError;
-use crate::cache::{Object, kind_of};
 use crate::host::Host;
 
 const KEPT: usize = 5;

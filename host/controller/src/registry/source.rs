@@ -5,10 +5,10 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::ConfigMap;
 use phasegate_api::names::key;
 use phasegate_api::{GuardMode, PluginConfig, digest, yaml};
+use phasegate_cluster::Object;
 use serde::Deserialize;
 
 use super::LoadFailure;
-use crate::cache::Object;
 
 #[derive(Clone)]
 pub struct Source {

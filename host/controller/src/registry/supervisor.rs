@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use phasegate_api::{PluginStatus, names};
+use phasegate_cluster::{Filter, Interest, kind_of, scope};
 use phasegate_sandbox::Scope;
 use tokio::sync::Notify;
 use tracing::Instrument;
 
 use super::loader::{Loader, Stores};
-use crate::cache::{Filter, Interest, kind_of, scope};
 use crate::host::Host;
 
 /// Starts the loaders, and resolves once every plugin is known by name. From then on no job can

@@ -9,11 +9,11 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Node;
 use phasegate_api::{JobRef, NodeRollout, World};
+use phasegate_cluster::{Interest, Object, scope};
 use phasegate_sandbox::{CallError, Env, Plugin};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{LoadFailure, Owner};
-use crate::cache::{Interest, Object, scope};
 use crate::calls::Calls;
 use crate::host::Host;
 

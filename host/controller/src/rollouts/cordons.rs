@@ -5,6 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Node;
 use phasegate_api::names::annotation::CORDONED_BY;
 use phasegate_api::{NodeTask, TaskPhase};
+use phasegate_cluster::{Writer, kind_of};
 use phasegate_contract::{EventType, Kind, ObjectRef};
 use phasegate_rollout::NodeFacts;
 use serde_json::{Value, json};
@@ -13,9 +14,7 @@ use super::Rollouts;
 use super::operations::{Key, Operations, Outcome};
 use super::shared::Task;
 use super::worker::{Pass, Worker};
-use crate::api::Writer;
-use crate::backoff::until;
-use crate::cache::kind_of;
+use crate::clock::until;
 
 pub async fn cordon(writer: &Writer, node: &NodeFacts, task: &str) -> Outcome {
     patch(writer, node, Some(task), json!({"unschedulable": true})).await

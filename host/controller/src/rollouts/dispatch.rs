@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use phasegate_api::NodeTask;
+use phasegate_cluster::{WRITE_TIMEOUT, Writer};
 use phasegate_contract::{ObjectRef, Step};
 use phasegate_rollout::{Blocked, Board, Excluded, new_task};
 use tokio::sync::Notify;
@@ -14,8 +15,6 @@ use super::gates::Gates;
 use super::operations::{Key, Operations, Outcome};
 use super::screening::{Purpose, Screener};
 use super::worker::{Job, JobState, Pass};
-use crate::api::Writer;
-use crate::fence::WRITE_TIMEOUT;
 use crate::registry::Owner;
 
 pub struct Dispatcher {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use phasegate_api::{NodeTask, NodeTaskStatus};
+use phasegate_cluster::{ApiError, Object, kind_of};
 use phasegate_contract::{Duration, StepOutcome, truncate};
 use serde_json::Value;
 
@@ -14,8 +15,6 @@ use super::duties::{end_step, write_status};
 use super::operations::Outcome;
 use super::pods::StepPod;
 use super::shared::Task;
-use crate::api::ApiError;
-use crate::cache::{Object, kind_of};
 use crate::host::Host;
 
 const INTERVAL: std::time::Duration = std::time::Duration::from_secs(1);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use phasegate_api::NodeTaskStatus;
+use phasegate_cluster::Writer;
 use phasegate_contract::StepOutcome;
 use phasegate_rollout::{Duty, NodeFacts, Orders, finish_step, supervise};
 use serde_json::{Value, json};
@@ -15,7 +16,6 @@ use super::operations::{Key, Outcome};
 use super::shared::Task;
 use super::worker::{Pass, Worker};
 use super::{cordons, drain};
-use crate::api::Writer;
 
 /// A task shows as waiting only once it has stood still this long, so that a healthy rollout shows no waits.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use phasegate_api::GuardMode;
+use phasegate_cluster::{Interest, Object};
 use phasegate_contract::{Duration, EventType, Hold, Passage};
 use phasegate_sandbox::{CallError, Plugin};
 use tokio::sync::Notify;
 
 use super::worker::{Job, Pass};
-use crate::cache::{Interest, Object};
 use crate::calls::Calls;
 use crate::host::Host;
 use crate::registry::{Guard, Owner};

@@ -30,6 +30,7 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::{Node, Pod};
 use parking_lot::{Mutex, MutexGuard};
 use phasegate_api::{JobRef, NodeRollout, NodeTask, names};
+use phasegate_cluster::{ApiError, Store, kind_of, scope};
 use phasegate_rollout::{Board, PROGRESS_BYTES};
 use phasegate_sandbox::Scope;
 use tokio::sync::Notify;
@@ -38,8 +39,6 @@ use tracing::Instrument;
 pub use self::plan::frozen_job;
 use self::shared::{Shared, Task};
 use self::worker::Worker;
-use crate::api::ApiError;
-use crate::cache::{Store, kind_of, scope};
 use crate::host::Host;
 
 const METRICS_INTERVAL: Duration = Duration::from_millis(500);

@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use phasegate_cluster::{ApiError, Backoff};
 use phasegate_rollout::Waits;
 use tokio::task::{Id, JoinError, JoinSet};
 use tokio::time::Instant;
-
-use crate::api::ApiError;
-use crate::backoff::Backoff;
 
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(10);
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use phasegate_api::NodeRollout;
 use phasegate_api::names::{self, annotation};
+use phasegate_cluster::Object;
 use phasegate_contract::{Conclusion, Ending, EventType, Progress, truncate};
 use phasegate_rollout::freeze;
 use phasegate_sandbox::CallError;
@@ -12,7 +13,6 @@ pub use phasegate_sandbox::frozen_job;
 use serde_json::{Value, json};
 
 use super::Rollouts;
-use crate::cache::Object;
 use crate::jobs::{JobContext, Stop};
 
 const SYNC_PATIENCE: Duration = Duration::from_secs(1);

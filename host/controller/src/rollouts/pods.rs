@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
+use phasegate_cluster::Object;
 use phasegate_contract::{Next, Run, StepOutcome, truncate};
 use phasegate_rollout::{HOST_CLAIM, finish_step};
 use serde_json::Value;
@@ -14,7 +15,6 @@ use super::pod_spec::{self, PodState, STEP_ANNOTATION};
 use super::shared::Task;
 use super::teardown::delete;
 use super::worker::Worker;
-use crate::cache::Object;
 
 #[derive(Clone)]
 pub struct StepPod {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use phasegate_api::GuardMode;
+use phasegate_cluster::{Backoff, Interest, Object};
 use phasegate_contract::{EventType, Hold, Step, Verdict};
 use phasegate_rollout::{Board, Screening, screen};
 use phasegate_sandbox::CallError;
@@ -17,8 +18,6 @@ use tokio::time::Instant;
 use super::Rollouts;
 use super::gates::{MIN_HOLD, RETRY_AFTER, judges};
 use super::worker::{Job, Pass};
-use crate::backoff::Backoff;
-use crate::cache::{Interest, Object};
 use crate::calls::Calls;
 use crate::registry::{Guard, Owner};
 

@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 
 use jiff::Timestamp;
 use phasegate_api::{NodeRollout, NodeTask, TaskPhase, names};
+use phasegate_cluster::{Change, Object, Store};
 use phasegate_rollout::{Fleet, Ledger, NodeFacts};
 use serde_json::json;
 use tokio::sync::Notify;
@@ -14,7 +15,6 @@ use tokio::time::Instant;
 
 use super::Stores;
 use super::pods::StepPod;
-use crate::cache::{Change, Object, Store};
 
 /// A NodeTask as stored and as parsed.
 #[derive(Clone)]

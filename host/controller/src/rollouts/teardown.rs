@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use phasegate_api::names::FINALIZER;
+use phasegate_cluster::{Object, Writer};
 use phasegate_contract::ObjectRef;
 use serde_json::json;
 
 use super::operations::{Key, Outcome};
 use super::worker::{Job, JobState, Pass, Worker};
-use crate::api::Writer;
-use crate::cache::Object;
 
 /// Leaves most of the host's writes to rollouts that are still going.
 const CONCURRENT_DELETES: usize = 32;
@@ -71,7 +70,7 @@ impl Worker {
                 // The cache also has no job while its kind is briefly not served, and deleting cannot be undone.
                 match host.reader.get(&reference.kind(), reference.namespace.as_deref(), &reference.name).await? {
                     Some(job) if job.uid == reference.uid => {
-                        Err(crate::api::ApiError::NoAnswer(format!("the watch has yet to show {reference}")))
+                        Err(phasegate_cluster::ApiError::NoAnswer(format!("the watch has yet to show {reference}")))
                     }
                     _ => delete(&host.writer, &rollout).await,
                 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout};
+use phasegate_cluster::{Interest, Object, scope};
 use phasegate_contract::EventType;
 use phasegate_rollout::{Board, Waits};
 use tokio::sync::Notify;
@@ -17,8 +18,7 @@ use super::operations::Operations;
 use super::pods::StepPod;
 use super::report::Reporter;
 use super::shared::{Mail, Task};
-use crate::backoff::{earliest, instant, until};
-use crate::cache::{Interest, Object, scope};
+use crate::clock::{earliest, instant, until};
 use crate::registry::Stack;
 
 /// Timers run on a clock that stops while the machine sleeps, so a long one is checked against the wall clock.

@@ -37,7 +37,7 @@ pub async fn delete(rig: &Rig, kind: &str, namespace: &str, name: &str) {
         api = Api::<DynamicObject>::namespaced_with(rig.client(), namespace, &resource);
     }
     let delete = async || match api.delete(name, &DeleteParams::background()).await {
-        Err(error) if phasegate_client::status_code(&error) != Some(404) => Err(error),
+        Err(error) if phasegate_cluster::status_code(&error) != Some(404) => Err(error),
         _ => Ok(()),
     };
     eventually(&format!("the deletion of {kind} {name}"), delete).await;

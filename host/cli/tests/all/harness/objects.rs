@@ -9,7 +9,7 @@ use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, Pat
 use kube::discovery::Scope;
 use kube::{Api, Discovery};
 use phasegate_api::yaml;
-use phasegate_client::describe;
+use phasegate_cluster::describe;
 use serde_json::{Value, json};
 
 use super::{Rig, eventually};

@@ -3,10 +3,8 @@
 //! A watch starts at the first read that needs it and stops a while after its last reader is gone.
 
 mod interest;
-mod object;
 mod store;
 mod table;
-mod text;
 mod watch;
 
 use std::collections::HashMap;
@@ -14,16 +12,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use interest::{Interest, Subscribers};
-pub use object::{Object, parse_version};
 use parking_lot::Mutex;
+use phasegate_api::Scope;
 use phasegate_contract::{Kind, ObjectRef};
-use phasegate_sandbox::Scope;
 pub use store::{Change, Store};
 pub use table::Filter;
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::api::Reader;
+use crate::object::{self, Object};
+use crate::reader::Reader;
 
 /// A watch that had no reader at two sweeps in a row is stopped.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
@@ -40,7 +38,7 @@ pub fn kind_of<K: kube::Resource<DynamicType = ()>>() -> Kind {
 
 pub struct Cache {
     reader: Reader,
-    /// Plugins read from threads outside the runtime.
+    /// A read may come from a thread outside the runtime, and still has to start a watch.
     runtime: Handle,
     watches: Mutex<HashMap<Scope, Watch>>,
 }

@@ -9,15 +9,16 @@ use std::time::Duration;
 use futures::{AsyncBufReadExt, StreamExt};
 use kube::api::{ListParams, WatchParams};
 use kube::core::Status;
-use phasegate_sandbox::Scope;
+use phasegate_api::Scope;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::object::{Object, parse_version};
 use super::store::Store;
-use crate::api::{ApiError, Reader, Resource};
 use crate::backoff::Backoff;
+use crate::error::ApiError;
+use crate::object::{Object, parse_version};
+use crate::reader::{Reader, Resource};
 
 /// The server ends each watch after this long. One that outlasts it has gone mute.
 const WATCH_SECONDS: u32 = 30;

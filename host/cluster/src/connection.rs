@@ -12,7 +12,7 @@ use tower::timeout::TimeoutLayer;
 pub const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum ConnectError {
     #[error("cannot read the kubeconfig")]
     Kubeconfig(#[from] kube::config::KubeconfigError),
     #[error(
@@ -39,26 +39,26 @@ impl Connection {
         Self { kubeconfig: Some(kubeconfig.into()), context: None }
     }
 
-    pub async fn config(&self) -> Result<Config, Error> {
+    pub async fn config(&self) -> Result<Config, ConnectError> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         Ok(match (&self.kubeconfig, &self.context) {
             (Some(path), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
             (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-            (None, None) => Config::infer().await.map_err(|error| Error::NoCluster(error.into()))?,
+            (None, None) => Config::infer().await.map_err(|error| ConnectError::NoCluster(error.into()))?,
         })
     }
 
-    pub async fn client(&self) -> Result<Client, Error> {
+    pub async fn client(&self) -> Result<Client, ConnectError> {
         client(self.config().await?)
     }
 }
 
 /// A client that never retries by itself: a caller must know which of its writes are in flight.
-pub fn client(mut config: Config) -> Result<Client, Error> {
+pub fn client(mut config: Config) -> Result<Client, ConnectError> {
     use_ring();
     config.default_retry = false;
     config.connect_timeout = Some(REQUEST_DEADLINE);
-    let builder = ClientBuilder::try_from(config).map_err(|error| Error::Client(error.into()))?;
+    let builder = ClientBuilder::try_from(config).map_err(|error| ConnectError::Client(error.into()))?;
     Ok(builder.with_layer(&TimeoutLayer::new(REQUEST_DEADLINE)).build())
 }
 
@@ -67,23 +67,4 @@ pub fn client(mut config: Config) -> Result<Client, Error> {
 pub fn use_ring() {
     // An error only says that a provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
-/// The HTTP status of an error that the API server itself sent.
-pub fn status_code(error: &kube::Error) -> Option<u16> {
-    match error {
-        kube::Error::Api(status) => Some(status.code),
-        _ => None,
-    }
-}
-
-/// An error in one line for users: the API server's own message, or the innermost cause.
-pub fn describe(error: &kube::Error) -> String {
-    match error {
-        kube::Error::Api(status) => status.message.clone(),
-        other => {
-            let causes = std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source());
-            format!("no answer from the API server: {}", causes.last().unwrap_or(other))
-        }
-    }
 }

@@ -8,14 +8,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
 use kube::api::{GetParams, ListParams};
 use kube::core::Request;
 use parking_lot::Mutex;
-use phasegate_client::REQUEST_DEADLINE;
 use phasegate_contract::Kind;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::ApiError;
-use crate::cache::{Object, parse_version};
-use crate::metrics::Metrics;
+use crate::connection::REQUEST_DEADLINE;
+use crate::error::ApiError;
+use crate::object::{Object, parse_version};
 
 /// Objects in one page of a list, which bounds the memory that a list takes at once.
 const PAGE_SIZE: u32 = 500;
@@ -40,15 +39,20 @@ impl Resource {
     }
 }
 
+/// Counts the requests of a [`Reader`], and of the writer and cache that are built on it.
+pub trait RequestMetrics: Send + Sync {
+    fn count_request(&self, verb: &str, error: Option<&ApiError>);
+}
+
 #[derive(Clone)]
 pub struct Reader {
     client: kube::Client,
-    metrics: Arc<Metrics>,
+    metrics: Arc<dyn RequestMetrics>,
     resources: Arc<Mutex<HashMap<Kind, Arc<Resource>>>>,
 }
 
 impl Reader {
-    pub fn new(client: kube::Client, metrics: Arc<Metrics>) -> Self {
+    pub fn new(client: kube::Client, metrics: Arc<dyn RequestMetrics>) -> Self {
         Self { client, metrics, resources: Arc::default() }
     }
 
@@ -129,21 +133,21 @@ impl Reader {
 
     pub(crate) async fn stream(&self, request: HttpRequest) -> Result<impl AsyncBufRead + use<>, ApiError> {
         let result = self.client.request_stream(request).await.map_err(ApiError::from);
-        self.metrics.api_request("watch", result.as_ref().err());
+        self.metrics.count_request("watch", result.as_ref().err());
         result
     }
 
-    pub(super) async fn send(&self, verb: &'static str, request: HttpRequest) -> Result<String, ApiError> {
+    pub(crate) async fn send(&self, verb: &'static str, request: HttpRequest) -> Result<String, ApiError> {
         // The client's own deadline ends with the headers; this one covers a body that never ends.
         let result =
             async { Ok(tokio::time::timeout(2 * REQUEST_DEADLINE, self.client.request_text(request)).await??) }.await;
-        self.metrics.api_request(verb, result.as_ref().err());
+        self.metrics.count_request(verb, result.as_ref().err());
         result
     }
 }
 
 /// Whether text can stand in a URL path without changing what the path means.
-pub(super) fn is_path_segment(text: &str) -> bool {
+pub(crate) fn is_path_segment(text: &str) -> bool {
     !matches!(text, "" | "." | "..") && text.bytes().all(|byte| byte.is_ascii_graphic() && !b"/%?#\\".contains(&byte))
 }
 

@@ -10,9 +10,9 @@ use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use kube::api::{Api, PostParams};
-use phasegate_client::describe;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::error::describe;
 use crate::fence::{Fence, LEASE_DURATION};
 
 const LEASE_NAME: &str = "phasegate";

@@ -13,10 +13,11 @@ use phasegate_contract::ObjectRef;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::reader::{HttpRequest, is_path_segment};
-use super::{ApiError, Reader};
-use crate::cache::{Cache, Object};
+use crate::cache::Cache;
+use crate::error::ApiError;
 use crate::fence::Fence;
+use crate::object::Object;
+use crate::reader::{HttpRequest, Reader, is_path_segment};
 
 /// Most writes in flight, which bounds the connections to the API server.
 const MAX_IN_FLIGHT: usize = 128;
@@ -152,12 +153,12 @@ impl Writer {
 
     async fn send_fenced(&self, verb: &'static str, request: HttpRequest) -> Result<String, ApiError> {
         let _slot = self.in_flight.acquire().await;
-        let (pass, request) = self.fence.admit(request).ok_or(ApiError::Fenced)?;
+        let (permit, request) = self.fence.admit(request).ok_or(ApiError::Fenced)?;
         let reader = self.reader.clone();
         // A task of its own sees the answer even if the caller is dropped, so that a handover need not wait it out.
         let request = tokio::spawn(async move {
             let result = reader.send(verb, request).await;
-            pass.finish(result.as_ref().is_err_and(ApiError::is_in_doubt));
+            permit.finish(result.as_ref().is_err_and(ApiError::is_in_doubt));
             result
         });
         request.await.map_err(|error| ApiError::NoAnswer(error.to_string()))?

@@ -41,7 +41,7 @@ impl ApiError {
         matches!(self, Self::NoAnswer(_) | Self::Answered { code: 500.., .. })
     }
 
-    pub(super) fn answered(code: u16, reason: &str, message: String) -> Self {
+    pub(crate) fn answered(code: u16, reason: &str, message: String) -> Self {
         Self::Answered { code, reason: reason.into(), message }
     }
 }
@@ -59,7 +59,7 @@ impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => (*status).into(),
-            other => Self::NoAnswer(phasegate_client::describe(&other)),
+            other => Self::NoAnswer(describe(&other)),
         }
     }
 }
@@ -79,5 +79,24 @@ impl From<serde_json::Error> for ApiError {
 impl From<tokio::time::error::Elapsed> for ApiError {
     fn from(_: tokio::time::error::Elapsed) -> Self {
         Self::NoAnswer("no answer from the API server in time".into())
+    }
+}
+
+/// The HTTP status of an error that the API server itself sent.
+pub fn status_code(error: &kube::Error) -> Option<u16> {
+    match error {
+        kube::Error::Api(status) => Some(status.code),
+        _ => None,
+    }
+}
+
+/// An error in one line for users: the API server's own message, or the innermost cause.
+pub fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => {
+            let causes = std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source());
+            format!("no answer from the API server: {}", causes.last().unwrap_or(other))
+        }
     }
 }

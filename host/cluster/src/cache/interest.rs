@@ -1,19 +1,20 @@
 //! Reads are subscriptions: whoever read something hears, once, that the answer may have changed.
 
+use std::any::Any;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::Store;
-
 /// All that one computation read. Dropping it ends its subscriptions and lets unused watches stop.
 #[derive(Default)]
 pub struct Interest {
     stale: AtomicBool,
     waker: Arc<Notify>,
-    stores: Mutex<Vec<Arc<Store>>>,
+    on_stale: Option<Box<dyn Fn() + Send + Sync>>,
+    /// The stores that were read, held only so that their watches keep running.
+    stores: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Interest {
@@ -24,6 +25,12 @@ impl Interest {
     /// An interest that notifies `waker`, which several interests may share.
     pub fn waking(waker: &Arc<Notify>) -> Arc<Self> {
         Arc::new(Self { waker: waker.clone(), ..Self::default() })
+    }
+
+    /// An interest that calls `on_stale` once, when it turns stale, before the change reaches the listeners of
+    /// [`Store::changes`](super::Store::changes). The store is locked meanwhile, so `on_stale` must not read it or block.
+    pub fn calling(on_stale: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { on_stale: Some(Box::new(on_stale)), ..Self::default() })
     }
 
     /// Whether anything read has changed since.
@@ -38,15 +45,18 @@ impl Interest {
         }
     }
 
-    pub(super) fn keep_alive(&self, store: &Arc<Store>) {
+    pub(super) fn keep_alive(&self, store: &Arc<impl Any + Send + Sync>) {
         let mut stores = self.stores.lock();
-        if !stores.iter().any(|kept| Arc::ptr_eq(kept, store)) {
+        if !stores.iter().any(|kept| std::ptr::addr_eq(Arc::as_ptr(kept), Arc::as_ptr(store))) {
             stores.push(store.clone());
         }
     }
 
     fn invalidate(&self) {
-        self.stale.store(true, Ordering::Release);
+        let was_stale = self.stale.swap(true, Ordering::AcqRel);
+        if !was_stale && let Some(on_stale) = &self.on_stale {
+            on_stale();
+        }
         self.waker.notify_one();
     }
 }

@@ -7,13 +7,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use phasegate_api::{Scope, Unavailable};
 use phasegate_contract::LabelSelector;
-use phasegate_sandbox::{Scope, Unavailable};
 use tokio::sync::mpsc;
 
 use super::interest::{Interest, Subscribers};
-use super::object::{Key, Object, key};
 use super::table::{Filter, Table};
+use crate::object::{Key, Object, key};
 
 /// An object that came, changed or went. An object that replaces another of its name has both sides.
 #[derive(Clone, Debug)]
@@ -280,6 +280,20 @@ mod tests {
             store.watched(pod("ours", start + 2, "y"), true);
             assert_eq!((after.is_stale(), absent.is_stale()), (true, false));
         }
+    }
+
+    #[test]
+    fn a_callback_runs_once_and_before_the_change_is_queued() {
+        let store = store();
+        let (changes, queued_at_calls) = (store.changes(), Arc::new(Mutex::new(Vec::new())));
+        let seen = queued_at_calls.clone();
+        let interest = Interest::calling(move || seen.lock().push(changes.len()));
+        for name in ["a", "b"] {
+            store.get(None, name, &interest).unwrap();
+        }
+        store.watched(pod("a", 2, "x"), true);
+        store.watched(pod("b", 3, "x"), true);
+        assert_eq!(*queued_at_calls.lock(), [0]);
     }
 
     #[test]

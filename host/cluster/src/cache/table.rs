@@ -9,7 +9,7 @@ use std::sync::Arc;
 use phasegate_contract::{FieldSelector, LabelSelector};
 
 use super::interest::{Interest, Subscribers};
-use super::object::{Key, Object};
+use crate::object::{Key, Object};
 
 /// Most indexes on one watch. Selectors on further keys scan.
 const MAX_INDEXES: usize = 16;

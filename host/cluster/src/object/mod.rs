@@ -1,5 +1,7 @@
 //! A cached object: its identity, and the rest as compact JSON text that plugins take as it is.
 
+mod text;
+
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::text::Text;
+use self::text::Text;
 
 /// Namespace (empty for a cluster-scoped kind) and name.
 pub type Key = (String, String);
@@ -84,7 +86,7 @@ impl Object {
             labels: metadata.labels.unwrap_or_default(),
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
-            text: if is_node { Text::packed(json) } else { Text::Plain(json.into()) },
+            text: if is_node { Text::compressed(json) } else { Text::Plain(json.into()) },
             in_grace_period: metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0),
             views: Mutex::default(),
         }))
@@ -171,12 +173,12 @@ mod tests {
     }
 
     #[test]
-    fn a_node_is_packed_and_reads_as_it_was() {
+    fn a_node_is_compressed_and_reads_as_it_was() {
         let metadata = json!({"name": "a", "resourceVersion": "7", "annotations": {"a.dev/b": "ü"}});
         let status = json!({"images": vec![json!({"name": "registry.example.com/shop"}); 50]});
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status});
         let object = Object::parse(&Arc::new(Kind::new("v1", "Node")), &node.to_string()).unwrap();
-        assert!(matches!(&object.text, Text::Packed { bytes, length } if bytes.len() < length / 4));
+        assert!(matches!(&object.text, Text::Compressed { bytes, length } if bytes.len() < length / 4));
         assert_eq!(object.value(), node);
         for pointer in ["/metadata/annotations/a.dev~1b", "/status/images/49/name", "/status/images", "/kind/x", "/no"]
         {

@@ -31,8 +31,8 @@ struct State {
     doubt_until: Option<Instant>,
 }
 
-/// Leave for one write.
-pub struct Pass {
+/// Permission to start one write while the lease is fresh.
+pub struct WritePermit {
     fence: Arc<Fence>,
     started: Instant,
     _in_flight: TaskTrackerToken,
@@ -48,14 +48,17 @@ impl Fence {
         self.state.lock().open_until.is_some_and(|until| Instant::now() < until)
     }
 
-    /// Lets a write pass if the fence is open, with the server's timeout added to it.
-    pub fn admit<Body>(self: &Arc<Self>, mut request: http::Request<Body>) -> Option<(Pass, http::Request<Body>)> {
-        // Taken first, so that `close` either sees this write or this write sees it closed.
-        let pass = Pass { fence: self.clone(), started: Instant::now(), _in_flight: self.in_flight.token() };
+    /// Permits a write if the fence is open, and adds the API server's timeout to its request.
+    pub fn admit<Body>(
+        self: &Arc<Self>,
+        mut request: http::Request<Body>,
+    ) -> Option<(WritePermit, http::Request<Body>)> {
+        // The permit is taken before the check, so either `close` waits for this write or this write finds the fence closed.
+        let permit = WritePermit { fence: self.clone(), started: Instant::now(), _in_flight: self.in_flight.token() };
         let separator = if request.uri().query().is_some() { '&' } else { '?' };
         *request.uri_mut() =
             format!("{}{separator}timeout={}s", request.uri(), WRITE_TIMEOUT.as_secs()).parse().ok()?;
-        self.is_open().then_some((pass, request))
+        self.is_open().then_some((permit, request))
     }
 
     /// Closes the fence, and resolves when no write of ours can take effect any more.
@@ -71,7 +74,8 @@ impl Fence {
     }
 }
 
-impl Pass {
+impl WritePermit {
+    /// Ends the write. If it may still take effect, [`Fence::close`] waits until the API server has given it up.
     pub fn finish(self, in_doubt: bool) {
         if in_doubt {
             let mut state = self.fence.state.lock();
@@ -84,7 +88,7 @@ impl Pass {
 mod tests {
     use super::*;
 
-    fn admit(fence: &Arc<Fence>) -> Option<(Pass, http::Request<()>)> {
+    fn admit(fence: &Arc<Fence>) -> Option<(WritePermit, http::Request<()>)> {
         fence.admit(http::Request::post("/api/v1/pods?fieldManager=x").body(()).unwrap())
     }
 
