@@ -12,7 +12,6 @@ use wasmtime::component::{
 };
 use wasmtime::{Engine, Store};
 
-use crate::haste::Haste;
 use crate::log::Level;
 use crate::session::Session;
 
@@ -138,7 +137,6 @@ fn qualified(interface: &str) -> String {
 /// One function of the contract, and where a component has it.
 pub struct Export<Params, Answer> {
     pub name: &'static str,
-    pub haste: Haste,
     index: Option<ComponentExportIndex>,
     in_world: bool,
     signature: PhantomData<fn(Params) -> Answer>,
@@ -148,7 +146,7 @@ impl<Params: ComponentNamedList + Lower, Answer: Lift> Export<Params, Answer> {
     fn find(component: &Component, interface: &str, name: &'static str) -> Self {
         let interface = component.get_export_index(None, qualified(interface).as_str());
         let index = interface.and_then(|interface| component.get_export_index(Some(&interface), name));
-        Self { name, haste: Haste::default(), index, in_world: interface.is_some(), signature: PhantomData }
+        Self { name, index, in_world: interface.is_some(), signature: PhantomData }
     }
 
     pub fn typed(&self, store: &mut Store<Session>, instance: &Instance) -> Fallible<TypedFunc<Params, (Answer,)>> {

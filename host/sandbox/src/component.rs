@@ -61,12 +61,6 @@ impl Component {
         checked.map_err(|why| LoadError::Manifest(truncate(&why, 1024)))
     }
 
-    /// Runs `work` on this thread, if one of the sandbox's slots is free.
-    pub(crate) fn here<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        let _slot = self.runtime.slots.try_acquire().ok()?;
-        Some(work())
-    }
-
     /// Runs `work` on a thread that may block, holding one of the sandbox's slots.
     pub(crate) async fn off_thread<T: Send + 'static>(
         self: &Arc<Self>,

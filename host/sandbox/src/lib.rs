@@ -16,7 +16,6 @@ mod error;
 mod evaluate;
 mod grant_diff;
 mod guard;
-mod haste;
 mod log;
 mod plugin;
 mod reads;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use phasegate_api::{Limits, PluginConfig, World, names};
+use phasegate_api::{PluginConfig, World, names};
 use phasegate_contract::{
     Decision, Grants, JobKind, Manifest, Passage, Plan, Refusal, Step, StepResult, Timestamp, Verdict,
 };
@@ -50,7 +50,8 @@ struct Loaded {
     settings: Json,
     rights: Arc<Rights>,
     host_namespace: Arc<str>,
-    turns: Arc<Semaphore>,
+    /// One for each call that may run at once.
+    call_permits: Arc<Semaphore>,
 }
 
 impl Plugin {
@@ -76,7 +77,7 @@ impl Plugin {
             name: name.into(),
             rights: Rights::new(&manifest.grants, &config.grants).into(),
             host_namespace: names::DEFAULT_NAMESPACE.into(),
-            turns: Semaphore::new(config.limits.concurrent_calls.get().min(SLOTS_PER_PLUGIN) as usize).into(),
+            call_permits: Semaphore::new(config.limits.concurrent_calls.get().min(SLOTS_PER_PLUGIN) as usize).into(),
             component,
             manifest,
             config,
@@ -136,7 +137,7 @@ impl Plugin {
             let verdicts = check::one_each(answer.map_err(CallError::Plugin)?, count)?;
             Ok(verdicts.into_iter().map(|verdict| verdict.convert(checker.session)).collect())
         };
-        self.call(env, request, |exports| &exports.validate_nodes, move |job| (job, nodes.clone()), finish).await
+        self.call(env, request, |exports| &exports.validate_nodes, move |job| (job, nodes), finish).await
     }
 
     pub async fn handle_phase(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Decision> {
@@ -144,7 +145,7 @@ impl Plugin {
         let request = Request { job, arguments: Arguments::Refused(refused.clone()), sees_sensitive_fields: true };
         let finish =
             |answer: Result<String, _>, mut checker: Checker| checker.decision(&answer.map_err(CallError::Plugin)?);
-        self.call(env, request, |exports| &exports.handle_phase, move |job| (job, refused.clone()), finish).await
+        self.call(env, request, |exports| &exports.handle_phase, move |job| (job, refused), finish).await
     }
 
     pub async fn finalize(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Option<Decision>> {
@@ -153,7 +154,7 @@ impl Plugin {
         let finish = |answer: Result<Option<String>, _>, mut checker: Checker| {
             answer.map_err(CallError::Plugin)?.map(|decision| checker.decision(&decision)).transpose()
         };
-        self.call(env, request, |exports| &exports.finalize, move |job| (job, refused.clone()), finish).await
+        self.call(env, request, |exports| &exports.finalize, move |job| (job, refused), finish).await
     }
 
     pub async fn plan_rollout(&self, env: &Env, job: Arc<str>) -> Call<Option<Plan>> {
@@ -183,10 +184,11 @@ impl Plugin {
             };
             Ok(check::one_each(answers, count)?.into_iter().map(task).collect())
         };
-        let params = move |job| (job, stage.clone(), targets.clone());
+        let params = move |job| (job, stage, targets);
         self.call(env, request, |exports| &exports.plan_tasks, params, finish).await
     }
 
+    /// Runs one export once, on a blocking thread and under the plugin's limits. `finish` checks its answer.
     async fn call<
         Params: ComponentNamedList + Lower + 'static,
         Answer: Lift + 'static,
@@ -196,21 +198,21 @@ impl Plugin {
         env: &Env,
         request: Request,
         export: fn(&Exports) -> &Export<Params, Answer>,
-        params: impl Fn(Json) -> Params + Send + 'static,
-        finish: impl Fn(Answer, Checker) -> Result<T, CallError> + Send + 'static,
+        params: impl FnOnce(Json) -> Params + Send + 'static,
+        finish: impl FnOnce(Answer, Checker) -> Result<T, CallError> + Send + 'static,
     ) -> Call<T> {
-        let Loaded { component, config, turns, .. } = &*self.0;
-        let Export { name, haste, .. } = export(&component.exports);
-        let (plugin, own_env, name, job) = (self.0.clone(), env.clone(), *name, request.job.clone());
-        let attempt = move |limits: Limits| {
-            let (component, started) = (&plugin.component, Instant::now());
-            let mut record = plugin.blank_record(&own_env, name, request.job.clone(), request.arguments.clone());
-            let view = View {
-                reader: Reader::new(own_env.reads.clone(), plugin.rights.clone()),
-                kind: own_env.kind.clone(),
-                sees_sensitive_fields: request.sees_sensitive_fields,
-            };
-            let mut session = Session::new(limits, plugin.settings.clone(), own_env.now, Some(view));
+        let Request { job, arguments, sees_sensitive_fields } = request;
+        let (plugin, name) = (self.0.clone(), export(&self.0.component.exports).name);
+        let mut record = plugin.blank_record(env, name, job.clone(), arguments);
+        let reader = Reader::new(env.reads.clone(), plugin.rights.clone());
+        let view = View { reader, kind: env.kind.clone(), sees_sensitive_fields };
+
+        let permit = plugin.call_permits.clone().acquire_owned().await;
+        let running = self.0.component.off_thread(move |component| {
+            // The thread goes on if this future is dropped, so it must be the one to hold the permit.
+            let (_permit, started) = (permit, Instant::now());
+            let mut session =
+                Session::new(plugin.config.limits.clone(), plugin.settings.clone(), record.now, Some(view));
             let shown = session.reveal_job(record.job.clone());
             let (mut session, answer) = component.call(session, export(&component.exports), params(shown));
             let (rights, host_namespace) = (&*plugin.rights, &*plugin.host_namespace);
@@ -226,26 +228,11 @@ impl Plugin {
             (record.secrets, record.used_time) = (session.secrets, session.used_time);
             record.logs = session.log.into_lines();
             Call { result, record }
-        };
-        let stayed_within_limits = |call: &Call<T>| haste.note(call.record.duration, call.result.as_ref().err());
-
-        let turn = turns.clone().acquire_owned().await;
-        let hasty = haste.limits(&config.limits).and_then(|limits| component.here(|| attempt(limits)));
-        if let Some(call) = hasty.filter(stayed_within_limits) {
-            return call;
-        }
-        let limits = config.limits.clone();
-        // The turn moves to the thread, which goes on if this future is dropped.
-        let running = component.off_thread(move |_| {
-            let _turn = turn;
-            attempt(limits)
         });
-        let call = running.await.unwrap_or_else(|error| {
+        running.await.unwrap_or_else(|error| {
             let record = Record { answer: Err(error.clone()), ..self.0.blank_record(env, name, job, Arguments::None) };
             Call { result: Err(error), record }
-        });
-        stayed_within_limits(&call);
-        call
+        })
     }
 }
 

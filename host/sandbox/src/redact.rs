@@ -39,7 +39,8 @@ impl Secrets {
         drop_last_applied(job);
     }
 
-    /// As [`take_from_job`](Self::take_from_job). A job with nothing to hide costs no parsing.
+    /// As [`take_from_job`](Self::take_from_job). A job with nothing to hide is not parsed, because its status can list
+    /// thousands of nodes and every call passes through here.
     pub fn take_from_job_text(&mut self, json: &Arc<str>, kind: &JobKind) -> Arc<str> {
         if !kind.sensitive_fields.iter().any(|pointer| may_hold(json, pointer)) {
             return json.clone();
