@@ -15,6 +15,7 @@ mod calls;
 mod clock;
 mod events;
 mod host;
+pub mod inputs;
 mod jobs;
 mod metrics;
 mod observer;

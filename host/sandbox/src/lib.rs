@@ -5,6 +5,8 @@
 //!          unpack   │ compile   load ▲             ▲
 //!                 Keys        PluginConfig       Reads
 //! ```
+//!
+//! A [`Stack`] puts a job to its owner and its guards together, and merges their answers.
 
 mod abi;
 pub mod case;
@@ -32,8 +34,8 @@ pub use compile::{Options, Sandbox, compiler_main};
 pub use component::Component;
 pub use error::{CallError, LoadError};
 pub use evaluate::{
-    Caller, Failure, FrozenJob, GateAnswer, Guard, MAX_BATCH, Notice, OnGuardFailure, Owner, Ruling, Stack,
-    StageTarget, frozen_job,
+    Answer, Caller, Failure, FrozenJob, GateAnswer, Guard, LiveJob, MAX_BATCH, Notice, OnGuardFailure, Owner, Question,
+    RemainingWork, Ruling, Stack, StageTarget, frozen_job,
 };
 pub use grant_diff::{added_grants, describe_grants, missing_grants};
 pub use guard::{guard_passage, guard_verdicts};

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use phasegate_api::{JobRef, JobWait, World};
 use phasegate_cluster::{ApiError, Backoff, Interest, Store};
 use phasegate_contract::{Decision, Hold, ObjectRef, Passage, Refusal};
-use phasegate_sandbox::{CallError, Caller, Notice, Stack};
+use phasegate_sandbox::{CallError, Caller, LiveJob, Notice, Stack};
 use tokio::time::Instant;
 
 use super::JobContext;
@@ -18,6 +18,7 @@ use super::waits::{self, wait};
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
 use crate::host::Host;
+use crate::inputs;
 use crate::metrics::Counted;
 use crate::rollouts::Rollouts;
 
@@ -127,13 +128,15 @@ impl Worker {
         let (Some(owner), Some(job)) = (stack.owner.clone(), job.filter(|job| job.uid == self.job.uid)) else {
             return Ok(None);
         };
-        let phase = job.string_at(&owner.kind.phase_field);
+        let live = inputs::live_job(&job, &owner.kind, owner.plugin.world());
+        let phase = live.phase.clone();
         let declared = owner.kind.transitions.iter().any(|(from, to)| *from == phase || to.contains(&phase));
         self.counted = Some(self.host.metrics.job(&self.job.kind, if declared { &phase } else { "other" }));
 
         let calls = Calls::new(&self.host, &self.job, &owner.kind, interest);
         let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
-        let result = if cx.job.deleting { self.finalize(&cx).await } else { self.handle(&cx, &stack).await };
+        let result =
+            if live.deleting { self.finalize(&cx, &live).await } else { self.handle(&cx, &live, &stack).await };
         let delayed_since = self.delayed_since.take();
         let rest = match result {
             Ok(rest) => {
@@ -160,7 +163,7 @@ impl Worker {
         Ok(rest.wake_at)
     }
 
-    async fn handle(&mut self, cx: &JobContext, stack: &Stack) -> Result<Rest, Stop> {
+    async fn handle(&mut self, cx: &JobContext, live: &LiveJob, stack: &Stack) -> Result<Rest, Stop> {
         let plugin = &cx.owner.plugin;
         if cx.owner.removed {
             let reason = format!("plugin {:?} was removed; install it again, or delete the job", plugin.name());
@@ -173,7 +176,7 @@ impl Worker {
         }
         if plugin.world() == World::NodeJob {
             self.rollouts.ensure(cx).await?;
-        } else if cx.phase.is_empty()
+        } else if live.awaits_start()
             && let Some(held) = self.hold_start(cx, stack).await?
         {
             return Ok(held);
@@ -182,9 +185,9 @@ impl Worker {
         self.execute(cx, cx.calls.finish(plugin, call)?).await
     }
 
-    async fn finalize(&mut self, cx: &JobContext) -> Result<Rest, Stop> {
+    async fn finalize(&mut self, cx: &JobContext, live: &LiveJob) -> Result<Rest, Stop> {
         let plugin = &cx.owner.plugin;
-        let Some(finalizer) = cx.owner.finalizer().filter(|finalizer| cx.job.has_finalizer(finalizer)) else {
+        let Some(finalizer) = live.pending_finalizer() else {
             return Ok(Rest::default());
         };
         if plugin.world() == World::NodeJob {

@@ -7,15 +7,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use k8s_openapi::api::core::v1::Node;
-use phasegate_api::{JobRef, NodeRollout, World};
+use phasegate_api::JobRef;
 use phasegate_cluster::{Interest, Object, scope};
-use phasegate_sandbox::{CallError, Env, Plugin};
-use tokio::time::{Instant, timeout, timeout_at};
+use phasegate_sandbox::{Answer, CallError, Plugin, Question};
+use tokio::time::{Instant, timeout};
 
 use super::{LoadFailure, Owner};
-use crate::calls::Calls;
+use crate::calls::{self, Calls};
 use crate::host::Host;
+use crate::inputs;
 
 /// Most jobs tried, unfinished ones first.
 const MAX_JOBS: usize = 1000;
@@ -83,72 +83,35 @@ struct Trial {
 
 impl Trial {
     async fn compare(self, candidate: &Plugin, running: &Plugin, deadline: Instant) -> Result<(), LoadFailure> {
-        let failures = self.failures(candidate, deadline).await;
+        let job = inputs::live_job(&self.job, &self.owner.kind, self.owner.plugin.world());
+        let reference = JobRef::from(self.job.reference());
+        let work = job.may_dispatch().then(|| inputs::remaining_work(&self.host, &reference, MAX_NODES)).flatten();
+        let failures = self.failures(candidate, &job.questions(candidate.world(), work.as_ref()), deadline).await;
         if failures.is_empty() {
             return Ok(());
         }
-        let shared = self.failures(running, deadline).await;
+        let shared = self.failures(running, &job.questions(running.world(), work.as_ref()), deadline).await;
         match failures.into_iter().find(|(call, _)| shared.iter().all(|(other, _)| other != call)) {
             Some((call, error)) => {
                 let message = format!("the new version fails in {call} on {}: {error}", self.job.reference());
-                let may_pass = matches!(error, CallError::Unavailable(_));
-                Err(LoadFailure { reason: "TrialFailed", message, may_pass })
+                Err(LoadFailure { reason: "TrialFailed", message, may_pass: error.is_transient() })
             }
             None => Ok(()),
         }
     }
 
-    /// Each call that fails, by name.
-    async fn failures(&self, plugin: &Plugin, deadline: Instant) -> Vec<(String, CallError)> {
-        loop {
-            let interest = Interest::new();
-            let calls = Calls::new(&self.host, &JobRef::from(self.job.reference()), &self.owner.kind, &interest);
-            let results = self.call_all(plugin, &calls.env).await.into_iter();
-            let failures: Vec<_> = results.filter_map(|(call, error)| Some((call, error?))).collect();
-            let incomplete = failures.iter().any(|(_, error)| matches!(error, CallError::Unavailable(_)));
-            if !incomplete || timeout_at(deadline, interest.changed()).await.is_err() {
-                return failures;
+    /// Each call that fails, by name. Giving a node no steps counts as a failure.
+    async fn failures(&self, plugin: &Plugin, questions: &[Question], deadline: Instant) -> Vec<(String, CallError)> {
+        let ask_all = |calls: Arc<Calls>| async move {
+            let mut failures = Vec::new();
+            for question in questions {
+                let Answer { record, first_rejection } = question.ask(plugin, &calls.env).await;
+                let error = record.error().cloned().or(first_rejection.map(CallError::Plugin));
+                let stage = question.stage().map(|stage| format!(" for stage {stage:?}")).unwrap_or_default();
+                failures.extend(error.map(|error| (format!("{}{stage}", question.function()), error)));
             }
-        }
-    }
-
-    async fn call_all(&self, plugin: &Plugin, env: &Env) -> Vec<(String, Option<CallError>)> {
-        let (job, world) = (|| self.job.json(), plugin.world());
-        let mut results = Vec::new();
-        if world != World::Guard {
-            results.push(match self.job.deleting {
-                true => ("finalize".into(), plugin.finalize(env, job(), &[]).await.result.err()),
-                false => ("handle-phase".into(), plugin.handle_phase(env, job(), &[]).await.result.err()),
-            });
-        }
-        if world == World::Job || self.finished || self.job.deleting {
-            return results;
-        }
-        results.push(("can-downstream-phase".into(), plugin.can_downstream_phase(env, job()).await.result.err()));
-        let rollout =
-            self.host.cache.store_of::<NodeRollout>().peek(None, &NodeRollout::name_for(&self.job.reference().into()));
-        let Some(rollout) = rollout.and_then(|rollout| rollout.view::<NodeRollout>().ok()) else {
-            if world == World::NodeJob {
-                results.push(("plan-rollout".into(), plugin.plan_rollout(env, job()).await.result.err()));
-            }
-            return results;
+            failures
         };
-        let frozen: Arc<str> = rollout.spec.frozen_job.to_string().into();
-        let all_nodes = self.host.cache.store_of::<Node>();
-        // The last targets are the ones most likely still to come.
-        let targets = rollout.spec.targets.iter().rev().filter_map(|target| all_nodes.peek(None, &target.name));
-        let nodes: Vec<_> = targets.take(MAX_NODES).map(|node| node.json()).collect();
-        results.push((
-            "validate-nodes".into(),
-            plugin.validate_nodes(env, frozen.clone(), nodes.clone()).await.result.err(),
-        ));
-        for stage in rollout.spec.stages.iter().filter(|_| world == World::NodeJob) {
-            let targets = nodes.iter().map(|node| (node.clone(), Vec::new())).collect();
-            let planned = plugin.plan_tasks(env, frozen.clone(), &stage.name, targets).await.result;
-            let error =
-                planned.map_or_else(Some, |tasks| tasks.into_iter().find_map(Result::err).map(CallError::Plugin));
-            results.push((format!("plan-tasks for stage {:?}", stage.name), error));
-        }
-        results
+        calls::dry_run(&self.host, &self.job.reference().into(), &self.owner.kind, deadline, ask_all).await
     }
 }

@@ -13,8 +13,8 @@ use phasegate_controller::registry::LoadFailure;
 use phasegate_install::local::{self, LocalPlugin};
 use phasegate_sandbox::{Component, LoadError, Plugin, Sandbox, added_grants, missing_grants};
 
-pub use self::trial::Change;
-use self::trial::{Subject, Versions};
+pub use self::trial::{Change, JobsError};
+use self::trial::{TriedJob, Versions};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -27,7 +27,7 @@ pub enum Error {
     #[error(transparent)]
     Local(#[from] local::Error),
     #[error(transparent)]
-    Trial(#[from] anyhow::Error),
+    Trial(#[from] JobsError),
 }
 
 /// The version that would be pushed. What it leaves out is taken from the live plugin.
@@ -107,7 +107,7 @@ impl Comparison {
         self.live.is_some()
     }
 
-    /// Calls both versions about every live job that either has a say in, and reports each answer that differs.
+    /// Calls both versions about every live job that either owns or guards, and reports each answer that differs.
     pub async fn try_on_jobs(self, mut report: impl FnMut(&JobRef, &Change)) -> Result<Tally, Error> {
         let candidate = Plugin::load(&self.name, self.component, self.config).await.map_err(Error::Refused)?;
         let versions = Versions { live: self.live, candidate: candidate.in_namespace(&self.namespace) };
@@ -123,9 +123,9 @@ impl Comparison {
         let all_kinds: Vec<_> = kinds.iter().map(|(kind, _)| kind.clone()).collect();
         let mut tally = Tally::default();
         for (kind, world) in kinds.iter().filter(|(kind, _)| versions.concern(kind)) {
-            for subject in Subject::all(&self.observer, kind, *world).await? {
-                let changes = subject.changes(&self.observer, &versions, &all_kinds).await?;
-                changes.iter().for_each(|change| report(&subject.job, change));
+            for tried in TriedJob::all(&self.observer, kind, *world).await? {
+                let changes = tried.changes(&self.observer, &versions, &all_kinds).await?;
+                changes.iter().for_each(|change| report(&tried.job, change));
                 tally.jobs += 1;
                 tally.changed += usize::from(!changes.is_empty());
             }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::cluster::Cluster;
 use super::{Case, Function, compare, name_of};
-use crate::{Component, Env, LoadError, LogLine, Plugin, Record};
+use crate::{Component, Env, FrozenJob, LoadError, LogLine, Plugin, Question, Record};
 
 /// 2030-01-01T00:00:00Z.
 const DEFAULT_TIME: Timestamp = Timestamp::constant(1_893_456_000, 0);
@@ -50,7 +50,7 @@ impl Case {
             loaded => {
                 let plugin = loaded?;
                 for function in functions {
-                    let Some(record) = self.make(function, &plugin).await? else { continue };
+                    let Some(record) = self.call_plugin(function, &plugin).await? else { continue };
                     actual.extend(record.answer_as_expected());
                     logs.extend(record.logs);
                 }
@@ -114,33 +114,34 @@ impl Case {
         Ok(functions)
     }
 
-    async fn make(&self, function: Function, plugin: &Plugin) -> Result<Option<Record>, CaseError> {
+    async fn call_plugin(&self, function: Function, plugin: &Plugin) -> Result<Option<Record>, CaseError> {
         let own = plugin.manifest().job.clone();
         let cluster = Cluster::of(self, &own.as_ref().map_or(Kind::new("example.com/v1", "Job"), JobKind::kind))?;
-        let kind = own.unwrap_or_else(|| JobKind::new(ObjectRef::of(&cluster.job).kind()));
-        let cluster = Arc::new(cluster);
-        let env = &Env { reads: cluster.clone(), now: self.now.unwrap_or(DEFAULT_TIME), kind: kind.into() };
+        let kind = Arc::new(own.unwrap_or_else(|| JobKind::new(ObjectRef::of(&cluster.job).kind())));
         let text = |object: &Value| Arc::<str>::from(object.to_string());
-        let job = text(&cluster.job);
-        Ok(Some(match function {
+        let (job, frozen) = (text(&cluster.job), FrozenJob::freeze(cluster.job.clone(), &kind));
+        let cluster = Arc::new(cluster);
+        let env = &Env { reads: cluster.clone(), now: self.now.unwrap_or(DEFAULT_TIME), kind };
+        let question = match function {
             Function::CheckSettings => return Ok(None),
-            Function::CanDownstreamPhase => plugin.can_downstream_phase(env, job).await.record,
+            Function::CanDownstreamPhase => Question::CanDownstreamPhase { job },
             Function::ValidateNodes => {
-                plugin.validate_nodes(env, job, cluster.nodes.iter().map(text).collect()).await.record
+                Question::ValidateNodes { job: frozen, nodes: cluster.nodes.iter().map(text).collect() }
             }
-            Function::HandlePhase => plugin.handle_phase(env, job, &self.refused).await.record,
-            Function::Finalize => plugin.finalize(env, job, &self.refused).await.record,
-            Function::PlanRollout => plugin.plan_rollout(env, job).await.record,
+            Function::HandlePhase => Question::HandlePhase { job, refused: self.refused.clone() },
+            Function::Finalize => Question::Finalize { job, refused: self.refused.clone() },
+            Function::PlanRollout => Question::PlanRollout { job },
             Function::PlanTasks => {
                 let stage = match &self.stage {
                     Some(stage) => stage.clone(),
-                    None => first_stage(plugin, env, job.clone()).await?,
+                    None => first_stage(plugin, env, job).await?,
                 };
                 let earlier = |node| self.earlier.get(name_of(node)).cloned().unwrap_or_default();
                 let targets = cluster.nodes.iter().map(|node| (text(node), earlier(node))).collect();
-                plugin.plan_tasks(env, job, &stage, targets).await.record
+                Question::PlanTasks { job: frozen, stage, targets }
             }
-        }))
+        };
+        Ok(Some(question.ask(plugin, env).await.record))
     }
 
     fn compare(&self, mut actual: Map<String, Value>, logs: &[LogLine]) -> Option<Mismatch> {

@@ -1,9 +1,9 @@
-//! What a call about nodes is given.
+//! What a call is given: the live job or the frozen one, and nodes.
 
 use std::sync::Arc;
 
-use phasegate_api::NodeRolloutSpec;
-use phasegate_api::names::annotation;
+use phasegate_api::names::{self, annotation};
+use phasegate_api::{NodeRolloutSpec, World};
 use phasegate_contract::{JobKind, StepResult};
 use serde_json::{Value, json};
 
@@ -15,6 +15,40 @@ pub const MAX_BATCH: usize = 256;
 /// A Node as JSON, and the results of its steps in earlier stages.
 pub type StageTarget = (Arc<str>, Vec<StepResult>);
 
+/// A job as it is now. Its state decides which calls it gets.
+pub struct LiveJob {
+    pub json: Arc<str>,
+    pub kind: Arc<JobKind>,
+    /// The world of the plugin that owns `kind`.
+    pub owner_world: World,
+    pub phase: String,
+    pub deleting: bool,
+    pub finalizers: Vec<String>,
+}
+
+impl LiveJob {
+    /// Whether the job waits for its guards before its first phase. Guards hold a node job's tasks instead.
+    pub fn awaits_start(&self) -> bool {
+        self.owner_world == World::Job && self.phase.is_empty() && !self.deleting
+    }
+
+    /// Whether this is a node job that can still get a rollout or more tasks.
+    pub fn may_dispatch(&self) -> bool {
+        self.owner_world == World::NodeJob && !self.kind.is_final(&self.phase) && !self.deleting
+    }
+
+    /// The owner's finalizer, if the job is being deleted and still has it. Only then is `finalize` called.
+    pub fn pending_finalizer(&self) -> Option<&str> {
+        let is_pending = |own: &&str| self.deleting && self.finalizers.iter().any(|finalizer| finalizer == own);
+        finalizer_of(&self.kind, self.owner_world).filter(is_pending)
+    }
+}
+
+/// A node job needs a finalizer even if its plugin names none, so that its rollout can be torn down.
+pub(super) fn finalizer_of(kind: &JobKind, owner_world: World) -> Option<&str> {
+    kind.finalizer.as_deref().or((owner_world == World::NodeJob).then_some(names::FINALIZER))
+}
+
 /// The job as it was when its rollout began. Calls about nodes get this one, so that an edit cannot change a rollout
 /// half way. Clones are cheap.
 #[derive(Clone)]
@@ -25,7 +59,12 @@ impl FrozenJob {
         Self(rollout.frozen_job.to_string().into())
     }
 
-    pub(crate) fn json(&self) -> Arc<str> {
+    /// The job as a rollout that began now would keep it.
+    pub fn freeze(live_job: Value, kind: &JobKind) -> Self {
+        Self(frozen_job(live_job, kind).to_string().into())
+    }
+
+    pub(super) fn json(&self) -> Arc<str> {
         self.0.clone()
     }
 }

@@ -2,9 +2,10 @@
 //! all come through here, so that none of them can disagree with the live host.
 //!
 //! ```text
-//! Stack::gate      live job           ─▶ one plugin       ─▶ open, a hold or a failure
-//! Stack::verdicts  frozen job, nodes  ─▶ owner and guards ─▶ one ruling for each node
-//! Owner::steps     frozen job, nodes  ─▶ owner            ─▶ steps for each node
+//! Stack::gate         live job           ─▶ one plugin        ─▶ open, a hold or a failure
+//! Stack::verdicts     frozen job, nodes  ─▶ owner and guards  ─▶ one ruling for each node
+//! Owner::steps        frozen job, nodes  ─▶ owner             ─▶ steps for each node
+//! LiveJob::questions  the job's state    ─▶ each call that it gets, to try on another version
 //! ```
 //!
 //! When to call, and when to call again, is left to the [`Caller`].
@@ -12,11 +13,13 @@
 mod caller;
 mod gates;
 mod input;
+mod questions;
 mod stack;
 mod verdicts;
 
 pub use caller::{Caller, Failure, Notice};
 pub use gates::GateAnswer;
-pub use input::{FrozenJob, MAX_BATCH, StageTarget, frozen_job};
+pub use input::{FrozenJob, LiveJob, MAX_BATCH, StageTarget, frozen_job};
+pub use questions::{Answer, Question, RemainingWork};
 pub use stack::{Guard, Owner, Stack};
 pub use verdicts::{OnGuardFailure, Ruling};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use phasegate_api::{GuardMode, World, names};
+use phasegate_api::GuardMode;
 use phasegate_contract::{JobKind, Step};
 
+use super::input::finalizer_of;
 use super::{Caller, Failure, FrozenJob, StageTarget};
 use crate::Plugin;
 
@@ -25,7 +26,7 @@ impl Owner {
 
     /// The finalizer that the kind's jobs carry, if they need one.
     pub fn finalizer(&self) -> Option<&str> {
-        self.kind.finalizer.as_deref().or((self.plugin.world() == World::NodeJob).then_some(names::FINALIZER))
+        finalizer_of(&self.kind, self.plugin.world())
     }
 
     /// For each target, in order: its steps in `stage`, or why it is rejected. No targets cost no call.
