@@ -14,7 +14,7 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-/// The host says the same thing about the same object at most this often.
+/// The same Event about the same object is published at most this often.
 const REPEAT_AFTER: Duration = Duration::from_secs(600);
 const MAX_REMEMBERED: usize = 10_000;
 const MAX_QUEUED: usize = 256;
@@ -22,32 +22,37 @@ const MAX_MESSAGE_BYTES: usize = 1024;
 
 pub struct Events {
     writer: Writer,
-    said: Mutex<HashMap<u64, Instant>>,
+    last_published: Mutex<HashMap<u64, Instant>>,
     hasher: RandomState,
     queue: Arc<Semaphore>,
 }
 
 impl Events {
     pub fn new(writer: Writer) -> Self {
-        Self { writer, said: Mutex::default(), hasher: RandomState::new(), queue: Arc::new(Semaphore::new(MAX_QUEUED)) }
+        Self {
+            writer,
+            last_published: Mutex::default(),
+            hasher: RandomState::new(),
+            queue: Arc::new(Semaphore::new(MAX_QUEUED)),
+        }
     }
 
-    /// Publishes in the background, unless the same was said lately.
+    /// Publishes in the background, unless the same Event was published lately.
     pub fn say(&self, about: &ObjectRef, event_type: EventType, reason: &str, message: &str) {
-        let mut said = self.said.lock();
-        if said.len() >= MAX_REMEMBERED {
-            said.clear();
+        let mut last_published = self.last_published.lock();
+        if last_published.len() >= MAX_REMEMBERED {
+            last_published.clear();
         }
         let key = self.hasher.hash_one((&about.uid, reason, message));
-        if said.get(&key).is_some_and(|time| time.elapsed() < REPEAT_AFTER) {
+        if last_published.get(&key).is_some_and(|time| time.elapsed() < REPEAT_AFTER) {
             return;
         }
-        let Ok(place) = self.queue.clone().try_acquire_owned() else { return };
-        said.insert(key, Instant::now());
+        let Ok(permit) = self.queue.clone().try_acquire_owned() else { return };
+        last_published.insert(key, Instant::now());
         let publish = self.publish(about, event_type, reason, message);
         tokio::spawn(async move {
             publish.await;
-            drop(place);
+            drop(permit);
         });
     }
 

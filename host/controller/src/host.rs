@@ -34,10 +34,10 @@ pub struct Host {
     pub reader: Reader,
     pub writer: Writer,
     pub cache: Arc<Cache>,
-    pub registry: Registry,
+    pub registry: Arc<Registry>,
     pub board: Board,
     pub events: Events,
-    pub records: Records,
+    pub records: Arc<Records>,
     stop: CancellationToken,
 }
 
@@ -57,9 +57,9 @@ impl Host {
             events: Events::new(writer.clone()),
             writer,
             cache,
-            registry: Registry::default(),
+            registry: Arc::default(),
             board: Board::default(),
-            records: Records::default(),
+            records: Arc::default(),
             stop: CancellationToken::new(),
         })
     }

@@ -17,6 +17,7 @@ mod events;
 mod host;
 pub mod inputs;
 mod jobs;
+mod loading;
 mod metrics;
 mod observer;
 pub mod records;
@@ -26,5 +27,6 @@ mod run;
 
 pub use calls::Calls;
 pub use host::Host;
+pub use loading::LoadFailure;
 pub use observer::Observer;
 pub use run::{Options, run};

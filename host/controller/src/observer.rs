@@ -7,12 +7,12 @@ use kube::api::ListParams;
 use phasegate_api::{JobRef, PluginState, PluginStatus, World};
 use phasegate_cluster::kind_of;
 use phasegate_contract::{JobKind, Kind};
-use phasegate_sandbox::{Call, Env, Plugin, Sandbox};
+use phasegate_sandbox::{Call, Env, Guard, Owner, Plugin, Sandbox, Stack};
 use tokio::time::Instant;
 
 use crate::calls::{self, Calls};
 use crate::host::{Host, Setup};
-use crate::registry::{self, Guard, LoadFailure, Owner, Stack};
+use crate::loading::{self, LoadFailure};
 
 /// How long a call waits for the watches that it needs.
 const SYNC_DEADLINE: Duration = Duration::from_secs(15);
@@ -32,13 +32,13 @@ impl Observer {
     pub async fn states(&self) -> Result<Vec<(String, PluginState)>, LoadFailure> {
         let namespace = Some(self.host.namespace.as_str());
         let statuses = self.host.reader.list(&kind_of::<PluginStatus>(), namespace, ListParams::default()).await?;
-        Ok(statuses.iter().map(|status| (status.name.clone(), registry::stored_state(Some(status)))).collect())
+        Ok(statuses.iter().map(|status| (status.name.clone(), loading::stored_state(Some(status)))).collect())
     }
 
     /// The version of a plugin that the host runs, under its current grants.
     pub async fn plugin(&self, name: &str) -> Result<Arc<Plugin>, LoadFailure> {
         let status = self.host.reader.get(&kind_of::<PluginStatus>(), Some(&self.host.namespace), name).await?;
-        registry::load_live(&self.host, name, &registry::stored_state(status.as_ref())).await
+        loading::load_live(&self.host, name, &loading::stored_state(status.as_ref())).await
     }
 
     /// The owner of a kind and its guards, as the host runs them.
@@ -47,12 +47,12 @@ impl Observer {
         for (name, state) in self.states().await? {
             let served = state.manifest.as_ref().and_then(|manifest| manifest.job.as_ref());
             if served.is_some_and(|served| served.kind().same_resource(kind)) {
-                stack.owner = Owner::new(registry::load_live(&self.host, &name, &state).await?);
+                stack.owner = Owner::new(loading::load_live(&self.host, &name, &state).await?);
             } else if state.world == Some(World::Guard) {
-                let plugin = registry::load_live(&self.host, &name, &state).await?;
+                let plugin = loading::load_live(&self.host, &name, &state).await?;
                 stack.guards.extend(plugin.config().guards(kind).then(|| Guard::running(plugin)));
             } else if state.world.is_none() {
-                stack.guards.extend(registry::absent_guard(&self.host, &name, &state, kind).await?);
+                stack.guards.extend(loading::absent_guard(&self.host, &name, &state, kind).await?);
             }
         }
         Ok(stack)

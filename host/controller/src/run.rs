@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::admin::{self, Admin};
 use crate::host::{Host, Setup};
 use crate::rollouts::Rollouts;
-use crate::{jobs, registry};
+use crate::{jobs, loading, records};
 
 pub struct Options {
     pub config: kube::Config,
@@ -73,9 +73,9 @@ async fn stand_by(host: Arc<Host>, admin: &Admin, compiled: &mut HashMap<String,
         let listed = statuses.list(&Filter::default(), &interest).unwrap_or_default();
         compiled.retain(|name, _| listed.iter().any(|status| status.name == *name));
         for status in listed {
-            let state = registry::stored_state(Some(&status));
+            let state = loading::stored_state(Some(&status));
             if compiled.get(&status.name).map_or("", |plugin| plugin.digest()) != state.digest {
-                match registry::load_live(&host, &status.name, &state).await {
+                match loading::load_live(&host, &status.name, &state).await {
                     Ok(plugin) => drop(compiled.insert(status.name.clone(), plugin)),
                     Err(failure) => tracing::warn!(plugin = status.name, %failure, "cannot compile ahead"),
                 }
@@ -88,9 +88,16 @@ async fn stand_by(host: Arc<Host>, admin: &Admin, compiled: &mut HashMap<String,
 
 async fn lead(host: Arc<Host>, admin: Arc<Admin>, compiled: HashMap<String, Arc<Plugin>>) {
     host.registry.start_with(compiled);
-    registry::start(&host).await;
+    loading::start(&host).await;
     admin.ready.store(true, Ordering::Relaxed);
-    host.spawn(crate::records::serve(host.clone()));
+    let records = records::Server {
+        namespace: host.namespace.clone(),
+        cache: host.cache.clone(),
+        writer: host.writer.clone(),
+        registry: host.registry.clone(),
+        records: host.records.clone(),
+    };
+    host.spawn(records::serve(records.into()));
     let rollouts = Rollouts::new(host.clone());
     host.spawn(rollouts.clone().run());
     jobs::run(host, rollouts).await;

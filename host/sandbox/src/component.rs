@@ -61,14 +61,14 @@ impl Component {
         checked.map_err(|why| LoadError::Manifest(truncate(&why, 1024)))
     }
 
-    /// Runs `work` on a thread that may block, holding one of the sandbox's slots.
+    /// Runs `work` on a thread that may block, holding one of the sandbox's call_permits.
     pub(crate) async fn off_thread<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> Result<T, CallError> {
-        let (this, slot) = (self.clone(), self.runtime.slots.clone().acquire_owned().await);
+        let (this, permit) = (self.clone(), self.runtime.call_permits.clone().acquire_owned().await);
         let running = tokio::task::spawn_blocking(move || {
-            let _slot = slot;
+            let _permit = permit;
             work(&this)
         });
         running.await.map_err(|error| CallError::Host(format!("the call was abandoned: {error}")))
@@ -131,7 +131,7 @@ fn cause(error: &wasmtime::Error, session: &Session) -> CallError {
         return CallError::Limit(format!("the plugin's output is over its limit of {limit} (limits.returnBytes)"));
     }
     match (session.log.fatal(), error.downcast_ref::<Trap>()) {
-        (Some(last_words), _) => CallError::Trap(last_words.into()),
+        (Some(fatal_line), _) => CallError::Trap(fatal_line.into()),
         (None, Some(Trap::StackOverflow)) => CallError::Trap("its stack overflowed; it recurses too deeply".into()),
         (None, Some(_)) => CallError::Trap(text),
         (None, None) => CallError::Malformed(format!("the plugin broke the calling convention: {text}")),

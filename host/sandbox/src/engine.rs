@@ -12,7 +12,7 @@ use crate::{LoadError, abi};
 
 /// Calls that may run at once, over all plugins.
 const SLOTS: u32 = 64;
-/// The most that one plugin gets, whatever its `concurrentCalls`, so that others always find a slot.
+/// Calls that one plugin may run at once, whatever its `concurrentCalls`, so that others always find a slot.
 pub const SLOTS_PER_PLUGIN: u32 = SLOTS / 4;
 
 // The pool has this much for every slot, so no shape of component can take another's share.
@@ -62,7 +62,8 @@ pub struct Runtime {
     pub layout: Layout,
     pub linker: Linker<Session>,
     pub ticker: Ticker,
-    pub slots: Arc<Semaphore>,
+    /// One for each slot of the pool.
+    pub call_permits: Arc<Semaphore>,
 }
 
 impl Runtime {
@@ -79,7 +80,7 @@ impl Runtime {
             }
         };
         let (linker, ticker) = (abi::linker(&engine)?, Ticker::start(engine.clone())?);
-        Ok(Self { engine, layout, linker, ticker, slots: Semaphore::new(SLOTS as usize).into() })
+        Ok(Self { engine, layout, linker, ticker, call_permits: Semaphore::new(SLOTS as usize).into() })
     }
 }
 

@@ -32,7 +32,7 @@ pub enum LoadError {
         missing.join(" and to ")
     )]
     NotGranted { plugin: String, missing: Vec<String> },
-    /// The plugin's own words.
+    /// `check-settings` refused, with this message.
     #[error("the plugin refuses its settings: {}", phasegate_api::yaml::explain_unknown_key(.0, ""))]
     Settings(String),
     /// The machine's fault, not the plugin's, so another try may work.
@@ -73,7 +73,7 @@ pub enum CallError {
     Time(Duration),
     #[error("the plugin needs more than its memory limit of {0} (limits.memory)")]
     Memory(Bytes),
-    /// It read, returned or asked for too much.
+    /// The plugin read, returned or asked for too much.
     #[error("{0}")]
     Limit(String),
     #[error("the plugin crashed: {0}")]

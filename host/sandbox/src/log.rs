@@ -1,4 +1,4 @@
-//! What a plugin says during one call.
+//! What a plugin logs during one call.
 
 use std::fmt;
 
@@ -52,13 +52,13 @@ pub struct LogLine {
 pub(crate) struct Log {
     lines: Vec<LogLine>,
     /// `None` once the limit is reached.
-    room: Option<usize>,
+    bytes_left: Option<usize>,
     fatal: Option<String>,
 }
 
 impl Log {
     pub fn new(max_bytes: usize) -> Self {
-        Self { lines: Vec::new(), room: Some(max_bytes), fatal: None }
+        Self { lines: Vec::new(), bytes_left: Some(max_bytes), fatal: None }
     }
 
     pub fn write(&mut self, level: Level, message: &str, secrets: &Secrets) {
@@ -67,11 +67,11 @@ impl Log {
             self.fatal = Some(truncate(&secrets.scrub(message), MAX_FATAL_BYTES));
             return;
         }
-        let Some(room) = self.room else { return };
+        let Some(bytes_left) = self.bytes_left else { return };
         let message = secrets.scrub(message);
-        self.room = room.checked_sub(message.len() + LINE_OVERHEAD);
-        self.lines.push(LogLine { level, message: truncate(&message, room) });
-        if self.room.is_none() {
+        self.bytes_left = bytes_left.checked_sub(message.len() + LINE_OVERHEAD);
+        self.lines.push(LogLine { level, message: truncate(&message, bytes_left) });
+        if self.bytes_left.is_none() {
             let message = "the rest of this call's log was dropped (limits.logBytes)".into();
             self.lines.push(LogLine { level: Level::Warn, message });
         }

@@ -1,4 +1,4 @@
-//! Turns a plugin's reads into reads of the slices that its grants open.
+//! Turns a plugin's reads into reads of the scopes that its grants cover.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 pub use phasegate_api::{Scope, Unavailable};
 use phasegate_contract::{FieldSelector, Kind, LabelSelector, ObjectRef, Query, Verb};
 
-use crate::rights::{Opening, Rights, is_secret};
+use crate::rights::{Rights, ScopedGrant, is_secret};
 use crate::{CallError, check};
 
 /// Where a call's reads come from. It is called on a thread that may block.
@@ -100,7 +100,7 @@ impl Reader {
         let mut found: Vec<_> = answers.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
         found.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         found.dedup_by(|a, b| a.name == b.name && a.namespace == b.namespace);
-        self.note(kind, &mut found);
+        self.remember(kind, &mut found);
         Ok(found)
     }
 
@@ -111,15 +111,15 @@ impl Reader {
         Ok(self.seen.progress.clone().flatten())
     }
 
-    /// The target of a write: as the plugin read it, or else as one of `openings` holds it now.
-    pub fn target(&mut self, target: &ObjectRef, openings: &[&Opening]) -> Result<Option<Arc<str>>, CallError> {
+    /// The target of a write: as the plugin read it, or else as one of `grants` holds it now.
+    pub fn target(&mut self, target: &ObjectRef, grants: &[&ScopedGrant]) -> Result<Option<Arc<str>>, CallError> {
         let (kind, namespace) = (target.kind(), target.namespace.as_deref());
         let place = (target.namespace.clone(), target.name.clone());
         if let Some(json) = self.seen.objects.get(&kind).and_then(|objects| objects.get(&place)) {
             return Ok(Some(json.clone()));
         }
         let secret = Self::secret_scope(&self.rights, &kind, namespace, &target.name);
-        let scopes = if is_secret(&kind) { secret.iter().collect() } else { widest(openings.to_vec()) };
+        let scopes = if is_secret(&kind) { secret.iter().collect() } else { widest(grants.to_vec()) };
         Ok(self.first_of(&scopes, namespace, &target.name)?.map(|found| found.json))
     }
 
@@ -133,14 +133,15 @@ impl Reader {
         for scope in scopes {
             if let Some(json) = self.source.get(scope, namespace, name)? {
                 let mut found = Found { namespace: namespace.map(Into::into), name: name.into(), json };
-                self.note(&scope.kind, std::slice::from_mut(&mut found));
+                self.remember(&scope.kind, std::slice::from_mut(&mut found));
                 return Ok(Some(found));
             }
         }
         Ok(None)
     }
 
-    fn note(&mut self, kind: &Kind, found: &mut [Found]) {
+    /// Adds objects to what the call has seen. One that it has seen before is replaced by that earlier version.
+    fn remember(&mut self, kind: &Kind, found: &mut [Found]) {
         let objects = self.seen.objects.entry(kind.clone()).or_default();
         for Found { namespace, name, json } in found {
             *json = objects.entry((namespace.clone(), name.clone())).or_insert_with(|| json.clone()).clone();
@@ -148,17 +149,17 @@ impl Reader {
     }
 }
 
-/// The scopes of `openings`, without those that another one contains. Each scope costs a watch.
-fn widest(mut openings: Vec<&Opening>) -> Vec<&Scope> {
+/// The scopes of `grants`, without those that another one contains. Each scope costs a watch.
+fn widest(mut grants: Vec<&ScopedGrant>) -> Vec<&Scope> {
     let contains = |wide: &Scope, narrow: &Scope| {
         (wide.namespace.is_none() || wide.namespace == narrow.namespace)
             && (wide.label_selector.is_empty() || wide.label_selector == narrow.label_selector)
     };
-    openings.sort_by_key(|opening| (opening.scope.namespace.is_some(), opening.scope.label_selector.len()));
+    grants.sort_by_key(|grant| (grant.scope.namespace.is_some(), grant.scope.label_selector.len()));
     let mut scopes: Vec<&Scope> = Vec::new();
-    for opening in openings {
-        if !scopes.iter().any(|scope| contains(scope, &opening.scope)) {
-            scopes.push(&opening.scope);
+    for grant in grants {
+        if !scopes.iter().any(|scope| contains(scope, &grant.scope)) {
+            scopes.push(&grant.scope);
         }
     }
     scopes

@@ -24,7 +24,7 @@ pub fn redact(job: &mut Value, kind: &JobKind) {
     Secrets::default().take_from_job(job, kind);
 }
 
-/// The sensitive values that a call has seen, longest first so that no rest of one is left.
+/// The sensitive values that a call has seen, longest first so that scrubbing a short one cannot leave part of a longer one.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Secrets(BTreeSet<(Reverse<usize>, String)>);
 
@@ -91,7 +91,7 @@ impl Secrets {
         }
     }
 
-    /// Also in the forms that printing an object or encoding a Secret gives it.
+    /// Remembers a value as it is, JSON-escaped and in base64, since a plugin may print any of these.
     fn remember(&mut self, text: &str) {
         if text.len() < MIN_SCRUBBED_BYTES || REDACTED.contains(text) || text == STANDARD.encode(REDACTED) {
             return;

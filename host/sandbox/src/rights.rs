@@ -8,14 +8,14 @@ use crate::Scope;
 
 #[derive(Debug)]
 pub struct Rights {
-    openings: Vec<Opening>,
+    scoped_grants: Vec<ScopedGrant>,
     asked: Grants,
     pub granted: Grants,
 }
 
-/// Verbs on one slice of the cluster.
+/// The verbs that both the manifest and the operator allow within one scope.
 #[derive(Debug)]
-pub struct Opening {
+pub struct ScopedGrant {
     pub scope: Scope,
     pub selector: LabelSelector,
     verbs: Vec<Verb>,
@@ -24,18 +24,19 @@ pub struct Opening {
 impl Rights {
     pub fn new(asked: &Grants, granted: &Grants) -> Self {
         let pairs = asked.resources.iter().flat_map(|ask| granted.resources.iter().map(move |grant| (ask, grant)));
-        let openings = pairs.flat_map(|(ask, grant)| overlap(ask, grant)).collect();
-        Self { openings, asked: asked.clone(), granted: granted.clone() }
+        let scoped_grants = pairs.flat_map(|(ask, grant)| overlap(ask, grant)).collect();
+        Self { scoped_grants, asked: asked.clone(), granted: granted.clone() }
     }
 
-    /// Every slice in which the verb is allowed.
-    pub fn anywhere(&self, verb: Verb, kind: &Kind) -> impl Iterator<Item = &Opening> {
-        self.openings.iter().filter(move |opening| opening.scope.kind == *kind && opening.verbs.contains(&verb))
+    /// The grants that allow the verb on this kind, in whichever namespace.
+    pub fn anywhere(&self, verb: Verb, kind: &Kind) -> impl Iterator<Item = &ScopedGrant> {
+        self.scoped_grants.iter().filter(move |scoped| scoped.scope.kind == *kind && scoped.verbs.contains(&verb))
     }
 
-    /// The slices that could hold an object of this namespace, or one that has none.
-    pub fn within(&self, verb: Verb, kind: &Kind, namespace: Option<&str>) -> Vec<&Opening> {
-        let reaches = |opening: &&Opening| opening.scope.namespace.as_deref().is_none_or(|own| Some(own) == namespace);
+    /// The grants that allow the verb in this namespace. `None` is for an object that has no namespace.
+    pub fn within(&self, verb: Verb, kind: &Kind, namespace: Option<&str>) -> Vec<&ScopedGrant> {
+        let reaches =
+            |scoped: &&ScopedGrant| scoped.scope.namespace.as_deref().is_none_or(|own| Some(own) == namespace);
         self.anywhere(verb, kind).filter(reaches).collect()
     }
 
@@ -79,8 +80,8 @@ pub fn selector_terms(selector: &str) -> Option<BTreeSet<String>> {
     Some(selector.parse::<LabelSelector>().ok()?.match_expressions.into_iter().map(spell).collect())
 }
 
-/// What both allow. A grant whose selector cannot be read allows nothing.
-pub fn overlap(ask: &ResourceGrant, grant: &ResourceGrant) -> Vec<Opening> {
+/// What both the manifest's request and the operator's grant allow. A grant whose selector cannot be read allows nothing.
+pub fn overlap(ask: &ResourceGrant, grant: &ResourceGrant) -> Vec<ScopedGrant> {
     if !ask.kind().same_resource(&grant.kind()) {
         return Vec::new();
     }
@@ -95,15 +96,15 @@ pub fn overlap(ask: &ResourceGrant, grant: &ResourceGrant) -> Vec<Opening> {
         (only, []) | ([], only) => only.iter().cloned().map(Some).collect(),
         (asked, granted) => asked.iter().filter(|name| granted.contains(name)).cloned().map(Some).collect(),
     };
-    let opening = |namespace| Opening {
+    let scoped = |namespace| ScopedGrant {
         scope: Scope { kind: ask.kind(), namespace, label_selector: label_selector.clone(), name: None },
         selector: selector.clone(),
         verbs: verbs.clone(),
     };
-    namespaces.into_iter().map(opening).collect()
+    namespaces.into_iter().map(scoped).collect()
 }
 
-impl Opening {
+impl ScopedGrant {
     pub fn allows(&self, verb: Verb) -> bool {
         self.verbs.contains(&verb)
     }

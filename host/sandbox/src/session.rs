@@ -1,4 +1,4 @@
-//! The host's side of one call: what the guest may learn and use, and what it has.
+//! The host's side of one call: what the guest may read, and how much of each limit it has used.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -46,7 +46,7 @@ impl Session {
         Self { limits, settings, now, used_time, log, secrets, view, started, memory_bytes, read_bytes }
     }
 
-    /// An instance is about to be made.
+    /// Restarts the clock and the count of memory, for a new instance.
     pub fn begin(&mut self) {
         (self.started, self.memory_bytes) = (Instant::now(), 0);
     }
@@ -64,19 +64,19 @@ impl Session {
         self.log.write(level, message, &self.secrets);
     }
 
-    /// A plugin's text, fit to be shown.
+    /// A plugin's text without sensitive values, and short enough for a status or an Event.
     pub fn clean(&self, text: &str) -> String {
         truncate(&self.secrets.scrub(text), MAX_TEXT_BYTES)
     }
 
     pub fn get(&mut self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, CallError> {
         let found = self.reader()?.get(kind, namespace, name)?;
-        Ok(self.hand_over(kind, found.into_iter().collect(), name.len())?.pop())
+        Ok(self.deliver(kind, found.into_iter().collect(), name.len())?.pop())
     }
 
     pub fn list(&mut self, query: &Query) -> Result<Vec<Arc<str>>, CallError> {
         let found = self.reader()?.list(query)?;
-        self.hand_over(&query.kind, found, query.labels.len() + query.fields.len())
+        self.deliver(&query.kind, found, query.labels.len() + query.fields.len())
     }
 
     pub fn progress(&mut self) -> Result<Option<Arc<str>>, CallError> {
@@ -112,7 +112,7 @@ impl Session {
         self.view.as_mut().map(|view| &mut view.reader).ok_or_else(while_loading)
     }
 
-    fn hand_over(&mut self, kind: &Kind, found: Vec<Found>, asked_bytes: usize) -> Result<Vec<Arc<str>>, CallError> {
+    fn deliver(&mut self, kind: &Kind, found: Vec<Found>, asked_bytes: usize) -> Result<Vec<Arc<str>>, CallError> {
         self.count_read(asked_bytes + found.iter().map(|object| object.json.len()).sum::<usize>())?;
         Ok(found.into_iter().map(|object| self.reveal(kind, object.json)).collect())
     }

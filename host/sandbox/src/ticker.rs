@@ -1,4 +1,4 @@
-//! Makes running calls look at the clock. It sleeps while no call runs.
+//! Advances wasmtime's epoch, which makes running calls check their time limit. Its thread sleeps while no call runs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};

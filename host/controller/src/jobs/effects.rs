@@ -8,14 +8,14 @@ use phasegate_contract::{Effect, ObjectRef, Operation, Refusal, Verb, truncate};
 use serde_json::{Value, json};
 
 use super::JobContext;
-use super::pace::Pace;
+use super::rate_limit::RateLimiter;
 use crate::host::Host;
 
 const MAX_REFUSAL_BYTES: usize = 2048;
 
 /// What came of a decision.
 #[derive(Default)]
-pub struct Outcome {
+pub struct EffectsResult {
     pub refused: Vec<Refusal>,
     /// Something had changed since it was read, so the plugin must decide again.
     pub conflict: bool,
@@ -63,21 +63,28 @@ pub fn check_other_kinds(host: &Host, cx: &JobContext, effects: &mut [Effect]) -
 pub struct Executor<'a> {
     host: &'a Host,
     cx: &'a JobContext,
-    pace: &'a Pace,
+    write_limiter: &'a RateLimiter,
     /// What this decision's own writes have made of each object, by UID.
     written: HashMap<String, Arc<Object>>,
     /// Whether the API server has shown, during this decision, that the job is not being deleted.
     job_confirmed: bool,
-    outcome: Outcome,
+    outcome: EffectsResult,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(host: &'a Host, cx: &'a JobContext, pace: &'a Pace) -> Self {
-        Self { host, cx, pace, written: HashMap::new(), job_confirmed: cx.job.deleting, outcome: Outcome::default() }
+    pub fn new(host: &'a Host, cx: &'a JobContext, write_limiter: &'a RateLimiter) -> Self {
+        Self {
+            host,
+            cx,
+            write_limiter,
+            written: HashMap::new(),
+            job_confirmed: cx.job.deleting,
+            outcome: EffectsResult::default(),
+        }
     }
 
     /// An Event among `published` is not published again.
-    pub async fn run(mut self, effects: Vec<Effect>, published: &HashSet<(String, String)>) -> Outcome {
+    pub async fn run(mut self, effects: Vec<Effect>, published: &HashSet<(String, String)>) -> EffectsResult {
         let mut stopped_groups = HashSet::new();
         for Effect { group, operation } in effects {
             if stopped_groups.contains(&group) {
@@ -87,7 +94,7 @@ impl<'a> Executor<'a> {
                 Operation::Event { event_type, reason, message } => {
                     let event = (reason.clone(), message.clone());
                     if !published.contains(&event) && !self.outcome.events.contains(&event) {
-                        self.turn().await;
+                        self.acquire_write().await;
                         self.host.events.publish(&self.cx.job.reference(), *event_type, reason, message).await;
                     }
                     self.outcome.events.insert(event);
@@ -101,7 +108,7 @@ impl<'a> Executor<'a> {
                 Operation::Evict { target } => (Verb::Evict, target.clone()),
             };
             if let Err(error) = self.write(self.advance(target.clone()), operation).await {
-                self.note(verb, target, error);
+                self.record_error(verb, target, error);
                 if group.is_none() {
                     break;
                 }
@@ -115,7 +122,7 @@ impl<'a> Executor<'a> {
         if self.changes_nothing(&target, &operation) {
             return Ok(());
         }
-        self.turn().await;
+        self.acquire_write().await;
         let (writer, guards_job) =
             (&self.host.writer, target.uid == self.cx.job.uid && !target.resource_version.is_empty());
         let object = match operation {
@@ -175,7 +182,7 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    fn note(&mut self, verb: Verb, target: ObjectRef, error: ApiError) {
+    fn record_error(&mut self, verb: Verb, target: ObjectRef, error: ApiError) {
         match error {
             error if error.is_conflict() => self.outcome.conflict = true,
             ApiError::Answered { code, reason, message } if is_refusal(verb, code, &message) => {
@@ -189,8 +196,8 @@ impl<'a> Executor<'a> {
         }
     }
 
-    async fn turn(&self) {
-        self.pace.turn(self.cx.owner.plugin.config().limits.writes_per_second).await;
+    async fn acquire_write(&self) {
+        self.write_limiter.acquire(self.cx.owner.plugin.config().limits.writes_per_second).await;
     }
 }
 

@@ -4,7 +4,7 @@
 //! that its last pass read changes or its wake time comes, so a settled job costs nothing.
 
 mod effects;
-mod pace;
+mod rate_limit;
 mod waits;
 mod worker;
 
@@ -14,15 +14,15 @@ use std::sync::Arc;
 use phasegate_api::JobRef;
 use phasegate_cluster::{Change, Interest, Object, scope};
 use phasegate_contract::Kind;
+use phasegate_sandbox::Owner;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use self::pace::Pace;
+use self::rate_limit::RateLimiter;
 pub use self::worker::Stop;
 use self::worker::Worker;
 use crate::calls::Calls;
 use crate::host::Host;
-use crate::registry::Owner;
 use crate::rollouts::Rollouts;
 
 /// A job in the middle of a pass.
@@ -55,7 +55,7 @@ async fn serve(host: Arc<Host>, rollouts: Arc<Rollouts>, kind: Kind) {
     let jobs = host.cache.store(&scope(kind));
     // Until the first list, the store holds only what our own writes have put there.
     jobs.synced().await;
-    let (mut changes, pace) = (jobs.changes(), Arc::new(Pace::default()));
+    let (mut changes, write_limiter) = (jobs.changes(), Arc::new(RateLimiter::default()));
     let mut workers = HashMap::new();
     while let Some(Change { old, new }) = changes.recv().await {
         if let Some(gone) = old.filter(|old| new.as_ref().is_none_or(|new| new.uid != old.uid)) {
@@ -67,7 +67,7 @@ async fn serve(host: Arc<Host>, rollouts: Arc<Rollouts>, kind: Kind) {
             workers.entry(job.uid.clone()).or_insert_with(|| {
                 let job = JobRef::from(job.reference());
                 let span = tracing::info_span!("job", %job);
-                let worker = Worker::new(host.clone(), rollouts.clone(), jobs.clone(), pace.clone(), job);
+                let worker = Worker::new(host.clone(), rollouts.clone(), jobs.clone(), write_limiter.clone(), job);
                 AbortOnDropHandle::new(host.spawn(worker.run().instrument(span)))
             });
         }

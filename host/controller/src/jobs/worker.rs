@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::JobContext;
 use super::effects::{Executor, check_other_kinds};
-use super::pace::Pace;
+use super::rate_limit::RateLimiter;
 use super::waits::{self, wait};
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
@@ -22,11 +22,11 @@ use crate::inputs;
 use crate::metrics::Counted;
 use crate::rollouts::Rollouts;
 
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(10);
-/// A plugin that fails is called again at once when anything changes; this is for when nothing does.
-const MAX_FAULT_DELAY: Duration = Duration::from_secs(300);
+const MAX_RETRY_BACKOFF: Duration = Duration::from_secs(10);
+/// The longest wait before a failing plugin is called again. A change to what it read ends the wait at once.
+const MAX_FAULT_BACKOFF: Duration = Duration::from_secs(300);
 /// A lagging cache or a failing request is shown as a wait only once it has lasted this long.
-const PATIENCE: Duration = Duration::from_secs(5);
+const SHOW_DELAY_AFTER: Duration = Duration::from_secs(5);
 /// A plugin that asks for a time already past is called no more often than this.
 const MIN_SLEEP: Duration = Duration::from_millis(20);
 const MAX_SLEEP: Duration = Duration::from_secs(365 * 86_400);
@@ -35,20 +35,23 @@ pub struct Worker {
     host: Arc<Host>,
     rollouts: Arc<Rollouts>,
     jobs: Arc<Store>,
-    pace: Arc<Pace>,
+    write_limiter: Arc<RateLimiter>,
     job: JobRef,
+    /// Effects that the API server refused, for the plugin's next call.
     refused: Vec<Refusal>,
+    /// Targets of writes that got no answer. They are read again before the plugin decides again.
     in_doubt: Vec<ObjectRef>,
-    events: HashSet<(String, String)>,
-    retries: Backoff,
-    faults: Backoff,
+    /// Reason and message of the last decision's Events, which the next decision does not repeat.
+    published_events: HashSet<(String, String)>,
+    retry_backoff: Backoff,
+    fault_backoff: Backoff,
     delayed_since: Option<Instant>,
     counted: Option<Counted>,
 }
 
-/// How a pass that was not cut short leaves the job.
+/// What a job waits for after a complete pass, and when it is due again even if nothing changes.
 #[derive(Default)]
-struct Rest {
+struct PassResult {
     waits: Vec<JobWait>,
     wake_at: Option<Instant>,
 }
@@ -79,18 +82,24 @@ impl From<CallError> for Stop {
 }
 
 impl Worker {
-    pub fn new(host: Arc<Host>, rollouts: Arc<Rollouts>, jobs: Arc<Store>, pace: Arc<Pace>, job: JobRef) -> Self {
+    pub fn new(
+        host: Arc<Host>,
+        rollouts: Arc<Rollouts>,
+        jobs: Arc<Store>,
+        write_limiter: Arc<RateLimiter>,
+        job: JobRef,
+    ) -> Self {
         Self {
             host,
             rollouts,
             jobs,
-            pace,
+            write_limiter,
             job,
             refused: Vec::new(),
             in_doubt: Vec::new(),
-            events: HashSet::new(),
-            retries: Backoff::up_to(MAX_RETRY_DELAY),
-            faults: Backoff::up_to(MAX_FAULT_DELAY),
+            published_events: HashSet::new(),
+            retry_backoff: Backoff::up_to(MAX_RETRY_BACKOFF),
+            fault_backoff: Backoff::up_to(MAX_FAULT_BACKOFF),
             delayed_since: None,
             counted: None,
         }
@@ -104,7 +113,7 @@ impl Worker {
                 Err(error) if error.is_conflict() => Some(Instant::now()),
                 Err(error) => {
                     tracing::debug!(%error, "trying again");
-                    Some(Instant::now() + self.retries.next_delay())
+                    Some(Instant::now() + self.retry_backoff.next_delay())
                 }
             };
             drop(queued);
@@ -138,37 +147,40 @@ impl Worker {
         let result =
             if live.deleting { self.finalize(&cx, &live).await } else { self.handle(&cx, &live, &stack).await };
         let delayed_since = self.delayed_since.take();
-        let rest = match result {
-            Ok(rest) => {
-                self.faults.reset();
-                rest
+        let result = match result {
+            Ok(result) => {
+                self.fault_backoff.reset();
+                result
             }
-            Err(Stop::Conflict) => return Ok(Some(Instant::now() + self.retries.next_delay())),
+            Err(Stop::Conflict) => return Ok(Some(Instant::now() + self.retry_backoff.next_delay())),
             Err(Stop::Delay(cause)) => {
-                let wake_at = Some(Instant::now() + self.retries.next_delay());
-                if self.delayed_since.insert(delayed_since.unwrap_or_else(Instant::now)).elapsed() < PATIENCE {
+                let wake_at = Some(Instant::now() + self.retry_backoff.next_delay());
+                if self.delayed_since.insert(delayed_since.unwrap_or_else(Instant::now)).elapsed() < SHOW_DELAY_AFTER {
                     return Ok(wake_at);
                 }
-                Rest { waits: vec![wait("", cause)], wake_at }
+                PassResult { waits: vec![wait("", cause)], wake_at }
             }
             // The decision rested on something that has changed, which may be why it failed.
             Err(Stop::Fault(_)) if interest.is_stale() => return Ok(None),
             Err(Stop::Fault(cause)) => {
                 let plugin = cx.owner.plugin.name();
                 cx.calls.notify(Notice::PluginFailed(cause.clone()));
-                Rest { waits: vec![wait(plugin, cause)], wake_at: Some(Instant::now() + self.faults.next_delay()) }
+                PassResult {
+                    waits: vec![wait(plugin, cause)],
+                    wake_at: Some(Instant::now() + self.fault_backoff.next_delay()),
+                }
             }
         };
-        self.show_waits(&cx, &rest.waits).await?;
-        Ok(rest.wake_at)
+        self.show_waits(&cx, &result.waits).await?;
+        Ok(result.wake_at)
     }
 
-    async fn handle(&mut self, cx: &JobContext, live: &LiveJob, stack: &Stack) -> Result<Rest, Stop> {
+    async fn handle(&mut self, cx: &JobContext, live: &LiveJob, stack: &Stack) -> Result<PassResult, Stop> {
         let plugin = &cx.owner.plugin;
         if cx.owner.removed {
             let reason = format!("plugin {:?} was removed; install it again, or delete the job", plugin.name());
             let unfinished = !cx.owner.kind.is_final(&cx.phase);
-            return Ok(Rest { waits: Vec::from_iter(unfinished.then(|| wait("", reason))), wake_at: None });
+            return Ok(PassResult { waits: Vec::from_iter(unfinished.then(|| wait("", reason))), wake_at: None });
         }
         if let Some(finalizer) = cx.owner.finalizer().filter(|finalizer| !cx.job.has_finalizer(finalizer)) {
             self.host.writer.set_finalizer(&cx.job, finalizer, true).await?;
@@ -185,10 +197,10 @@ impl Worker {
         self.execute(cx, cx.calls.finish(plugin, call)?).await
     }
 
-    async fn finalize(&mut self, cx: &JobContext, live: &LiveJob) -> Result<Rest, Stop> {
+    async fn finalize(&mut self, cx: &JobContext, live: &LiveJob) -> Result<PassResult, Stop> {
         let plugin = &cx.owner.plugin;
         let Some(finalizer) = live.pending_finalizer() else {
-            return Ok(Rest::default());
+            return Ok(PassResult::default());
         };
         if plugin.world() == World::NodeJob {
             self.rollouts.interrupt(&self.job).await?;
@@ -196,53 +208,55 @@ impl Worker {
         let call = plugin.finalize(&cx.calls.env, cx.job.json(), &self.refused).await;
         match cx.calls.finish(plugin, call)? {
             Some(decision) => self.execute(cx, decision).await,
-            None => Ok(self.host.writer.set_finalizer(&cx.job, finalizer, false).await.map(|_| Rest::default())?),
+            None => {
+                Ok(self.host.writer.set_finalizer(&cx.job, finalizer, false).await.map(|_| PassResult::default())?)
+            }
         }
     }
 
     /// Guards hold a node job's dispatch, and any other job's start.
-    async fn hold_start(&mut self, cx: &JobContext, stack: &Stack) -> Result<Option<Rest>, Stop> {
-        let mut rest = Rest::default();
+    async fn hold_start(&mut self, cx: &JobContext, stack: &Stack) -> Result<Option<PassResult>, Stop> {
+        let mut result = PassResult::default();
         for guard in &stack.guards {
             let (reason, wake_at) = match stack.gate(&cx.calls, &guard.name, cx.job.json()).await.passage {
                 Ok(Passage::Open) => continue,
                 Ok(Passage::Closed(Hold { reason, until })) => (reason, until.map(wake_time)),
                 Err(failure) if failure.error.is_transient() => return Err(failure.error.into()),
-                Err(failure) => (failure.to_string(), Some(Instant::now() + MAX_RETRY_DELAY)),
+                Err(failure) => (failure.to_string(), Some(Instant::now() + MAX_RETRY_BACKOFF)),
             };
-            rest.waits.push(wait(&guard.name, reason));
-            rest.wake_at = earliest(rest.wake_at, wake_at);
+            result.waits.push(wait(&guard.name, reason));
+            result.wake_at = earliest(result.wake_at, wake_at);
         }
-        Ok(Some(rest).filter(|rest| !rest.waits.is_empty()))
+        Ok(Some(result).filter(|result| !result.waits.is_empty()))
     }
 
-    async fn execute(&mut self, cx: &JobContext, mut decision: Decision) -> Result<Rest, Stop> {
+    async fn execute(&mut self, cx: &JobContext, mut decision: Decision) -> Result<PassResult, Stop> {
         check_other_kinds(&self.host, cx, &mut decision.effects).map_err(Stop::Fault)?;
-        let outcome = Executor::new(&self.host, cx, &self.pace).run(decision.effects, &self.events).await;
+        let outcome =
+            Executor::new(&self.host, cx, &self.write_limiter).run(decision.effects, &self.published_events).await;
         self.in_doubt = outcome.in_doubt;
         if outcome.conflict || outcome.error.is_some() {
-            // The plugin has not had its whole say about the earlier refusals, so it gets them again.
+            // The decision was only partly carried out, so the plugin gets the earlier refusals again.
             self.refused.retain(|earlier| !outcome.refused.iter().any(|later| same_effect(earlier, later)));
             self.refused.extend(outcome.refused);
-            self.events.extend(outcome.events);
+            self.published_events.extend(outcome.events);
             return Err(outcome.error.map_or(Stop::Conflict, Stop::from));
         }
         let plugin = cx.owner.plugin.name();
-        let said =
-            decision.waits.into_iter().map(|said| JobWait { subject: said.subject, ..wait(plugin, said.reason) });
-        let mut rest = Rest { waits: said.collect(), wake_at: decision.wake_at.map(wake_time) };
+        let waits = decision.waits.into_iter().map(|own| JobWait { subject: own.subject, ..wait(plugin, own.reason) });
+        let mut result = PassResult { waits: waits.collect(), wake_at: decision.wake_at.map(wake_time) };
         let is_repeated = |refusal: &&Refusal| self.refused.iter().any(|earlier| same_effect(earlier, refusal));
         for Refusal { verb, target, message, .. } in outcome.refused.iter().filter(is_repeated) {
             let reason = format!("the API server refuses to {verb} {target}: {message}");
-            rest.waits.push(JobWait { subject: target.name.clone(), ..wait("", reason) });
+            result.waits.push(JobWait { subject: target.name.clone(), ..wait("", reason) });
         }
         if outcome.refused.is_empty() && self.refused.is_empty() {
-            self.retries.reset();
+            self.retry_backoff.reset();
         } else if !outcome.refused.is_empty() {
-            rest.wake_at = earliest(rest.wake_at, Some(Instant::now() + self.retries.next_delay()));
+            result.wake_at = earliest(result.wake_at, Some(Instant::now() + self.retry_backoff.next_delay()));
         }
-        (self.refused, self.events) = (outcome.refused, outcome.events);
-        Ok(rest)
+        (self.refused, self.published_events) = (outcome.refused, outcome.events);
+        Ok(result)
     }
 
     async fn show_waits(&self, cx: &JobContext, waits: &[JobWait]) -> Result<(), ApiError> {
@@ -252,7 +266,7 @@ impl Worker {
         }
         let Some(job) = self.host.cache.find(&cx.job.reference()) else { return Ok(()) };
         let Some(patch) = waits::patch(&waits::shown(&job), waits) else { return Ok(()) };
-        self.pace.turn(cx.owner.plugin.config().limits.writes_per_second).await;
+        self.write_limiter.acquire(cx.owner.plugin.config().limits.writes_per_second).await;
         self.host.writer.patch(&job.reference(), patch).await.map(drop)
     }
 }

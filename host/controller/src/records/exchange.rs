@@ -11,7 +11,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{Api, DeleteParams, ObjectMeta, PostParams};
 use kube::{Client, ResourceExt};
-use phasegate_cluster::{Filter, Interest, Object, kind_of};
+use phasegate_cluster::{Cache, Filter, Interest, Object, Writer, kind_of};
 use phasegate_contract::JobKind;
 use phasegate_sandbox::case::Case;
 use phasegate_sandbox::{RECORD_REQUEST, Record, Scope};
@@ -20,21 +20,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::LogEntry;
 use super::seal::{OneTimeKey, seal};
-use crate::host::Host;
+use super::{LogEntry, Records};
+use crate::registry::Registry;
 
 const QUESTION: &str = "question";
 const PUBLIC_KEY: &str = "key";
 const ANSWER: &str = "answer";
-/// Compressed. A ConfigMap holds 1 MiB.
+/// The size of a compressed answer, which must fit in a ConfigMap's 1 MiB.
 const MAX_ANSWER_BYTES: usize = 900 << 10;
 /// Longer than a standby takes to replace a crashed leader.
-const PATIENCE: Duration = Duration::from_secs(30);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 /// The host deletes a request whose caller has not.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
-const POLL: Duration = Duration::from_millis(100);
-const RETRY: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const RETRY_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -49,8 +49,8 @@ pub enum AskError {
     Forbidden { namespace: String, message: String },
     #[error("{0}")]
     Api(String),
-    #[error("no host in namespace {0} answered within {PATIENCE:?}; is one running?")]
-    Silent(String),
+    #[error("no host in namespace {0} answered within {ANSWER_TIMEOUT:?}; is one running?")]
+    NoAnswer(String),
     #[error("the host cannot answer: {0}")]
     Refused(String),
     #[error("the host's answer cannot be read; use the same version of phasegate as it does")]
@@ -93,23 +93,32 @@ async fn ask<T: DeserializeOwned>(client: Client, namespace: &str, question: &Qu
     let name = api.create(&PostParams::default(), &request).await.map_err(failed)?.name_any();
     let answered = async {
         loop {
-            sleep(POLL).await;
+            sleep(POLL_INTERVAL).await;
             if let Some(answer) = api.get(&name).await?.binary_data.and_then(|mut entries| entries.remove(ANSWER)) {
                 return Ok(answer.0);
             }
         }
     };
-    let sealed = timeout(PATIENCE, answered).await;
+    let sealed = timeout(ANSWER_TIMEOUT, answered).await;
     // If this fails, the host deletes it.
     let _ = api.delete(&name, &DeleteParams::default()).await;
-    let sealed = sealed.map_err(|_| AskError::Silent(namespace.into()))?.map_err(failed)?;
+    let sealed = sealed.map_err(|_| AskError::NoAnswer(namespace.into()))?.map_err(failed)?;
     let json = key.open(&sealed).ok().and_then(|compressed| zstd::decode_all(&compressed[..]).ok());
     let answer: Option<Result<T, String>> = json.and_then(|json| serde_json::from_slice(&json).ok());
     answer.ok_or(AskError::Unreadable)?.map_err(AskError::Refused)
 }
 
+/// The parts of the leading host that answer requests for records.
+pub(crate) struct Server {
+    pub namespace: String,
+    pub cache: Arc<Cache>,
+    pub writer: Writer,
+    pub registry: Arc<Registry>,
+    pub records: Arc<Records>,
+}
+
 /// Answers requests for as long as this host leads.
-pub async fn serve(host: Arc<Host>) {
+pub(crate) async fn serve(host: Arc<Server>) {
     let (kind, namespace) = (kind_of::<ConfigMap>(), Some(host.namespace.clone()));
     let requests = host.cache.store(&Scope { kind, namespace, label_selector: RECORD_REQUEST.into(), name: None });
     let mut first_seen = HashMap::<String, Instant>::new();
@@ -119,15 +128,15 @@ pub async fn serve(host: Arc<Host>) {
         first_seen.retain(|uid, _| open.iter().any(|request| request.uid == *uid));
         for request in open.iter().filter(|request| !request.deleting) {
             let age = first_seen.entry(request.uid.clone()).or_insert_with(Instant::now).elapsed();
-            if let Err(error) = attend(&host, request, age).await {
+            if let Err(error) = handle_request(&host, request, age).await {
                 tracing::debug!(request = request.name, %error, "cannot answer a request for records");
             }
         }
-        let _ = timeout(if open.is_empty() { Duration::MAX } else { RETRY }, interest.changed()).await;
+        let _ = timeout(if open.is_empty() { Duration::MAX } else { RETRY_INTERVAL }, interest.changed()).await;
     }
 }
 
-async fn attend(host: &Arc<Host>, request: &Object, age: Duration) -> anyhow::Result<()> {
+async fn handle_request(host: &Arc<Server>, request: &Object, age: Duration) -> anyhow::Result<()> {
     let ConfigMap { data, binary_data, .. } = serde_json::from_str(&request.json())?;
     let (data, mut binary_data) = (data.unwrap_or_default(), binary_data.unwrap_or_default());
     // A ConfigMap that only happens to have the label is not ours to delete.
@@ -143,7 +152,7 @@ async fn attend(host: &Arc<Host>, request: &Object, age: Duration) -> anyhow::Re
     Ok(())
 }
 
-fn answer(host: &Host, question: serde_json::Result<Question>) -> Result<serde_json::Value, String> {
+fn answer(host: &Server, question: serde_json::Result<Question>) -> Result<serde_json::Value, String> {
     match question.map_err(|error| format!("it does not know the question ({error}); is it an older version?"))? {
         Question::Logs { plugin } => Ok(json!(host.records.logs(&plugin))),
         Question::Cases { plugin, job_uid } => {
@@ -154,7 +163,7 @@ fn answer(host: &Host, question: serde_json::Result<Question>) -> Result<serde_j
     }
 }
 
-/// The newest that fit, oldest first. A call that only repeats a later one is left out.
+/// The newest cases that fit in an answer, oldest first. A call that only repeats a later one is left out.
 fn cases_that_fit(newest_first: &[Arc<Record>], kinds: &[Arc<JobKind>]) -> Vec<Case> {
     let (mut cases, mut room) = (Vec::<Case>::new(), MAX_ANSWER_BYTES);
     for case in newest_first.iter().map(|record| record.to_case(kinds)) {

@@ -17,11 +17,12 @@ use phasegate_api::JobRef;
 use phasegate_sandbox::{Level, Plugin, Record};
 use serde::{Deserialize, Serialize};
 
-pub use self::exchange::{AskError, ask_for_cases, ask_for_logs, serve};
+pub use self::exchange::{AskError, ask_for_cases, ask_for_logs};
+pub(crate) use self::exchange::{Server, serve};
 use self::recent::Recent;
 
 const LOG_BYTES_PER_PLUGIN: usize = 256 << 10;
-/// The logs of plugins that are long gone make room beyond this.
+/// Beyond this many plugins, the log that has been quiet longest is dropped.
 const MAX_LOGGED_PLUGINS: usize = 64;
 
 #[derive(Default)]
@@ -49,10 +50,10 @@ struct Log {
 
 impl Records {
     pub fn keep(&self, plugin: &Plugin, job: &JobRef, record: Record) {
-        let said = record.logs().iter().filter(|line| line.level != Level::Fatal);
-        let said = said.map(|line| (line.level, line.message.clone()));
+        let lines = record.logs().iter().filter(|line| line.level != Level::Fatal);
+        let lines = lines.map(|line| (line.level, line.message.clone()));
         // A fatal line is part of the error.
-        for (level, message) in said.chain(record.error().map(|error| (Level::Error, error.to_string()))) {
+        for (level, message) in lines.chain(record.error().map(|error| (Level::Error, error.to_string()))) {
             let entry =
                 LogEntry { time: record.time(), level, job: job.clone(), call: record.export().into(), message };
             self.append(plugin.name(), entry);

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-/// For each job, plugin and function, so that one function that is called often pushes out no other.
+/// Calls kept for each job, plugin and function, so that one function that is called often pushes out no other.
 const CALLS_PER_FUNCTION: usize = 8;
 const TOTAL_BYTES: usize = 16 << 20;
 const BYTES_PER_CALL: usize = TOTAL_BYTES / 4;
 
 pub struct Recent<T> {
-    /// By a number that counts up.
+    /// By sequence number, so the oldest comes first.
     calls: BTreeMap<u64, Call<T>>,
     by_job: HashMap<String, Vec<u64>>,
     bytes: usize,

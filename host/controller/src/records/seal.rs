@@ -40,7 +40,7 @@ pub fn seal(recipient: &[u8], mut message: Vec<u8>) -> Result<Vec<u8>, Unspecifi
     Ok([public, message].concat())
 }
 
-/// No key encrypts twice.
+/// A fixed nonce is safe, because no key encrypts twice.
 fn only_nonce() -> Nonce {
     Nonce::assume_unique_for_key([0; 12])
 }

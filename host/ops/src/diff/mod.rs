@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use phasegate_api::{JobRef, PluginConfig, PluginState};
 use phasegate_contract::{JobKind, Manifest, Policy};
+use phasegate_controller::LoadFailure;
 use phasegate_controller::Observer;
-use phasegate_controller::registry::LoadFailure;
 use phasegate_install::local::{self, LocalPlugin};
 use phasegate_sandbox::{Component, LoadError, Plugin, Sandbox, added_grants, missing_grants};
 

@@ -22,18 +22,19 @@ impl Record {
 
     /// A case that repeats this call and expects its answer, without Secrets or sensitive fields.
     pub fn to_case(&self, kinds: &[Arc<JobKind>]) -> Case {
-        let mut censor = Censor { secrets: self.secrets.clone(), kinds: kinds.iter().chain([&self.kind]).collect() };
-        let job = censor.object(&self.kind.kind(), &self.job);
+        let mut redactor =
+            Redactor { secrets: self.secrets.clone(), kinds: kinds.iter().chain([&self.kind]).collect() };
+        let job = redactor.object(&self.kind.kind(), &self.job);
         let mut seen: Vec<_> =
             self.seen.objects.iter().flat_map(|(kind, all)| all.iter().map(move |one| (kind, one))).collect();
         seen.sort();
-        let objects = seen.into_iter().map(|(kind, (_, json))| censor.object(kind, json)).collect();
-        let nodes: Vec<_> = self.nodes().iter().map(|json| censor.object(&Kind::new("v1", "Node"), json)).collect();
+        let objects = seen.into_iter().map(|(kind, (_, json))| redactor.object(kind, json)).collect();
+        let nodes: Vec<_> = self.nodes().iter().map(|json| redactor.object(&Kind::new("v1", "Node"), json)).collect();
 
         let mut expect = self.answer_as_expected();
         expect.remove("status");
         for effect in expect.get_mut("effects").and_then(Value::as_array_mut).into_iter().flatten() {
-            censor.effect(effect);
+            redactor.effect(effect);
         }
         let mut case = Case {
             name: format!("{} at {}", self.export, self.now),
@@ -42,21 +43,21 @@ impl Record {
             settings: Some(parse(&self.settings)),
             grants: Some(self.rights.granted.clone()),
             host_namespace: Some(self.host_namespace.to_string()).filter(|name| name != names::DEFAULT_NAMESPACE),
-            progress: self.seen.progress.iter().flatten().next().and_then(|json| censor.scrubbed(parse(json))),
+            progress: self.seen.progress.iter().flatten().next().and_then(|json| redactor.scrubbed(parse(json))),
             exact: true,
-            expect: censor.scrubbed(expect.into()).unwrap_or_default(),
+            expect: redactor.scrubbed(expect.into()).unwrap_or_default(),
             job,
             objects,
             nodes,
             ..Case::default()
         };
         for object in case.objects.iter_mut().chain([&mut case.job]) {
-            censor.scrub_body(object);
+            redactor.scrub_body(object);
         }
         match &self.arguments {
             Arguments::None | Arguments::Nodes(_) => {}
             Arguments::Refused(refused) => {
-                case.refused = refused.iter().filter_map(|json| censor.scrubbed(parse(json))).collect();
+                case.refused = refused.iter().filter_map(|json| redactor.scrubbed(parse(json))).collect();
             }
             Arguments::Targets { stage, targets } => {
                 case.stage = Some(stage.clone());
@@ -124,12 +125,12 @@ impl Case {
 }
 
 /// Removes sensitive values where they are declared, and then wherever they were copied to.
-struct Censor<'a> {
+struct Redactor<'a> {
     secrets: Secrets,
     kinds: Vec<&'a Arc<JobKind>>,
 }
 
-impl Censor<'_> {
+impl Redactor<'_> {
     fn object(&mut self, kind: &Kind, json: &str) -> Map<String, Value> {
         let mut object: Value = parse(json);
         self.redact(kind, &mut object);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::phases::Phases;
 use super::{Checker, is_dns_label, is_path_segment, malformed, parse, pods, protected};
 use crate::CallError;
-use crate::rights::{Opening, is_secret};
+use crate::rights::{ScopedGrant, is_secret};
 
 /// The API server's limits for an Event.
 const MAX_EVENT_REASON_BYTES: usize = 128;
@@ -86,11 +86,11 @@ impl Checker<'_> {
         if target.name.is_empty() {
             target.name = created["metadata"]["generateName"].as_str().unwrap_or_default().into();
         }
-        let openings = openings(self, Verb::Create, &target)?;
+        let grants = grants_for(self, Verb::Create, &target)?;
         let labels = labels_of(created);
         check_config_map(Verb::Create, &target, &labels)?;
-        if !openings.iter().any(|opening| opening.selector.matches(&labels)) {
-            return Err(outside_selector(Verb::Create, &target, &openings));
+        if !grants.iter().any(|grant| grant.selector.matches(&labels)) {
+            return Err(outside_selector(Verb::Create, &target, &grants));
         }
         // Kubernetes would fill such a Secret with the token of any account that it names.
         if is_secret(&target.kind()) && created["type"] == "kubernetes.io/service-account-token" {
@@ -107,24 +107,24 @@ impl Checker<'_> {
         patch: Option<&Value>,
         job: &ObjectRef,
     ) -> Result<(), CallError> {
-        let openings = openings(self, verb, target)?;
+        let grants = grants_for(self, verb, target)?;
         if target.uid.is_empty() {
             return Err(invalid(format!("to {verb} {target}, it must give the uid that it read")));
         }
         if target.uid == job.uid {
             return Err(invalid(format!("{target} has the uid of {job}; name the job exactly as it was given")));
         }
-        let is_unconditional = openings.iter().any(|opening| opening.scope.label_selector.is_empty());
+        let is_unconditional = grants.iter().any(|grant| grant.scope.label_selector.is_empty());
         if is_unconditional && !protected::is_config_map(&target.kind()) {
             return Ok(());
         }
-        let found = self.session.reader()?.target(target, &openings)?;
+        let found = self.session.reader()?.target(target, &grants)?;
         let current = found.and_then(|json| serde_json::from_str::<Head>(&json).ok());
         let before = match current.filter(|head| head.metadata.uid == target.uid) {
             Some(head) => head.metadata.labels.unwrap_or_default(),
             // It is gone, so the API server will refuse the uid.
             None if is_unconditional => Labels::new(),
-            None => return Err(outside_selector(verb, target, &openings)),
+            None => return Err(outside_selector(verb, target, &grants)),
         };
         let mut patched = serde_json::json!({"metadata": {"labels": before}});
         if let Some(labels) = patch.and_then(|patch| patch["metadata"].get("labels")) {
@@ -132,9 +132,9 @@ impl Checker<'_> {
         }
         let after = labels_of(&patched);
         check_config_map(verb, target, &before).and(check_config_map(verb, target, &after))?;
-        match openings.iter().any(|opening| opening.selector.matches(&before) && opening.selector.matches(&after)) {
+        match grants.iter().any(|grant| grant.selector.matches(&before) && grant.selector.matches(&after)) {
             true => Ok(()),
-            false => Err(outside_selector(verb, target, &openings)),
+            false => Err(outside_selector(verb, target, &grants)),
         }
     }
 }
@@ -152,7 +152,7 @@ struct Metadata {
 }
 
 /// The grants that reach `target`, their selectors aside. There is at least one.
-fn openings<'a>(checker: &Checker<'a>, verb: Verb, target: &ObjectRef) -> Result<Vec<&'a Opening>, CallError> {
+fn grants_for<'a>(checker: &Checker<'a>, verb: Verb, target: &ObjectRef) -> Result<Vec<&'a ScopedGrant>, CallError> {
     let (kind, namespace) = (target.kind(), target.namespace.as_deref());
     if !is_path_segment(&target.name) || !namespace.is_none_or(is_dns_label) {
         return Err(invalid(format!("{:?} is not a valid name to {verb}", target.to_string())));
@@ -160,14 +160,14 @@ fn openings<'a>(checker: &Checker<'a>, verb: Verb, target: &ObjectRef) -> Result
     if protected::is_own_kind(&kind) || (protected::is_lease(&kind) && namespace == Some(checker.host_namespace)) {
         return Err(forbidden(verb, target, "it is the host's own"));
     }
-    let openings = checker.rights.within(verb, &kind, namespace);
-    if openings.is_empty() {
+    let grants = checker.rights.within(verb, &kind, namespace);
+    if grants.is_empty() {
         return Err(CallError::denied(format_args!("{verb} {target} ({})", target.api_version)));
     }
     if is_secret(&kind) && !checker.rights.allows_secret(namespace.unwrap_or("*"), &target.name) {
         return Err(CallError::denied(format_args!("{verb} {target} (secrets)")));
     }
-    Ok(openings)
+    Ok(grants)
 }
 
 fn check_patch(target: &ObjectRef, patch: &Value) -> Result<(), CallError> {
@@ -207,8 +207,8 @@ fn forbidden(verb: Verb, target: &ObjectRef, why: &str) -> CallError {
     CallError::Denied(format!("the plugin asks to {verb} {target}, which no grant allows: {why}"))
 }
 
-fn outside_selector(verb: Verb, target: &ObjectRef, openings: &[&Opening]) -> CallError {
-    let selectors: Vec<_> = openings.iter().map(|opening| opening.scope.label_selector.as_str()).collect();
+fn outside_selector(verb: Verb, target: &ObjectRef, grants: &[&ScopedGrant]) -> CallError {
+    let selectors: Vec<_> = grants.iter().map(|grant| grant.scope.label_selector.as_str()).collect();
     CallError::Denied(format!(
         "the plugin asks to {verb} {target}, which its grants allow only for objects that are and stay labelled {}",
         selectors.join(" or ")

@@ -51,9 +51,9 @@ impl<'a> Phases<'a> {
     fn change(&mut self, change: Change<'a>) -> Result<(), CallError> {
         let has_run =
             |earlier: &Change| !earlier.may_be_ignored && (earlier.group.is_none() || earlier.group == change.group);
-        let last_sure = self.changes.iter().rposition(has_run);
-        let since = self.changes[last_sure.unwrap_or(0)..].iter().map(|earlier| earlier.phase);
-        let mut possible = since.chain(last_sure.is_none().then_some(self.first));
+        let last_certain = self.changes.iter().rposition(has_run);
+        let since = self.changes[last_certain.unwrap_or(0)..].iter().map(|earlier| earlier.phase);
+        let mut possible = since.chain(last_certain.is_none().then_some(self.first));
         if let Some(from) = possible.find(|from| !self.kind.allows(from, change.phase)) {
             return Err(CallError::Transition { from: from.into(), to: change.phase.into() });
         }

@@ -17,14 +17,14 @@ use tokio::process::Command;
 use crate::LoadError;
 use crate::engine::Layout;
 
-const ORDER_VARIABLE: &str = "PHASEGATE_COMPILE";
+const REQUEST_VARIABLE: &str = "PHASEGATE_COMPILE";
 /// The exit code for a component that is not valid.
 const INVALID: u8 = 3;
 const NICENESS: i32 = 5;
 const MAX_THREADS: usize = 8;
 
 #[derive(Serialize, Deserialize)]
-struct Order {
+struct CompileRequest {
     layout: String,
     input_bytes: usize,
     memory_bytes: u64,
@@ -32,11 +32,12 @@ struct Order {
 
 pub async fn compile(compiler: &Path, layout: Layout, wasm: &[u8], limits: &Limits) -> Result<Vec<u8>, LoadError> {
     let cannot_run = |error| LoadError::Host(format!("cannot run the compiler {}: {error}", compiler.display()));
-    let order = Order { layout: layout.name().into(), input_bytes: wasm.len(), memory_bytes: limits.compile_memory.0 };
+    let request =
+        CompileRequest { layout: layout.name().into(), input_bytes: wasm.len(), memory_bytes: limits.compile_memory.0 };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     let mut child = Command::new(compiler)
         .arg("compile")
-        .env(ORDER_VARIABLE, serde_json::json!(order).to_string())
+        .env(REQUEST_VARIABLE, serde_json::json!(request).to_string())
         .env("RAYON_NUM_THREADS", threads.to_string())
         .env("RUST_BACKTRACE", "0")
         .stdin(Stdio::piped())
@@ -55,10 +56,10 @@ pub async fn compile(compiler: &Path, layout: Layout, wasm: &[u8], limits: &Limi
         )));
     };
     let output = output.map_err(cannot_run)?;
-    let said = truncate(String::from_utf8_lossy(&output.stderr).trim(), 1024);
+    let stderr = truncate(String::from_utf8_lossy(&output.stderr).trim(), 1024);
     let is_out_of_memory = ["memory allocation of", "out of memory", "Cannot allocate memory", "ThreadPoolBuildError"]
         .iter()
-        .any(|sign| said.contains(sign));
+        .any(|sign| stderr.contains(sign));
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         _ if is_out_of_memory => Err(LoadError::Compile(format!(
@@ -66,10 +67,10 @@ pub async fn compile(compiler: &Path, layout: Layout, wasm: &[u8], limits: &Limi
             limits.compile_memory
         ))),
         Some(code) if code == i32::from(INVALID) => {
-            Err(LoadError::Corrupt(format!("the component is not valid WebAssembly: {said}; build or copy it again")))
+            Err(LoadError::Corrupt(format!("the component is not valid WebAssembly: {stderr}; build or copy it again")))
         }
         _ => Err(LoadError::Compile(format!(
-            "the compiler ended ({}), perhaps for want of memory (limits.compileMemory is {}): {said}",
+            "the compiler ended ({}), perhaps for want of memory (limits.compileMemory is {}): {stderr}",
             output.status, limits.compile_memory
         ))),
     }
@@ -88,20 +89,21 @@ pub fn compiler_main() -> ExitCode {
 
 /// The inner error is the component's fault.
 fn serve() -> wasmtime::Result<wasmtime::Result<()>> {
-    let order = std::env::var(ORDER_VARIABLE).ok().and_then(|order| serde_json::from_str::<Order>(&order).ok());
-    let Some((layout, order)) = order.and_then(|order| Some((Layout::named(&order.layout)?, order))) else {
+    let request =
+        std::env::var(REQUEST_VARIABLE).ok().and_then(|request| serde_json::from_str::<CompileRequest>(&request).ok());
+    let Some((layout, request)) = request.and_then(|request| Some((Layout::named(&request.layout)?, request))) else {
         wasmtime::bail!("the host runs this command itself; `phasegate plugin build` builds a plugin");
     };
     // At the lowest priority already, this fails and nothing is lost.
     let _ = process::nice(NICENESS);
-    let mut wasm = vec![0; order.input_bytes];
+    let mut wasm = vec![0; request.input_bytes];
     std::io::stdin().read_exact(&mut wasm)?;
     std::thread::Builder::new().spawn(|| {
         let _ = std::io::stdin().read(&mut [0]);
         std::process::exit(1)
     })?;
     lower(Resource::Core, 0)?;
-    lower(Resource::Data, order.memory_bytes)?;
+    lower(Resource::Data, request.memory_bytes)?;
     match wasmtime::Engine::new(&layout.config())?.precompile_component(&wasm) {
         Ok(code) => {
             let mut output = std::io::stdout();

@@ -55,7 +55,7 @@ impl Sandbox {
         }
         let code = match self.cached(wasm).await? {
             Some(code) => code,
-            None => self.compile_anew(wasm, limits).await?,
+            None => self.compile_in_child(wasm, limits).await?,
         };
         let component = Arc::new(Component::link(self.runtime.clone(), &code, wasm)?);
         *slot = Arc::downgrade(&component);
@@ -71,14 +71,18 @@ impl Sandbox {
     async fn cached(&self, wasm: &Wasm) -> Result<Option<wasmtime::component::Component>, LoadError> {
         let Some(cache) = self.cache.clone() else { return Ok(None) };
         let (runtime, digest) = (self.runtime.clone(), wasm.digest().to_owned());
-        off_thread(move || adopt(&runtime, &cache.read(&digest)?).ok()).await
+        off_thread(move || load_machine_code(&runtime, &cache.read(&digest)?).ok()).await
     }
 
-    async fn compile_anew(&self, wasm: &Wasm, limits: &Limits) -> Result<wasmtime::component::Component, LoadError> {
+    async fn compile_in_child(
+        &self,
+        wasm: &Wasm,
+        limits: &Limits,
+    ) -> Result<wasmtime::component::Component, LoadError> {
         let code = child::compile(&self.compiler, self.runtime.layout, wasm.bytes(), limits).await?;
         let (runtime, cache, digest) = (self.runtime.clone(), self.cache.clone(), wasm.digest().to_owned());
         off_thread(move || {
-            let component = adopt(&runtime, &code)
+            let component = load_machine_code(&runtime, &code)
                 .map_err(|error| LoadError::Compile(format!("the component does not fit the sandbox: {error:#}")))?;
             if let Some(Err(error)) = cache.map(|cache| cache.write(&digest, &code)) {
                 tracing::warn!(%error, "cannot cache compiled code");
@@ -90,7 +94,7 @@ impl Sandbox {
 }
 
 #[expect(unsafe_code, reason = "wasmtime cannot check machine code, only where it came from can")]
-fn adopt(runtime: &Runtime, code: &[u8]) -> wasmtime::Result<wasmtime::component::Component> {
+fn load_machine_code(runtime: &Runtime, code: &[u8]) -> wasmtime::Result<wasmtime::component::Component> {
     // SAFETY: `code` is our own compiler's output, from its pipe or from a folder that only we can write.
     unsafe { wasmtime::component::Component::deserialize(&runtime.engine, code) }
 }

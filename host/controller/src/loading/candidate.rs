@@ -5,47 +5,15 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use phasegate_api::names::{self, key};
 use phasegate_api::{OciSource, PluginConfig, yaml};
-use phasegate_cluster::{ApiError, Object, kind_of};
+use phasegate_cluster::{Object, kind_of};
 use phasegate_sandbox::{Keys, LoadError, Plugin, Wasm};
 
+use super::LoadFailure;
 use super::source::Source;
 use crate::host::Host;
 
 /// A plugin's name is also a label value, on its revisions.
 const MAX_NAME_BYTES: usize = 63;
-
-/// Why a version does not run.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct LoadFailure {
-    /// The reason of the `Ready` condition.
-    pub reason: &'static str,
-    pub message: String,
-    /// Whether the same source might load if tried again.
-    pub may_pass: bool,
-}
-
-impl LoadFailure {
-    pub fn lasting(reason: &'static str, message: String) -> Self {
-        Self { reason, message, may_pass: false }
-    }
-
-    pub fn passing(reason: &'static str, message: String) -> Self {
-        Self { reason, message, may_pass: true }
-    }
-}
-
-impl From<LoadError> for LoadFailure {
-    fn from(error: LoadError) -> Self {
-        Self { reason: error.reason(), message: error.to_string(), may_pass: matches!(error, LoadError::Host(_)) }
-    }
-}
-
-impl From<ApiError> for LoadFailure {
-    fn from(error: ApiError) -> Self {
-        Self::passing("ApiError", error.to_string())
-    }
-}
 
 /// The public keys in the signing-keys ConfigMap. Without it, anything may load.
 pub fn signing_keys(config_map: Option<&Object>) -> Result<Keys, LoadFailure> {
@@ -53,12 +21,15 @@ pub fn signing_keys(config_map: Option<&Object>) -> Result<Keys, LoadFailure> {
     let binary = config_map.binary_data.into_iter().flatten().map(|(_, pem)| String::from_utf8_lossy(&pem.0).into());
     let pems: Vec<String> = config_map.data.into_iter().flatten().map(|(_, pem)| pem).chain(binary).collect();
     Keys::parse(&pems.iter().map(String::as_str).collect::<Vec<_>>())
-        .map_err(|error| LoadFailure::lasting(error.reason(), format!("ConfigMap {}: {error}", names::SIGNING_KEYS)))
+        .map_err(|error| LoadFailure::permanent(error.reason(), format!("ConfigMap {}: {error}", names::SIGNING_KEYS)))
 }
 
 pub async fn build(host: &Host, name: &str, source: &Source, keys: Keys) -> Result<Arc<Plugin>, LoadFailure> {
     if name.len() > MAX_NAME_BYTES {
-        return Err(LoadFailure::lasting("InvalidName", format!("a plugin's name has at most {MAX_NAME_BYTES} bytes")));
+        return Err(LoadFailure::permanent(
+            "InvalidName",
+            format!("a plugin's name has at most {MAX_NAME_BYTES} bytes"),
+        ));
     }
     let config = source.config.clone()?;
     let stored = fetch(host, source, &config).await?;
@@ -67,7 +38,7 @@ pub async fn build(host: &Host, name: &str, source: &Source, keys: Keys) -> Resu
         let wasm = Wasm::unpack(&stored, &limits)?;
         keys.verify(&wasm, &stored, signature.as_deref()).map(|()| wasm)
     });
-    let wasm = verify.await.map_err(|error| LoadFailure::passing("Interrupted", error.to_string()))??;
+    let wasm = verify.await.map_err(|error| LoadFailure::transient("Interrupted", error.to_string()))??;
     let slot = host.registry.slot(name);
     let component = match slot.running.or(slot.compiled_ahead).filter(|known| known.digest() == wasm.digest()) {
         Some(known) => known.component().clone(),
@@ -86,7 +57,7 @@ pub async fn build(host: &Host, name: &str, source: &Source, keys: Keys) -> Resu
 async fn fetch(host: &Host, source: &Source, config: &PluginConfig) -> Result<Vec<u8>, LoadFailure> {
     let invalid = |what| {
         let message = format!("the ConfigMap has {what}: give binaryData[{:?}] or `oci`", key::COMPONENT);
-        LoadFailure::lasting("InvalidSource", message)
+        LoadFailure::permanent("InvalidSource", message)
     };
     match (source.entry(key::COMPONENT), &config.oci) {
         (Some(stored), None) => Ok(stored),
@@ -97,7 +68,8 @@ async fn fetch(host: &Host, source: &Source, config: &PluginConfig) -> Result<Ve
 }
 
 async fn pull(host: &Host, oci: &OciSource, max_bytes: u64) -> Result<Vec<u8>, LoadFailure> {
-    let failed = |cause: String| LoadFailure::passing("PullFailed", format!("cannot pull {}: {cause}", oci.reference));
+    let failed =
+        |cause: String| LoadFailure::transient("PullFailed", format!("cannot pull {}: {cause}", oci.reference));
     let mut credentials = None;
     if let Some(name) = &oci.pull_secret {
         let secret = host.reader.get(&kind_of::<Secret>(), Some(&host.namespace), name).await?;

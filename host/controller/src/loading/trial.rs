@@ -9,10 +9,10 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt};
 use phasegate_api::JobRef;
 use phasegate_cluster::{Interest, Object, scope};
-use phasegate_sandbox::{Answer, CallError, Plugin, Question};
+use phasegate_sandbox::{Answer, CallError, Owner, Plugin, Question};
 use tokio::time::{Instant, timeout};
 
-use super::{LoadFailure, Owner};
+use super::LoadFailure;
 use crate::calls::{self, Calls};
 use crate::host::Host;
 use crate::inputs;
@@ -31,11 +31,11 @@ pub async fn run(host: &Arc<Host>, candidate: &Arc<Plugin>, running: Option<&Arc
         if timeout(SYNC_DEADLINE, jobs.synced()).await.is_err() {
             let cause = jobs.unavailable().map(|cause| cause.0).unwrap_or_default();
             let message = format!("{cause}; `phasegate plugin push` applies the role that a plugin needs");
-            return Err(LoadFailure::passing("JobsUnreadable", message));
+            return Err(LoadFailure::transient("JobsUnreadable", message));
         }
     }
     let Some(running) = running else { return Ok(()) };
-    check_succession(host, claim.as_ref(), running)?;
+    check_finalizer_is_kept(host, claim.as_ref(), running)?;
     if candidate.digest() == running.digest() && candidate.config().settings == running.config().settings {
         return Ok(());
     }
@@ -58,15 +58,15 @@ pub async fn run(host: &Arc<Host>, candidate: &Arc<Plugin>, running: Option<&Arc
     trials.try_for_each_concurrent(concurrency, |trial| trial.compare(candidate, running, deadline)).await
 }
 
-/// Jobs must not be left with a finalizer that nothing will lift.
-fn check_succession(host: &Host, claim: Option<&Owner>, running: &Arc<Plugin>) -> Result<(), LoadFailure> {
+/// Refuses a version that would leave jobs with a finalizer that nothing removes.
+fn check_finalizer_is_kept(host: &Host, claim: Option<&Owner>, running: &Arc<Plugin>) -> Result<(), LoadFailure> {
     let Some(owner) = Owner::new(running.clone()) else { return Ok(()) };
     let (kind, Some(finalizer)) = (owner.kind.kind(), owner.finalizer()) else { return Ok(()) };
     if claim.is_some_and(|claim| claim.kind.kind().same_resource(&kind) && claim.finalizer() == Some(finalizer)) {
         return Ok(());
     }
     match host.cache.store(&scope(kind)).all().iter().find(|job| job.has_finalizer(finalizer)) {
-        Some(job) => Err(LoadFailure::passing(
+        Some(job) => Err(LoadFailure::transient(
             "FinalizerOrphaned",
             format!("the new version would never lift finalizer {finalizer:?}, which {} still has", job.reference()),
         )),
@@ -94,7 +94,7 @@ impl Trial {
         match failures.into_iter().find(|(call, _)| shared.iter().all(|(other, _)| other != call)) {
             Some((call, error)) => {
                 let message = format!("the new version fails in {call} on {}: {error}", self.job.reference());
-                Err(LoadFailure { reason: "TrialFailed", message, may_pass: error.is_transient() })
+                Err(LoadFailure { reason: "TrialFailed", message, is_transient: error.is_transient() })
             }
             None => Ok(()),
         }

@@ -17,7 +17,7 @@ use super::{LoadFailure, candidate, trial};
 use crate::clock::until;
 use crate::host::Host;
 
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
+const MAX_RETRY_BACKOFF: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Stores {
@@ -31,7 +31,7 @@ pub struct Loader {
     name: String,
     stores: Stores,
     revisions: Option<Revisions>,
-    /// Those of the latest configuration that could be read. They bind whichever version runs.
+    /// The grants of the latest configuration that could be read. They apply to whichever version runs.
     grants: Option<Grants>,
     /// Where the running version came from.
     running: Option<Source>,
@@ -50,24 +50,25 @@ struct Attempt {
 }
 
 enum Flow {
-    Follow,
+    Continue,
+    /// The plugin is gone, and so is all that the loader kept for it.
     Ended,
 }
 
 impl Loader {
-    /// Takes up what earlier terms left: the kind that this plugin served, and the grants that bound it.
+    /// Starts from the stored PluginStatus, which has the kind that the plugin served in earlier terms and its grants.
     pub fn new(host: &Arc<Host>, name: &str, stores: &Stores) -> Self {
         let stored = stored_state(stores.statuses.peek(Some(&host.namespace), name).as_ref());
         let source = stores.config_maps.peek(Some(&host.namespace), name).map(Source::read);
         host.registry.update(name, |slot| {
             slot.problem = "it is loading".into();
-            slot.intent = source.as_ref().map(Source::intent).unwrap_or_default();
+            slot.intended_config = source.as_ref().map(Source::intended_config).unwrap_or_default();
             if source.is_some() {
                 slot.reserved = stored.manifest.as_ref().and_then(|manifest| Some(manifest.job.as_ref()?.kind()));
             }
             // Until its last good version is back, we cannot tell what that one guarded.
             if source.is_some() && stored.world == Some(World::Guard) && !is_current(&stored, source.as_ref()) {
-                (slot.intent.applies_to, slot.intent.mode) = (vec!["*".into()], Default::default());
+                (slot.intended_config.applies_to, slot.intended_config.mode) = (vec!["*".into()], Default::default());
             }
         });
         Self {
@@ -79,7 +80,7 @@ impl Loader {
             running: None,
             restored_under: None,
             attempt: None,
-            backoff: Backoff::up_to(MAX_RETRY_DELAY),
+            backoff: Backoff::up_to(MAX_RETRY_BACKOFF),
             retry_at: None,
         }
     }
@@ -98,8 +99,8 @@ impl Loader {
             };
             match step {
                 Ok(Flow::Ended) => return,
-                Ok(Flow::Follow) if self.retry_at.is_none() => self.backoff.reset(),
-                Ok(Flow::Follow) => {}
+                Ok(Flow::Continue) if self.retry_at.is_none() => self.backoff.reset(),
+                Ok(Flow::Continue) => {}
                 Err(error) => {
                     tracing::warn!(%error, "cannot record the plugin's state; trying again");
                     self.retry_later();
@@ -113,7 +114,7 @@ impl Loader {
         }
     }
 
-    /// Safe to cut short at any await.
+    /// Brings the plugin in line with its ConfigMap and reports the result. It may be cancelled at any await.
     async fn step(
         &mut self,
         source: Option<Source>,
@@ -121,7 +122,7 @@ impl Loader {
         interest: &Arc<Interest>,
     ) -> Result<Flow, ApiError> {
         if self.retry_at.take_if(|time| *time <= Instant::now()).is_some() {
-            self.attempt.take_if(|attempt| attempt.result.as_ref().is_err_and(|failure| failure.may_pass));
+            self.attempt.take_if(|attempt| attempt.result.as_ref().is_err_and(|failure| failure.is_transient));
         }
         if let Some(Source { config: Ok(config), .. }) = &source {
             self.grants = Some(config.grants.clone());
@@ -140,7 +141,7 @@ impl Loader {
                 count => {
                     self.attempt = None;
                     let message = format!("the ConfigMap is gone; the last good version still finalizes {count} jobs");
-                    Err(LoadFailure::lasting("Removed", message))
+                    Err(LoadFailure::permanent("Removed", message))
                 }
             },
         };
@@ -151,13 +152,13 @@ impl Loader {
         }
         // Ready promises that this version survives a restart, which needs its revision.
         let ready = ready.and(kept.clone().map_err(|error| {
-            LoadFailure::passing("RevisionNotKept", format!("it runs, but a copy cannot be stored: {error}"))
+            LoadFailure::transient("RevisionNotKept", format!("it runs, but a copy cannot be stored: {error}"))
         }));
         if kept.as_ref().is_err_and(|error| !matches!(error.code(), Some(403 | 422))) {
-            return kept.map(|()| Flow::Follow);
+            return kept.map(|()| Flow::Continue);
         }
         self.report(source.as_ref(), running.as_deref(), ready, interest).await?;
-        kept.map(|()| Flow::Follow)
+        kept.map(|()| Flow::Continue)
     }
 
     /// Brings back the last good version at the start of a term, and checks it again when the keys change.
@@ -173,9 +174,11 @@ impl Loader {
             && (self.running.is_some() || !is_next(&source))
         {
             let built = candidate::build(&self.host, &self.name, &source, keys).await;
-            match built.and_then(|plugin| self.host.registry.swap(self.bind(plugin), current.is_none())) {
+            match built
+                .and_then(|plugin| Ok(self.host.registry.swap(self.with_current_grants(plugin), current.is_none())?))
+            {
                 Ok(()) => self.running = Some(source),
-                Err(failure) if failure.may_pass => return self.retry_later(),
+                Err(failure) if failure.is_transient => return self.retry_later(),
                 Err(failure) => {
                     tracing::warn!(%failure, "the last good version may not run");
                     self.running = None;
@@ -193,12 +196,13 @@ impl Loader {
             return attempt.result.clone();
         }
         if self.running.is_none() {
-            self.host.registry.update(&self.name, |slot| slot.intent = source.intent());
+            self.host.registry.update(&self.name, |slot| slot.intended_config = source.intended_config());
         }
         let result = async {
             let plugin = candidate::build(&self.host, &self.name, source, candidate::signing_keys(keys)?).await?;
             trial::run(&self.host, &plugin, self.host.registry.slot(&self.name).running.as_ref()).await?;
-            self.host.registry.swap(plugin.clone(), false).map(|()| plugin)
+            self.host.registry.swap(plugin.clone(), false)?;
+            Ok::<_, LoadFailure>(plugin)
         }
         .await;
         self.host.metrics.load(&self.name, result.is_ok());
@@ -215,9 +219,9 @@ impl Loader {
                 self.host.events.say(&about, EventType::Warning, failure.reason, &failure.message);
                 self.host.registry.update(&self.name, |slot| {
                     slot.problem = failure.message.clone();
-                    slot.reserved.take_if(|_| !failure.may_pass);
+                    slot.reserved.take_if(|_| !failure.is_transient);
                 });
-                if failure.may_pass {
+                if failure.is_transient {
                     self.retry_later();
                 }
             }
@@ -235,8 +239,8 @@ impl Loader {
             return usize::from(self.restored_under.is_none());
         };
         let kind = owner.kind.kind();
-        let succeeded = self.host.registry.stack(&kind, interest).owner.is_some_and(|current| !current.removed);
-        let Some(finalizer) = owner.finalizer().filter(|_| !succeeded) else { return 0 };
+        let has_successor = self.host.registry.stack(&kind, interest).owner.is_some_and(|current| !current.removed);
+        let Some(finalizer) = owner.finalizer().filter(|_| !has_successor) else { return 0 };
         let jobs = self.host.cache.store(&scope(kind));
         jobs.synced().await;
         jobs.list(&Filter::default(), interest).iter().flatten().filter(|job| job.has_finalizer(finalizer)).count()
@@ -290,7 +294,7 @@ impl Loader {
         report::write(&self.host, &self.name, stored, state).await
     }
 
-    fn bind(&self, plugin: Arc<Plugin>) -> Arc<Plugin> {
+    fn with_current_grants(&self, plugin: Arc<Plugin>) -> Arc<Plugin> {
         match &self.grants {
             Some(grants) if *grants != plugin.config().grants => Arc::new(plugin.with_grants(grants.clone())),
             _ => plugin,
@@ -299,7 +303,8 @@ impl Loader {
 
     /// Changes what runs, under the current grants, waking its jobs only if that is a change.
     fn run_plugin(&self, plugin: Option<Arc<Plugin>>, removed: bool) {
-        let (slot, plugin) = (self.host.registry.slot(&self.name), plugin.map(|plugin| self.bind(plugin)));
+        let (slot, plugin) =
+            (self.host.registry.slot(&self.name), plugin.map(|plugin| self.with_current_grants(plugin)));
         let same = slot.running.as_ref().map(Arc::as_ptr) == plugin.as_ref().map(Arc::as_ptr);
         if !same || slot.owner.is_some_and(|owner| owner.removed != removed) {
             self.host.registry.update(&self.name, |slot| slot.run(plugin, removed));

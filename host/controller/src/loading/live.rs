@@ -6,15 +6,15 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use phasegate_api::{PluginState, names};
 use phasegate_cluster::{ApiError, Object, kind_of};
 use phasegate_contract::Kind;
-use phasegate_sandbox::Plugin;
+use phasegate_sandbox::{Guard, Plugin};
 
 use super::source::Source;
-use super::{Guard, LoadFailure, candidate};
+use super::{LoadFailure, candidate};
 use crate::host::Host;
 
 pub async fn load_live(host: &Host, name: &str, state: &PluginState) -> Result<Arc<Plugin>, LoadFailure> {
     let not_serving =
-        || LoadFailure::passing("NotServing", format!("no version of plugin {name:?} runs: {}", why(state)));
+        || LoadFailure::transient("NotServing", format!("no version of plugin {name:?} runs: {}", why(state)));
     let revision = state.revisions.first().filter(|_| state.is(PluginState::SERVING)).ok_or_else(not_serving)?;
     let source = Source::read(config_map(host, &revision.config_map).await?.ok_or_else(not_serving)?);
     let keys = candidate::signing_keys(config_map(host, names::SIGNING_KEYS).await?.as_deref())?;
@@ -29,8 +29,10 @@ pub async fn absent_guard(
     state: &PluginState,
     kind: &Kind,
 ) -> Result<Option<Guard>, ApiError> {
-    let intent = config_map(host, name).await?.map(|object| Source::read(object).intent());
-    Ok(intent.filter(|intent| intent.guards(kind)).map(|intent| Guard::absent(name, intent.mode, why(state))))
+    let intended_config = config_map(host, name).await?.map(|object| Source::read(object).intended_config());
+    Ok(intended_config
+        .filter(|intended_config| intended_config.guards(kind))
+        .map(|intended_config| Guard::absent(name, intended_config.mode, why(state))))
 }
 
 async fn config_map(host: &Host, name: &str) -> Result<Option<Arc<Object>>, ApiError> {

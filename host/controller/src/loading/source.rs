@@ -13,7 +13,7 @@ use super::LoadFailure;
 #[derive(Clone)]
 pub struct Source {
     pub object: Arc<Object>,
-    /// Of the data alone, so that a new label or annotation reloads nothing.
+    /// A hash of the data alone, so that a new label or annotation reloads nothing.
     pub fingerprint: String,
     pub config_text: String,
     pub config: Result<PluginConfig, LoadFailure>,
@@ -28,7 +28,7 @@ impl Source {
         let config = yaml::one::<PluginConfig>(&bytes)
             .map_err(|error| error.to_string())
             .and_then(|config| phasegate_rollout::validate(&config.rollout).map(|()| config))
-            .map_err(|error| LoadFailure::lasting("InvalidConfig", format!("{}: {error}", key::CONFIG)));
+            .map_err(|error| LoadFailure::permanent("InvalidConfig", format!("{}: {error}", key::CONFIG)));
         Self { object, fingerprint, config_text, config }
     }
 
@@ -37,9 +37,9 @@ impl Source {
         entry(&self.object, key)
     }
 
-    /// What this would guard if it ran. A guard holds even when a typo keeps its configuration from loading.
-    pub fn intent(&self) -> PluginConfig {
-        self.config.clone().unwrap_or_else(|_| guess_intent(&self.config_text))
+    /// The configuration, or a guess at which kinds it guards. A guard holds even when a typo keeps its configuration from loading.
+    pub fn intended_config(&self) -> PluginConfig {
+        self.config.clone().unwrap_or_else(|_| guess_guard_scope(&self.config_text))
     }
 }
 
@@ -49,18 +49,21 @@ fn entry(object: &Object, key: &str) -> Option<Vec<u8>> {
     binary.or_else(|| data?.remove(key).map(String::into_bytes))
 }
 
-fn guess_intent(text: &str) -> PluginConfig {
+fn guess_guard_scope(text: &str) -> PluginConfig {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
-    struct Intent {
+    struct GuardScope {
         applies_to: Vec<String>,
         mode: GuardMode,
     }
-    let Intent { applies_to, mode } = yaml::one(text).unwrap_or_else(|_| {
+    let GuardScope { applies_to, mode } = yaml::one(text).unwrap_or_else(|_| {
         // Not even that much can be read: any word after the key may name a kind.
         let after_key = text.split_once("appliesTo").map_or("", |(_, rest)| rest);
         let words = after_key.split(|c: char| !c.is_ascii_alphanumeric() && !"*.".contains(c));
-        Intent { applies_to: words.filter(|word| !word.is_empty()).map(Into::into).collect(), ..Intent::default() }
+        GuardScope {
+            applies_to: words.filter(|word| !word.is_empty()).map(Into::into).collect(),
+            ..GuardScope::default()
+        }
     });
     PluginConfig { applies_to, mode, ..PluginConfig::default() }
 }
@@ -69,14 +72,14 @@ fn guess_intent(text: &str) -> PluginConfig {
 mod tests {
     use phasegate_contract::Kind;
 
-    use super::guess_intent;
+    use super::guess_guard_scope;
 
     #[test]
     fn a_broken_configuration_still_says_what_it_would_guard() {
         let (named, other) = (Kind::new("example.com/v1", "Backup"), Kind::new("example.com/v1", "Restore"));
         for text in ["appliesTo: [Backup]\nsetings: {}", "appliesTo: Backup", "appliesTo: [Backup\n\tsettings: {"] {
-            assert!(guess_intent(text).guards(&named) && !guess_intent(text).guards(&other), "{text}");
+            assert!(guess_guard_scope(text).guards(&named) && !guess_guard_scope(text).guards(&other), "{text}");
         }
-        assert!(!guess_intent("grants: {Backup").guards(&named));
+        assert!(!guess_guard_scope("grants: {Backup").guards(&named));
     }
 }

@@ -1,51 +1,42 @@
 //! Which plugin serves each kind, and which guards stack on it.
 //!
-//! ```text
-//! ConfigMap ─▶ fetch ─▶ verify ─▶ compile ─▶ describe ─▶ try on live jobs ─▶ swap ─▶ keep revision
-//! ```
-//!
-//! Each plugin has a loader task of its own, so a slow download or compile delays no other.
-
-mod candidate;
-mod live;
-mod loader;
-mod report;
-mod revisions;
-mod source;
-mod supervisor;
-mod trial;
+//! This is only the table. The loaders fill it, and the loops read it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use candidate::LoadFailure;
-pub use live::{absent_guard, load_live};
 use parking_lot::Mutex;
 use phasegate_api::PluginConfig;
 use phasegate_cluster::{Interest, Subscribers};
 use phasegate_contract::Kind;
 use phasegate_sandbox::Plugin;
 pub use phasegate_sandbox::{Guard, Owner, Stack};
-pub use report::stored_state;
-pub use supervisor::start;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{kind} is already served by plugin {plugin:?}; remove that one first")]
+pub struct KindClaimed {
+    kind: Kind,
+    plugin: String,
+}
 
 /// What is known under one plugin name.
 #[derive(Clone, Default)]
-struct Slot {
-    running: Option<Arc<Plugin>>,
-    owner: Option<Owner>,
-    /// The kind that it served before this term, which stays its own while it loads again.
-    reserved: Option<Kind>,
+pub struct Slot {
+    pub running: Option<Arc<Plugin>>,
+    pub owner: Option<Owner>,
+    /// The kind that the plugin served before this term. No other plugin can claim it while this one loads again.
+    pub reserved: Option<Kind>,
     /// Compiled while this host stood by, and kept until the plugin has loaded.
-    compiled_ahead: Option<Arc<Plugin>>,
-    /// While nothing runs: what its configuration would guard, and why it does not run.
-    intent: PluginConfig,
-    problem: String,
+    pub compiled_ahead: Option<Arc<Plugin>>,
+    /// Says which kinds a guard holds while no version of it runs.
+    pub intended_config: PluginConfig,
+    /// Why no version runs.
+    pub problem: String,
 }
 
 impl Slot {
     fn config(&self) -> &PluginConfig {
-        self.running.as_ref().map_or(&self.intent, |plugin| plugin.config())
+        self.running.as_ref().map_or(&self.intended_config, |plugin| plugin.config())
     }
 
     fn owner_of(&self, kind: &Kind) -> Option<&Owner> {
@@ -56,9 +47,9 @@ impl Slot {
         self.owner_of(kind).is_some() || self.config().guards(kind)
     }
 
-    fn run(&mut self, plugin: Option<Arc<Plugin>>, removed: bool) {
+    pub fn run(&mut self, plugin: Option<Arc<Plugin>>, removed: bool) {
         // A guard that may no longer run keeps holding what it guarded.
-        self.intent = self.config().clone();
+        self.intended_config = self.config().clone();
         self.owner = plugin.clone().and_then(Owner::new).map(|owner| Owner { removed, ..owner });
         self.running = plugin;
     }
@@ -72,7 +63,7 @@ pub struct Registry {
 #[derive(Default)]
 struct State {
     slots: BTreeMap<String, Slot>,
-    /// Each with the kind that it asked about, or none for all kinds.
+    /// Who is woken by a change, each with the kind that it asked about, or `None` for all kinds.
     readers: Subscribers<Option<Kind>>,
 }
 
@@ -84,7 +75,7 @@ impl Registry {
         let guards = state.slots.iter().filter(|(_, slot)| slot.config().guards(kind)).map(|(name, slot)| {
             match slot.running.clone() {
                 Some(plugin) => Guard::running(plugin),
-                None => Guard::absent(name, slot.intent.mode, &slot.problem),
+                None => Guard::absent(name, slot.intended_config.mode, &slot.problem),
             }
         });
         Stack { owner: state.owner_of(kind).cloned(), guards: guards.collect() }
@@ -109,16 +100,16 @@ impl Registry {
         }
     }
 
-    fn slot(&self, name: &str) -> Slot {
+    pub fn slot(&self, name: &str) -> Slot {
         self.state.lock().slots.get(name).cloned().unwrap_or_default()
     }
 
-    fn update(&self, name: &str, change: impl FnOnce(&mut Slot)) {
+    pub fn update(&self, name: &str, change: impl FnOnce(&mut Slot)) {
         self.state.lock().update(name, change);
     }
 
     /// Makes `plugin` the running version of its name, unless its kind belongs to another.
-    fn swap(&self, plugin: Arc<Plugin>, removed: bool) -> Result<(), LoadFailure> {
+    pub fn swap(&self, plugin: Arc<Plugin>, removed: bool) -> Result<(), KindClaimed> {
         let mut state = self.state.lock();
         if let Some(claim) = Owner::new(plugin.clone()).filter(|_| !removed) {
             let kind = claim.kind.kind();
@@ -128,8 +119,7 @@ impl Registry {
                 None => slot.reserved.as_ref().is_some_and(|reserved| reserved.same_resource(&kind)),
             };
             if let Some((other, _)) = state.slots.iter().find(|(name, slot)| *name != plugin.name() && blocks(slot)) {
-                let message = format!("{kind} is already served by plugin {other:?}; remove that one first");
-                return Err(LoadFailure::passing("KindClaimed", message));
+                return Err(KindClaimed { kind, plugin: other.clone() });
             }
         }
         state.update(plugin.name(), |slot| {
@@ -139,7 +129,7 @@ impl Registry {
         Ok(())
     }
 
-    fn remove(&self, name: &str) {
+    pub fn remove(&self, name: &str) {
         let mut state = self.state.lock();
         state.update(name, |slot| *slot = Slot::default());
         state.slots.remove(name);

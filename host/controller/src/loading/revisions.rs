@@ -13,7 +13,7 @@ use serde_json::json;
 use super::source::Source;
 use crate::host::Host;
 
-const KEPT: usize = 5;
+const KEPT_REVISIONS: usize = 5;
 /// On a kept copy: its [`Revision`], as JSON.
 const ANNOTATION: &str = "phasegate.dev/revision";
 
@@ -21,7 +21,7 @@ pub struct Revisions {
     plugin: String,
     /// Newest first.
     kept: Vec<(Revision, ObjectRef)>,
-    /// The only one whose bytes stay in memory.
+    /// The newest revision, the only one whose bytes stay in memory.
     pub newest: Option<Source>,
 }
 
@@ -79,7 +79,7 @@ impl Revisions {
             self.kept.insert(0, (revision_of(&stored).unwrap_or(revision), stored.reference()));
             self.newest = Some(source.clone());
         }
-        self.prune(host, KEPT).await
+        self.prune(host, KEPT_REVISIONS).await
     }
 
     pub async fn prune(&mut self, host: &Host, keep: usize) -> Result<(), ApiError> {
