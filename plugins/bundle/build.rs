@@ -1,4 +1,4 @@
-//! Lists the components that `cargo xtask plugins` has built.
+//! Lists the components that `cargo xtask plugins` has built, each with the folder of its family.
 
 use std::path::PathBuf;
 use std::{env, fs, io};
@@ -9,9 +9,15 @@ fn main() -> io::Result<()> {
     for entry in fs::read_dir("components")? {
         names.extend(entry?.file_name().to_string_lossy().strip_suffix(".wasm.zst").map(String::from));
     }
-    names.retain(|name| name != "change-freeze");
     names.sort();
-    let entries: String = names.iter().map(|name| format!("bundled!({name:?}, \"..\"),")).collect();
+    let families = fs::read_dir("..")?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut entries = String::new();
+    for name in names {
+        // The example guard is in no family, and has a constant of its own.
+        if let Some(family) = families.iter().find(|family| family.join(&name).join("config.yaml").exists()) {
+            entries += &format!("bundled!({name:?}, {family:?}),");
+        }
+    }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
     fs::write(out_dir.join("plugins.rs"), format!("&[{entries}]"))
 }

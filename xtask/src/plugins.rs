@@ -13,7 +13,7 @@ use crate::workspace;
 
 const COMPONENTS: &str = "plugins/bundle/components";
 const CRDS: &str = "crds";
-/// The demo needs it, and must run from an installed binary.
+/// This example is bundled too, because the demo loads it and must run from an installed binary.
 const EXAMPLE_GUARD: &str = "examples/guards/change-freeze";
 
 #[derive(clap::Args)]
@@ -77,7 +77,7 @@ pub fn clippy() -> Result<()> {
 /// The bundled crates by name. A plugin is told from a library by its default configuration.
 fn bundled() -> BTreeMap<String, PathBuf> {
     let is_plugin = |dir: &PathBuf| dir.join("config.yaml").exists() && dir.join("Cargo.toml").exists();
-    let dirs = entries("plugins").chain([EXAMPLE_GUARD.into()]).filter(is_plugin);
+    let dirs = entries("plugins").flat_map(entries).chain([EXAMPLE_GUARD.into()]).filter(is_plugin);
     dirs.filter_map(|dir| Some((dir.file_name()?.to_str()?.to_owned(), dir))).collect()
 }
 
@@ -87,7 +87,7 @@ fn generate(names: &[String]) -> Result<Files> {
         let known = plugins.keys().cloned().collect::<Vec<_>>().join(", ");
         ensure!(
             plugins.contains_key(name),
-            "plugins/{name} has no Cargo.toml and config.yaml; the plugins are {known}"
+            "no folder plugins/FAMILY/{name} has a Cargo.toml and a config.yaml; the plugins are {known}"
         );
     }
     plugins.retain(|name, _| names.is_empty() || names.contains(name));
@@ -113,6 +113,6 @@ fn generate(names: &[String]) -> Result<Files> {
     Ok(files)
 }
 
-fn entries(dir: &str) -> impl Iterator<Item = PathBuf> + use<> {
+fn entries(dir: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }

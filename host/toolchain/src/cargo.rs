@@ -57,6 +57,7 @@ pub(crate) struct Package {
 #[derive(Deserialize)]
 pub(crate) struct Target {
     pub name: String,
+    pub src_path: PathBuf,
     kind: Vec<String>,
 }
 

@@ -7,23 +7,26 @@ use std::process::Command;
 use serde_json::Value;
 use wit_component::ComponentEncoder;
 
-use crate::cargo::{Metadata, cargo, compile};
+use crate::cargo::{Metadata, Target, cargo, compile};
 use crate::{Error, Result, WASM_TARGET, WasmRust, cache, output_of};
 
 /// The component's top-level custom section that holds a JSON array of its CRDs.
 pub const CRDS_SECTION: &str = "phasegate:crds";
-/// The example that prints that array, in a crate that owns a kind.
+/// The example that prints a kind's CRDs has this name or this path. The path lets each plugin of a
+/// workspace give its example a name of its own, since cargo builds all examples into one folder.
 const CRDS_EXAMPLE: &str = "crds";
-/// For a workspace without a `plugin` profile. A plugin travels in a ConfigMap, so size comes first.
+const CRDS_EXAMPLE_PATH: &str = "examples/crds.rs";
+/// The build settings for a workspace without a `plugin` profile.
+/// A plugin travels in a ConfigMap, so size comes first.
 const PROFILE: &[&str] =
     &["inherits='release'", "opt-level='s'", "lto=true", "codegen-units=1", "panic='abort'", "strip=true"];
 
 #[derive(Clone, Debug)]
 pub struct BuiltPlugin {
-    /// Of the package.
+    /// The Cargo package's name.
     pub name: String,
     pub version: String,
-    /// Not compressed, with the CRDs inside.
+    /// The component, not compressed, with the CRDs inside.
     pub component: Vec<u8>,
     pub crds: Vec<Value>,
 }
@@ -35,19 +38,20 @@ pub fn build_plugin(manifest: &Path, rust: &WasmRust) -> Result<BuiltPlugin> {
     let manifest = &manifest.canonicalize().map_err(Error::io("read", manifest))?;
     let problem = |problem: String| Error::Plugin { manifest: manifest.clone(), problem };
 
-    let metadata = output_of(aim(&mut rust.cargo(), "metadata", manifest).args(["--no-deps", "--format-version=1"]))?;
+    let metadata =
+        output_of(subcommand(&mut rust.cargo(), "metadata", manifest).args(["--no-deps", "--format-version=1"]))?;
     let metadata: Metadata = serde_json::from_str(&metadata).map_err(|error| problem(error.to_string()))?;
     let package = metadata.packages.iter().find(|package| &package.manifest_path == manifest);
     let package = package.ok_or_else(|| problem("this is a workspace; name the plugin's own folder".into()))?;
     let library = package.targets.iter().find(|target| target.is("cdylib"));
     let library = library.ok_or_else(|| problem(r#"a plugin needs crate-type = ["cdylib"] under [lib]"#.into()))?;
 
-    // Every plugin's example has one path, so the lock lasts until it has run.
+    // Projects that share a target folder may overwrite each other's example, so the lock lasts until it has run.
     let target_dir = metadata.target_directory.join("plugins");
-    let _turn = cache::lock(&target_dir.join("build.lock"))?;
+    let _lock = cache::lock(&target_dir.join("build.lock"))?;
 
     let mut build = rust.cargo();
-    aim(&mut build, "build", manifest).args(["--lib", "--profile=plugin", "--target", WASM_TARGET]);
+    subcommand(&mut build, "build", manifest).args(["--lib", "--profile=plugin", "--target", WASM_TARGET]);
     build.arg("--target-dir").arg(&target_dir);
     if !read(&metadata.workspace_root.join("Cargo.toml")).map(|text| declares_profile(&text))? {
         build.args(PROFILE.iter().map(|setting| format!("--config=profile.plugin.{setting}")));
@@ -58,8 +62,10 @@ pub fn build_plugin(manifest: &Path, rust: &WasmRust) -> Result<BuiltPlugin> {
     let mut component = componentize(&module).map_err(problem)?;
 
     let mut crds = Vec::new();
-    if package.targets.iter().any(|target| target.is("example") && target.name == CRDS_EXAMPLE) {
-        let example = compile(aim(&mut cargo(), "build", manifest).args(["--example", CRDS_EXAMPLE]), CRDS_EXAMPLE)?;
+    let mut examples = package.targets.iter().filter(|target| target.is("example"));
+    let printer = examples.find(|target| target.name == CRDS_EXAMPLE || target.src_path.ends_with(CRDS_EXAMPLE_PATH));
+    if let Some(Target { name, .. }) = printer {
+        let example = compile(subcommand(&mut cargo(), "build", manifest).args(["--example", name]), name)?;
         let example: &PathBuf = example.first().ok_or_else(|| problem("cargo did not build the example".into()))?;
         crds = serde_json::from_str::<Vec<Value>>(&output_of(&mut Command::new(example))?)
             .map_err(|error| problem(format!("examples/crds.rs must print a JSON array of CRDs: {error}")))?;
@@ -69,7 +75,7 @@ pub fn build_plugin(manifest: &Path, rust: &WasmRust) -> Result<BuiltPlugin> {
     Ok(BuiltPlugin { name: package.name.clone(), version: package.version.clone(), component, crds })
 }
 
-fn aim<'a>(cargo: &'a mut Command, verb: &str, manifest: &Path) -> &'a mut Command {
+fn subcommand<'a>(cargo: &'a mut Command, verb: &str, manifest: &Path) -> &'a mut Command {
     cargo.arg(verb).arg("--manifest-path").arg(manifest).current_dir(manifest.parent().unwrap_or(manifest));
     cargo.args((!std::io::stderr().is_terminal()).then_some("--quiet"))
 }

@@ -21,8 +21,7 @@ const NATIVE_SETTINGS: &[&str] = &[
     "CARGO_RESOLVER_FEATURE_UNIFICATION",
 ];
 /// The linker pads every index to five bytes unless it is told not to, which needs the debug sections gone.
-/// The heap is enough for a call about a small job.
-const LINKER_FLAGS: [&str; 3] = ["--compress-relocations", "--strip-debug", "--initial-heap=262144"];
+const LINKER_FLAGS: [&str; 2] = ["--compress-relocations", "--strip-debug"];
 
 /// A Rust toolchain that has the standard library for [`WASM_TARGET`].
 #[derive(Clone, Debug)]

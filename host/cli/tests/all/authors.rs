@@ -186,7 +186,7 @@ async fn a_diff_shows_what_would_change_and_writes_nothing(rig: &Rig) {
     assert!(mended.code == Some(1) && mended.stdout.contains("+ passage: open"), "{mended:?}");
 
     let mut config: Value =
-        phasegate_api::yaml::one(include_str!("../../../../plugins/node-upgrade/config.yaml")).unwrap();
+        phasegate_api::yaml::one(include_str!("../../../../plugins/kubeedge/node-upgrade/config.yaml")).unwrap();
     json_patch::merge(
         &mut config,
         &json!({"settings": {"eligibleNodes": "tier=gold"}, "grants": {"secrets": ["a/b"]}}),

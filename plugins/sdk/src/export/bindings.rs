@@ -36,11 +36,6 @@ part!(gate_part, "package phasegate:sdk-gate; world gate-part { export phasegate
 part!(phases_part, "package phasegate:sdk-phases; world phases-part { export phasegate:plugin/phases@0.1.0; }");
 part!(tasks_part, "package phasegate:sdk-tasks; world tasks-part { export phasegate:plugin/node-tasks@0.1.0; }");
 
-/// The standard library's own allocator, in a version that starts on the heap that the linker reserved.
-/// A small call then never grows its memory, which would cost the host two changes of page protection.
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 pub struct Adapter<P>(PhantomData<P>);
 
 struct Host;

@@ -1,0 +1,86 @@
+//! Takes a pod out of its ReplicaSet's count, and puts it back.
+//!
+//! A detached pod keeps a plain reference to its ReplicaSet, so it is still collected with it. It
+//! has no controller: a disruption budget that met the job there could not work out its scale.
+
+use phasegate_sdk::{OwnerReference, Timestamp, Value, json};
+use serde::{Deserialize, Serialize};
+
+use super::{HASH, Replicas};
+use crate::holders::{self, Holders};
+use crate::objects::Pod;
+use crate::pass::Pass;
+
+const ANNOTATION: &str = "phasegate.dev/detached";
+const MAX_SIBLINGS: usize = 20;
+
+/// What it takes to put the pod back, and to tell new pods from its siblings.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Detached {
+    hash: String,
+    owner_uid: String,
+    /// The second in which the origin's youngest siblings were created.
+    youngest: Option<Timestamp>,
+    /// Their UIDs. If they are too many to list, every pod of that second counts as one of them.
+    siblings: Option<Vec<String>>,
+}
+
+impl Detached {
+    pub fn of(pod: &Pod) -> Option<Self> {
+        serde_json::from_str(pod.annotation(ANNOTATION)?).ok()
+    }
+
+    /// Whether `pod` was made after the origin was detached.
+    pub fn precedes(&self, pod: &Pod) -> bool {
+        let is_unlisted = || self.siblings.as_ref().is_some_and(|siblings| !siblings.contains(&pod.metadata.uid));
+        let made = pod.metadata.creation_timestamp;
+        made > self.youngest || (made == self.youngest && is_unlisted())
+    }
+
+    /// The patch that undoes [`patch`]. A terminating pod only loses our annotations.
+    pub fn undo(&self, origin: &Pod) -> Value {
+        let mut metadata = json!({"annotations": {ANNOTATION: null, holders::ANNOTATION: null}});
+        if !origin.is_deleting() {
+            metadata["labels"] = json!({HASH: self.hash});
+            if origin.controller().is_none() {
+                metadata["ownerReferences"] = references(origin, &self.owner_uid, true);
+            }
+        }
+        json!({"metadata": metadata})
+    }
+}
+
+/// The ReplicaSet that some job has detached this pod from.
+pub fn detached_from(pod: &Pod) -> Option<&OwnerReference> {
+    let detached = Detached::of(pod)?;
+    pod.metadata.owner_references.iter().find(|owner| owner.uid == detached.owner_uid)
+}
+
+pub fn patch(pass: &Pass, replicas: &Replicas, origin: &Pod) -> Value {
+    let youngest = replicas.pods.last().and_then(|pod| pod.metadata.creation_timestamp);
+    let siblings = replicas.pods.iter().rev().take_while(|pod| pod.metadata.creation_timestamp == youngest);
+    let siblings: Vec<_> = siblings.take(MAX_SIBLINGS + 1).map(|pod| pod.metadata.uid.clone()).collect();
+    let detached = Detached {
+        hash: origin.label(HASH).unwrap_or_default().into(),
+        owner_uid: replicas.set.metadata.uid.clone(),
+        youngest,
+        siblings: (siblings.len() <= MAX_SIBLINGS).then_some(siblings),
+    };
+    json!({"metadata": {
+        "labels": {HASH: null},
+        "ownerReferences": references(origin, &detached.owner_uid, false),
+        "annotations": {
+            ANNOTATION: json!(detached).to_string(),
+            holders::ANNOTATION: Holders::default().with(pass).text(),
+        },
+    }})
+}
+
+fn references(pod: &Pod, owner_uid: &str, controller: bool) -> Value {
+    let mut references = pod.metadata.owner_references.clone();
+    for reference in references.iter_mut().filter(|reference| reference.uid == owner_uid) {
+        reference.controller = Some(controller);
+    }
+    json!(references)
+}
