@@ -10,17 +10,18 @@ use k8s_openapi::api::core::v1::{Node, Secret};
 use kube::runtime::watcher;
 use kube::{Api, Client};
 use phasegate_api::NodeTask;
-use phasegate_cluster::{describe, status_code};
+use phasegate_cluster::{Backoff, describe, status_code};
 use phasegate_contract::SecretRef;
 use phasegate_oci::Keyring;
 use serde_json::Value;
 use tokio::sync::Mutex;
+use tokio::time::sleep;
 use tracing::{info, warn};
 
 use crate::actions::Call;
 use crate::journal::DiskJournal;
 use crate::profile::Profile;
-use crate::protocol::{self, Attempt, Machine, Outcome, Retry};
+use crate::protocol::{self, Attempt, Executor, MAX_RETRY_DELAY, Outcome};
 use crate::service::Service;
 use crate::{Config, Host};
 
@@ -80,7 +81,7 @@ impl Agent {
         Ok(Service { profile, host: &self.host })
     }
 
-    /// Never cached, so that a rotated Secret counts at once.
+    /// Reads a Secret from the API server. It is never cached, so that a rotated Secret counts at once.
     pub(crate) async fn secret(&self, secret: &SecretRef) -> Result<BTreeMap<String, Vec<u8>>> {
         let is_name = |name: &str| {
             name.starts_with(char::is_alphanumeric)
@@ -92,14 +93,14 @@ impl Agent {
             secret.to_string()
         );
         let api = Api::<Secret>::namespaced(self.client.clone(), &secret.namespace);
-        let (mut retry, mut tries) = (Retry::default(), 1);
+        let (mut backoff, mut tries) = (Backoff::up_to(MAX_RETRY_DELAY), 1);
         loop {
             match api.get(&secret.name).await {
                 Ok(found) => return Ok(found.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect()),
                 Err(error) if tries == SECRET_TRIES || matches!(status_code(&error), Some(403 | 404)) => {
                     return Err(anyhow!("cannot read Secret {secret}: {}", describe(&error)));
                 }
-                Err(_) => retry.pause().await,
+                Err(_) => sleep(backoff.next_delay()).await,
             }
             tries += 1;
         }
@@ -118,17 +119,17 @@ impl Agent {
     }
 }
 
-impl Machine for Agent {
+impl Executor for Agent {
     /// Asks each time, as a node may be deleted and registered again under a running agent.
     async fn serves(&self, task: &NodeTask) {
-        let mut retry = Retry::default();
+        let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
         loop {
             match Api::<Node>::all(self.client.clone()).get_metadata_opt(&self.config.node).await {
                 Ok(Some(node)) if node.metadata.uid.as_ref() == Some(&task.spec.node_uid) => return,
                 Ok(_) => break,
                 Err(error) => warn!(error = describe(&error), "cannot read this node; retrying"),
             }
-            retry.pause().await;
+            sleep(backoff.next_delay()).await;
         }
         warn!(uid = task.spec.node_uid, "leaving a task that is for another node of this name");
         std::future::pending().await

@@ -19,7 +19,7 @@ const TAIL_BYTES: usize = 3072;
 /// How much of the start of its standard output is kept.
 pub(crate) const STDOUT_BYTES: usize = 8192;
 /// The time between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(5);
+const KILL_GRACE: Duration = Duration::from_secs(5);
 
 /// A program and its arguments.
 #[derive(Clone, Debug, Deserialize)]
@@ -39,7 +39,7 @@ impl Argv {
         Self(self.0.iter().map(|word| word.replace(placeholder, value)).collect())
     }
 
-    /// An error means that it did not start, or did not end in time.
+    /// Runs the program. An error means that it did not start, or did not end within `limit`.
     pub(crate) async fn run(&self, host: &Host, limit: Duration) -> Result<Output> {
         let mut command = host.command(&self.0[0]);
         let mut running = Running::start(command.args(&self.0[1..])).with_context(|| format!("cannot run {self}"))?;
@@ -48,7 +48,7 @@ impl Argv {
         Ok(running.output(status))
     }
 
-    /// Its standard output, if it succeeds.
+    /// Runs the program, and returns its standard output if it succeeds.
     pub(crate) async fn check(&self, host: &Host, limit: Duration) -> Result<String> {
         let output = self.run(host, limit).await?;
         ensure!(output.status.success(), "{self} {}", output.failure());
@@ -72,7 +72,7 @@ impl fmt::Display for Argv {
 
 pub(crate) struct Output {
     pub status: ExitStatus,
-    /// One byte more than [`STDOUT_BYTES`] shows that there was more.
+    /// The start of standard output. One byte more than [`STDOUT_BYTES`] shows that there was more.
     pub stdout: Vec<u8>,
     /// The end of both streams, in the order in which it was read.
     pub tail: String,
@@ -88,7 +88,7 @@ impl Output {
     }
 }
 
-/// Dropping it before the program has ended kills the whole group.
+/// A running program. Dropping this before the program has ended kills its whole process group.
 pub(crate) struct Running {
     child: Child,
     stdout: Vec<u8>,
@@ -149,7 +149,7 @@ impl Running {
     pub async fn terminate(&mut self) -> std::io::Result<ExitStatus> {
         let leader = self.leader();
         signal(leader, Signal::TERM);
-        let _ = timeout(GRACE, self.child.wait()).await;
+        let _ = timeout(KILL_GRACE, self.child.wait()).await;
         signal(leader, Signal::KILL);
         self.child.wait().await
     }
@@ -159,7 +159,7 @@ impl Running {
         Output { status, stdout: std::mem::take(&mut self.stdout), tail }
     }
 
-    /// `None` once it has been waited for, when its ID may be another's.
+    /// The program's process ID. `None` once it has been waited for, as the ID may then be another process's.
     fn leader(&self) -> Option<Pid> {
         Pid::from_raw(self.child.id()?.try_into().ok()?)
     }
@@ -171,7 +171,7 @@ impl Drop for Running {
     }
 }
 
-/// Takes the pipe away at its end, and then never resolves.
+/// Reads from the pipe. At the pipe's end, sets it to `None`; a read of `None` never resolves.
 async fn next_chunk<'a>(pipe: &mut Option<impl AsyncReadExt + Unpin>, buffer: &'a mut [u8]) -> &'a [u8] {
     let Some(open) = pipe else { return std::future::pending().await };
     let length = open.read(buffer).await.unwrap_or(0);

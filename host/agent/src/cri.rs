@@ -20,8 +20,8 @@ const SOCKETS: [&str; 4] = [
     "/run/cri-dockerd.sock",
     "/run/containerd/containerd.sock",
 ];
-const QUERY_LIMIT: Duration = Duration::from_secs(60);
-const PULL_LIMIT: Duration = Duration::from_secs(6 * 3600);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
+const PULL_TIMEOUT: Duration = Duration::from_secs(6 * 3600);
 
 pub(crate) fn socket(configured: Option<&Path>, host: &Host) -> Result<PathBuf> {
     match configured {
@@ -43,7 +43,7 @@ impl Runtime {
             let path = path.clone();
             async { UnixStream::connect(path).await.map(TokioIo::new) }
         });
-        let endpoint = Endpoint::from_static("http://localhost").connect_timeout(QUERY_LIMIT);
+        let endpoint = Endpoint::from_static("http://localhost").connect_timeout(QUERY_TIMEOUT);
         let channel = endpoint.connect_with_connector(connector).await.map_err(|error| {
             let cause = anyhow::Error::new(error).root_cause().to_string();
             anyhow!("cannot reach the container runtime at {}: {cause}", socket.display())
@@ -54,7 +54,7 @@ impl Runtime {
     pub async fn has(&self, image: &str) -> Result<bool> {
         let request = ImageStatusRequest { image: Some(ImageSpec { image: image.into() }) };
         let status: ImageStatusResponse =
-            self.call("/runtime.v1.ImageService/ImageStatus", request, QUERY_LIMIT).await?;
+            self.call("/runtime.v1.ImageService/ImageStatus", request, QUERY_TIMEOUT).await?;
         Ok(status.image.is_some())
     }
 
@@ -66,7 +66,7 @@ impl Runtime {
             registry_token,
         });
         let request = PullImageRequest { image: Some(ImageSpec { image: image.into() }), auth };
-        self.call("/runtime.v1.ImageService/PullImage", request, PULL_LIMIT).await.map(|Unread {}| ())
+        self.call("/runtime.v1.ImageService/PullImage", request, PULL_TIMEOUT).await.map(|Unread {}| ())
     }
 
     async fn call<Response: Message + Default + 'static>(

@@ -30,7 +30,7 @@ impl Candidate {
             file.set_permissions(like_metadata.permissions())?;
             let mut value = [0; 4096];
             for name in KEPT_ATTRIBUTES {
-                // Not every file system has them.
+                // Errors are ignored, because not every file system has extended attributes.
                 let _ = rustix::fs::getxattr(like, name, &mut value[..]).and_then(|length| {
                     rustix::fs::fsetxattr(&file, name, &value[..length], rustix::fs::XattrFlags::empty())
                 });
@@ -69,7 +69,7 @@ pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
     sync_parent(to)
 }
 
-/// Succeeds if there is no such file.
+/// Removes a file, and succeeds if there is none.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -94,7 +94,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Two files that do not exist are the same.
+/// Whether two files have the same content. Two files that do not exist count as the same.
 pub(crate) fn same(one: &Path, other: &Path) -> io::Result<bool> {
     if !one.exists() || !other.exists() {
         return Ok(one.exists() == other.exists());

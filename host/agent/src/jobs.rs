@@ -19,7 +19,7 @@ impl JobFiles {
         self.folder.join("binary")
     }
 
-    /// It exists only when it is complete.
+    /// The folder of the job's backup. It exists only once the backup is complete.
     pub fn backup(&self) -> PathBuf {
         self.folder.join("backup")
     }

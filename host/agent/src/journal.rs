@@ -47,7 +47,8 @@ impl DiskJournal {
         }
     }
 
-    /// An entry that cannot be read is left out, so its task ends Unknown.
+    /// The tasks that were claimed and not finished. An entry that cannot be read is left out, so its task ends
+    /// Unknown.
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let listing = fs::read_dir(&self.folder).with_context(|| format!("cannot read {}", self.folder.display()))?;
         let mut entries = Vec::new();

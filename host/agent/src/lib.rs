@@ -1,7 +1,7 @@
 //! Runs the steps of a node's tasks.
 //!
 //! ```text
-//! watch ─▶ protocol ─▶ Machine ─┬─ Agent ─▶ actions ─▶ service, CRI, executables
+//! watch ─▶ protocol ─▶ Executor ┬─ Agent ─▶ actions ─▶ service, CRI, executables
 //!             │                 └─ simulator
 //!             └─▶ Journal
 //! ```

@@ -21,12 +21,12 @@ const SHIPPED: [(&str, &str); 3] = [
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Profile {
     pub binary: PathBuf,
-    /// Default: the same path as on the node.
+    /// Where the image holds the binary. By default, at the same path as on the node.
     pub binary_in_image: Option<PathBuf>,
     pub config: Option<PathBuf>,
     #[serde(default)]
     pub data_files: Vec<PathBuf>,
-    /// Starts the service too, if it is not running.
+    /// Restarts the service, or starts it if it is not running.
     pub restart: Argv,
     /// Run before a rollback puts data files back.
     pub stop: Option<Argv>,
@@ -42,7 +42,7 @@ pub(crate) struct Profile {
     /// How long the service has to turn healthy.
     #[serde(default = "seconds::<60>")]
     pub health_timeout: Duration,
-    /// How long it must then stay so.
+    /// How long the service must then stay healthy.
     #[serde(default = "seconds::<10>")]
     pub stable_for: Duration,
 }

@@ -9,9 +9,9 @@ use tokio::time::{Instant, sleep};
 use crate::Host;
 use crate::profile::Profile;
 
-/// For the commands that only look.
-pub(crate) const QUERY_LIMIT: Duration = Duration::from_secs(30);
-const POLL: Duration = Duration::from_millis(250);
+/// The time limit of the profile's commands that change nothing.
+pub(crate) const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Service<'a> {
@@ -20,9 +20,9 @@ pub(crate) struct Service<'a> {
 }
 
 impl Service<'_> {
-    /// `None` if the profile cannot tell, or the service is not running.
+    /// The service's process ID. `None` if the profile cannot tell, or the service is not running.
     pub async fn pid(self) -> Option<u32> {
-        let printed = self.profile.pid.as_ref()?.check(self.host, QUERY_LIMIT).await.ok()?;
+        let printed = self.profile.pid.as_ref()?.check(self.host, QUERY_TIMEOUT).await.ok()?;
         printed.trim().parse().ok().filter(|pid| *pid != 0)
     }
 
@@ -31,7 +31,7 @@ impl Service<'_> {
         if command.mentions("{pid}") {
             command = command.with("{pid}", &self.pid().await.context("the service is not running")?.to_string());
         }
-        let printed = command.check(self.host, QUERY_LIMIT).await?;
+        let printed = command.check(self.host, QUERY_TIMEOUT).await?;
         let version = find_version(&printed).map(str::to_owned);
         version.with_context(|| format!("{command} printed no version, but {:?}", truncate(printed.trim(), 200)))
     }
@@ -66,13 +66,13 @@ impl Service<'_> {
             if healthy.is_some_and(|(_, since)| now - since >= self.profile.stable_for.to_std()) {
                 return Ok(());
             }
-            sleep(POLL).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
-    /// One look. Returns the process that is healthy.
+    /// Checks the service's health once, and returns the ID of the healthy process.
     pub async fn probe(self, version: Option<&str>, replaced: Option<u32>) -> Result<Option<u32>> {
-        self.profile.health.check(self.host, QUERY_LIMIT).await.context("the service is not healthy")?;
+        self.profile.health.check(self.host, QUERY_TIMEOUT).await.context("the service is not healthy")?;
         if let Some(wanted) = version {
             let running = self.version().await?;
             ensure!(is_same_version(&running, wanted), "the service runs {running}, not {wanted}");

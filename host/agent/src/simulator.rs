@@ -21,7 +21,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tracing::warn;
 
-use crate::protocol::{self, Attempt, Entry, Journal, Machine, Outcome};
+use crate::protocol::{self, Attempt, Entry, Executor, Journal, Outcome};
 
 /// Answers, for ever, the tasks of every Node labelled as simulated. Each task takes `delay`.
 pub async fn run(client: Client, delay: Duration) {
@@ -32,7 +32,7 @@ pub async fn run(client: Client, delay: Duration) {
 
 struct Simulator {
     delay: Duration,
-    /// By UID.
+    /// The simulated nodes, by UID.
     nodes: watch::Sender<HashMap<String, SimulatedNode>>,
     /// By node UID: the last upgrade that was not rolled back.
     upgraded: Mutex<HashMap<String, Versions>>,
@@ -41,7 +41,7 @@ struct Simulator {
 #[derive(Clone, Default, PartialEq)]
 struct SimulatedNode {
     version: String,
-    /// The name of a step or an action.
+    /// The name of the step or action that fails on this node.
     fails: String,
     silent: bool,
 }
@@ -119,7 +119,7 @@ impl Simulator {
     }
 }
 
-impl Machine for Simulator {
+impl Executor for Simulator {
     async fn serves(&self, task: &NodeTask) {
         let mut nodes = self.nodes.subscribe();
         let _ = nodes.wait_for(|nodes| nodes.get(&task.spec.node_uid).is_some_and(|node| !node.silent)).await;

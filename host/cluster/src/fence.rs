@@ -17,7 +17,7 @@ const OPEN_FOR: Duration = Duration::from_secs(7);
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(7);
 const _: () = assert!(OPEN_FOR.as_secs() + WRITE_TIMEOUT.as_secs() < LEASE_DURATION.as_secs());
 
-/// Closed until it is first renewed.
+/// Permits writes only while the lease is fresh. It is closed until the first renewal.
 #[derive(Default)]
 pub struct Fence {
     state: Mutex<State>,
@@ -39,7 +39,7 @@ pub struct WritePermit {
 }
 
 impl Fence {
-    /// `sent` is when the renewal that succeeded was sent.
+    /// Opens the fence after a successful renewal of the lease. `sent` is when that request was sent.
     pub fn renewed(&self, sent: Instant) {
         self.state.lock().open_until = Some(sent + OPEN_FOR);
     }

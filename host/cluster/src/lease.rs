@@ -18,7 +18,7 @@ use crate::fence::{Fence, LEASE_DURATION};
 const LEASE_NAME: &str = "phasegate";
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
-/// Short enough for a second try before the fence closes.
+/// The time limit of a request for the lease. It is short enough for a second try before the fence closes.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Candidate {

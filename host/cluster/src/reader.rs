@@ -56,7 +56,7 @@ impl Reader {
         Self { client, metrics, resources: Arc::default() }
     }
 
-    /// A kind that is not installed gives 404.
+    /// Finds where the API server keeps a kind. A kind that is not installed gives 404.
     pub async fn resource(&self, kind: &Kind) -> Result<Arc<Resource>, ApiError> {
         if let Some(resource) = self.resources.lock().get(kind) {
             return Ok(resource.clone());
@@ -76,7 +76,7 @@ impl Reader {
         Ok(resource)
     }
 
-    /// The kind's definition is gone, and may come back different.
+    /// Drops what discovery said about a kind whose definition is gone, since it may come back different.
     pub fn forget(&self, kind: &Kind) {
         self.resources.lock().remove(kind);
     }

@@ -73,7 +73,7 @@ impl Writer {
         self.patch(&object.reference(), json!({"metadata": {"finalizers": finalizers}})).await
     }
 
-    /// Returns the object if finalizers or a grace period still hold it.
+    /// Deletes the target, and returns it if finalizers or a grace period still hold it.
     pub async fn delete(&self, target: &ObjectRef) -> Result<Option<Arc<Object>>, ApiError> {
         let preconditions = Preconditions {
             uid: Some(target.uid.clone()),
@@ -91,7 +91,7 @@ impl Writer {
         Ok(remaining)
     }
 
-    /// A disruption budget that forbids it gives 429.
+    /// Evicts a pod. A disruption budget that forbids the eviction gives 429.
     pub async fn evict(&self, pod: &ObjectRef) -> Result<(), ApiError> {
         let eviction = json!({
             "apiVersion": "policy/v1",
@@ -101,7 +101,7 @@ impl Writer {
         });
         let body = eviction.to_string().into_bytes();
         self.send("evict", pod, |at| at.create_subresource("eviction", &pod.name, &post(), body)).await?;
-        // The answer says nothing of the pod.
+        // The answer to an eviction does not hold the pod, so the cache needs a read.
         self.refresh(pod).await.map(drop).map_err(|error| ApiError::NoAnswer(error.to_string()))
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::manifest::Descriptor;
 use crate::{Digest, Error, Image, Keyring, Mirror, Reference, Source, layout, parse_reference, within};
 
-const TIME_LIMIT: Duration = Duration::from_secs(300);
+const PULL_TIMEOUT: Duration = Duration::from_secs(300);
 const WASM_TYPES: &[&str] = &["application/wasm", "application/vnd.wasm.content.layer.v1+wasm"];
 
 /// The bytes of the component that `reference` pins by digest, as they are stored.
@@ -37,7 +37,7 @@ pub async fn pull_component(
         keyring.add(document)?;
     }
     let what = format!("pulling {}", reference.whole());
-    let (image, component) = within(TIME_LIMIT, &what, pull(&reference, mirror, &keyring, max_bytes)).await?;
+    let (image, component) = within(PULL_TIMEOUT, &what, pull(&reference, mirror, &keyring, max_bytes)).await?;
     let Some(folder) = cache_dir.map(Path::to_owned) else { return Ok(component) };
     let store = tokio::task::spawn_blocking(move || {
         // A cache that cannot be written only costs a download.

@@ -30,7 +30,7 @@ pub struct Image {
     /// Of what the reference names, then of each step down to this architecture's manifest.
     digests: Vec<Digest>,
     pub(crate) manifest: Manifest,
-    /// The manifests whose digests those are.
+    /// The manifests that have those digests.
     pub(crate) documents: Vec<Vec<u8>>,
 }
 

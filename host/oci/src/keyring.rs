@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{Error, Reference, after_prefix};
 
-/// Has no `Debug`, so that it cannot reach a log.
+/// Credentials for one registry. The type has no `Debug`, so that it cannot reach a log.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Login {

@@ -11,14 +11,14 @@ const MAX_UNPACKED_BYTES: u64 = 16 << 30;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Finding {
-    /// It was copied out.
+    /// The file was found and copied out.
     File,
     TooLarge,
-    /// It is really this other path, in the whole image.
+    /// The path leads to this other path, which may be in any layer.
     Symlink(PathBuf),
-    /// It is really this other path, in the same layer.
+    /// The path leads to this other path in the same layer.
     HardLink(PathBuf),
-    /// It is deleted, or not a regular file, whatever lower layers hold.
+    /// The path is deleted or is not a regular file, whatever lower layers hold.
     Hidden,
     Unmentioned,
 }
@@ -69,7 +69,7 @@ pub(crate) fn search(mut layer: File, wanted: &Path, out: &Path, limit: u64) -> 
     Ok(if finding == Finding::Unmentioned && hides_lower { Finding::Hidden } else { finding })
 }
 
-/// By content, since media types are often wrong.
+/// Decompresses a layer. The format is told from the content, since media types are often wrong.
 fn decompressed(layer: File) -> io::Result<Box<dyn Read>> {
     let mut layer = BufReader::new(layer);
     Ok(match layer.fill_buf()? {

@@ -17,7 +17,7 @@ use crate::manifest::{self, Descriptor};
 use crate::{Digest, Error, Keyring, Reference, after_prefix, full_name, layout, parse_reference, within};
 
 /// How long a registry may say nothing, and how long a manifest may take in all.
-const PATIENCE: Duration = Duration::from_secs(30);
+const REGISTRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Serves some repositories from another registry, or from a folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ impl Mirror {
     }
 }
 
-/// One image or artifact, and the way to it.
+/// One image or artifact, and the registry or folder that serves it.
 pub struct Source {
     reference: Reference,
     place: Place,
@@ -117,12 +117,12 @@ impl Source {
                 let by_digest = digest.map(|digest| self.reference.clone_with_digest(digest.to_string()));
                 let reference = by_digest.as_ref().unwrap_or(&self.reference);
                 let pull = async {
-                    // Asked for by itself, as a pull would hide why the login failed.
+                    // Log in as a step of its own, because a pull would hide why the login failed.
                     client.auth(reference, auth, RegistryOperation::Pull).await?;
                     client.pull_manifest_raw(reference, auth, manifest::ACCEPTED).await
                 };
                 let pull = async { pull.await.map_err(|error| registry_error(reference, auth, error)) };
-                within(PATIENCE, &what, pull).await?.0.into()
+                within(REGISTRY_TIMEOUT, &what, pull).await?.0.into()
             }
         };
         if bytes.len() as u64 > manifest::MAX_BYTES {
@@ -183,8 +183,8 @@ fn client_config(mirror: &Mirror) -> Result<ClientConfig, Error> {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut config = ClientConfig {
         protocol: if mirror.plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
-        connect_timeout: Some(PATIENCE),
-        read_timeout: Some(PATIENCE),
+        connect_timeout: Some(REGISTRY_TIMEOUT),
+        read_timeout: Some(REGISTRY_TIMEOUT),
         user_agent: concat!("phasegate/", env!("CARGO_PKG_VERSION")),
         ..Default::default()
     };

@@ -79,12 +79,12 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// The administrator's.
+    /// The administrator's kubeconfig.
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
     }
 
-    /// The administrator's.
+    /// A client with the administrator's rights.
     pub fn client(&self) -> Client {
         self.client.clone()
     }
@@ -134,7 +134,7 @@ impl Cluster {
         servers.into_iter().try_for_each(|server| server.lock().as_mut().map_or(Ok(()), Process::check_running))
     }
 
-    /// kill -9.
+    /// Kills the API server, as kill -9 does.
     pub fn stop_api_server(&self) {
         self.api_server.lock().take();
     }

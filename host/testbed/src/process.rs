@@ -103,7 +103,7 @@ impl Process {
         tail(&self.log, usize::MAX)
     }
 
-    /// `None` while it runs.
+    /// How the process ended, or `None` while it runs.
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }

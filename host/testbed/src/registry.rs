@@ -33,7 +33,7 @@ impl Registry {
         Self::start_with(false).await
     }
 
-    /// One that wants [`Self::USER`] and [`Self::PASSWORD`].
+    /// Starts a registry that requires [`Self::USER`] and [`Self::PASSWORD`].
     pub async fn start_with_password() -> Result<Self> {
         Self::start_with(true).await
     }
@@ -65,7 +65,7 @@ impl Registry {
         self.port.address()
     }
 
-    /// It has a line for each request.
+    /// The registry's log, which has a line for each request.
     pub fn log(&self) -> String {
         self.server.log()
     }
@@ -115,7 +115,7 @@ impl Registry {
 pub struct Pushed {
     /// `127.0.0.1:PORT/repository:tag`.
     pub reference: String,
-    /// Of the manifest.
+    /// The digest of the manifest.
     pub digest: String,
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-/// Written last, so that an interrupted installation is started again.
+/// The file that marks an installation as complete. It is written last, so an interrupted one starts again.
 const COMPLETE: &str = ".complete";
 
 /// `$PHASEGATE_CACHE`, or `phasegate` in the user's cache folder.

@@ -12,7 +12,7 @@ use ureq::tls::TlsConfig;
 use crate::{Error, KUBERNETES_VERSION, Program, Result};
 
 pub(crate) const ETCD_VERSION: &str = "3.6.5";
-/// Several times the largest of these programs.
+/// The most that a download may have, which is several times the largest of these programs.
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Where releases are, and which platform's to take.
@@ -103,7 +103,7 @@ fn checksum_of<'a>(url: &str, sums: &'a str) -> Option<&'a str> {
     })
 }
 
-/// Copies, rewinds, and returns the SHA-256.
+/// Copies `source` into `file`, rewinds the file, and returns the content's SHA-256.
 fn save(mut source: impl Read, file: &mut File) -> io::Result<String> {
     let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
     loop {

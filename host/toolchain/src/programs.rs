@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::download::Releases;
 use crate::{Error, Missing, Result, cache, conda};
 
-/// What is installed when the machine has none.
+/// The version of Kubernetes that is installed when the machine has none.
 pub const KUBERNETES_VERSION: &str = "1.34.3";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

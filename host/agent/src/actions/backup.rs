@@ -28,7 +28,7 @@ pub(super) struct Backup {
 
 #[derive(Clone)]
 struct Saved {
-    /// As the profile names it.
+    /// The file's path on the node, as the profile names it.
     name: PathBuf,
     file: PathBuf,
     copy: PathBuf,
@@ -45,7 +45,7 @@ pub(super) async fn take(agent: &Agent, service: Service<'_>, job: &JobRef) -> R
         let partial = folder.with_extension("partial");
         let _ = fs::remove_dir_all(&partial);
         let copied = copy_all(&contents, &host, &partial).and_then(|()| Ok(files::rename(&partial, &folder)?));
-        // The likely cause of a failure is a full disk.
+        // A partial backup is removed, because the likely cause of the failure is a full disk.
         copied.inspect_err(|_| drop(fs::remove_dir_all(&partial)))
     };
     if !agent.job_files(job).backup().exists() {

@@ -13,12 +13,12 @@ use crate::Agent;
 use crate::config_file::{self, Patch};
 use crate::files::{self, Candidate};
 use crate::protocol::{Attempt, Outcome};
-use crate::service::{QUERY_LIMIT, Service};
+use crate::service::{QUERY_TIMEOUT, Service};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Note {
-    /// Empty if the service could not tell.
+    /// The service's version before the change. Empty if the service could not tell.
     version_before: String,
     reached: Stage,
     /// The process that ran when the files were in place, and which the restart must replace.
@@ -101,7 +101,7 @@ pub(super) async fn upgrade(
     let mut change = Change::begin(service, attempt).await;
     let result = change.make(swap, Some(version)).await;
     if result.is_ok() {
-        // It only takes up room now.
+        // The fetched binary is no longer needed, and only takes up room.
         let _ = files::remove(&fetched);
     }
     Ok(change.outcome(result).await)
@@ -121,7 +121,7 @@ pub(super) async fn roll_back(agent: &Agent, service: Service<'_>, attempt: &Att
         service.stop().await?;
         let restored = backup.restore().await;
         if restored.is_err() {
-            // Whatever is in place is better running than stopped.
+            // Restart with whatever files are in place, since that is better than a stopped service.
             let _ = service.restart().await;
         }
         restored
@@ -145,7 +145,7 @@ pub(super) async fn update_config(service: Service<'_>, patch: &Patch, attempt: 
         let candidate = Candidate::write(&path, new.as_bytes(), &path).with_context(cannot_write)?;
         if let Some(validate) = &service.profile.validate {
             let validate = validate.with("{file}", &service.host.name_of(candidate.path()).to_string_lossy());
-            validate.check(service.host, QUERY_LIMIT).await.context("the new config is not valid")?;
+            validate.check(service.host, QUERY_TIMEOUT).await.context("the new config is not valid")?;
         }
         candidate.commit().with_context(cannot_write)
     };

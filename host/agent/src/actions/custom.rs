@@ -14,9 +14,9 @@ use crate::Agent;
 use crate::command::{Group, Running, STDOUT_BYTES};
 use crate::protocol::{Attempt, Outcome};
 
-/// Linux allows 128 KiB in one environment variable.
+/// The most that an action's Secrets may hold. Linux allows 128 KiB in one environment variable.
 const MAX_SECRET_BYTES: usize = 120 << 10;
-/// Hiding shorter values would garble ordinary words.
+/// The shortest Secret value that is hidden in output. Hiding shorter ones would garble ordinary words.
 const MIN_HIDDEN_BYTES: usize = 4;
 
 #[derive(Serialize, Deserialize)]
@@ -24,7 +24,7 @@ struct Note {
     group: Option<Group>,
 }
 
-/// The executable, by the node's own name for it.
+/// Finds the action's executable, and returns its path as the node sees it.
 pub(super) fn find(agent: &Agent, action: &str) -> Result<PathBuf> {
     let folder = &agent.config.actions_dir;
     let is_name = action.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -64,7 +64,7 @@ pub(super) async fn run(agent: &Agent, program: &Path, attempt: &Attempt<'_>) ->
     ]);
     attempt.note(&Note { group: None }).context("cannot write the journal")?;
     let mut running = Running::start(&mut command).with_context(|| format!("cannot run {}", program.display()))?;
-    // Without this note, a crash leaves the step Unknown all the same.
+    // The note only lets a restarted agent kill the program. Without it, a crash still leaves the step Unknown.
     let _ = attempt.note(&Note { group: running.group() });
 
     let (input, limit) = (format!("{}\n", attempt.input), agent.config.action_timeout);
@@ -90,7 +90,7 @@ pub(super) async fn run(agent: &Agent, program: &Path, attempt: &Attempt<'_>) ->
     Ok(outcome.with_output(printed))
 }
 
-/// By `NAMESPACE/NAME`, then by key.
+/// The values of a step's Secrets, by `NAMESPACE/NAME` and then by key.
 struct Secrets(BTreeMap<String, BTreeMap<String, String>>);
 
 impl Secrets {

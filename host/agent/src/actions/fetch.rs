@@ -10,12 +10,12 @@ use crate::protocol::{Attempt, Outcome};
 use crate::service::Service;
 use crate::{Agent, files};
 
-/// The task's own timeout is usually far shorter.
-const TIME_LIMIT: Duration = Duration::from_secs(6 * 3600);
+/// The longest that a fetch may take. The task's own timeout is usually far shorter.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(6 * 3600);
 
 pub(super) async fn run(agent: &Agent, service: Service<'_>, fetch: &Fetch, attempt: &Attempt<'_>) -> Result<Outcome> {
     let job = agent.make_room_for(&attempt.task.spec.job)?;
-    // Whatever happens below, no earlier download may pass for this one.
+    // Remove any earlier download first, so that it cannot be taken for this one if this one fails.
     files::remove(&job.binary())?;
     let expected = expected_digest(fetch, architecture())?;
     let source =
@@ -30,7 +30,7 @@ pub(super) async fn run(agent: &Agent, service: Service<'_>, fetch: &Fetch, atte
     }
     let partial = job.binary().with_extension("partial");
     let path = service.profile.binary_in_image.as_ref().unwrap_or(&service.profile.binary);
-    tokio::time::timeout(TIME_LIMIT, image.extract(path, &partial))
+    tokio::time::timeout(FETCH_TIMEOUT, image.extract(path, &partial))
         .await
         .context("the download took over 6 hours")??;
     let keep = move || {

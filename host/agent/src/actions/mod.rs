@@ -30,7 +30,7 @@ use crate::config_file::Patch;
 use crate::protocol::{Attempt, Outcome};
 use crate::service::Service;
 
-/// An action with its input read, and all that it needs found.
+/// An action that is ready to run: its input is parsed, and all that it needs has been found.
 pub(crate) enum Call<'a> {
     Check(Check),
     Fetch(Service<'a>, Fetch),

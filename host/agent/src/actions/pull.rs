@@ -14,7 +14,7 @@ use crate::protocol::{Attempt, Outcome};
 const MAX_IMAGES: usize = 1000;
 /// For all reasons together, so that the task stays far below the size that etcd accepts.
 const REASON_BYTES: usize = 128 << 10;
-const PAUSE: Duration = Duration::from_millis(500);
+const RETRY_DELAY: Duration = Duration::from_millis(500);
 
 pub(super) async fn run(agent: &Agent, pull: &Pull, attempt: &Attempt<'_>) -> Result<Outcome> {
     let count = pull.images.len();
@@ -24,7 +24,7 @@ pub(super) async fn run(agent: &Agent, pull: &Pull, attempt: &Attempt<'_>) -> Re
         pull.images.iter().map(|image| PulledImage { image: image.clone(), ..<_>::default() }).collect();
     for pass in 0..=pull.retries {
         if pass > 0 {
-            tokio::time::sleep(PAUSE).await;
+            tokio::time::sleep(RETRY_DELAY).await;
         }
         let keyring = agent.keyring(attempt.secrets).await?;
         for image in images.iter_mut().filter(|image| !image.present) {

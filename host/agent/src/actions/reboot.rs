@@ -25,7 +25,7 @@ pub(super) async fn run(agent: &Agent, attempt: &Attempt<'_>) -> Result<Outcome>
     let deadline = Instant::now() + reboot.timeout.to_std();
     let earlier = attempt.earlier_note::<Note>();
     let before = match &earlier {
-        // The command may have been given, so it is never given again.
+        // The reboot command may already have run, so it is never run again.
         Some(note) => note.boot_id.clone(),
         None => {
             let note = Note { boot_id: boot_id()? };

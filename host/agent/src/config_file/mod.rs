@@ -53,7 +53,7 @@ impl Patch {
     }
 }
 
-/// It is an error if something other than a map is on the way.
+/// The value at `keys`, if there is one. It is an error if something other than a map is on the way.
 fn present_value<'a>(mut value: &'a Value, keys: &[String]) -> Result<Option<&'a Value>> {
     for (depth, key) in keys.iter().enumerate() {
         let map = match value {

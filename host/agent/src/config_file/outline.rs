@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
-/// Positions are byte offsets.
+/// One key or value of the document. Positions are byte offsets.
 struct Node {
     start: usize,
     /// `None` for a value that is left out, as in `key:`.
@@ -62,7 +62,7 @@ pub(super) fn set(text: &str, keys: &[String], value: &Value) -> Result<String> 
     bail!("the file does not hold a map")
 }
 
-/// JSON is YAML, and its quoting leaves no doubt about a type.
+/// Nests `value` under `keys`, to be written as JSON: that is YAML too, and its quoting leaves no doubt about a type.
 fn flow(keys: &[String], value: &Value) -> Value {
     keys.iter().rev().fold(value.clone(), |value, key| json!({key: value}))
 }
@@ -120,7 +120,7 @@ fn outline(text: &str) -> Result<Option<Node>> {
     Ok(None)
 }
 
-/// Without the blank space that ends a block scalar.
+/// A span's start and end, without the blank space that ends a block scalar.
 fn bounds(text: &str, span: &Span) -> Result<(usize, usize)> {
     let range = span.byte_range().context("the YAML parser gave no position")?;
     let (start, end) = (text.floor_char_boundary(range.start), text.floor_char_boundary(range.end.max(range.start)));

@@ -1,4 +1,4 @@
-//! One step, as a machine sees it.
+//! One step, as a executor sees it.
 
 use std::fmt::Display;
 use std::io;
@@ -86,7 +86,7 @@ impl Outcome {
         Self { outcome: StepOutcome::Succeeded, message: String::new(), output: Value::Null }
     }
 
-    /// The message holds the error's causes too.
+    /// A failure whose message holds the error and its causes.
     pub fn failed(why: impl Display) -> Self {
         Self { outcome: StepOutcome::Failed, message: format!("{why:#}"), output: Value::Null }
     }

@@ -19,7 +19,7 @@ pub struct Entry {
     pub claim: String,
     /// As last seen, so that interrupted work can be finished while the API server is out of reach.
     pub task: NodeTask,
-    /// The task's results at the claim, then ours.
+    /// The results that the task had when we claimed it, followed by those of the steps that we ran.
     pub results: Vec<StepResult>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<Started>,

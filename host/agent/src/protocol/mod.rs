@@ -29,16 +29,16 @@ use tracing::{Instrument, info, info_span, warn};
 
 pub use attempt::{Attempt, Outcome};
 pub use entry::{Entry, Started};
-use remote::Remote;
-pub(crate) use remote::Retry;
+pub(crate) use remote::MAX_RETRY_DELAY;
+use remote::RemoteTask;
 use worker::Worker;
 
-/// What runs the steps.
-pub trait Machine: Send + Sync + 'static {
-    /// Resolves once the task is known to be for this machine's node, by UID, and never otherwise.
+/// What runs the steps: the agent of a real node, or the simulator.
+pub trait Executor: Send + Sync + 'static {
+    /// Resolves once the task is known to be for this executor's node, by UID, and never otherwise.
     fn serves(&self, task: &NodeTask) -> impl Future<Output = ()> + Send;
 
-    /// Says why this machine could never run the action with this input.
+    /// Says why this executor could never run the action with this input.
     fn accepts(&self, action: &str, input: &serde_json::Value) -> Result<(), String>;
 
     /// Runs a step to its end, or settles one that a crash interrupted.
@@ -53,10 +53,10 @@ pub trait Journal: Send + Sync + 'static {
 }
 
 /// Answers the tasks that `selection` watches, for ever. `unfinished` is what the journal held at start.
-pub async fn serve<M: Machine>(
+pub async fn serve<M: Executor>(
     client: Client,
     selection: watcher::Config,
-    machine: Arc<M>,
+    executor: Arc<M>,
     journal: Arc<dyn Journal>,
     unfinished: Vec<Entry>,
 ) {
@@ -65,10 +65,10 @@ pub async fn serve<M: Machine>(
     let mut events = std::pin::pin!(events.default_backoff());
     let mut dispatcher = Dispatcher {
         client,
-        machine,
+        executor,
         journal,
         remotes: HashMap::new(),
-        turns: HashMap::new(),
+        node_locks: HashMap::new(),
         listed: HashSet::new(),
         workers: JoinSet::new(),
     };
@@ -93,17 +93,17 @@ pub async fn serve<M: Machine>(
 /// Keeps one worker for each task that has not settled.
 struct Dispatcher<M> {
     client: Client,
-    machine: Arc<M>,
+    executor: Arc<M>,
     journal: Arc<dyn Journal>,
-    remotes: HashMap<String, Arc<Remote>>,
-    /// By node: the lock that a disruptive task holds.
-    turns: HashMap<String, Weak<Mutex<()>>>,
+    remotes: HashMap<String, Arc<RemoteTask>>,
+    /// For each node, the lock that a disruptive task holds while it runs.
+    node_locks: HashMap<String, Weak<Mutex<()>>>,
     /// The UIDs in the list that is being read.
     listed: HashSet<String>,
     workers: JoinSet<String>,
 }
 
-impl<M: Machine> Dispatcher<M> {
+impl<M: Executor> Dispatcher<M> {
     fn observe(&mut self, event: Event<DeserializeGuard<NodeTask>>) {
         match event {
             Event::Init => self.listed.clear(),
@@ -140,15 +140,15 @@ impl<M: Machine> Dispatcher<M> {
     fn start(&mut self, task: NodeTask, entry: Option<Entry>) {
         let uid = task.uid().unwrap_or_default();
         let span = info_span!("task", task = task.name_any(), job = task.spec.job.name, node = task.spec.node_name);
-        let turn = task.spec.disruptive.then(|| {
-            let known = self.turns.entry(task.spec.node_name.clone()).or_default();
-            let turn = known.upgrade().unwrap_or_default();
-            *known = Arc::downgrade(&turn);
-            turn
+        let node_lock = task.spec.disruptive.then(|| {
+            let known = self.node_locks.entry(task.spec.node_name.clone()).or_default();
+            let node_lock = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&node_lock);
+            node_lock
         });
-        let remote = Arc::new(Remote::new(self.client.clone(), task, entry.is_none()));
+        let remote = Arc::new(RemoteTask::new(self.client.clone(), task, entry.is_none()));
         self.remotes.insert(uid.clone(), remote.clone());
-        let worker = Worker { remote, turn, machine: self.machine.clone(), journal: self.journal.clone() };
+        let worker = Worker { remote, node_lock, executor: self.executor.clone(), journal: self.journal.clone() };
         let work = async move {
             worker.run(entry).await;
             uid

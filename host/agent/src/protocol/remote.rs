@@ -6,38 +6,42 @@ use std::time::Duration;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
-use phasegate_cluster::{REQUEST_DEADLINE, describe, status_code};
+use phasegate_cluster::{Backoff, REQUEST_DEADLINE, describe, status_code};
 use serde::Serialize;
 use tokio::sync::watch;
+use tokio::time::sleep;
 use tracing::warn;
 
+/// The longest delay between two tries of a request to the API server.
+pub(crate) const MAX_RETRY_DELAY: Duration = Duration::from_secs(10);
+
 #[derive(Clone)]
-pub(super) struct View {
+pub(super) struct TaskView {
     pub task: Arc<NodeTask>,
-    /// False while the only copy is the journal's.
+    /// Whether the copy came from the API server. It is false while the only copy is the journal's.
     pub fresh: bool,
     pub gone: bool,
     /// The watch itself has shown the task's end, so no older event is still to come.
     pub retired: bool,
 }
 
-pub(super) struct Remote {
+pub(super) struct RemoteTask {
     api: Api<NodeTask>,
-    view: watch::Sender<View>,
+    view: watch::Sender<TaskView>,
 }
 
-impl Remote {
+impl RemoteTask {
     pub fn new(client: Client, task: NodeTask, fresh: bool) -> Self {
-        let view = View { task: lean(task), fresh, gone: false, retired: false };
+        let view = TaskView { task: without_managed_fields(task), fresh, gone: false, retired: false };
         Self { api: Api::all(client), view: watch::Sender::new(view) }
     }
 
-    pub fn view(&self) -> View {
+    pub fn view(&self) -> TaskView {
         self.view.borrow().clone()
     }
 
-    /// The first view, now or later, of which `pick` makes something.
-    pub async fn until<T>(&self, mut pick: impl FnMut(&View) -> Option<T>) -> T {
+    /// Waits for a view, the current one or a later one, for which `pick` returns a value.
+    pub async fn until<T>(&self, mut pick: impl FnMut(&TaskView) -> Option<T>) -> T {
         let mut changes = self.view.subscribe();
         loop {
             let view = changes.borrow_and_update().clone();
@@ -52,7 +56,7 @@ impl Remote {
         self.view.send_modify(|view| {
             view.retired = !task.holds_node();
             if !view.fresh || !is_older(&task, &view.task) {
-                view.task = lean(task);
+                view.task = without_managed_fields(task);
             }
             view.fresh = true;
         });
@@ -65,9 +69,9 @@ impl Remote {
     /// Writes the status that `wanted` makes of the newest copy, until that works, there is nothing to
     /// write, or the task is gone. A write whose reply was lost shows in the copy that `wanted` gets next.
     pub async fn write(&self, wanted: impl Fn(&NodeTask) -> Option<NodeTaskStatus>) {
-        let mut retry = Retry::default();
+        let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
         loop {
-            let View { task, gone, .. } = self.until(|view| view.fresh.then(|| view.clone())).await;
+            let TaskView { task, gone, .. } = self.until(|view| view.fresh.then(|| view.clone())).await;
             let Some(status) = wanted(&task).filter(|status| !gone && task.status.as_ref() != Some(status)) else {
                 return;
             };
@@ -80,10 +84,10 @@ impl Remote {
             match answer {
                 Ok(newer) if newer.metadata.uid == task.metadata.uid => self.answered(&task, newer),
                 Ok(_) | Err(Failure::NotFound) => self.view.send_modify(|view| view.gone = true),
-                Err(Failure::Conflict) => retry.pause().await,
+                Err(Failure::Conflict) => sleep(backoff.next_delay()).await,
                 Err(Failure::Other(error)) => {
                     warn!(error, "cannot write the task's status; retrying");
-                    retry.pause().await;
+                    sleep(backoff.next_delay()).await;
                 }
             }
         }
@@ -108,19 +112,19 @@ impl Remote {
     fn answered(&self, asked: &Arc<NodeTask>, task: NodeTask) {
         self.view.send_modify(|view| {
             if Arc::ptr_eq(asked, &view.task) || !is_older(&task, &view.task) {
-                view.task = lean(task);
+                view.task = without_managed_fields(task);
             }
         });
     }
 }
 
-/// Without the field managers, which are half of a task and would be in every copy and in the journal.
-fn lean(mut task: NodeTask) -> Arc<NodeTask> {
+/// Drops `managedFields`, which are half of a task's size and would be in every copy and in the journal.
+fn without_managed_fields(mut task: NodeTask) -> Arc<NodeTask> {
     task.metadata.managed_fields = None;
     Arc::new(task)
 }
 
-/// The watch may lag behind the answers to our own writes.
+/// Compares resource versions, because the watch may lag behind the answers to our own writes.
 fn is_older(task: &NodeTask, than: &NodeTask) -> bool {
     let version = |task: &NodeTask| task.metadata.resource_version.as_ref()?.parse::<u128>().ok();
     version(task).zip(version(than)).is_some_and(|(version, other)| version < other)
@@ -144,18 +148,4 @@ async fn within_deadline<T>(request: impl Future<Output = kube::Result<T>>) -> R
         }
         _ => Failure::Other(describe(&error)),
     })
-}
-
-/// Pauses that double from a tenth of a second to ten seconds.
-#[derive(Default)]
-pub(crate) struct Retry {
-    failures: u32,
-}
-
-impl Retry {
-    pub async fn pause(&mut self) {
-        let pause = Duration::from_millis(100 << self.failures.min(7)).min(Duration::from_secs(10));
-        self.failures = self.failures.saturating_add(1);
-        tokio::time::sleep(pause).await;
-    }
 }

@@ -11,38 +11,38 @@ use tokio::sync::watch;
 use tracing::{debug, warn};
 
 use super::entry::{Wait, is_agents, result_of};
-use super::remote::{Remote, View};
-use super::{Attempt, Entry, Journal, Machine, Outcome, Started};
+use super::remote::{RemoteTask, TaskView};
+use super::{Attempt, Entry, Executor, Journal, Outcome, Started};
 
-/// Steps quicker than this cost no write of their own.
-pub(super) const QUIET_FOR: Duration = Duration::from_secs(1);
+/// How long a step runs before the status says so. Quicker steps then cost no write of their own.
+pub(super) const REPORT_DELAY: Duration = Duration::from_secs(1);
 
 pub(super) struct Session<'a> {
-    pub remote: &'a Remote,
+    pub remote: &'a RemoteTask,
     journal: &'a dyn Journal,
     entry: Mutex<Entry>,
     pub wait: watch::Sender<Wait>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(remote: &'a Remote, journal: &'a dyn Journal, entry: Entry) -> Self {
+    pub fn new(remote: &'a RemoteTask, journal: &'a dyn Journal, entry: Entry) -> Self {
         Self { remote, journal, entry: Mutex::new(entry), wait: watch::Sender::default() }
     }
 
-    /// Returns the entry with the results that are to be reported.
-    pub async fn run(self, machine: &impl Machine) -> Entry {
+    /// Runs the steps, and returns the entry with the results that are to be reported.
+    pub async fn run(self, executor: &impl Executor) -> Entry {
         let interrupted = {
             let entry = self.entry.lock();
             entry.started_step().cloned().zip(entry.started.as_ref().map(|started| started.note.clone()))
         };
         if let Some((step, note)) = interrupted {
-            let outcome = self.attempt(machine, &step, Some(note)).await;
+            let outcome = self.attempt(executor, &step, Some(note)).await;
             self.finish(&step, outcome);
         }
         while let Some(step) = self.remote.until(|view| self.next_step(view)).await {
             let started = Started { step: step.name.clone(), note: Value::Null };
             let outcome = match self.save(|entry| entry.started = Some(started)) {
-                Ok(()) => self.attempt(machine, &step, None).await,
+                Ok(()) => self.attempt(executor, &step, None).await,
                 Err(error) => Outcome::failed(format!("cannot write the journal, so the step did not start: {error}")),
             };
             self.finish(&step, outcome);
@@ -50,8 +50,9 @@ impl<'a> Session<'a> {
         self.entry.into_inner()
     }
 
-    /// `None` while that cannot be known: after a restart, new work waits to hear whether it is still wanted.
-    fn next_step(&self, view: &View) -> Option<Option<Step>> {
+    /// The next step, if there is one. The outer `None` means that it is not known yet: after a restart, new work
+    /// waits until the API server has said that it is still wanted.
+    fn next_step(&self, view: &TaskView) -> Option<Option<Step>> {
         if view.fresh && self.entry.lock().is_spent(&view.task) {
             return Some(None);
         }
@@ -59,12 +60,12 @@ impl<'a> Session<'a> {
         (view.fresh || step.as_ref().is_some_and(|step| step.cleanup)).then_some(step)
     }
 
-    /// The task with the results that only we know so far.
-    pub fn task(&self, view: &View) -> NodeTask {
+    /// The task, with the results that we have not reported yet.
+    pub fn task(&self, view: &TaskView) -> NodeTask {
         self.entry.lock().applied_to(&view.task, view.gone)
     }
 
-    async fn attempt(&self, machine: &impl Machine, step: &Step, resumed: Option<Value>) -> Outcome {
+    async fn attempt(&self, executor: &impl Executor, step: &Step, resumed: Option<Value>) -> Outcome {
         let Run::Agent { action, input, secrets } = &step.run else {
             return Outcome::unknown("the journal names a step that is not the agent's");
         };
@@ -74,7 +75,7 @@ impl<'a> Session<'a> {
         let was_waiting = self.wait.send_replace(Wait::default()) != Wait::default();
         tokio::select! {
             biased;
-            outcome = machine.run(&attempt) => outcome,
+            outcome = executor.run(&attempt) => outcome,
             never = self.report_progress(was_waiting) => match never {},
         }
     }
@@ -83,7 +84,7 @@ impl<'a> Session<'a> {
     async fn report_progress(&self, at_once: bool) -> std::convert::Infallible {
         let mut waits = self.wait.subscribe();
         if !at_once && *waits.borrow() == Wait::default() {
-            let _ = tokio::time::timeout(QUIET_FOR, waits.changed()).await;
+            let _ = tokio::time::timeout(REPORT_DELAY, waits.changed()).await;
         }
         loop {
             waits.mark_unchanged();

@@ -9,23 +9,23 @@ use tokio::sync::{Mutex, MutexGuard};
 use tracing::{info, warn};
 
 use super::entry::{ended, has_agent_claim, is_claimable, remaining};
-use super::remote::{Remote, View};
-use super::session::{QUIET_FOR, Session};
-use super::{Entry, Journal, Machine, Outcome};
+use super::remote::{RemoteTask, TaskView};
+use super::session::{REPORT_DELAY, Session};
+use super::{Entry, Executor, Journal, Outcome};
 
 pub(super) struct Worker<M> {
-    pub remote: Arc<Remote>,
-    pub machine: Arc<M>,
+    pub remote: Arc<RemoteTask>,
+    pub executor: Arc<M>,
     pub journal: Arc<dyn Journal>,
     /// The node's lock, if the task is disruptive.
-    pub turn: Option<Arc<Mutex<()>>>,
+    pub node_lock: Option<Arc<Mutex<()>>>,
 }
 
-impl<M: Machine> Worker<M> {
+impl<M: Executor> Worker<M> {
     pub async fn run(self, unfinished: Option<Entry>) {
         if let Some(entry) = unfinished {
             info!("resuming from the journal");
-            let _turn = self.take_turn().await;
+            let _node_lock = self.lock_node().await;
             self.work(entry).await;
         }
         loop {
@@ -34,27 +34,28 @@ impl<M: Machine> Worker<M> {
                 return;
             }
             let ready = async {
-                self.machine.serves(&view.task).await;
+                self.executor.serves(&view.task).await;
                 tokio::select! {
                     biased;
-                    turn = self.take_turn() => turn,
+                    node_lock = self.lock_node() => node_lock,
                     never = self.explain_wait() => match never {},
                 }
             };
             tokio::select! {
-                _turn = ready => self.answer().await,
+                _node_lock = ready => self.answer().await,
                 () = self.remote.until(|view| (!needs_agent(view)).then_some(())) => {}
             }
         }
     }
 
-    async fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
-        Some(self.turn.as_ref()?.lock().await)
+    async fn lock_node(&self) -> Option<MutexGuard<'_, ()>> {
+        Some(self.node_lock.as_ref()?.lock().await)
     }
 
-    /// The host sends a second disruptive task only after an operator has released the node from the first.
+    /// Says in the status that the task waits for the node's lock. That is rare: the host sends a second disruptive
+    /// task only after an operator has released the node from the first.
     async fn explain_wait(&self) -> Infallible {
-        tokio::time::sleep(QUIET_FOR).await;
+        tokio::time::sleep(REPORT_DELAY).await;
         let reason = "the agent is still busy with another disruptive task";
         let waiting = |stored: &NodeTask| {
             let status = NodeTaskStatus { reason: reason.into(), ..stored.status.clone().unwrap_or_default() };
@@ -90,23 +91,23 @@ impl<M: Machine> Worker<M> {
         Step::validate(&task.spec.steps)?;
         remaining(task).iter().try_for_each(|step| match &step.run {
             Run::Agent { action, input, .. } => {
-                self.machine.accepts(action, input).map_err(|why| format!("step {:?} cannot run: {why}", step.name))
+                self.executor.accepts(action, input).map_err(|why| format!("step {:?} cannot run: {why}", step.name))
             }
             _ => Ok(()),
         })
     }
 
     async fn work(&self, entry: Entry) {
-        // Nothing has run under this entry, so its claim may still be to make.
+        // No step has run under this entry, so the claim may not have been written yet.
         if entry.is_spent(&entry.task) {
             self.remote.write(|stored| entry.claiming(stored)).await;
         }
-        let entry = Session::new(&self.remote, &*self.journal, entry).run(&*self.machine).await;
+        let entry = Session::new(&self.remote, &*self.journal, entry).run(&*self.executor).await;
         self.remote.write(|stored| entry.releasing(stored)).await;
         self.journal.remove(&entry);
     }
 }
 
-fn needs_agent(view: &View) -> bool {
+fn needs_agent(view: &TaskView) -> bool {
     !view.gone && (is_claimable(&view.task) || has_agent_claim(&view.task))
 }

@@ -38,7 +38,7 @@ impl Interest {
         self.stale.load(Ordering::Acquire)
     }
 
-    /// Resolves once stale. Only for an interest with a waker of its own.
+    /// Resolves once the interest is stale. Do not use it on an interest that shares its waker.
     pub async fn changed(&self) {
         while !self.is_stale() {
             self.waker.notified().await;

@@ -23,10 +23,10 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::object::{self, Object};
 use crate::reader::Reader;
 
-/// A watch that had no reader at two sweeps in a row is stopped.
+/// How often unused watches are looked for. One that had no reader twice in a row is stopped.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
-/// Every object of a kind.
+/// The scope of every object of a kind.
 pub fn scope(kind: Kind) -> Scope {
     Scope { kind, namespace: None, label_selector: String::new(), name: None }
 }

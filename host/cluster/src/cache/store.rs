@@ -131,7 +131,7 @@ impl Store {
         }))
     }
 
-    /// Takes in the answer to a write or a direct read.
+    /// Records the answer to a write or a direct read.
     pub(super) fn written(&self, object: &Arc<Object>) {
         let named = self.scope.name.as_ref().is_none_or(|name| *name == object.name);
         if !named || (self.scope.namespace.is_some() && self.scope.namespace != object.namespace) {
@@ -146,7 +146,7 @@ impl Store {
         }
     }
 
-    /// Takes in that the object with this UID no longer exists.
+    /// Records that the object with this UID no longer exists.
     pub(super) fn deleted(&self, key: &Key, uid: &str) {
         let mut state = self.state.lock();
         if let Some(version) = state.table.objects().get(key).filter(|held| held.uid == uid).map(|held| held.version) {
@@ -180,7 +180,7 @@ impl Store {
         state.awaiting_sync.wake_all();
     }
 
-    /// The kind is not installed, so there are no objects.
+    /// Empties the store, because its kind is not installed.
     pub(super) fn absent(&self) {
         self.state.lock().ahead.clear();
         self.listed(Vec::new(), 0);

@@ -11,10 +11,10 @@ use phasegate_contract::{FieldSelector, LabelSelector};
 use super::interest::{Interest, Subscribers};
 use crate::object::{Key, Object};
 
-/// Most indexes on one watch. Selectors on further keys scan.
+/// The most indexes that one watch gets. A selector on any further key scans all objects.
 const MAX_INDEXES: usize = 16;
 
-/// Which objects a list is after.
+/// Which objects a list asks for.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub namespace: Option<String>,
@@ -74,7 +74,7 @@ impl Table {
         object
     }
 
-    /// Sorted by namespace and name.
+    /// Lists and subscribes to the objects that match, sorted by namespace and name.
     pub fn list(&mut self, filter: &Filter, interest: &Arc<Interest>) -> Vec<Arc<Object>> {
         let labels = filter.labels.equalities().map(|(key, value)| (Column::Label(key.into()), value));
         let fields = filter.fields.equalities().map(|(path, value)| (Column::Field(path.into()), value));

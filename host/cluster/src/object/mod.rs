@@ -108,7 +108,7 @@ impl Object {
         }
     }
 
-    /// Without `managedFields`.
+    /// The object as JSON, without `managedFields`.
     pub fn json(&self) -> Arc<str> {
         self.text.get()
     }

@@ -60,7 +60,7 @@ impl Containerd {
         self.dir().join("containerd.sock")
     }
 
-    /// The same path inside the node and outside.
+    /// The node's folder, which has the same path inside the node and outside.
     pub fn dir(&self) -> &Path {
         self.dir.path()
     }

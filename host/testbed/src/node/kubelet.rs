@@ -19,14 +19,14 @@ use crate::{Cluster, Image, Process, Registry};
 pub struct RealNode {
     _kubelet: Process,
     pub containerd: Containerd,
-    /// Push here what pods should run.
+    /// The registry from which this node's pods pull their images.
     pub registry: Registry,
     /// The reference of [`Image::busybox`] in that registry.
     pub busybox: String,
 }
 
 impl RealNode {
-    /// Also starts the cluster's scheduler.
+    /// Starts the node, and the cluster's scheduler too.
     pub async fn start(cluster: &Cluster, name: &str, labels: &[(&str, &str)]) -> Result<Self> {
         let registry = Registry::start().await?;
         let busybox = registry.push("busybox:latest", &Image::busybox()?).await?.reference;

@@ -19,7 +19,7 @@ use crate::credentials::SERVICE_ADDRESS;
 pub(super) const NODE_ADDRESS: &str = "10.244.0.1";
 pub(super) const POD_RANGE: &str = "10.244.0.0/24";
 pub(super) const BRIDGE: &str = "pods0";
-/// With the folders of `ip` and `mount`.
+/// A `PATH` that has the folders of `ip` and `mount`.
 const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// The first process. It hides the machine's own state, and then only reaps orphans.
@@ -66,7 +66,7 @@ impl Namespaces {
         Ok(Self { relays: Mutex::default(), unshare, dir: dir.into() })
     }
 
-    /// A command that runs inside.
+    /// A command that runs inside these namespaces.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let (mut command, target) = (Command::new("nsenter"), self.unshare.id());
         command.args([format!("--target={target}"), format!("--pid=/proc/{target}/ns/pid_for_children")]);

@@ -6,7 +6,7 @@ use http::{Method, Uri};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
-    /// Of one object or a list.
+    /// A read of one object or of a list.
     Get,
     Watch,
     Create,

@@ -97,7 +97,7 @@ impl Rules {
         self.taking(request, false).into_iter().next()
     }
 
-    /// For one event of this watch.
+    /// The faults that apply to one event of this watch.
     pub fn for_event(&self, watch: &Request) -> Vec<Arc<Active>> {
         self.taking(watch, true)
     }

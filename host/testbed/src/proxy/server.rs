@@ -34,7 +34,7 @@ struct Server {
     client: reqwest::Client,
 }
 
-/// It shows the API server's own certificate.
+/// Starts the proxy's server, which presents the API server's own certificate.
 pub(super) fn spawn(cluster: &Cluster, port: &Port, shared: Arc<Shared>) -> Result<Background> {
     let file = |name| cluster.dir().join(name);
     let (chain, key) =
