@@ -19,9 +19,9 @@ use crate::{plot, table};
 const CONCURRENCY: usize = 100;
 const WORK: Duration = Duration::from_millis(100);
 
-struct Upgrade {
-    time: Duration,
-    host_cpu: Duration,
+pub struct Upgrade {
+    pub time: Duration,
+    pub host_cpu: Duration,
     writes_per_node: f64,
     bytes_per_node: f64,
     peak_memory: f64,
@@ -80,16 +80,16 @@ pub async fn peak_memory(binary: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn site(binary: &Path, nodes: usize) -> Result<Site> {
+pub async fn site(binary: &Path, nodes: usize) -> Result<Site> {
     let site = Site::start(binary, "node-upgrade").await?;
     site.add_nodes(nodes).await?;
     Ok(site)
 }
 
-async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
+pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
     let simulator = site.spawn("simulate", &mut site.command(&["dev", "simulate", "--delay", "100ms"]))?;
     let host = site.host(&[]).await?;
-    // Both have listed the nodes when they stop using the processor.
+    // The host and the simulator have listed the nodes once they stop using the processor.
     let mut last = None;
     poll(async || {
         tokio::time::sleep(Duration::from_millis(400)).await;

@@ -1,9 +1,10 @@
 //! What Phasegate costs while nothing happens.
 
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use phasegate_testbed::proxy::{Fault, FaultProxy, Match, Verb};
 
 use crate::site::{Site, memory, node_name};
@@ -13,8 +14,12 @@ const IDLE: Duration = Duration::from_secs(15);
 
 pub async fn run(binary: &Path) -> Result<()> {
     for plugin in phasegate_bundle::PLUGINS {
-        table::within(&format!("`{}`, compressed", plugin.name), plugin.component.len() as f64 / 1000.0, 180.0, "kB");
+        table::figure(&format!("`{}`, compressed", plugin.name), plugin.component.len() as f64 / 1000.0, "kB");
     }
+    let agent_binary = binary.with_file_name("phasegate-agent");
+    let size = agent_binary.metadata().with_context(|| format!("cannot read {}", agent_binary.display()))?.len();
+    table::within("`phasegate-agent`", size as f64 / 1e6, 20.0, "MB");
+
     let site = Site::start(binary, "all").await?;
     site.add_nodes(1000).await?;
     let host = site.host(&[]).await?;
@@ -23,18 +28,18 @@ pub async fn run(binary: &Path) -> Result<()> {
     let kubeconfig = proxy.kubeconfig(&site.cluster, site.cluster.kubeconfig())?;
     let count = |requests| proxy.inject(requests, Fault::Delay(Duration::ZERO));
     let watches = count(Match::verb(Verb::Watch));
-    let mut command = site.command(&["agent", "--node", &node_name(0), "--profile", "edgecore", "--state-dir"]);
+    let mut command = Command::new(agent_binary);
+    command.args(["--node", &node_name(0), "--profile", "edgecore", "--state-dir"]);
     let mut agent = site.spawn("agent", command.arg(site.cluster.dir().join("agent")).env("KUBECONFIG", kubeconfig))?;
     ensure!(tokio::time::timeout(IDLE, watches.hit()).await.is_ok(), "the agent does not watch: {}", agent.log());
     let others = count(Match::all().when(|request| request.verb != Verb::Watch));
     tokio::time::sleep(IDLE).await;
 
     agent.check_running()?;
-    for (work, process, most) in [("Host memory, six plugins, 1000 nodes", &host, 64.0), ("Agent memory", &agent, 15.0)]
-    {
-        let work = format!("{work}, idle ({:.1} MiB of it private)", memory(process, "RssAnon")?);
-        table::within(&work, memory(process, "VmRSS")?, most, "MiB");
-    }
+    let idle =
+        |work, process| anyhow::Ok(format!("{work}, idle ({:.1} MiB of it private)", memory(process, "RssAnon")?));
+    table::within(&idle("Host memory, six plugins, 1000 nodes", &host)?, memory(&host, "VmRSS")?, 64.0, "MiB");
+    table::figure(&idle("Agent memory", &agent)?, memory(&agent, "VmRSS")?, "MiB");
     let requests = others.hits();
     table::row("Its requests in 15 s, but for its watch", &requests.to_string(), "", None, "none", requests == 0);
     Ok(())

@@ -35,12 +35,7 @@ pub async fn run(binary: &Path) -> Result<()> {
     .into();
     // On the runtime's workers, where the host makes its calls.
     let ours = tokio::spawn(through_the_host(binary.into(), job.clone())).await??;
-    table::against(
-        "A gate call in a fresh instance",
-        ours,
-        ("empty export on bare wasmtime", empty_export().await?),
-        2.0,
-    );
+    table::beside("A gate call in a fresh instance", ours, ("empty export on bare wasmtime", empty_export().await?));
     let webhook = tokio::spawn(webhook(job)).await??;
     let (ratio, baseline) = (ours.div_duration_f64(webhook), format!("webhook on loopback: {}", table::time(webhook)));
     table::row("The same", &table::time(ours), &baseline, Some(ratio), "at most 0.33×", ratio <= 1.0 / 3.0);

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: measures each piece of work beside its baseline, in one run, and prints the ratios.
 
+mod compare;
 mod fleet;
 mod footprint;
 mod gate;
@@ -9,6 +10,7 @@ mod reload;
 mod site;
 mod table;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -26,13 +28,19 @@ struct Args {
     /// The `phasegate` to measure
     #[arg(long, value_name = "FILE")]
     binary: PathBuf,
+    /// Run only the 1,000-node upgrade, in turns with this other `phasegate`. Repeat it for more; ratios are to the first
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["groups", "plot"])]
+    compare: Vec<PathBuf>,
+    /// How often each binary runs in a comparison
+    #[arg(long, value_name = "COUNT", default_value = "5", requires = "compare")]
+    rounds: NonZeroUsize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Group {
     /// One gate call, beside bare wasmtime and a webhook
     Gate,
-    /// Plugin sizes, and the memory of an idle host and agent
+    /// The sizes of the plugins and the agent, and the memory of an idle host and agent
     Footprint,
     /// The time of a reload, and memory over 1,000 of them
     Reload,
@@ -49,7 +57,10 @@ enum Group {
 #[tokio::main]
 async fn main() -> Result<()> {
     phasegate_cluster::use_ring();
-    let Args { groups, plot, binary } = Args::parse();
+    let Args { groups, plot, binary, compare, rounds } = Args::parse();
+    if !compare.is_empty() {
+        return compare::run(&[compare, vec![binary]].concat(), rounds.get()).await;
+    }
     table::heading();
     for group in Group::value_variants().iter().filter(|group| groups.is_empty() || groups.contains(group)) {
         match group {

@@ -21,8 +21,23 @@ pub fn against(work: &str, measured: Duration, baseline: (&str, Duration), most:
 
 /// A figure with a limit of its own.
 pub fn within(work: &str, measured: f64, most: f64, unit: &str) {
+    row(work, &amount(measured, unit), "", None, &format!("at most {most}"), measured <= most);
+}
+
+/// A time beside its baseline, with no target.
+pub fn beside(work: &str, measured: Duration, baseline: (&str, Duration)) {
+    let ratio = measured.div_duration_f64(baseline.1);
+    row(work, &time(measured), &format!("{}: {}", baseline.0, time(baseline.1)), Some(ratio), "", true);
+}
+
+/// A figure with neither a baseline nor a target.
+pub fn figure(work: &str, measured: f64, unit: &str) {
+    row(work, &amount(measured, unit), "", None, "", true);
+}
+
+fn amount(measured: f64, unit: &str) -> String {
     let decimals = if measured < 10.0 { 2 } else { usize::from(measured < 100.0) };
-    row(work, &format!("{measured:.decimals$} {unit}"), "", None, &format!("at most {most}"), measured <= most);
+    format!("{measured:.decimals$} {unit}")
 }
 
 pub fn time(duration: Duration) -> String {

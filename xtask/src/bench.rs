@@ -8,14 +8,15 @@ use phasegate_toolchain::{cargo, compile};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Any of gate, footprint, reload, fleet, watches, peak and pipelines [default: all], and `--plot FILE`
+    /// Any of gate, footprint, reload, fleet, watches, peak and pipelines [default: all], and `--plot FILE`;
+    /// or `--compare BINARY [--rounds COUNT]`, for the 1,000-node upgrade beside other builds
     #[arg(allow_hyphen_values = true)]
     arguments: Vec<String>,
 }
 
 pub fn run(args: Args) -> Result<()> {
     crate::workspace::install_cluster_programs()?;
-    // One build, so that both binaries share their dependencies.
+    // One build, so that the binaries share their dependencies.
     let mut build = cargo();
     build.args(["build", "--release", "--package", "phasegate", "--package", "phasegate-bench"]);
     let bench = compile(&mut build, "phasegate-bench")?.into_iter().next().context("cargo built no benchmark")?;
