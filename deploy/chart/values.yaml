@@ -1,6 +1,7 @@
-# The image of the host and the agent. Empty means localhost/phasegate:VERSION, the name that
-# `cargo xtask dist` gives it.
+# The host's image. Empty means localhost/phasegate:VERSION, the name that `cargo xtask dist` gives it.
 image: ""
+# The agent's small image. Empty means `image` if that is set, else localhost/phasegate-agent:VERSION.
+agentImage: ""
 imagePullSecrets: []
 
 # The bundled plugins to install: [all], or names.

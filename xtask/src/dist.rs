@@ -1,4 +1,4 @@
-//! `cargo xtask dist`: the release archive and the OCI image.
+//! `cargo xtask dist`: the release archive and the OCI images.
 
 mod image;
 mod tree;
@@ -16,7 +16,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Package this binary instead of making a release build
+    /// Package this `phasegate`, and the `phasegate-agent` beside it, instead of making a release build
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
     /// Where to write, relative to the checkout
@@ -27,12 +27,16 @@ pub struct Args {
 pub fn run(Args { binary, out }: Args) -> Result<()> {
     let binary = binary.map_or_else(release_build, Ok)?;
     let binary = binary.canonicalize().with_context(|| format!("cannot read {}", binary.display()))?;
+    let agent = binary.with_file_name("phasegate-agent");
+    ensure!(agent.is_file(), "there is no {}; `cargo build --package phasegate` makes both binaries", agent.display());
     fs::create_dir_all(&out).with_context(|| format!("cannot make {}", out.display()))?;
 
-    let name = format!("phasegate-{VERSION}-{}-{}", std::env::consts::OS, std::env::consts::ARCH);
-    let mut files = vec![(format!("{name}.tar.gz"), tree::gzip(&archive(&binary)?.tar(&name)?)?)];
+    let release = format!("{VERSION}-{}-{}", std::env::consts::OS, std::env::consts::ARCH);
+    let name = format!("phasegate-{release}");
+    let mut files = vec![(format!("{name}.tar.gz"), tree::gzip(&archive(&binary, &agent)?.tar(&name)?)?)];
     if cfg!(target_os = "linux") {
-        files.push((format!("{name}.oci.tar"), image::layout(&binary)?.tar("")?));
+        files.push((format!("{name}.oci.tar"), image::host(&binary)?.tar("")?));
+        files.push((format!("phasegate-agent-{release}.oci.tar"), image::agent(&agent)?.tar("")?));
     }
     let sums: String = files.iter().map(|(name, bytes)| format!("{}  {name}\n", tree::sha256(bytes))).collect();
     for (name, bytes) in files.into_iter().chain([("SHA256SUMS".into(), sums.into_bytes())]) {
@@ -49,9 +53,10 @@ fn release_build() -> Result<PathBuf> {
     compile(&mut build, "phasegate")?.into_iter().next().context("cargo did not build phasegate")
 }
 
-fn archive(binary: &Path) -> Result<Tree> {
+fn archive(binary: &Path, agent: &Path) -> Result<Tree> {
     let mut tree = Tree::default();
     tree.copy("bin/phasegate", binary)?;
+    tree.copy("bin/phasegate-agent", agent)?;
     // kubectl runs `kubectl-NAME` from PATH as `kubectl NAME`.
     tree.link("bin/kubectl-phasegate", "phasegate");
     for (shell, file) in [("bash", "phasegate.bash"), ("zsh", "_phasegate"), ("fish", "phasegate.fish")] {

@@ -30,7 +30,7 @@ enum Task {
     Plugins(plugins::Args),
     /// Run clippy on the plugins as they are compiled for Wasm
     ClippyWasm,
-    /// Make the release archive and the OCI image
+    /// Make the release archive and the OCI images
     Dist(dist::Args),
 }
 

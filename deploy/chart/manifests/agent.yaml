@@ -35,6 +35,7 @@ spec:
         - name: agent
           image: "${IMAGE}"
           imagePullPolicy: IfNotPresent
+          # No `command`: the entry points of both images take these arguments, so either image works here.
           args: [agent, --host-root=/host]
           env:
             - name: NODE_NAME

@@ -8,14 +8,16 @@
 
 mod actions;
 mod agent;
+pub mod cli;
 mod command;
 mod config;
 mod config_file;
 mod cri;
 mod files;
 mod host;
+pub mod identity;
 mod jobs;
-pub mod journal;
+mod journal;
 mod profile;
 pub mod protocol;
 mod service;

@@ -1,4 +1,4 @@
-//! The image as an OCI layout: the binary, the shared libraries that it loads, and root certificates.
+//! The images as OCI layouts. Each has one binary, the shared libraries that it loads, and root certificates.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,13 +14,25 @@ const CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
 /// Where distributions keep their root certificates.
 const CERTIFICATE_SOURCES: [&str; 3] = [CERTIFICATES, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
-pub fn layout(binary: &Path) -> Result<Tree> {
-    let layer = root_file_system(binary)?.tar("")?;
+pub fn host(binary: &Path) -> Result<Tree> {
+    layout("phasegate", &root_file_system("phasegate", binary)?)
+}
+
+pub fn agent(binary: &Path) -> Result<Tree> {
+    let mut root = root_file_system("phasegate-agent", binary)?;
+    // The link keeps `phasegate agent …` working as a container's command, and in `kubectl exec`.
+    root.link("usr/local/bin/phasegate", "phasegate-agent");
+    layout("phasegate-agent", &root)
+}
+
+/// `name` is the name of both the image and the binary that it starts.
+fn layout(name: &str, root: &Tree) -> Result<Tree> {
+    let layer = root.tar("")?;
     let config = json!({
         "os": "linux",
         "architecture": architecture()?,
         "config": {
-            "Entrypoint": ["/usr/local/bin/phasegate"],
+            "Entrypoint": [format!("/usr/local/bin/{name}")],
             "User": "65532:65532",
             "Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"],
             "Labels": {"org.opencontainers.image.version": VERSION, "org.opencontainers.image.licenses": "Apache-2.0"},
@@ -44,16 +56,16 @@ pub fn layout(binary: &Path) -> Result<Tree> {
     entry["annotations"] = json!({
         "org.opencontainers.image.ref.name": VERSION,
         // The name that `ctr images import` gives it, and the default of `phasegate install`.
-        "io.containerd.image.name": format!("localhost/phasegate:{VERSION}"),
+        "io.containerd.image.name": format!("localhost/{name}:{VERSION}"),
     });
     layout.file("index.json", json!({"schemaVersion": 2, "manifests": [entry]}).to_string());
     layout.file("oci-layout", json!({"imageLayoutVersion": "1.0.0"}).to_string());
     Ok(layout)
 }
 
-fn root_file_system(binary: &Path) -> Result<Tree> {
+fn root_file_system(name: &str, binary: &Path) -> Result<Tree> {
     let mut root = Tree::default();
-    root.copy("usr/local/bin/phasegate", binary)?;
+    root.copy(format!("usr/local/bin/{name}"), binary)?;
     for library in libraries(binary)? {
         root.copy(library.strip_prefix("/")?, &library)?;
     }
@@ -68,7 +80,7 @@ fn root_file_system(binary: &Path) -> Result<Tree> {
     Ok(root)
 }
 
-/// With the loader. A static binary has none.
+/// The shared libraries that a binary loads, the loader among them. A static binary has none.
 fn libraries(binary: &Path) -> Result<Vec<PathBuf>> {
     let output = Command::new("ldd").arg(binary).env_remove("LD_LIBRARY_PATH").output().context("cannot run ldd")?;
     let listing = String::from_utf8_lossy(&output.stdout);

@@ -44,7 +44,7 @@ impl Tree {
         Ok(())
     }
 
-    /// With every path below `root`, and owned by root.
+    /// The files as a tar, with every path below the folder `root` and owned by user 0.
     pub fn tar(&self, root: &str) -> Result<Vec<u8>> {
         let mut tar = tar::Builder::new(Vec::new());
         let mut folders = std::collections::BTreeSet::new();

@@ -1,10 +1,10 @@
-//! `phasegate agent confirm`: confirms on the node itself, with no need of the API server.
+//! `confirm`: confirms a waiting task on the node itself, with no need of the API server.
 
 use anyhow::{Context, Result, bail};
-use phasegate_agent::journal::DiskJournal;
+use phasegate_process::printable;
 
-use super::Location;
-use crate::global::printable;
+use super::location::Location;
+use crate::journal::DiskJournal;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use phasegate_agent::Host;
+
+use crate::Host;
 
 pub const NAME: &str = "inside";
-/// The pod's own PATH says nothing of the node.
+/// Where programs are looked for on the node. The pod's own PATH says nothing about that.
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 #[derive(clap::Args)]
@@ -20,6 +21,7 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+/// The node whose file system is mounted at `root`. Both binaries understand `agent inside`.
 pub fn host(root: &Path) -> Host {
     Host::mounted_at(root, vec!["/proc/self/exe".into(), "agent".into(), NAME.into(), root.into(), "--".into()])
 }

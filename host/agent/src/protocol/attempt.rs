@@ -1,4 +1,4 @@
-//! One step, as a executor sees it.
+//! One step, as an executor sees it.
 
 use std::fmt::Display;
 use std::io;

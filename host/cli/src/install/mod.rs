@@ -18,8 +18,9 @@ use self::cluster::Cluster;
 use self::package::Package;
 use crate::global::Global;
 
-/// What `cargo xtask dist` calls its image.
+/// What `cargo xtask dist` calls its images.
 const DEFAULT_IMAGE: &str = concat!("localhost/phasegate:", env!("CARGO_PKG_VERSION"));
+const DEFAULT_AGENT_IMAGE: &str = concat!("localhost/phasegate-agent:", env!("CARGO_PKG_VERSION"));
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,14 +30,17 @@ pub struct Args {
     /// Leave out the host's Deployment and the agent's DaemonSet
     #[arg(long)]
     no_workloads: bool,
-    /// The image of the host and the agent [default: the installed one, else localhost/phasegate:VERSION]
+    /// The host's image [default: the installed one, else localhost/phasegate:VERSION]
     #[arg(long, conflicts_with = "no_workloads")]
     image: Option<String>,
+    /// The agent's small image [default: --image, else the installed one, else localhost/phasegate-agent:VERSION]
+    #[arg(long, value_name = "IMAGE", conflicts_with = "no_workloads")]
+    agent_image: Option<String>,
     /// Print the objects as YAML instead; this needs no cluster
     #[arg(long)]
     print: bool,
     /// Write a Helm chart that offers these plugins instead; this needs no cluster
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "no_workloads"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "agent_image", "no_workloads"])]
     chart: Option<PathBuf>,
     /// Only put the components into plugin ConfigMaps that exist, as the chart's hook does
     #[arg(long, hide = true, conflicts_with_all = ["print", "chart"])]
@@ -68,7 +72,8 @@ fn render(namespace: &str, args: &Args, packages: &[Package]) -> Result<Vec<Valu
     all.extend(objects::from_manifest(objects::ACCESS, namespace, "")?);
     all.extend(packages.iter().flat_map(|package| package.offline(namespace, &crds)));
     if !args.no_workloads {
-        all.extend(workloads(namespace, args.image.as_deref().unwrap_or(DEFAULT_IMAGE))?);
+        let agent_image = args.agent_image.as_deref().or(args.image.as_deref()).unwrap_or(DEFAULT_AGENT_IMAGE);
+        all.extend(workloads(namespace, args.image.as_deref().unwrap_or(DEFAULT_IMAGE), agent_image)?);
     }
     Ok(all)
 }
@@ -86,9 +91,9 @@ fn crds(packages: &[Package]) -> Vec<Value> {
     crds
 }
 
-fn workloads(namespace: &str, image: &str) -> Result<Vec<Value>> {
-    let [host, agent] =
-        [objects::HOST, objects::AGENT].map(|manifest| objects::from_manifest(manifest, namespace, image));
+fn workloads(namespace: &str, image: &str, agent_image: &str) -> Result<Vec<Value>> {
+    let [host, agent] = [(objects::HOST, image), (objects::AGENT, agent_image)]
+        .map(|(manifest, image)| objects::from_manifest(manifest, namespace, image));
     Ok([host?, agent?].concat())
 }
 
@@ -126,18 +131,25 @@ async fn install(cluster: &mut Cluster, args: &Args, packages: Vec<Package>) -> 
         );
         return Ok(());
     }
-    let image = image(cluster, args).await?;
-    for object in workloads(&namespace, &image)? {
+    let (image, agent_image) = images(cluster, args).await?;
+    for object in workloads(&namespace, &image, &agent_image)? {
         cluster.apply(&object).await?;
     }
     println!("Phasegate is installed in namespace {namespace}, with image {image}.");
     Ok(())
 }
 
-async fn image(cluster: &Cluster, args: &Args) -> Result<String> {
-    if let Some(image) = &args.image {
-        return Ok(image.clone());
-    }
-    let host = cluster.get(&Kind::new("apps/v1", "Deployment"), Some(&cluster.namespace), "phasegate").await?;
-    Ok(host.as_ref().map_or(DEFAULT_IMAGE, |host| objects::text(host, "/spec/template/spec/containers/0/image")).into())
+/// The images of the host and of the agent. The host's image can run the agent too, and may be the only one in
+/// the operator's registry, so the agent uses it unless a small image is named or installed, or all is left to defaults.
+async fn images(cluster: &Cluster, args: &Args) -> Result<(String, String)> {
+    let installed = async |kind, name| -> Result<Option<String>> {
+        let workload = cluster.get(&Kind::new("apps/v1", kind), Some(&cluster.namespace), name).await?;
+        Ok(workload.map(|workload| objects::text(&workload, "/spec/template/spec/containers/0/image").into()))
+    };
+    let (host, agent) = match &args.image {
+        Some(image) => (Some(image.clone()), None),
+        None => (installed("Deployment", "phasegate").await?, installed("DaemonSet", "phasegate-agent").await?),
+    };
+    let agent = args.agent_image.clone().or(agent).or(host.clone());
+    Ok((host.unwrap_or(DEFAULT_IMAGE.into()), agent.unwrap_or(DEFAULT_AGENT_IMAGE.into())))
 }

@@ -155,6 +155,7 @@ mod tools {
         for (values, arguments) in [
             ("plugins: [all]", "--plugins all"),
             ("{plugins: [node-upgrade], image: 'r.example/p:1'}", "--plugins node-upgrade --image r.example/p:1"),
+            ("{image: 'p:1', agentImage: 'a:1'}", "--plugins none --image p:1 --agent-image a:1"),
             ("{host: {enabled: false}, agent: {enabled: false}}", "--plugins none --no-workloads"),
         ] {
             let arguments: Vec<_> =
@@ -174,6 +175,20 @@ mod tools {
         assert!(config["rollout"]["concurrency"] == 3 && config["grants"].is_object(), "{config}");
         assert_eq!(find("DaemonSet")["spec"]["template"]["spec"]["containers"][0]["args"], json!(["x"]));
         assert!(template("plugins: [nope]").await.failed().contains(r#"no plugin "nope" is bundled"#));
+
+        // Values that pin an image may pin one that has only `phasegate`, so the pod must name no other command.
+        for (values, image) in [
+            ("{}", concat!("localhost/phasegate-agent:", env!("CARGO_PKG_VERSION"))),
+            ("image: 'p:0.1.0'", "p:0.1.0"),
+            ("{image: 'p:1', agentImage: 'a:1'}", "a:1"),
+            ("agent: {container: {image: 'own:1'}}", "own:1"),
+        ] {
+            let objects = comparable(&template(values).await.ok());
+            let agents = objects.iter().find(|object| object["kind"] == "DaemonSet").unwrap();
+            let container = &agents["spec"]["template"]["spec"]["containers"][0];
+            assert_eq!(container["image"], image, "{values}");
+            assert_eq!((&container["command"], &container["args"][0]), (&Value::Null, &json!("agent")));
+        }
     }
 
     #[tokio::test]

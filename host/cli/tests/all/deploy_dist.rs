@@ -19,36 +19,41 @@ mod root {
         run(command, "").await.ok()
     }
 
-    /// The unpacked archive and the unpacked image.
-    async fn dist(out: &Path) -> (PathBuf, PathBuf) {
+    /// The unpacked archive and the unpacked images of the host and the agent.
+    async fn dist(out: &Path) -> (PathBuf, PathBuf, PathBuf) {
         let xtask = Path::new(BINARY).with_file_name("xtask");
         assert!(xtask.exists(), "run this through `cargo xtask test`");
         let files = shell(out, xtask, &["dist", "--binary", BINARY, "--out", out.to_str().unwrap()]).await;
         shell(out, "sha256sum", &["--check", "SHA256SUMS"]).await;
-        let [archive, image, _] = files.lines().collect::<Vec<_>>()[..] else { panic!("{files}") };
+        let [archive, image, agent_image, _] = files.lines().collect::<Vec<_>>()[..] else { panic!("{files}") };
         shell(out, "tar", &["-xf", archive]).await;
         shell(out, "tar", &["-xf", image, "--one-top-level=image"]).await;
-        (archive.trim_end_matches(".tar.gz").into(), out.join("image"))
+        shell(out, "tar", &["-xf", agent_image, "--one-top-level=agent-image"]).await;
+        (archive.trim_end_matches(".tar.gz").into(), out.join("image"), out.join("agent-image"))
     }
 
     #[tokio::test]
     #[ignore = "needs root and containerd"]
     async fn the_released_chart_and_image_run_a_job_on_a_real_node() {
         let rig = Rig::with(Setup { controller_manager: true, ..Setup::default() }).await;
-        let (release, layout) = dist(rig.dir()).await;
+        let (release, layout, agent_layout) = dist(rig.dir()).await;
         let mut kubectl = Command::new(rig.cluster.kubectl().unwrap());
         kubectl.args(["phasegate", "--version"]).env("PATH", release.join("bin"));
         assert!(run(kubectl, "").await.ok().contains(env!("CARGO_PKG_VERSION")));
 
+        let version = shell(rig.dir(), release.join("bin/phasegate-agent"), &["--version"]).await;
+        assert_eq!(version.trim(), concat!("phasegate-agent ", env!("CARGO_PKG_VERSION")));
+
         let node = RealNode::start(&rig.cluster, "real", &[EDGE]).await.unwrap();
         let image = node.registry.push_layout("phasegate:test", &layout).await.unwrap().reference;
+        let agent_image = node.registry.push_layout("phasegate-agent:test", &agent_layout).await.unwrap().reference;
         let helm = async |arguments: &[&str], values: String| {
             let mut helm = Command::new(tool("helm"));
             helm.args(arguments).args(["-n", SYSTEM, "--kubeconfig"]).arg(rig.cluster.kubeconfig());
             helm.current_dir(&release).env("KUBECACHEDIR", rig.dir().join("kubectl-cache"));
             run(helm, values).await.ok()
         };
-        let values = json!({"image": image, "plugins": ["image-prepull"]}).to_string();
+        let values = json!({"image": image, "agentImage": agent_image, "plugins": ["image-prepull"]}).to_string();
         let install = ["upgrade", "--install", "phasegate", "./chart", "--create-namespace", "--timeout=4m", "-f", "-"];
         helm(&install, values.clone()).await;
         rig.wait_for("Deployment", &format!("{SYSTEM}/phasegate"), |host| host["status"]["readyReplicas"] == 2).await;

@@ -85,6 +85,14 @@ async fn installing_grants_little_keeps_what_is_not_ours_and_can_be_repeated() {
     let said = rig.phasegate(&["install", "--plugins", "node-upgrade,image-prepull"]).await.ok();
     assert!(said.contains("node-upgrade upgraded") && said.contains("image-prepull unchanged"), "{said}");
     assert!(said.contains("registry.example/p:1"), "{said}");
+    let agent_image = async || {
+        let agents = rig.get("DaemonSet", &format!("{SYSTEM}/phasegate-agent")).await;
+        agents["spec"]["template"]["spec"]["containers"][0]["image"].clone()
+    };
+    assert_eq!(agent_image().await, "registry.example/p:1");
+    rig.phasegate(&["install", "--plugins", "none", "--agent-image", "registry.example/a:1"]).await.ok();
+    rig.phasegate(&["install", "--plugins", "none"]).await.ok();
+    assert_eq!(agent_image().await, "registry.example/a:1");
     let upgraded = rig.get("ConfigMap", &path).await;
     assert!(upgraded["binaryData"] == current["binaryData"]);
     assert_eq!(upgraded["data"]["config.yaml"], config);

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod actions;
+mod binary;
 mod crashes;
 pub mod node;
 mod protocol;

@@ -94,8 +94,9 @@ impl<'a> Node<'a> {
         self.kill_agent();
         self.write("agent.json", &self.config.to_string());
         let config = self.file("agent.json");
-        let arguments = ["agent", "--node", self.name, "--config", config.to_str().unwrap()];
-        self.agent = Some(self.rig.spawn_as(self.name, &self.kubeconfig, &arguments));
+        let mut agent = Command::new(env!("CARGO_BIN_EXE_phasegate-agent"));
+        agent.args(["--node", self.name, "--config"]).arg(config).arg("--kubeconfig").arg(&self.kubeconfig);
+        self.agent = Some(self.rig.spawn_command(self.name, &mut agent));
     }
 
     /// kill -9.
