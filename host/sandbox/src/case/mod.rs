@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use self::cluster::Cluster;
 pub use self::run::{CaseError, Mismatch, Report};
 
 /// One test of a plugin. A file may hold several, as YAML documents.

@@ -6,8 +6,7 @@ use phasegate_api::{PluginConfig, World};
 use phasegate_contract::{JobKind, Kind, ObjectRef, Timestamp};
 use serde_json::{Map, Value};
 
-use super::cluster::Cluster;
-use super::{Case, Function, compare, name_of};
+use super::{Case, Cluster, Function, compare, name_of};
 use crate::{Component, Env, FrozenJob, LoadError, LogLine, Plugin, Question, Record};
 
 /// 2030-01-01T00:00:00Z.

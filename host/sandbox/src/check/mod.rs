@@ -6,6 +6,8 @@ mod phases;
 mod plan;
 mod pods;
 mod protected;
+#[cfg(test)]
+mod tests;
 
 use phasegate_contract::JobKind;
 use serde::de::DeserializeOwned;

@@ -23,20 +23,19 @@ mod tools {
     use std::fs;
 
     use super::*;
-    use crate::harness::{run, tool};
 
-    #[tokio::test]
+    #[test]
     #[ignore = "needs tools"]
-    async fn only_what_cosign_signed_with_a_configured_key_is_accepted() {
+    fn only_what_cosign_signed_with_a_configured_key_is_accepted() {
         let folder = tempfile::tempdir().unwrap();
-        let program = async |name: &str, arguments: &str| {
-            let mut command = std::process::Command::new(tool(name));
+        let program = |name: &str, arguments: &str| {
+            let mut command = Command::new(name);
             command
                 .args(arguments.split(' '))
                 .current_dir(&folder)
                 .env("COSIGN_PASSWORD", "")
                 .env("HOME", folder.path());
-            run(command, "").await.ok()
+            run(&mut command);
         };
         let read = |name: &str| fs::read(folder.path().join(name)).unwrap();
         let public = |name: &str| String::from_utf8(read(&format!("{name}.pub"))).unwrap();
@@ -46,13 +45,13 @@ mod tools {
         fs::write(folder.path().join("stored"), &stored).unwrap();
 
         // A signing configuration with no services keeps cosign off the network.
-        program("cosign", "signing-config create --out offline.json").await;
-        program("cosign", "generate-key-pair --output-key-prefix ours").await;
-        program("cosign", "generate-key-pair --output-key-prefix other").await;
-        program("openssl", "genpkey -algorithm RSA -pkeyopt rsa_keygen_bits:2048 -out rsa.pem").await;
-        program("openssl", "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-384 -out p384.pem").await;
+        program("cosign", "signing-config create --out offline.json");
+        program("cosign", "generate-key-pair --output-key-prefix ours");
+        program("cosign", "generate-key-pair --output-key-prefix other");
+        program("openssl", "genpkey -algorithm RSA -pkeyopt rsa_keygen_bits:2048 -out rsa.pem");
+        program("openssl", "genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-384 -out p384.pem");
         for name in ["rsa", "p384"] {
-            program("cosign", &format!("import-key-pair --yes --key {name}.pem --output-key-prefix {name}")).await;
+            program("cosign", &format!("import-key-pair --yes --key {name}.pem --output-key-prefix {name}"));
         }
         let bundle = "--signing-config offline.json --bundle";
         let old = "--use-signing-config=false --new-bundle-format=false --tlog-upload=false";
@@ -65,7 +64,7 @@ mod tools {
             ("ours", &format!("{old} --output-signature"), "raw"),
             ("ours", &format!("{old} --b64=false --output-signature"), "raw"),
         ] {
-            program("cosign", &format!("sign-blob --yes --key {key}.key {output} signature {file}")).await;
+            program("cosign", &format!("sign-blob --yes --key {key}.key {output} signature {file}"));
             let (signature, keys) = (read("signature"), Keys::parse(&[&(public("other") + &public(key))]).unwrap());
             assert_eq!(keys.verify(&wasm, &stored, Some(&signature)), Ok(()), "{key} {output} {file}");
 

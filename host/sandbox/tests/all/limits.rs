@@ -4,7 +4,7 @@ use super::*;
 
 #[tokio::test]
 async fn a_plugin_that_runs_away_is_stopped_and_can_be_called_again() {
-    let stage = Stage::new("limits: {memory: 16Mi, returnBytes: 1Mi, effects: 2}", &[]).await;
+    let fixture = Fixture::new("limits: {memory: 16Mi, returnBytes: 1Mi, effects: 2}", &[]).await;
     let event = json!({"op": "event", "type": "Normal", "reason": "Again", "message": ""});
     for (spec, label, words) in [
         (json!({"do": [["recurse"]]}), "trap", "recurses too deeply"),
@@ -17,19 +17,19 @@ async fn a_plugin_that_runs_away_is_stopped_and_can_be_called_again() {
         (json!({"decision": format!("{{\"effects\": [{{\"status\": {}", "[".repeat(9999))}), "malformed", "recursion"),
         (json!({"decision": {"effects": [event, event, event]}}), "limit", "3 effects, over its limit of 2"),
     ] {
-        assert_fails(stage.handle(spec).await.result, label, words);
-        assert_eq!(stage.handle(json!({"do": [["allocate", 8]]})).await.result, Ok(Decision::default()));
+        assert_fails(fixture.handle(spec).await.result, label, words);
+        assert_eq!(fixture.handle(json!({"do": [["allocate", 8]]})).await.result, Ok(Decision::default()));
     }
-    let failed = stage.handle(json!({"do": [["fail", "as it is"]]})).await.result;
+    let failed = fixture.handle(json!({"do": [["fail", "as it is"]]})).await.result;
     assert_eq!(failed, Err(CallError::Plugin("as it is".into())));
 }
 
 #[tokio::test]
 async fn a_loop_ends_at_the_time_limit() {
-    let stage = Stage::new("", &[]).await;
+    let fixture = Fixture::new("", &[]).await;
     let config = config("{appliesTo: ['*'], settings: {fault: loop}}", "limits: {time: 1s}");
     let guard = Plugin::load("guard", compile(faulty_guard_bytes().await).await, config).await.unwrap();
-    let Call { result, record } = guard.can_downstream_phase(&stage.env, job(json!({})).to_string().into()).await;
+    let Call { result, record } = guard.can_downstream_phase(&fixture.env, job(json!({})).to_string().into()).await;
     assert_fails(result, "time", "time limit of 1s");
     assert!(record.duration().as_millis() >= 1000);
     assert_eq!(record.logs()[0].message, "asked about show");
@@ -37,11 +37,11 @@ async fn a_loop_ends_at_the_time_limit() {
 
 #[tokio::test]
 async fn a_panic_is_reported_with_its_message_and_line() {
-    let stage = Stage::new("", &[]).await;
+    let fixture = Fixture::new("", &[]).await;
     let config = config("{appliesTo: ['*'], settings: {fault: panic}}", "");
     let guard = Plugin::load("guard", compile(faulty_guard_bytes().await).await, config).await.unwrap();
-    let result = guard.can_downstream_phase(&stage.env, job(json!({})).to_string().into()).await.result;
-    let source = include_str!("../../../../sandbox/tests/guests/faulty-guard/src/lib.rs");
+    let result = guard.can_downstream_phase(&fixture.env, job(json!({})).to_string().into()).await.result;
+    let source = include_str!("../guests/faulty-guard/src/lib.rs");
     let line = 1 + source.lines().position(|line| line.contains("panic!")).unwrap();
     assert_fails(result.clone(), "trap", &format!("src/lib.rs:{line}:"));
     assert_fails(result, "trap", "the calendar is missing");
@@ -49,20 +49,20 @@ async fn a_panic_is_reported_with_its_message_and_line() {
 
 #[tokio::test]
 async fn each_call_gets_a_fresh_instance_and_the_time_it_was_given() {
-    let stage = Stage::new("", &[]).await;
+    let fixture = Fixture::new("", &[]).await;
     for _ in 0..3 {
-        let record = stage.handle(json!({"do": [["count-calls"]]})).await.record;
+        let record = fixture.handle(json!({"do": [["count-calls"]]})).await.record;
         assert_eq!((record.logs()[0].message.as_str(), record.used_time()), ("call 1", false));
     }
-    let record = stage.handle(json!({"do": [["now"]]})).await.record;
+    let record = fixture.handle(json!({"do": [["now"]]})).await.record;
     assert_eq!((record.logs()[0].message.as_str(), record.used_time()), ("1000000", true));
 }
 
 #[tokio::test]
 async fn a_log_flood_is_cut_off_and_the_call_goes_on() {
-    let stage = Stage::new("limits: {logBytes: 1Ki}", &[]).await;
+    let fixture = Fixture::new("limits: {logBytes: 1Ki}", &[]).await;
     for text in ["", "a line of some length", &"x".repeat(5000)] {
-        let Call { result, record } = stage.handle(json!({"do": [["flood", 2000, text]]})).await;
+        let Call { result, record } = fixture.handle(json!({"do": [["flood", 2000, text]]})).await;
         let (notice, lines) = record.logs().split_last().unwrap();
         assert!(result.is_ok() && notice.message.contains("limits.logBytes"));
         assert!(lines.len() <= 65 && lines.iter().map(|line| line.message.len()).sum::<usize>() <= 1024);
@@ -73,18 +73,31 @@ async fn a_log_flood_is_cut_off_and_the_call_goes_on() {
 async fn reads_are_limited_even_when_they_find_nothing() {
     let mut big = object("ConfigMap", "a", "big", json!({}));
     big["data"] = json!({"text": "x".repeat(3000)});
-    let stage = Stage::new("limits: {readBytes: 4Ki}", &[big]).await;
+    let fixture = Fixture::new("limits: {readBytes: 4Ki}", &[big]).await;
     let get = |name, times| json!({"do": vec![json!(["get", "v1", "ConfigMap", "a", name]); times]});
-    assert!(stage.handle(get("big", 1)).await.result.is_ok());
-    assert_fails(stage.handle(get("big", 2)).await.result, "limit", "limits.readBytes");
-    assert_fails(stage.handle(get("absent", 100)).await.result, "limit", "limits.readBytes");
+    assert!(fixture.handle(get("big", 1)).await.result.is_ok());
+    assert_fails(fixture.handle(get("big", 2)).await.result, "limit", "limits.readBytes");
+    assert_fails(fixture.handle(get("absent", 100)).await.result, "limit", "limits.readBytes");
 }
 
 #[tokio::test]
 async fn an_answer_for_other_nodes_than_were_asked_about_is_refused() {
-    let Stage { plugin, env, .. } = Stage::new("", &[]).await;
+    let Fixture { plugin, env, .. } = Fixture::new("", &[]).await;
     let call = plugin.validate_nodes(&env, job(json!({"verdicts": 1})).to_string().into(), vec!["{}".into(); 2]);
     assert_fails(call.await.result, "malformed", "1 answers for 2 nodes");
+}
+
+#[tokio::test]
+async fn a_call_runs_once_and_off_the_async_threads_however_quick_the_earlier_ones_were() {
+    let fixture = Fixture::new("", &[]).await;
+    let read = json!(["get", "v1", "ConfigMap", "a", "any"]);
+    for _ in 0..20 {
+        fixture.handle(json!({"do": [read]})).await.result.unwrap();
+    }
+    fixture.handle(json!({"do": [read, ["allocate", 32]]})).await.result.unwrap();
+    let threads = fixture.cluster.threads.lock();
+    assert_eq!(threads.len(), 21);
+    assert!(!threads.contains(&std::thread::current().id()));
 }
 
 /// Holds every read until it is opened.
@@ -118,7 +131,7 @@ impl Reads for Turnstile {
 #[tokio::test]
 async fn a_plugin_with_many_calls_under_way_leaves_room_for_others() {
     for (concurrent_calls, running) in [(3, 3), (1000, 16)] {
-        let greedy = Stage::new(&format!("limits: {{concurrentCalls: {concurrent_calls}}}"), &[]).await;
+        let greedy = Fixture::new(&format!("limits: {{concurrentCalls: {concurrent_calls}}}"), &[]).await;
         let turnstile = Arc::new(Turnstile { waiting: 0.into(), open: Default::default() });
         let mut calls = tokio::task::JoinSet::new();
         for _ in 0..100 {
@@ -127,8 +140,8 @@ async fn a_plugin_with_many_calls_under_way_leaves_room_for_others() {
             calls.spawn(async move { plugin.handle_phase(&env, job, &[]).await.result });
         }
         let waiting = || turnstile.waiting.load(std::sync::atomic::Ordering::SeqCst);
-        crate::harness::eventually("the calls to start", async || waiting() >= running).await;
-        let (other, at_once) = (Stage::new("", &[]).await.handle(json!({})).await.result, waiting());
+        eventually("the calls to start", || waiting() >= running).await;
+        let (other, at_once) = (Fixture::new("", &[]).await.handle(json!({})).await.result, waiting());
         turnstile.open.set(()).unwrap();
         assert_eq!((other, at_once), (Ok(Decision::default()), running));
         assert!(calls.join_all().await.iter().all(Result::is_ok));

@@ -34,7 +34,7 @@ fn assert_clean(text: &str) {
 #[tokio::test]
 async fn only_the_owners_phase_handlers_see_sensitive_fields() {
     let job = sensitive_job(json!({"do": [["fail-with-job"]]}));
-    let Stage { plugin, env, .. } = Stage::new("", std::slice::from_ref(&job)).await;
+    let Fixture { plugin, env, .. } = Fixture::new("", std::slice::from_ref(&job)).await;
     let text = || Arc::<str>::from(job.to_string());
     let tasks = plugin.plan_tasks(&env, text(), "only", vec![("{}".into(), Vec::new())]).await;
     for seen in [
@@ -64,7 +64,7 @@ async fn only_the_owners_phase_handlers_see_sensitive_fields() {
 
 #[tokio::test]
 async fn what_the_owner_says_is_scrubbed_and_its_record_replays() {
-    let stage = Stage::new("", &[secret("ours-1"), object("Pod", "a", "one", json!({"team": "ours"}))]).await;
+    let fixture = Fixture::new("", &[secret("ours-1"), object("Pod", "a", "one", json!({"team": "ours"}))]).await;
     let said = format!("{TOKEN}, {PASSWORD} and {KEY}");
     let commands = json!([["get", "v1", "Secret", "a", "ours-1"], ["list", "v1", "Pod"], ["flood", 1, said], ["now"]]);
     let effects = json!([
@@ -73,7 +73,8 @@ async fn what_the_owner_says_is_scrubbed_and_its_record_replays() {
         {"op": "set-status", "status": {"phase": "Running"}},
     ]);
     let decision = json!({"effects": effects, "waits": [{"subject": PASSWORD, "reason": said}]});
-    let handle = async |spec| stage.plugin.handle_phase(&stage.env, sensitive_job(spec).to_string().into(), &[]).await;
+    let handle =
+        async |spec| fixture.plugin.handle_phase(&fixture.env, sensitive_job(spec).to_string().into(), &[]).await;
 
     let Call { result, record } = handle(json!({"do": commands, "decision": decision})).await;
     let decision = result.unwrap();

@@ -2,14 +2,21 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod compiling;
+mod evaluating;
 mod grants;
+#[path = "../support/guests.rs"]
+mod guests;
 mod limits;
 mod loading;
 mod parsers;
 mod privacy;
+mod schemas;
 mod signatures;
 
+use std::path::Path;
+use std::process::Command;
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use phasegate_api::{Limits, PluginConfig, yaml};
@@ -20,44 +27,31 @@ use phasegate_sandbox::{
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::harness::{build_plugin, compiled_code_cache};
+use self::guests::{
+    PUPPET_CONFIG, decompression_bomb, faulty_guard_bytes, hollow_guard, puppet_bytes, slow_to_compile,
+};
 
-pub const PUPPET_CONFIG: &str = include_str!("../../../../sandbox/tests/guests/puppet/config.yaml");
-pub const PUPPET_CRD: &str = include_str!("../../../../sandbox/tests/guests/puppet/crd.yaml");
-const COMPILER: &str = env!("CARGO_BIN_EXE_phasegate");
+const COMPILER: &str = env!("CARGO_BIN_EXE_sandbox-test-compiler");
+const WAIT_DEADLINE: Duration = Duration::from_secs(120);
 
+/// Its compiled code is kept between runs.
 static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
-    Sandbox::new(Options { compiler: COMPILER.into(), cache_dir: Some(compiled_code_cache()) }).unwrap()
+    let cache_dir = Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled"));
+    Sandbox::new(Options { compiler: COMPILER.into(), cache_dir }).unwrap()
 });
 
-/// A node job that does whatever its job says.
-pub async fn puppet_bytes() -> &'static [u8] {
-    static BUILT: OnceCell<Vec<u8>> = OnceCell::const_new();
-    BUILT.get_or_init(|| build_plugin("host/sandbox/tests/guests/puppet")).await
+async fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < WAIT_DEADLINE, "waited {WAIT_DEADLINE:?} for {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
 }
 
-/// A guard that fails as its settings say.
-pub async fn faulty_guard_bytes() -> &'static [u8] {
-    static BUILT: OnceCell<Vec<u8>> = OnceCell::const_new();
-    BUILT.get_or_init(|| build_plugin("host/sandbox/tests/guests/faulty-guard")).await
-}
-
-/// The text of a component that names a guard's interfaces and has nothing in them.
-fn hollow_guard(more: &str) -> Vec<u8> {
-    let exports = r#"(instance $none)
-        (export "phasegate:plugin/about@0.1.0" (instance $none)) (export "phasegate:plugin/gate@0.1.0" (instance $none))"#;
-    wat::parse_str(format!("(component {more} {exports})")).unwrap()
-}
-
-/// A component that takes the compiler seconds at the least.
-pub fn slow_to_compile() -> Vec<u8> {
-    let step = "(loop (br_if 0 (local.tee 0 (i32.div_u (local.get 0) (i32.load (local.get 0))))))";
-    hollow_guard(&format!("(core module (memory 1) (func (export \"f\") (param i32) {}))", step.repeat(40_000)))
-}
-
-/// 256 MiB in a few kilobytes.
-pub fn decompression_bomb() -> Vec<u8> {
-    zstd::encode_all(&[0; 1 << 20][..], 1).unwrap().repeat(256)
+#[track_caller]
+fn run(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
 }
 
 fn unpack(bytes: &[u8]) -> Wasm {
@@ -83,17 +77,18 @@ async fn puppet_component() -> Arc<Component> {
 }
 
 /// The puppet, and the objects that it can read.
-struct Stage {
+struct Fixture {
     plugin: Plugin,
     cluster: Arc<Objects>,
     env: Env,
 }
 
-impl Stage {
+impl Fixture {
     async fn new(config_changes: &str, objects: &[Value]) -> Self {
         let plugin =
             Plugin::load("puppet", puppet_component().await, config(PUPPET_CONFIG, config_changes)).await.unwrap();
-        let cluster = Arc::new(Objects { objects: objects.into(), scopes: Mutex::default() });
+        let cluster =
+            Arc::new(Objects { objects: objects.into(), scopes: Mutex::default(), threads: Mutex::default() });
         let kind = plugin.manifest().job.clone().unwrap().into();
         let env = Env { reads: cluster.clone(), now: Timestamp::from_second(1_000).unwrap(), kind };
         Self { plugin, cluster, env }
@@ -107,10 +102,6 @@ impl Stage {
     async fn learn(&self, command: Value) -> Result<String, CallError> {
         let Call { result, record } = self.handle(json!({"do": [command]})).await;
         result.map(|_| record.logs()[0].message.clone())
-    }
-
-    async fn decide(&self, effects: Value) -> Result<Decision, CallError> {
-        self.handle(json!({"decision": {"effects": effects}})).await.result
     }
 }
 
@@ -134,6 +125,8 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T, CallError>, label: &str, w
 struct Objects {
     objects: Vec<Value>,
     scopes: Mutex<Vec<Scope>>,
+    /// The thread of each read.
+    threads: Mutex<Vec<std::thread::ThreadId>>,
 }
 
 impl Reads for Objects {
@@ -150,6 +143,7 @@ impl Reads for Objects {
         fields: &FieldSelector,
     ) -> Result<Vec<Found>, Unavailable> {
         self.scopes.lock().push(scope.clone());
+        self.threads.lock().push(std::thread::current().id());
         if namespace == Some("cold") {
             return Err(Unavailable("not listed yet".into()));
         }

@@ -26,7 +26,7 @@ fn the_published_schemas_are_current() {
         }
         assert!(
             std::fs::read_to_string(&path).is_ok_and(|published| published == text),
-            "schemas/{name}.schema.json is stale; run `UPDATE_SCHEMAS=1 cargo test -p phasegate-sandbox --test schemas`"
+            "schemas/{name}.schema.json is stale; run `UPDATE_SCHEMAS=1 cargo test -p phasegate-sandbox schemas`"
         );
     }
 }

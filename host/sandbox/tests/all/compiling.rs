@@ -2,23 +2,21 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::loading::assert_refused;
 use super::*;
-use crate::harness::{eventually, run};
 
 /// A folder with a compiler that notes the process id of each of its runs.
 struct Watched(tempfile::TempDir);
 
 impl Watched {
-    async fn new() -> Self {
+    fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         // Written by another process: a file that this one has open cannot be run by its children.
-        let mut write = std::process::Command::new("sh");
-        write.args(["-c", "cat > compiler && chmod +x compiler && ln -s \"$0\" real", COMPILER]).current_dir(&folder);
+        let write = r#"printf %s "$1" > compiler && chmod +x compiler && ln -s "$0" real"#;
         let script = "#!/bin/sh\ncd \"$(dirname \"$0\")\" && echo $$ >> runs && exec ./real \"$@\"\n";
-        run(write, script).await.ok();
+        run(Command::new("sh").args(["-c", write, COMPILER, script]).current_dir(&folder));
         Self(folder)
     }
 
@@ -43,18 +41,18 @@ impl Watched {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_slow_compile_is_killed_at_its_limit_or_when_nobody_waits_for_it() {
-    let (watched, slow) = (Watched::new().await, unpack(&slow_to_compile()));
+    let (watched, slow) = (Watched::new(), unpack(&slow_to_compile()));
     let sandbox = watched.sandbox();
-    let hasty = config("", "limits: {compileTime: 500ms}").limits;
-    assert_refused(sandbox.compile(&slow, &hasty).await, "CompileFailed", "limit of 500ms (limits.compileTime)");
+    let short = config("", "limits: {compileTime: 500ms}").limits;
+    assert_refused(sandbox.compile(&slow, &short).await, "CompileFailed", "limit of 500ms (limits.compileTime)");
 
-    let (before, patient) = (watched.runs().len(), Limits::default());
+    let (before, generous) = (watched.runs().len(), Limits::default());
     tokio::select! {
-        result = sandbox.compile(&slow, &patient) => panic!("{result:?}"),
-        () = eventually("the compiler to start", async || watched.runs().len() > before) => {}
+        result = sandbox.compile(&slow, &generous) => panic!("{result:?}"),
+        () = eventually("the compiler to start", || watched.runs().len() > before) => {}
     }
     let is_gone = |id: &String| fs::read(Path::new("/proc").join(id).join("cmdline")).unwrap_or_default().is_empty();
-    eventually("the compilers to end", async || watched.runs().iter().all(is_gone)).await;
+    eventually("the compilers to end", || watched.runs().iter().all(is_gone)).await;
     assert_eq!(fs::read_dir(watched.cache()).unwrap().count(), 0);
 }
 
@@ -62,13 +60,13 @@ async fn a_slow_compile_is_killed_at_its_limit_or_when_nobody_waits_for_it() {
 #[tokio::test]
 async fn a_compile_cannot_take_more_memory_than_its_limit() {
     let limits = config("", "limits: {compileMemory: 32Mi}").limits;
-    let refused = Watched::new().await.sandbox().compile(&unpack(&slow_to_compile()), &limits).await;
+    let refused = Watched::new().sandbox().compile(&unpack(&slow_to_compile()), &limits).await;
     assert_refused(refused, "CompileFailed", "more memory than the limit of 32Mi");
 }
 
 #[tokio::test]
 async fn a_digest_is_compiled_once_for_all_who_ask_and_whatever_their_limits() {
-    let (watched, wasm) = (Watched::new().await, unpack(&hollow_guard("")));
+    let (watched, wasm) = (Watched::new(), unpack(&hollow_guard("")));
     let (sandbox, limits) = (watched.sandbox(), Limits::default());
     let all = futures::future::try_join_all((0..5).map(|_| sandbox.compile(&wasm, &limits))).await.unwrap();
     fs::remove_dir_all(watched.cache()).unwrap();
@@ -79,7 +77,7 @@ async fn a_digest_is_compiled_once_for_all_who_ask_and_whatever_their_limits() {
 
 #[tokio::test]
 async fn cached_code_is_used_only_while_it_is_whole_and_ours_alone() {
-    let (watched, wasm) = (Watched::new().await, unpack(&hollow_guard("")));
+    let (watched, wasm) = (Watched::new(), unpack(&hollow_guard("")));
     assert_eq!(watched.runs_after_restart(&wasm).await, 1);
     assert_eq!(watched.runs_after_restart(&wasm).await, 1);
 
@@ -99,7 +97,7 @@ async fn cached_code_is_used_only_while_it_is_whole_and_ours_alone() {
 
 #[tokio::test]
 async fn the_cache_drops_the_oldest_code_and_no_other_files() {
-    let watched = Watched::new().await;
+    let watched = Watched::new();
     let sandbox = watched.sandbox();
     for name in (0..100).map(|index| format!("{index}.code")).chain(["notes.txt".into()]) {
         fs::File::create(watched.cache().join(name)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
@@ -109,16 +107,4 @@ async fn the_cache_drops_the_oldest_code_and_no_other_files() {
     assert_eq!(fs::read_dir(watched.cache()).unwrap().count(), 64 + 1);
     assert!(watched.cache().join("notes.txt").exists());
     assert_eq!(watched.runs_after_restart(&wasm).await, 1);
-}
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn plugins_run_within_their_limits_in_8_gib_of_address_space() {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("plugin.wasm"), puppet_bytes().await).unwrap();
-    let cases = "{job: {spec: {do: [[allocate, 100]]}}, expect: {effects: []}}\n---\n\
-                 {job: {spec: {do: [[allocate, 200]]}}, expect: {error: memory limit of 128Mi}}";
-    let mut capped = std::process::Command::new("sh");
-    capped.args(["-c", "ulimit -v 8388608 && exec \"$0\" plugin test -", COMPILER]).current_dir(&folder);
-    assert!(run(capped, cases).await.ok().contains("2 passed, 0 failed"));
 }

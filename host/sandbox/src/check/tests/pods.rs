@@ -1,0 +1,58 @@
+use super::*;
+
+#[test]
+fn images_privilege_and_secrets_are_checked_wherever_a_pod_appears() {
+    let (fixture, trusted) = (Fixture::new("", &[]), Fixture::new("grants: {privilegedPods: true}", &[]));
+    let container = |more: Value| {
+        let mut container = json!({"name": "main", "image": "registry.example/tool:1"});
+        json_patch::merge(&mut container, &more);
+        json!({"containers": [container]})
+    };
+    let security = |context| container(json!({"securityContext": context}));
+    let volume = |volume| json!({"volumes": [volume]});
+    let deployment = object("Deployment", "a", "web", json!({}));
+    let as_effects = |spec: &Value| {
+        let mut pod = create("Pod", "a", "new", json!({"team": "ours"}));
+        pod["object"]["spec"] = spec.clone();
+        [
+            pod,
+            json!({"op": "patch", "target": ObjectRef::of(&deployment), "patch": {"spec": {"template": {"spec": spec}}}}),
+        ]
+    };
+
+    let harmless =
+        security(json!({"privileged": false, "capabilities": {"add": ["NET_BIND_SERVICE"], "drop": ["ALL"]}}));
+    assert!(fixture.decide(json!(as_effects(&harmless))).is_ok());
+    assert!(fixture.decide(json!(as_effects(&volume(json!({"secret": {"secretName": "ours-1"}}))))).is_ok());
+    assert!(fixture.task(&[json!({"pod": {"spec": harmless}})]).is_ok());
+    for (spec, words) in [
+        (container(json!({"image": "registry.example.evil/tool"})), "(podImages)"),
+        (json!({"initContainers": [{"image": "busybox"}]}), "(podImages)"),
+        (volume(json!({"image": {"reference": "busybox"}})), "(podImages)"),
+        (json!({"hostPID": true}), "(privilegedPods)"),
+        (volume(json!({"hostPath": {"path": "/"}})), "(privilegedPods)"),
+        (security(json!({"privileged": true})), "(privilegedPods)"),
+        (security(json!({"capabilities": {"add": ["SYS_ADMIN"]}})), "(privilegedPods)"),
+        (security(json!({"seccompProfile": {"type": "Unconfined"}})), "(privilegedPods)"),
+        (container(json!({"ports": [{"hostPort": 22}]})), "(privilegedPods)"),
+        (json!({"serviceAccountName": "phasegate"}), "serviceAccountName|no grant allows"),
+        (volume(json!({"secret": {"secretName": "other"}})), "/other (secrets)"),
+        (volume(json!({"projected": {"sources": [{"secret": {"name": "other"}}]}})), "/other (secrets)"),
+        (container(json!({"envFrom": [{"secretRef": {"name": "step", "namespace": "b"}}]})), "/step (secrets)"),
+        (container(json!({"env": [{"valueFrom": {"secretKeyRef": {"name": "other"}}}]})), "/other (secrets)"),
+        (json!({"imagePullSecrets": [{"name": "other"}]}), "/other (secrets)"),
+    ] {
+        let (in_step, in_effect) = words.split_once('|').unwrap_or((words, words));
+        for effect in as_effects(&spec) {
+            assert_fails(fixture.decide(json!([effect])), "denied", in_effect);
+        }
+        let step = [json!({"pod": {"spec": spec}})];
+        assert!(fixture.task(&step).unwrap_err().contains(in_step), "{spec}");
+        assert_eq!(trusted.task(&step).is_ok(), words == "(privilegedPods)", "{spec}");
+    }
+
+    let mounts = [json!({"pod": {"spec": volume(json!({"secret": {"secretName": "step"}}))}})];
+    assert!(fixture.task(&mounts).is_ok());
+    let elsewhere = Fixture { host_namespace: "edge", ..fixture };
+    assert!(elsewhere.task(&mounts).unwrap_err().contains("edge/step"));
+}
