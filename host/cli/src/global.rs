@@ -1,11 +1,12 @@
 //! Flags and habits that all commands share with kubectl.
 
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use phasegate_api::{names, yaml};
 use phasegate_cluster::Connection;
+use phasegate_install::input::Input;
+use phasegate_install::{Cluster, objects};
 pub use phasegate_process::{Logging, printable, stop_signal};
 use serde::Serialize;
 
@@ -22,6 +23,16 @@ pub struct Global {
 impl Global {
     pub async fn client(&self) -> Result<kube::Client> {
         Ok(self.connection.client().await?)
+    }
+
+    pub async fn cluster(&self) -> Result<Cluster> {
+        let namespace = self.checked_host_namespace()?;
+        Ok(Cluster::new(self.client().await?, namespace)?)
+    }
+
+    pub fn checked_host_namespace(&self) -> Result<&str> {
+        objects::check_name("namespace", self.host_namespace())?;
+        Ok(self.host_namespace())
     }
 
     /// Where the host and its plugins live.
@@ -48,16 +59,8 @@ impl Format {
 }
 
 /// Reads a file, or standard input for `-`.
-pub fn read_input(path: &Path) -> Result<Vec<u8>> {
-    let cannot_read = || format!("cannot read {}", path.display());
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(std::fs::File::open(path).with_context(cannot_read)?),
-    };
-    let mut bytes = Vec::new();
-    source.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(cannot_read)?;
-    ensure!(bytes.len() <= yaml::MAX_BYTES, "{} is over the limit of {} bytes", path.display(), yaml::MAX_BYTES);
-    Ok(bytes)
+pub fn read_input(path: &Path) -> Result<Input> {
+    Ok(if path.to_str() == Some("-") { Input::read("-", std::io::stdin())? } else { Input::file(path)? })
 }
 
 /// Ends the command with this exit code. The command has said all there is to say.

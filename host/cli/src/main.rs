@@ -8,7 +8,9 @@ mod global;
 mod install;
 mod job;
 mod plugin;
+mod progress;
 mod run;
+mod sandbox;
 mod uninstall;
 
 use std::process::ExitCode;

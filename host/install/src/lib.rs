@@ -1,4 +1,31 @@
-//! Puts Phasegate and its plugins into a cluster, and takes them out again.
+//! Puts Phasegate and its plugins into a cluster, and takes them out again. It returns values and typed errors, and
+//! reports progress as [`Event`]s, so that a terminal and a web page can both drive it.
+//!
+//! ```text
+//! bundled ─────────────▶ Package ─▶ installation, chart
+//! Source ─▶ push ─────▶ Package ─▶ Shipment ─▶ (the user confirms) ─▶ commit ─▶ the host's verdict
+//! revision ─▶ rollback ────┘
+//! ```
 
+pub mod bundled;
+pub mod chart;
+pub mod cluster;
+pub mod enroll;
+pub mod event;
+mod finalizers;
 pub mod input;
+pub mod installation;
 pub mod local;
+pub mod objects;
+pub mod package;
+pub mod push;
+pub mod remove;
+pub mod request;
+mod roles;
+pub mod rollback;
+pub mod ship;
+pub mod status;
+pub mod uninstall;
+
+pub use cluster::Cluster;
+pub use event::{Event, Report};

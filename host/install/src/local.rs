@@ -104,7 +104,7 @@ pub fn bundled(source: &Path) -> Option<&'static Bundled> {
 }
 
 /// A plugin is named after its file up to the first dot, or for `plugin.wasm` after its folder.
-pub fn name_of(file: &Path) -> String {
+pub(crate) fn name_of(file: &Path) -> String {
     let stem = file.file_prefix().filter(|stem| *stem != "plugin");
     let name = stem.or_else(|| file.parent()?.file_name()).unwrap_or_default();
     // Cargo writes a crate's dashes as underscores.

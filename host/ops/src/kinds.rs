@@ -6,8 +6,7 @@ use kube::{Api, Client, ResourceExt};
 use phasegate_api::{PluginState, PluginStatus, World, names, yaml};
 use phasegate_cluster::status_code;
 use phasegate_contract::{JobKind, Kind};
-
-use crate::request::{RequestError, failed, list};
+use phasegate_install::request::{RequestError, failed, list};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -63,7 +62,7 @@ impl Served {
         }
     }
 
-    /// As kubectl takes a kind: singular, plural or short, in any case, with or without its group.
+    /// Accepts the words that kubectl accepts for a kind: singular, plural or short, in any case, with or without its group.
     fn answers_to(&self, word: &str) -> bool {
         let (name, group) = word.split_once('.').unwrap_or((word, ""));
         let resource = self.resource();
@@ -76,7 +75,7 @@ impl Served {
 pub struct Kinds(Vec<Served>);
 
 impl Kinds {
-    /// From the PluginStatus objects of every host that the user may see.
+    /// Reads the kinds from the PluginStatus objects of every host that the user may see.
     pub async fn discover(client: &Client) -> Result<Self, Error> {
         let mut plugins = list(&Api::<PluginStatus>::all(client.clone()), ListParams::default()).await;
         if plugins.as_ref().is_err_and(|error| status_code(error) == Some(403)) {
@@ -111,7 +110,7 @@ impl Kinds {
     }
 }
 
-/// `None` for a guard, a plugin that never loaded, and one whose CRD is gone.
+/// Returns `None` for a guard, a plugin that never loaded, and one whose CRD is gone.
 async fn served_by(client: &Client, plugin: &PluginStatus) -> Result<Option<Served>, Error> {
     let state = plugin.status.clone().unwrap_or_default();
     let Some(kind) = state.manifest.clone().and_then(|manifest| manifest.job) else { return Ok(None) };

@@ -1,6 +1,19 @@
-//! What a user can see and do with jobs and plugins.
+//! What a user can see and do with jobs and plugins, with the user's own rights. It returns values and typed errors,
+//! so that a terminal and a web page can both show them.
+//!
+//! ```text
+//! Kinds ─▶ Job ─┬─▶ status, explain          manifest ─▶ plan
+//!               └─▶ steer, retry: prepare ─▶ (the user confirms) ─▶ commit
+//! ```
 
 pub mod diff;
+pub mod explain;
+pub mod job;
 pub mod kinds;
+pub mod manifest;
 pub mod plan;
-pub mod request;
+pub mod plugin;
+pub mod retry;
+pub mod status;
+pub mod steer;
+mod words;

@@ -11,13 +11,13 @@ use phasegate_oci::layout;
 use phasegate_testbed::{Cluster, Process, nodes};
 use serde_json::json;
 
-use super::stage::{phasegate, run_to_end};
+use super::commands::{phasegate, run_to_end};
 
 pub const OLD_VERSION: &str = "v1.20.0";
 /// Its config has a key that the new version does not take.
 pub const FAULTY: &str = "edge-2";
 const SIZE: usize = 8;
-/// The nodes from this position on do not finish their restart until [`Node::hurry`].
+/// The nodes from this position on do not finish their restart until [`Node::finish_restart`].
 const FIRST_SLOW: usize = 4;
 const IN_IMAGE: &str = "/usr/local/bin/beacon";
 
@@ -84,7 +84,7 @@ impl Node {
         Ok(Self { name, agent, service, folder })
     }
 
-    pub fn hurry(&self) {
+    pub fn finish_restart(&self) {
         let _ = fs::remove_file(self.folder.join("slow"));
     }
 

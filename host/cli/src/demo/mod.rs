@@ -1,5 +1,6 @@
 //! `phasegate demo`: a node upgrade on a local cluster, with a guard that comes and goes while it runs.
 
+mod commands;
 mod fleet;
 mod screen;
 mod snapshot;

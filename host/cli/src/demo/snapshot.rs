@@ -56,7 +56,7 @@ impl Snapshot {
         self.waits.iter().find(|wait| wait.plugin == CHANGE_FREEZE.name).map(|wait| wait.reason.clone())
     }
 
-    /// The guard's status, once it speaks of this version of its ConfigMap.
+    /// The guard's status, once it reports on this version of its ConfigMap.
     pub fn guard_at(&self, version: &str) -> Option<&PluginState> {
         let guard = self.plugins.iter().find(|(name, _)| name == CHANGE_FREEZE.name);
         guard.map(|(_, state)| state).filter(|state| state.observed_resource_version == version)

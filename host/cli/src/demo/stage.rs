@@ -1,9 +1,6 @@
 //! All that the demo starts, and what it does to the cluster.
 
-use std::path::Path;
-use std::process::Command;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, Patch, PatchParams, PostParams};
@@ -14,6 +11,7 @@ use phasegate_bundle::CHANGE_FREEZE;
 use phasegate_testbed::{Cluster, Options, Port, Process};
 use serde_json::Value;
 
+use super::commands::{phasegate, run_to_end};
 use super::fleet::{self, Node};
 
 /// Fields drop in this order, so the cluster outlives its clients.
@@ -62,7 +60,7 @@ impl Stage {
         self.nodes.iter_mut().try_for_each(Node::check_running)
     }
 
-    /// Writes the guard's ConfigMap, and returns the version that its status will speak of.
+    /// Writes the guard's ConfigMap, and returns the version that its status will report on.
     pub async fn put_guard(&self, component: &[u8], config: &Value) -> Result<String> {
         let labels = Some([(label::PLUGIN.into(), "true".into())].into());
         let config_map = ConfigMap {
@@ -92,20 +90,4 @@ impl Job {
     pub async fn create(&self) -> Result<()> {
         self.api.create(&PostParams::default(), &self.object).await.map(drop).context("cannot create the job")
     }
-}
-
-/// This very program, for another cluster than the user's own.
-pub fn phasegate(kubeconfig: &Path) -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe().context("cannot find this executable")?);
-    command.arg("--kubeconfig").arg(kubeconfig);
-    Ok(command)
-}
-
-/// Its standard output, if it succeeds.
-pub async fn run_to_end(command: Command) -> Result<String> {
-    let shown = format!("{command:?}");
-    let output = tokio::process::Command::from(command).kill_on_drop(true).output().await.context(shown.clone())?;
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    ensure!(output.status.success(), "{shown} failed: {stdout}{stderr}");
-    Ok(stdout.into())
 }

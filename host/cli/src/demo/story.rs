@@ -23,8 +23,9 @@ const ACTS: [&str; 6] = [
 ];
 const CONCURRENCY: usize = 2;
 /// How long a held job is watched, to see that nothing starts.
-const WATCH_HOLD: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(120);
+const HOLD_DURATION: Duration = Duration::from_secs(2);
+/// How long the story waits for each thing to happen.
+const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 struct Story<'a> {
     stage: &'a mut Stage,
@@ -82,7 +83,7 @@ impl Story<'_> {
         let freeze = json!({"appliesTo": ["*"], "settings": {"freezes": [{"reason": "change freeze for the audit"}]}});
         let guard = self.put_guard(CHANGE_FREEZE.component, &freeze).await?;
         ensure!(guard.is(PluginState::READY), "the guard did not load: {:?}", guard.conditions);
-        self.stage.nodes.iter().for_each(Node::hurry);
+        self.stage.nodes.iter().for_each(Node::finish_restart);
         self.until("the guard to hold the job", |now| now.hold().is_some()).await?;
         self.until("the nodes in flight to finish", |now| now.in_flight() == 0).await?;
         let waiting = self.stays_held().await?;
@@ -136,7 +137,7 @@ impl Story<'_> {
     /// Returns how many nodes wait.
     async fn stays_held(&mut self) -> Result<usize> {
         let (started, since) = (self.now.tasks.len(), Instant::now());
-        self.until("time to pass", |_| since.elapsed() >= WATCH_HOLD).await?;
+        self.until("time to pass", |_| since.elapsed() >= HOLD_DURATION).await?;
         let waiting = self.stage.nodes.len() - started;
         ensure!(
             waiting > 0 && self.now.tasks.len() == started && self.now.hold().is_some(),
@@ -145,7 +146,7 @@ impl Story<'_> {
         Ok(waiting)
     }
 
-    /// Shows the cluster until `is_reached`, and checks at each look what must always hold.
+    /// Shows the cluster until `is_reached`, and checks in each snapshot what must always hold.
     async fn until(&mut self, what: &str, is_reached: impl Fn(&Snapshot) -> bool) -> Result<()> {
         let since = Instant::now();
         loop {
@@ -157,7 +158,7 @@ impl Story<'_> {
             if is_reached(&self.now) {
                 return Ok(());
             }
-            ensure!(since.elapsed() < PATIENCE, "waited {} s for {what}", PATIENCE.as_secs());
+            ensure!(since.elapsed() < WAIT_TIMEOUT, "waited {} s for {what}", WAIT_TIMEOUT.as_secs());
             tokio::time::sleep(Duration::from_millis(150)).await;
         }
     }

@@ -1,18 +1,18 @@
 //! `phasegate job explain`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use phasegate_api::{JobRef, JobWait, PluginState};
+use phasegate_api::{JobRef, JobWait, NodeRollout, yaml};
 use phasegate_contract::NodeState;
-use phasegate_rollout::Board;
+use phasegate_ops::explain::{Explanation, Suggestion, explain};
+use phasegate_ops::job::Job;
+use phasegate_ops::plugin::records::Recording;
 use serde::Serialize;
 
-use super::subject::{JobName, Subject, check_name};
-use super::view::View;
-use super::{control, render, text};
-use crate::global::{Format, Global};
-use crate::plugin::recorded;
+use super::name::JobName;
+use super::{render, text};
+use crate::global::{Format, Global, printable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,8 +28,9 @@ pub struct Args {
     output: Option<Format>,
 }
 
+/// What `-o` prints.
 #[derive(Serialize)]
-struct Explanation<'a> {
+struct Document<'a> {
     job: &'a JobRef,
     plugin: &'a str,
     phase: &'a str,
@@ -40,73 +41,53 @@ struct Explanation<'a> {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let subject = args.job.find(global).await?;
+    let job = args.job.find(global).await?;
     if let Some(file) = &args.record {
-        let served = subject.served.as_ref().context("no plugin serves the job's kind any more")?;
-        let plugin = args.plugin.as_ref().unwrap_or(&served.plugin);
-        check_name(plugin)?;
-        return recorded::save(subject.client.clone(), &served.host_namespace, plugin, &subject.reference, file).await;
+        return save(&Recording::fetch(&job, args.plugin).await?, &job.reference, file);
     }
-    let board = subject.board().await?;
-    let mut view = View::of(&subject, board.as_ref());
-    view.waits.splice(..0, plugin_wait(&subject));
-    let explanation = Explanation {
-        job: &view.job,
-        plugin: &view.plugin,
-        phase: &view.phase,
-        summary: summary(&subject, &view),
-        waits: &view.waits,
-        next: board.as_ref().map(|board| next_commands(&subject, board)).unwrap_or_default(),
-    };
+    let Explanation { view, summary, next } = explain(&job).await?;
+    let next = next.iter().map(|suggestion| command(&job, suggestion)).collect();
     if let Some(format) = args.output {
-        return format.print(&explanation);
+        let (job, plugin, phase, waits) = (&view.job, &view.plugin, &view.phase, &view.waits);
+        return format.print(&Document { job, plugin, phase, summary, waits, next });
     }
-    let mut lines = vec![render::headline(&view), text::line(&explanation.summary)];
-    render::section(&mut lines, "Waiting", text::waits(explanation.waits));
+    let mut lines = vec![render::headline(&view), text::line(&summary)];
+    render::section(&mut lines, "Waiting", text::waits(&view.waits));
     render::section(&mut lines, "Running", render::running(&view));
     render::section(&mut lines, "Failures", render::by_reason(&view, NodeState::is_failure));
-    render::section(&mut lines, "Next", explanation.next);
+    render::section(&mut lines, "Next", next);
     text::print(&lines)
 }
 
-/// A plugin that does not run cannot say so itself.
-fn plugin_wait(subject: &Subject) -> Option<JobWait> {
-    let served = subject.served.as_ref().filter(|served| !served.state.is(PluginState::SERVING))?;
-    let why = served.state.condition(PluginState::SERVING).map_or("it has not loaded", |serving| &serving.message);
-    let reason = format!("no version of plugin {} runs: {why}", served.plugin);
-    subject.outcome().is_none().then(|| JobWait { reason, ..JobWait::default() })
-}
-
-fn summary(subject: &Subject, view: &View) -> String {
-    let is_deleting = subject.job.as_ref().is_some_and(|job| job["metadata"]["deletionTimestamp"].is_string());
-    let running = view.rollout.as_ref().map_or(0, |rollout| rollout.totals.running as usize);
-    let summary = match view.succeeded {
-        _ if subject.job.is_none() => "The job is gone, or no plugin serves it; this is its rollout".into(),
-        _ if is_deleting => "It is being deleted".into(),
-        Some(true) => "It has ended".into(),
-        Some(false) => "It has failed".into(),
-        None if running > 0 => format!("It has work out on {}", text::count(running, "node")),
-        None if !view.waits.is_empty() => "It is waiting".into(),
-        None if view.phase.is_empty() => "No host has acted on it yet; if that lasts, see whether one runs".into(),
-        None => format!("Neither the host nor plugin {} reports a wait", view.plugin),
+fn command(job: &Job, suggestion: &Suggestion) -> String {
+    let JobRef { kind, namespace, name, .. } = &job.reference;
+    let argument = match (&job.object, namespace) {
+        (None, _) => format!("noderollout/{}", NodeRollout::name_for(&job.reference)),
+        (Some(_), None) => format!("{}/{name}", kind.to_lowercase()),
+        (Some(_), Some(namespace)) => format!("{}/{name} -n {namespace}", kind.to_lowercase()),
     };
-    if view.reason.is_empty() { format!("{summary}.") } else { format!("{summary}: {}", view.reason) }
+    match suggestion {
+        Suggestion::Resume => format!("phasegate job resume {argument}"),
+        Suggestion::Approve => format!("phasegate job approve {argument}"),
+        Suggestion::Retry => format!("phasegate job retry {argument}"),
+        Suggestion::Skip(node) => format!("phasegate job skip {argument} --node {}", text::line(node)),
+    }
 }
 
-fn next_commands(subject: &Subject, board: &Board) -> Vec<String> {
-    let command = |verb: &str| format!("phasegate job {verb} {}", subject.argument());
-    let is_over = board.rollout().conclusion().is_some();
-    let can_approve = control::canaries_await_approval(board) || !control::nodes_awaiting_approval(board).is_empty();
-    let can_retry = subject.job.is_some() && board.survey().totals.failures() > 0;
-    let unreported = board.live_tasks().filter(|task| task.phase().is_final()).take(8);
-    [
-        (!is_over && board.rollout().spec.paused, "resume"),
-        (!is_over && can_approve, "approve"),
-        (is_over && can_retry, "retry"),
-    ]
-    .into_iter()
-    .filter(|(applies, _)| *applies)
-    .map(|(_, verb)| command(verb))
-    .chain(unreported.map(|task| format!("{} --node {}", command("skip"), text::line(&task.spec.node_name))))
-    .collect()
+/// Writes the calls as cases for `plugin test`, to `file` or for `-` to standard output.
+fn save(Recording { plugin, cases }: &Recording, job: &JobRef, file: &Path) -> Result<()> {
+    let documents: Vec<_> = cases.iter().map(yaml::to_string).collect();
+    let heading = printable(&format!("Calls of {plugin} about {job}, oldest first.")).replace('\n', " ");
+    let text = format!("# {heading}\n# Correct `expect` where the answer was wrong.\n{}", documents.join("---\n"));
+    if file == Path::new("-") {
+        print!("{text}");
+        return Ok(());
+    }
+    let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder.and_then(|()| std::fs::write(file, text)).with_context(|| format!("cannot write {}", file.display()))?;
+    let (count, file) = (cases.len(), file.display());
+    eprintln!(
+        "saved {count} of the calls of {plugin}; replay them with `phasegate plugin test --plugin PLUGIN {file}`"
+    );
+    Ok(())
 }

@@ -1,20 +1,19 @@
 //! `phasegate job`: see and steer jobs of any kind that a plugin serves.
 
-mod control;
 mod explain;
-mod kinds;
+mod name;
 mod node;
 mod plan;
 mod render;
 mod retry;
 mod status;
-mod subject;
+mod steer;
 mod text;
-mod view;
 
 use anyhow::Result;
+use phasegate_ops::steer::Action;
 
-use self::subject::JobName;
+use self::name::JobName;
 use crate::global::Global;
 
 #[derive(clap::Args)]
@@ -36,11 +35,11 @@ enum Command {
     /// Go on after a pause
     Resume(JobName),
     /// Let the canary gate and the nodes that now wait for approval go on
-    Approve(control::ApproveArgs),
+    Approve(steer::ApproveArgs),
     /// Leave nodes out of a job, and release any that it still holds
-    Skip(control::SkipArgs),
+    Skip(steer::SkipArgs),
     /// Stop a job for good, and ask its running nodes to stop
-    Cancel(control::CancelArgs),
+    Cancel(steer::CancelArgs),
     /// Make a copy of a finished job for its failed nodes
     Retry(retry::Args),
 }
@@ -50,11 +49,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         Command::Plan(args) => plan::run(global, args).await,
         Command::Status(args) => status::run(global, args).await,
         Command::Explain(args) => explain::run(global, args).await,
-        Command::Pause(job) => control::set_paused(global, &job, true).await,
-        Command::Resume(job) => control::set_paused(global, &job, false).await,
-        Command::Approve(args) => control::approve(global, args).await,
-        Command::Skip(args) => control::skip(global, args).await,
-        Command::Cancel(args) => control::cancel(global, args).await,
+        Command::Pause(job) => steer::run(global, &job, Action::Pause).await,
+        Command::Resume(job) => steer::run(global, &job, Action::Resume).await,
+        Command::Approve(args) => steer::approve(global, args).await,
+        Command::Skip(args) => steer::skip(global, args).await,
+        Command::Cancel(args) => steer::cancel(global, args).await,
         Command::Retry(args) => retry::run(global, args).await,
     }
 }

@@ -3,9 +3,9 @@
 use console::{Style, style};
 use phasegate_api::RolloutPhase;
 use phasegate_contract::{NodeProgress, NodeState, Totals};
+use phasegate_ops::status::JobView;
 
 use super::text::{self, count, indent, line};
-use super::view::View;
 
 const MAX_GROUPS: usize = 10;
 const MAX_GRID_ROWS: usize = 10;
@@ -14,7 +14,7 @@ const BAR_CELLS: usize = 40;
 const LEGEND_WIDTH: usize = 16;
 
 /// `columns` is the width of the terminal, if there is one.
-pub fn status(view: &View, columns: Option<usize>) -> Vec<String> {
+pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
     let mut lines = vec![headline(view)];
     lines.extend((!view.reason.is_empty()).then(|| line(&view.reason)));
     match (&view.rollout, columns) {
@@ -39,7 +39,7 @@ pub fn status(view: &View, columns: Option<usize>) -> Vec<String> {
     lines
 }
 
-pub fn headline(view: &View) -> String {
+pub fn headline(view: &JobView) -> String {
     let phase = match view.succeeded {
         _ if view.phase.is_empty() => style("no phase".into()),
         Some(true) => style(line(&view.phase)).green(),
@@ -65,7 +65,7 @@ pub fn node_row(node: &NodeProgress) -> [String; 3] {
 }
 
 /// The nodes at work, by step.
-pub fn running(view: &View) -> Vec<String> {
+pub fn running(view: &JobView) -> Vec<String> {
     let nodes = view.nodes.iter().filter(|node| node.state == NodeState::Running);
     let by_step = text::group(nodes.map(|node| (&node.step, &node.name)));
     let step = |step: &String| if step.is_empty() { "sent".into() } else { step.clone() };
@@ -73,7 +73,7 @@ pub fn running(view: &View) -> Vec<String> {
 }
 
 /// The commonest reason comes first.
-pub fn by_reason(view: &View, is_wanted: impl Fn(NodeState) -> bool) -> Vec<String> {
+pub fn by_reason(view: &JobView, is_wanted: impl Fn(NodeState) -> bool) -> Vec<String> {
     let nodes = view.nodes.iter().filter(|node| is_wanted(node.state));
     let mut groups = text::group(nodes.map(|node| (&node.reason, &node.name)));
     groups.sort_by_key(|(_, nodes)| std::cmp::Reverse(nodes.len()));
@@ -94,7 +94,7 @@ pub fn section(lines: &mut Vec<String>, title: &str, body: Vec<String>) {
 }
 
 /// Each part's name, its phase, and its reason or what it waits for.
-pub fn part_rows(view: &View) -> impl Iterator<Item = [String; 3]> {
+pub fn part_rows(view: &JobView) -> impl Iterator<Item = [String; 3]> {
     view.parts.iter().map(|part| {
         // The host clears a job's waits in the write after its status, so a success can come with stale ones.
         let current = view.waits.iter().filter(|_| view.succeeded != Some(true));
@@ -104,7 +104,7 @@ pub fn part_rows(view: &View) -> impl Iterator<Item = [String; 3]> {
     })
 }
 
-fn parts(view: &View) -> Vec<String> {
+fn parts(view: &JobView) -> Vec<String> {
     if view.parts.is_empty() {
         return Vec::new();
     }
@@ -113,7 +113,7 @@ fn parts(view: &View) -> Vec<String> {
 }
 
 /// Each state's mark differs in shape too, for terminals without colour.
-fn look(state: NodeState) -> (char, Style) {
+fn mark_and_style(state: NodeState) -> (char, Style) {
     match state {
         NodeState::Succeeded => ('✓', Style::new().green()),
         NodeState::Running => ('▶', Style::new().cyan()),
@@ -127,7 +127,7 @@ fn look(state: NodeState) -> (char, Style) {
 }
 
 fn mark(state: NodeState) -> String {
-    let (mark, style) = look(state);
+    let (mark, style) = mark_and_style(state);
     style.apply_to(mark).to_string()
 }
 
@@ -164,7 +164,7 @@ fn bar(totals: &Totals, columns: usize) -> String {
             NodeState::Running => "▒",
             _ => "█",
         };
-        bar += &look(state).1.apply_to(cell.repeat(end - drawn)).to_string();
+        bar += &mark_and_style(state).1.apply_to(cell.repeat(end - drawn)).to_string();
         drawn = end;
     }
     format!("{bar} {}/{} done", totals.nodes - totals.running - totals.pending, totals.nodes)
@@ -189,19 +189,24 @@ fn grid(nodes: &[NodeProgress], columns: usize) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::view::Rollout;
+    use phasegate_ops::status::RolloutView;
+
     use super::*;
 
-    fn view(nodes: impl IntoIterator<Item = (NodeState, String)>) -> View {
-        let mut rollout = Rollout::default();
+    fn view(nodes: impl IntoIterator<Item = (NodeState, String)>) -> JobView {
+        let mut rollout = RolloutView::default();
         let node = |(index, (state, reason))| {
             rollout.totals.add(state);
             NodeProgress { name: format!("node-{index}"), state, reason, ..NodeProgress::default() }
         };
-        View { nodes: nodes.into_iter().enumerate().map(node).collect(), rollout: Some(rollout), ..View::default() }
+        JobView {
+            nodes: nodes.into_iter().enumerate().map(node).collect(),
+            rollout: Some(rollout),
+            ..JobView::default()
+        }
     }
 
-    fn picture(view: &View, columns: Option<usize>) -> String {
+    fn picture(view: &JobView, columns: Option<usize>) -> String {
         console::strip_ansi_codes(&status(view, columns).join("\n")).into()
     }
 

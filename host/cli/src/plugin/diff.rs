@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use console::style;
+use phasegate_install::local::LocalPlugin;
+use phasegate_install::objects;
 use phasegate_ops::diff::{Candidate, Comparison, GrantChanges, Tally};
 use serde_json::json;
 
-use super::local::{self, Local};
-use crate::global::{Exit, Global, printable};
-use crate::install::objects;
+use super::yaml_diff::yaml_diff;
+use crate::global::{Exit, Global, printable, read_input};
+use crate::sandbox;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit code: 0 if nothing would change, 1 if something would, 2 if the comparison failed.")]
@@ -42,15 +44,15 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
         Args { source: None, name: Some(_), config: Some(_) } => None,
         _ => Some(args.source.as_deref().unwrap_or(Path::new("."))),
     };
-    let given = args.config.as_deref().map(local::read_config).transpose()?;
-    let component = source.map(|source| Local::open(source, given.clone())).transpose()?;
+    let given = args.config.as_deref().map(|path| anyhow::Ok(read_input(path)?.one()?)).transpose()?;
+    let component = source.map(|source| LocalPlugin::open(source, given.clone())).transpose()?;
     let name = args.name.clone().or_else(|| Some(component.as_ref()?.name.clone())).unwrap_or_default();
     objects::check_name("plugin", &name).context("name the live plugin with --name")?;
-    objects::check_name("namespace", global.host_namespace())?;
+    global.checked_host_namespace()?;
     // As for a push, only a folder brings a configuration of its own.
     let config = given.or_else(|| component.as_ref().filter(|_| source.is_some_and(Path::is_dir))?.config.clone());
 
-    let sandbox = local::sandbox()?;
+    let sandbox = sandbox::start()?;
     let candidate = Candidate { name: name.clone(), component, config };
     let comparison = Comparison::new(global.client().await?, global.host_namespace(), &sandbox, candidate).await?;
     if !comparison.has_live_version() {
@@ -60,11 +62,11 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     let (old_policy, new_policy) = &comparison.policies;
     let (old_policy, new_policy) = (json!({"rollout": old_policy}), json!({"rollout": new_policy}));
     if old_policy != new_policy {
-        println!("{}\n{}", style("Policy for new rollouts").bold(), local::yaml_diff(&old_policy, &new_policy, "  "));
+        println!("{}\n{}", style("Policy for new rollouts").bold(), yaml_diff(&old_policy, &new_policy, "  "));
     }
     let trial = comparison.try_on_jobs(|job, change| {
         println!("{}", style(printable(&format!("{job}, {}", change.call))).bold());
-        println!("{}", local::yaml_diff(&change.live, &change.candidate, "  "));
+        println!("{}", yaml_diff(&change.live, &change.candidate, "  "));
     });
     let Tally { jobs, changed } = trial.await?;
     eprintln!("decisions would change for {changed} of {jobs} live jobs");

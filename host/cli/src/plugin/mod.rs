@@ -1,18 +1,17 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
-pub mod build;
-pub mod diff;
-pub mod inspect;
-pub mod list;
-pub mod local;
-pub mod logs;
-pub mod new;
-pub mod push;
-pub mod recorded;
-pub mod remove;
-pub mod rollback;
-pub mod ship;
-pub mod test;
+mod build;
+mod diff;
+mod inspect;
+mod list;
+mod logs;
+mod new;
+mod push;
+mod remove;
+mod rollback;
+mod ship;
+mod test;
+mod yaml_diff;
 
 use anyhow::Result;
 
@@ -46,13 +45,13 @@ impl Command {
     pub async fn run(self, global: &Global) -> Result<()> {
         match self {
             Self::Remove(args) => remove::run(global, args).await,
-            Self::Test(args) => test::run(global, args).await,
+            Self::Test(args) => test::run(args).await,
             Self::Inspect(args) => inspect::run(global, args).await,
             Self::List(args) => list::run(global, args).await,
             Self::Push(args) => push::run(global, args).await,
             Self::Rollback(args) => rollback::run(global, args).await,
-            Self::New(args) => new::run(global, args).await,
-            Self::Build(args) => build::run(global, args).await,
+            Self::New(args) => new::run(args),
+            Self::Build(args) => build::run(args).await,
             Self::Logs(args) => logs::run(global, args).await,
             Self::Diff(args) => diff::run(global, args).await,
         }

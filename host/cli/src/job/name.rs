@@ -1,0 +1,37 @@
+//! The arguments that name a job.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use phasegate_ops::job::Job;
+use phasegate_ops::kinds::Kinds;
+use phasegate_ops::manifest::only_job_in;
+
+use crate::global::{Global, read_input};
+
+#[derive(clap::Args)]
+pub struct JobName {
+    /// The job, as KIND/NAME or KIND NAME, or its NodeRollout/NAME
+    #[arg(value_name = "KIND/NAME", num_args = 1..=2, required_unless_present = "filename")]
+    words: Vec<String>,
+    /// The job's manifest in place of its name; - reads standard input
+    #[arg(short, long, value_name = "FILE", conflicts_with = "words")]
+    filename: Option<PathBuf>,
+}
+
+impl JobName {
+    pub async fn find(&self, global: &Global) -> Result<Job> {
+        let (client, namespace) = (global.client().await?, global.namespace.as_deref());
+        let kinds = Kinds::discover(&client).await?;
+        if let Some(path) = &self.filename {
+            let (served, job) = only_job_in(&read_input(path)?, &kinds, namespace)?;
+            return Ok(Job::get(client, served, job.namespace.as_deref(), &job.name).await?);
+        }
+        let (kind, name) = match self.words.as_slice() {
+            [kind, name] => (kind.as_str(), name.as_str()),
+            [word] => word.split_once('/').with_context(|| format!("write the job as KIND/{word}"))?,
+            _ => bail!("name the job as KIND/NAME"),
+        };
+        Ok(Job::find(client, &kinds, kind, namespace, name).await?)
+    }
+}

@@ -1,0 +1,101 @@
+//! `phasegate plugin push`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use phasegate_install::objects;
+use phasegate_install::push::{self, Source};
+use phasegate_project::build::Project;
+use phasegate_project::watch::Snapshot;
+
+use super::ship::Shipping;
+use crate::global::{Global, printable, read_input, stop_signal};
+use crate::{progress, sandbox};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A component, a project folder with plugin.wasm and config.yaml, or a bundled plugin's name
+    /// [default: this folder; with --name and --config, the plugin's present component]
+    source: Option<PathBuf>,
+    /// The plugin's name [default: the folder's or the file's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Its config.yaml, or - for standard input [default: the folder's, else the one in the cluster]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A signature or bundle from `cosign sign-blob` [default: the component's path with .sig, if it exists]
+    #[arg(long, value_name = "FILE")]
+    signature: Option<PathBuf>,
+    /// Print the CRDs, roles and ConfigMap as YAML instead; this needs no cluster
+    #[arg(long, conflicts_with = "watch")]
+    print: bool,
+    /// Build and push again whenever a file is saved
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    shipping: Shipping,
+}
+
+pub async fn run(global: &Global, args: Args) -> Result<()> {
+    global.checked_host_namespace()?;
+    if !args.watch {
+        return push_once(global, &args).await;
+    }
+    let stop = stop_signal()?;
+    tokio::select! {
+        () = stop => Ok(()),
+        result = watch(global, &args) => result,
+    }
+}
+
+async fn push_once(global: &Global, args: &Args) -> Result<()> {
+    let (source, sandbox) = (read_source(args)?, sandbox::options()?);
+    if args.print {
+        let package = push::package_offline(source, sandbox, &progress::print).await?;
+        print!("{}", objects::to_yaml(&package.manifests(global.host_namespace())));
+        return Ok(());
+    }
+    let mut cluster = global.cluster().await?;
+    let shipment = push::prepare(&cluster, source, sandbox, &progress::print).await?;
+    args.shipping.ship(&mut cluster, shipment).await
+}
+
+fn read_source(args: &Args) -> Result<Source> {
+    let mut source = match (&args.source, &args.name, &args.config) {
+        (None, Some(_), Some(_)) => Source::default(),
+        (path, _, config) => Source::open(path.as_deref().unwrap_or(Path::new(".")), config.is_none())?,
+    };
+    if let Some(path) = &args.config {
+        source.set_config(&read_input(path)?)?;
+    }
+    if let Some(path) = &args.signature {
+        source.signature = Some(read_input(path)?.text()?);
+    }
+    source.name = args.name.clone().unwrap_or(source.name);
+    objects::check_name("plugin", &source.name).context("give the plugin another name with --name")?;
+    Ok(source)
+}
+
+/// Builds and pushes, and does so again whenever a file is saved.
+async fn watch(global: &Global, args: &Args) -> Result<()> {
+    let source = args.source.as_deref().unwrap_or(Path::new("."));
+    ensure!(source.exists(), "cannot watch {}: there is no such file or folder", source.display());
+    let project = Project::open(source).ok();
+    let paths: Vec<_> =
+        [Some(source), args.config.as_deref(), args.signature.as_deref()].into_iter().flatten().collect();
+    let build_and_push = async || {
+        if let Some(project) = &project {
+            project.build().await?;
+        }
+        push_once(global, args).await
+    };
+    loop {
+        // The snapshot comes first, so that a save during the build is not missed.
+        let before = Snapshot::take(&paths, project.is_some())?;
+        if let Err(error) = build_and_push().await {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+        }
+        eprintln!("Watching {} for changes. Ctrl-C stops.", source.display());
+        before.changed().await?;
+    }
+}

@@ -1,0 +1,74 @@
+//! Prints what the commands that install and remove things report as they go.
+
+use phasegate_contract::ObjectRef;
+use phasegate_install::event::{Event, PluginChange, SkipReason};
+use phasegate_install::status::short_digest;
+
+use crate::global::printable;
+
+const MAX_JOBS_LISTED: usize = 20;
+
+pub fn print(event: Event) {
+    match event {
+        Event::ForeignCrdKept(crd) => eprintln!("note: leaving {crd} as it is, since someone else installed it"),
+        Event::NamespaceMissing { plugin, namespace } => warn(&format!(
+            "the grants of {plugin} name namespace {namespace}, which does not exist; push again once it does"
+        )),
+        Event::UpgradeSkipped { plugin, reason } => {
+            let why = match reason {
+                SkipReason::UnreadableConfig(error) => &format!("its config.yaml cannot be read ({error})"),
+                SkipReason::FromRegistry => "it comes from an OCI registry",
+                SkipReason::Signed => "it is signed; sign the new component and ship it with `phasegate plugin push`",
+            };
+            warn(&format!("leaving plugin {plugin} as it is: {why}"));
+        }
+        Event::GrantsKept { plugin, lacking } => {
+            eprintln!("note: {plugin} keeps your grants; by default it may also: {}", lacking.join("; "));
+        }
+        Event::PluginWritten { plugin, change } => match change {
+            PluginChange::Installed => println!("plugin {plugin} installed"),
+            PluginChange::Upgraded => println!("plugin {plugin} upgraded, with its configuration kept"),
+            PluginChange::Unchanged => println!("plugin {plugin} unchanged"),
+        },
+        Event::ComponentAdded { plugin } => println!("plugin {plugin} has its component"),
+        Event::PullFailed { reference, has_local_copy, cause } => {
+            let outcome = match has_local_copy {
+                true => "the local component stands in for it",
+                false => "no CRD or role for a new job kind is written",
+            };
+            warn(&format!("cannot pull {reference} from here, so {outcome}: {:#}", anyhow::Error::from_boxed(cause)));
+        }
+        Event::GuardAppliesToAll => eprintln!("note: with no configuration, this guard applies to every kind of job"),
+        Event::PluginReady { plugin, version, digest } => {
+            let running = printable(&format!("version {version} ({})", short_digest(&digest)));
+            println!("plugin {plugin} is Ready, running {running}");
+        }
+        Event::RolloutCancelled(rollout) => println!("{rollout} cancelled"),
+        Event::CleanUpSkipped(jobs) => {
+            println!(
+                "These jobs will get no clean-up, so objects, labels and finalizers that the plugin made for them may be left:"
+            );
+            println!("{}", list_jobs(&jobs));
+        }
+        Event::JobUnfinished { kind, name } => {
+            warn(&format!("{kind} {name} is unfinished; delete it before you install again, or it starts over"));
+        }
+        Event::NodeInterrupted { node, job } => warn(&format!("node {node} was in the middle of {job}; check it")),
+        Event::NodeUncordoned(node) => println!("{node} uncordoned"),
+        Event::ServerNotVerified => warn("your kubeconfig does not verify the API server, so neither will the agent's"),
+        Event::TokenLifetimeLimited(limit) => warn(&format!("this cluster limits a token to {limit}")),
+    }
+}
+
+fn warn(message: &str) {
+    eprintln!("warning: {}", printable(message));
+}
+
+/// The first few jobs, one on each line.
+pub fn list_jobs(jobs: &[ObjectRef]) -> String {
+    let mut lines: Vec<_> = jobs.iter().take(MAX_JOBS_LISTED).map(|job| printable(&format!("  {job}"))).collect();
+    if jobs.len() > MAX_JOBS_LISTED {
+        lines.push(format!("  and {} more", jobs.len() - MAX_JOBS_LISTED));
+    }
+    lines.join("\n")
+}

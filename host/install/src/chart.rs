@@ -1,0 +1,75 @@
+//! Writes the Helm chart: its source in `deploy/chart`, and what only the components can tell.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::{Map, Value, json};
+
+use crate::objects;
+use crate::package::{Package, all_crds};
+
+macro_rules! sources {
+    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../../deploy/chart/", $path)))),*] };
+}
+
+const SOURCES: &[(&str, &str)] = &sources![
+    "Chart.yaml",
+    "values.yaml",
+    "values.schema.json",
+    "manifests/access.yaml",
+    "manifests/agent.yaml",
+    "manifests/host.yaml",
+    "templates/NOTES.txt",
+    "templates/_helpers.tpl",
+    "templates/access.yaml",
+    "templates/crds.yaml",
+    "templates/plugins.yaml",
+    "templates/workloads.yaml",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{} is not empty; name a new folder for the chart", .0.display())]
+    NotEmpty(PathBuf),
+    #[error("cannot write {}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+}
+
+/// Writes a chart that offers these plugins.
+pub fn write(folder: &Path, packages: &[Package]) -> Result<(), Error> {
+    let is_empty = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
+    if !is_empty {
+        return Err(Error::NotEmpty(folder.into()));
+    }
+
+    let crds = &all_crds(packages);
+    let plugins: Map<_, _> = packages.iter().map(|package| (package.name.clone(), entry(package, crds))).collect();
+    let generated = [
+        ("generated/crds.json", format!("{:#}\n", json!(crds))),
+        ("generated/plugins.json", format!("{:#}\n", json!(plugins))),
+    ];
+    for (path, text) in SOURCES.iter().copied().chain(generated.iter().map(|(path, text)| (*path, text.as_str()))) {
+        let path = folder.join(path);
+        let written = fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, text));
+        written.map_err(|source| Error::Write { path, source })?;
+    }
+    Ok(())
+}
+
+fn entry(package: &Package, crds: &[Value]) -> Value {
+    let mut package = package.clone();
+    package.contents.component = None;
+    let needed: Vec<_> = package.crds.iter().map(objects::name).collect();
+    json!({"crds": needed, "objects": package.roles_and_config_map("${NAMESPACE}", crds)})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_chart_has_the_version_of_the_binary() {
+        let chart: Value = phasegate_api::yaml::one(SOURCES[0].1).unwrap();
+        assert_eq!([&chart["version"], &chart["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
+    }
+}

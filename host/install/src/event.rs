@@ -1,0 +1,84 @@
+//! What an operation has to tell the user while it runs.
+
+use phasegate_api::{JobRef, yaml};
+use phasegate_contract::{Duration, ObjectRef};
+
+/// Receives each event as it happens, so that the user sees what was done even if a later step fails.
+pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
+
+#[derive(Debug)]
+pub enum Event {
+    /// A CRD that someone else installed was not overwritten.
+    ForeignCrdKept(ObjectRef),
+    /// A plugin's grants name a namespace that does not exist, so it got no role there.
+    NamespaceMissing {
+        plugin: String,
+        namespace: String,
+    },
+    /// An installation did not replace a plugin with the bundled one.
+    UpgradeSkipped {
+        plugin: String,
+        reason: SkipReason,
+    },
+    /// An upgrade kept the operator's grants, which lack some of the bundled defaults.
+    GrantsKept {
+        plugin: String,
+        lacking: Vec<String>,
+    },
+    /// An installation wrote a bundled plugin.
+    PluginWritten {
+        plugin: String,
+        change: PluginChange,
+    },
+    /// The chart's hook put the component into a plugin's ConfigMap.
+    ComponentAdded {
+        plugin: String,
+    },
+    /// A component cannot be pulled from this machine. The host may still reach its registry.
+    PullFailed {
+        reference: String,
+        has_local_copy: bool,
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+    /// A new guard came without a configuration, so it applies to every kind.
+    GuardAppliesToAll,
+    /// The host runs the version that was shipped.
+    PluginReady {
+        plugin: String,
+        version: String,
+        digest: String,
+    },
+    RolloutCancelled(ObjectRef),
+    /// These jobs lost their plugin's finalizer without its clean-up.
+    CleanUpSkipped(Vec<ObjectRef>),
+    /// A job had not ended when Phasegate was uninstalled.
+    JobUnfinished {
+        kind: String,
+        name: String,
+    },
+    /// A node had a claimed task when Phasegate was uninstalled.
+    NodeInterrupted {
+        node: String,
+        job: JobRef,
+    },
+    NodeUncordoned(ObjectRef),
+    /// An enrolled agent will not verify the API server, because the operator's kubeconfig does not.
+    ServerNotVerified,
+    /// The API server gave an enrolled agent a shorter-lived token than was asked for.
+    TokenLifetimeLimited(Duration),
+}
+
+#[derive(Debug)]
+pub enum SkipReason {
+    UnreadableConfig(yaml::Error),
+    FromRegistry,
+    /// The signature would not fit the bundled component.
+    Signed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PluginChange {
+    Installed,
+    Upgraded,
+    Unchanged,
+}

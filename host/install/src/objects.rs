@@ -1,0 +1,113 @@
+//! The objects that an installation is made of, as plain JSON.
+
+use phasegate_api::yaml;
+use serde_json::{Value, json};
+
+pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
+/// The label, with the value `phasegate`, on everything that we install. A CRD without it is someone else's.
+pub const PART_OF: &str = "app.kubernetes.io/part-of";
+/// The label that names the plugin with which a role or a CRD came.
+pub const INSTALLED_FOR: &str = "phasegate.dev/installed-for";
+
+/// The chart's own manifests, so that `helm install` and `phasegate install` cannot drift apart.
+pub const ACCESS: &str = include_str!("../../../deploy/chart/manifests/access.yaml");
+pub const HOST: &str = include_str!("../../../deploy/chart/manifests/host.yaml");
+pub const AGENT: &str = include_str!("../../../deploy/chart/manifests/agent.yaml");
+
+#[derive(Debug, thiserror::Error)]
+#[error("{name:?} cannot be the name of a {what}; use up to 63 lowercase letters, digits and inner dashes")]
+pub struct InvalidName {
+    pub what: &'static str,
+    pub name: String,
+}
+
+/// The objects of one of the chart's manifests.
+pub(crate) fn from_manifest(manifest: &str, namespace: &str, image: &str) -> Vec<Value> {
+    fn fill(value: &mut Value, namespace: &str, image: &str) {
+        match value {
+            Value::String(text) => *text = text.replace("${NAMESPACE}", namespace).replace("${IMAGE}", image),
+            Value::Array(items) => items.iter_mut().for_each(|item| fill(item, namespace, image)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| fill(field, namespace, image)),
+            _ => {}
+        }
+    }
+    let mut objects: Vec<Value> = yaml::all(manifest).expect("the built-in manifests are valid, as a test checks");
+    objects.iter_mut().for_each(|object| fill(object, namespace, image));
+    objects
+}
+
+pub fn host_namespace(name: &str) -> Value {
+    // The agent and pod steps mount their node's file system, which only the privileged level allows.
+    let labels = json!({PART_OF: "phasegate", "pod-security.kubernetes.io/enforce": "privileged"});
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}})
+}
+
+pub fn own_crds() -> Vec<Value> {
+    let labelled = |mut crd: Value| {
+        crd["metadata"]["labels"][PART_OF] = "phasegate".into();
+        crd
+    };
+    phasegate_api::crds().iter().map(|crd| labelled(json!(crd))).collect()
+}
+
+pub fn labels_for(plugin: &str) -> Value {
+    json!({PART_OF: "phasegate", INSTALLED_FOR: plugin})
+}
+
+/// Names go into labels, selectors and the admission policy's expressions, so they are checked first.
+pub fn check_name(what: &'static str, name: &str) -> Result<(), InvalidName> {
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    let is_valid = is_plain && (1..=63).contains(&name.len()) && name.trim_matches('-') == name;
+    if is_valid { Ok(()) } else { Err(InvalidName { what, name: name.into() }) }
+}
+
+/// Whether a name is safe in a URL's path and in a role, where `*` would mean everything.
+pub(crate) fn is_plain(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+}
+
+/// The text at a JSON pointer; empty if there is none.
+pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+pub fn name(object: &Value) -> &str {
+    text(object, "/metadata/name")
+}
+
+pub fn namespace(object: &Value) -> Option<&str> {
+    object["metadata"]["namespace"].as_str()
+}
+
+/// How messages name an object, such as `Role shop/reader`.
+pub fn title(object: &Value) -> String {
+    phasegate_contract::ObjectRef::of(object).to_string()
+}
+
+/// A stream of YAML documents.
+pub fn to_yaml(objects: &[Value]) -> String {
+    objects.iter().map(|object| format!("---\n{}", yaml::to_string(object))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn manifests_are_filled_in_and_an_image_stays_text() {
+        for manifest in [ACCESS, HOST, AGENT] {
+            let objects = from_manifest(manifest, "123", "a\"\nb: c");
+            assert!(!to_yaml(&objects).contains("${"));
+            assert!(objects.iter().all(|object| object["metadata"]["labels"][PART_OF] == "phasegate"));
+            assert_eq!(yaml::all::<Value>(to_yaml(&objects)).unwrap(), objects);
+        }
+    }
+
+    #[test]
+    fn a_name_that_could_change_a_selector_or_an_expression_is_refused() {
+        assert!(check_name("plugin", "change-freeze-2").is_ok());
+        for name in ["", "-a", "A", "a,b", "a'", "a/b", &"a".repeat(64)] {
+            assert!(check_name("plugin", name).is_err(), "{name}");
+        }
+    }
+}

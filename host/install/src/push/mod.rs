@@ -1,0 +1,165 @@
+//! Prepares a push: completes what the user gave with what the cluster holds, and makes a package of it.
+
+mod registry;
+mod source;
+
+use phasegate_api::names::key;
+use phasegate_api::{Limits, PluginConfig, World, yaml};
+use phasegate_contract::{Kind, Manifest};
+use phasegate_sandbox::{LoadError, Options, Sandbox, Wasm};
+
+pub use self::source::Source;
+use crate::cluster::{self, Cluster};
+use crate::event::{Event, Report};
+use crate::local::{default_config, file_limits};
+use crate::objects::is_plain;
+use crate::package::{self, Contents, MAX_CONFIG_MAP_BYTES, Package, is_custom};
+use crate::ship::Shipment;
+use crate::status::owned_kinds;
+
+const ZSTD_LEVEL: i32 = 19;
+/// A larger component cannot shrink enough for a ConfigMap, and compressing it would take seconds.
+const MAX_COMPRESSIBLE_BYTES: usize = 16 * MAX_CONFIG_MAP_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the {} of {plugin} in the cluster cannot be read; give one with --config", key::CONFIG)]
+    LiveConfig { plugin: String, source: yaml::Error },
+    #[error("{plugin} comes from {reference}; to ship another component, give a configuration with --config")]
+    FromRegistry { plugin: String, reference: String },
+    #[error("oci.reference must be pinned by digest, as in REGISTRY/NAME@sha256:DIGEST")]
+    NotPinned,
+    #[error("{plugin} has no component to keep; name one")]
+    NoComponent { plugin: String },
+    #[error(
+        "{plugin} does not fit in a ConfigMap, which holds 1 MiB, even compressed. Put the component in an OCI registry \
+         (`oras push REGISTRY/{plugin}:TAG plugin.wasm:application/wasm`) and name it in {}:\n  \
+         oci:\n    reference: REGISTRY/{plugin}@sha256:DIGEST",
+        key::CONFIG
+    )]
+    TooLarge { plugin: String },
+    #[error("{plugin} may not own {kind}; a job kind is a custom resource")]
+    NotACustomKind { plugin: String, kind: Kind },
+    #[error("{origin}")]
+    Load { origin: String, source: LoadError },
+    #[error(transparent)]
+    Crds(LoadError),
+    #[error(transparent)]
+    Compress(std::io::Error),
+    #[error(transparent)]
+    Package(#[from] package::Error),
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
+}
+
+fn cannot_load(origin: &str) -> impl FnOnce(LoadError) -> Error {
+    move |source| Error::Load { origin: origin.into(), source }
+}
+
+/// Works out what a push would write and grant. It changes nothing in the cluster.
+pub async fn prepare(
+    cluster: &Cluster,
+    source: Source,
+    sandbox: Options,
+    report: Report<'_>,
+) -> Result<Shipment, Error> {
+    cluster.check_installed().await?;
+    let live = package::live(cluster, &source.name).await?;
+    let package = assemble(source, live.as_ref().map(Contents::of), Some(cluster), sandbox, report).await?;
+    Ok(Shipment::prepare(cluster, package, live).await?)
+}
+
+/// The package that a first push would write. This needs no cluster.
+pub async fn package_offline(source: Source, sandbox: Options, report: Report<'_>) -> Result<Package, Error> {
+    assemble(source, None, None, sandbox, report).await
+}
+
+async fn assemble(
+    source: Source,
+    live: Option<Contents>,
+    cluster: Option<&Cluster>,
+    sandbox: Options,
+    report: Report<'_>,
+) -> Result<Package, Error> {
+    let Source { name, origin, component, signature, config, default_config } = source;
+    let keeps_config = config.is_none();
+    let text = config.or_else(|| Some(live.as_ref()?.config.clone())).or(default_config.map(str::to_owned));
+    let config: PluginConfig = yaml::one(text.as_deref().unwrap_or_default())
+        .map_err(|source| Error::LiveConfig { plugin: name.clone(), source })?;
+    let limits = &config.limits;
+    let live = live.unwrap_or_default();
+
+    let unpack =
+        |file: &[u8], origin: &str| Wasm::unpack(file, &file_limits(Some(&config))).map_err(cannot_load(origin));
+    let (wasm, stored) = match (&config.oci, component) {
+        (Some(oci), _) if keeps_config => {
+            return Err(Error::FromRegistry { plugin: name, reference: oci.reference.clone() });
+        }
+        (Some(oci), _) if !oci.reference.contains("@sha256:") => return Err(Error::NotPinned),
+        (Some(oci), local) => {
+            let file = registry::pull_or(local, oci, limits, cluster, report).await;
+            (file.map(|file| unpack(&file, &oci.reference)).transpose()?, None)
+        }
+        (None, Some(file)) => {
+            let wasm = unpack(&file, &origin)?;
+            let stored = compress(file, &wasm)?;
+            (Some(wasm), Some(stored))
+        }
+        (None, None) => {
+            let stored = live.component.clone().ok_or_else(|| Error::NoComponent { plugin: name.clone() })?;
+            (Some(Wasm::unpack(&stored, limits).map_err(cannot_load("the component in the cluster"))?), Some(stored))
+        }
+    };
+    // A signature outlives a change of configuration, but not one of the component.
+    let live_reference = yaml::one::<PluginConfig>(&live.config).ok().and_then(|config| Some(config.oci?.reference));
+    let is_same = stored == live.component && config.oci.as_ref().map(|oci| &oci.reference) == live_reference.as_ref();
+    let signature = signature.or(live.signature.filter(|_| is_same));
+
+    let crds = wasm.as_ref().map(Wasm::crds).transpose().map_err(Error::Crds)?.unwrap_or_default();
+    // Compiling is slow, so the manifest is read only if the grants or the job kind are known from nowhere else.
+    let needs_manifest = |wasm: &&Wasm| text.is_none() || (crds.is_empty() && wasm.world() != World::Guard);
+    let manifest = match wasm.as_ref().filter(needs_manifest) {
+        Some(wasm) => Some(describe(sandbox, wasm, limits).await.map_err(cannot_load(&origin))?),
+        None => None,
+    };
+    let text = text.unwrap_or_else(|| first_config(manifest.as_ref().zip(wasm.as_ref()), report));
+
+    let contents = Contents { component: stored, signature, config: text };
+    if contents.size() > MAX_CONFIG_MAP_BYTES {
+        return Err(Error::TooLarge { plugin: name });
+    }
+    let mut package = Package::new(&name, contents, crds)?;
+    match (manifest, &wasm, cluster) {
+        (Some(manifest), ..) => package.job = manifest.job.map(|job| job.kind()),
+        (_, Some(wasm), _) if wasm.world() == World::Guard => package.job = None,
+        (_, None, Some(cluster)) => package.job = owned_kinds(cluster, &name).await?.into_iter().next(),
+        _ => {}
+    }
+    match package.job {
+        Some(kind) if !(is_custom(kind.group()) && is_plain(&kind.kind)) => {
+            Err(Error::NotACustomKind { plugin: name, kind })
+        }
+        _ => Ok(package),
+    }
+}
+
+/// A file that is compressed already stays as it is, since that may be what was signed.
+fn compress(file: Vec<u8>, wasm: &Wasm) -> Result<Vec<u8>, Error> {
+    if file != wasm.bytes() || file.len() > MAX_COMPRESSIBLE_BYTES {
+        return Ok(file);
+    }
+    zstd::bulk::compress(&file, ZSTD_LEVEL).map_err(Error::Compress)
+}
+
+async fn describe(sandbox: Options, wasm: &Wasm, limits: &Limits) -> Result<Manifest, LoadError> {
+    Sandbox::new(sandbox)?.compile(wasm, limits).await?.describe(limits).await
+}
+
+/// A new plugin that came with no configuration gets what its manifest asks for, which the operator then confirms.
+fn first_config(component: Option<(&Manifest, &Wasm)>, report: Report<'_>) -> String {
+    let config = component.map(|(manifest, wasm)| default_config(manifest, wasm.world())).unwrap_or_default();
+    if !config.applies_to.is_empty() {
+        report(Event::GuardAppliesToAll);
+    }
+    yaml::to_string(&config)
+}

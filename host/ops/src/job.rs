@@ -1,0 +1,166 @@
+//! Finds a job of any kind, and its rollout.
+
+use kube::api::ListParams;
+use kube::{Api, Client};
+use phasegate_api::{JobRef, NodeRollout, NodeTask, names, yaml};
+use phasegate_contract::{Ending, ObjectRef};
+use phasegate_install::request::{RequestError, failed, list};
+use phasegate_rollout::Board;
+use serde_json::{Value, json};
+
+use crate::kinds::{self, Kinds, Served};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0:?} is not a valid name; use lower-case letters, digits, - and .")]
+    InvalidName(String),
+    #[error(
+        "there is no {kind} {name}{}{}",
+        namespace.as_ref().map(|name| format!(" in namespace {name}")).unwrap_or_default(),
+        rollout.as_ref().map(|name| format!("; its noderollout/{name} remains")).unwrap_or_default()
+    )]
+    NotFound { kind: String, name: String, namespace: Option<String>, rollout: Option<String> },
+    #[error("{0} is not a node job, so it has no rollout; its own spec steers it")]
+    NotANodeJob(Box<JobRef>),
+    #[error("{0} ended without a rollout; `phasegate job status` says why")]
+    EndedWithoutRollout(Box<JobRef>),
+    #[error("{0} has no rollout yet; `phasegate job explain` says what it waits for")]
+    NoRolloutYet(Box<JobRef>),
+    #[error(
+        "{job} has no node {node:?}{}",
+        nearest.as_ref().map(|name| format!("; did you mean {name}?")).unwrap_or_default()
+    )]
+    NoSuchNode { job: Box<JobRef>, node: String, nearest: Option<String> },
+    #[error(transparent)]
+    Kind(#[from] kinds::Error),
+    #[error(transparent)]
+    Request(#[from] RequestError),
+}
+
+/// A job and its rollout, as they were when last read.
+pub struct Job {
+    pub reference: JobRef,
+    /// `None` if a rollout was named and no plugin serves its job's kind any more.
+    pub served: Option<Served>,
+    /// `None` if a rollout was named and its job is gone.
+    pub object: Option<Value>,
+    pub rollout: Option<NodeRollout>,
+    pub(crate) client: Client,
+}
+
+impl Job {
+    /// `kind` is any word that kubectl takes for the job's kind. With `noderollout`, `name` is that of a rollout.
+    pub async fn find(
+        client: Client,
+        kinds: &Kinds,
+        kind: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Self, Error> {
+        match kind.to_lowercase().replace(&format!(".{}", names::GROUP), "").as_str() {
+            "noderollout" | "noderollouts" => Self::of_rollout(client, kinds, name).await,
+            _ => Self::get(client, kinds.named(kind)?, namespace, name).await,
+        }
+    }
+
+    pub async fn get(client: Client, served: &Served, namespace: Option<&str>, name: &str) -> Result<Self, Error> {
+        namespace.into_iter().chain([name]).try_for_each(check_name)?;
+        let kind = &served.kind.kind;
+        let object = served.api(&client, namespace).get_opt(name).await;
+        let Some(object) = object.map_err(failed(format!("read {kind} {name}")))? else {
+            let namespace = served.is_namespaced().then(|| namespace.unwrap_or(client.default_namespace()).into());
+            let rollouts = list(&Api::<NodeRollout>::all(client), ListParams::default()).await.unwrap_or_default();
+            let left = rollouts.into_iter().find(|it| (&it.spec.job.kind, it.spec.job.name.as_str()) == (kind, name));
+            let rollout = left.and_then(|rollout| rollout.metadata.name);
+            return Err(Error::NotFound { kind: kind.clone(), name: name.into(), namespace, rollout });
+        };
+        let object = json!(object);
+        let reference = ObjectRef::of(&object).into();
+        let mut job = Self { client, reference, served: Some(served.clone()), object: Some(object), rollout: None };
+        job.read_rollout().await?;
+        Ok(job)
+    }
+
+    async fn of_rollout(client: Client, kinds: &Kinds, name: &str) -> Result<Self, Error> {
+        check_name(name)?;
+        let rollout =
+            Api::<NodeRollout>::all(client.clone()).get(name).await.map_err(failed("read the NodeRollout"))?;
+        let reference = rollout.spec.job.clone();
+        let served = kinds.of(&reference.kind()).cloned();
+        let mut job = Self { client, reference, served, object: None, rollout: Some(rollout) };
+        job.read_object().await?;
+        Ok(job)
+    }
+
+    pub(crate) async fn read_object(&mut self) -> Result<(), RequestError> {
+        let Some(served) = &self.served else { return Ok(()) };
+        let JobRef { namespace, name, uid, .. } = &self.reference;
+        let object = served.api(&self.client, namespace.as_deref()).get_opt(name).await;
+        let object = object.map_err(failed(format!("read {}", self.reference)))?;
+        self.object = object.filter(|object| object.metadata.uid.as_ref() == Some(uid)).map(|object| json!(object));
+        Ok(())
+    }
+
+    pub(crate) async fn read_rollout(&mut self) -> Result<(), RequestError> {
+        if self.is_node_job() {
+            let rollout = Api::all(self.client.clone()).get_opt(&NodeRollout::name_for(&self.reference)).await;
+            self.rollout = rollout.map_err(failed("read the job's NodeRollout"))?;
+        }
+        Ok(())
+    }
+
+    pub fn is_node_job(&self) -> bool {
+        self.served.as_ref().is_none_or(Served::has_rollouts)
+    }
+
+    pub(crate) fn task_selector(&self) -> String {
+        format!("{}={}", names::label::JOB_UID, self.reference.uid)
+    }
+
+    /// Reads the rollout's tasks as they are now. Returns `None` if the job has no rollout.
+    pub async fn rollout_state(&self) -> Result<Option<Board>, RequestError> {
+        let Some(rollout) = self.rollout.clone() else { return Ok(None) };
+        let own = ListParams::default().labels(&self.task_selector());
+        let tasks = list(&Api::<NodeTask>::all(self.client.clone()), own).await;
+        Ok(Some(Board::new(rollout, tasks.map_err(failed("list the job's NodeTasks"))?)))
+    }
+
+    /// The error for an operation that needs a rollout, when the job has none.
+    pub(crate) fn why_no_rollout(&self) -> Error {
+        let job = self.reference.clone().into();
+        match self.succeeded() {
+            _ if !self.is_node_job() => Error::NotANodeJob(job),
+            Some(_) => Error::EndedWithoutRollout(job),
+            None => Error::NoRolloutYet(job),
+        }
+    }
+
+    pub fn phase(&self) -> &str {
+        self.served.as_ref().zip(self.object.as_ref()).map_or("", |(served, object)| served.kind.phase_of(object))
+    }
+
+    /// Whether the job succeeded, or `None` until it has ended.
+    pub fn succeeded(&self) -> Option<bool> {
+        let (Some(served), Some(_)) = (&self.served, &self.object) else {
+            return Some(self.rollout.as_ref()?.conclusion()?.ending == Ending::Succeeded);
+        };
+        let (kind, phase) = (&served.kind, self.phase().to_owned());
+        let has_ended = kind.is_final(&phase) || kind.succeeded.contains(&phase);
+        if kind.failed.contains(&phase) { Some(false) } else { has_ended.then_some(true) }
+    }
+}
+
+/// Names go into request paths, so one must not be able to change the path.
+pub(crate) fn check_name(name: &str) -> Result<(), Error> {
+    let is_plain = name.chars().all(|character| matches!(character, 'a'..='z' | '0'..='9' | '.' | '-'));
+    if is_plain && name.starts_with(char::is_alphanumeric) { Ok(()) } else { Err(Error::InvalidName(name.into())) }
+}
+
+/// A node's position among a rollout's targets.
+pub(crate) fn position(state: &Board, node: &str) -> Result<usize, Error> {
+    state.position(node).ok_or_else(|| {
+        let spec = &state.rollout().spec;
+        let nearest = yaml::nearest(node, spec.targets.iter().map(|target| target.name.as_str())).map(Into::into);
+        Error::NoSuchNode { job: spec.job.clone().into(), node: node.into(), nearest }
+    })
+}

@@ -1,0 +1,11 @@
+//! What a job and its nodes are doing, once or as it changes.
+
+mod job;
+mod node;
+mod watch;
+
+pub use phasegate_rollout::Board as RolloutState;
+
+pub use self::job::{JobView, Part, RolloutView};
+pub use self::node::{Holder, NodeView};
+pub use self::watch::{Update, Watch, WatchError};

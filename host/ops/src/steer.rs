@@ -1,0 +1,191 @@
+//! Pause, resume, approve, skip and cancel. Each sets fields of the spec of the job's NodeRollout.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use kube::api::{Patch, PatchParams};
+use kube::{Api, ResourceExt};
+use phasegate_api::{JobRef, NodeRollout, NodeRolloutSpec, names};
+use phasegate_cluster::status_code;
+use phasegate_contract::NodeState;
+use phasegate_install::request::{RequestError, failed};
+use phasegate_rollout::{Board, CanaryState};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use crate::job::{self, Job, position};
+
+/// How long to wait for the rollout of a job that was applied a moment ago.
+const NEW_ROLLOUT_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// How long to retry a write that conflicts with the host's.
+const CONFLICT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REASON_BYTES: usize = 512;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("--reason takes at most {MAX_REASON_BYTES} bytes")]
+    ReasonTooLong,
+    #[error("{0} has already ended")]
+    Ended(Box<JobRef>),
+    #[error("nothing in {0} waits for approval now; --node or --all approves ahead")]
+    NothingToApprove(Box<JobRef>),
+    #[error("node {node} has already ended as {state:?}, and the job does not hold it")]
+    NodeEnded { node: String, state: NodeState },
+    #[error("the job's rollout was deleted")]
+    RolloutDeleted,
+    #[error(transparent)]
+    Job(#[from] job::Error),
+    #[error(transparent)]
+    Request(#[from] RequestError),
+}
+
+/// What the user asks for.
+pub enum Action {
+    Pause,
+    Resume,
+    Cancel(Reason),
+    /// Approves the canary gate and the nodes that wait for approval now.
+    ApproveWaiting,
+    /// Approves these nodes, whether or not they wait yet.
+    ApproveNodes(Vec<String>),
+    /// Approves the canary gate and every node, now and later.
+    ApproveAll,
+    /// Works after the rollout's end too, to release a node that never reported.
+    Skip(Vec<String>),
+}
+
+/// Why a job is cancelled, short enough for its status.
+pub struct Reason(String);
+
+impl Reason {
+    pub fn new(text: String) -> Result<Self, Error> {
+        if text.len() <= MAX_REASON_BYTES { Ok(Self(text)) } else { Err(Error::ReasonTooLong) }
+    }
+}
+
+/// What an action does to the job as it stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The nodes in flight finish.
+    Pause {
+        in_flight: usize,
+    },
+    AlreadyPaused,
+    Resume,
+    NotPaused,
+    Cancel {
+        reason: String,
+    },
+    AlreadyCancelled,
+    Approve {
+        canaries: bool,
+        nodes: Vec<String>,
+    },
+    ApproveAll,
+    Skip {
+        nodes: Vec<String>,
+    },
+}
+
+/// An action that was checked against the job and is ready to be written.
+pub struct Steering {
+    pub job: Job,
+    pub effect: Effect,
+}
+
+impl Steering {
+    /// Works out what the action would do. It changes nothing in the cluster.
+    pub async fn prepare(mut job: Job, action: Action) -> Result<Self, Error> {
+        let deadline = Instant::now() + NEW_ROLLOUT_TIMEOUT;
+        while job.rollout.is_none() && job.is_node_job() && job.succeeded().is_none() && Instant::now() < deadline {
+            sleep(POLL_INTERVAL).await;
+            job.read_object().await?;
+            job.read_rollout().await?;
+        }
+        let state = job.rollout_state().await?.ok_or_else(|| job.why_no_rollout())?;
+        Ok(Self { effect: Effect::of(action, &state)?, job })
+    }
+
+    pub async fn commit(&mut self) -> Result<(), Error> {
+        let parameters = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
+        let (api, deadline) = (Api::<NodeRollout>::all(self.job.client.clone()), Instant::now() + CONFLICT_TIMEOUT);
+        loop {
+            let rollout = self.job.rollout.as_ref().ok_or(Error::RolloutDeleted)?;
+            let Some(spec) = self.effect.patch(&rollout.spec) else { return Ok(()) };
+            let mut metadata = json!({"uid": rollout.uid()});
+            // A merge patch replaces a list whole, so a list is written only over the version that it was made from.
+            if spec.as_object().is_some_and(|fields| fields.values().any(Value::is_array)) {
+                metadata["resourceVersion"] = rollout.resource_version().into();
+            }
+            let patch = Patch::Merge(json!({"metadata": metadata, "spec": spec}));
+            match api.patch(&rollout.name_any(), &parameters, &patch).await {
+                Ok(_) => return Ok(()),
+                Err(error) if status_code(&error) == Some(409) && Instant::now() < deadline => {
+                    self.job.read_rollout().await?;
+                }
+                Err(error) => return Err(failed("change the job's NodeRollout")(error).into()),
+            }
+        }
+    }
+}
+
+impl Effect {
+    fn of(action: Action, state: &Board) -> Result<Self, Error> {
+        let spec = &state.rollout().spec;
+        Ok(match action {
+            Action::Skip(nodes) => {
+                nodes.iter().try_for_each(|node| check_can_skip(state, node))?;
+                Self::Skip { nodes }
+            }
+            Action::Cancel(_) if spec.cancelled => Self::AlreadyCancelled,
+            _ if state.rollout().conclusion().is_some() => return Err(Error::Ended(spec.job.clone().into())),
+            Action::Cancel(Reason(reason)) => Self::Cancel { reason },
+            Action::Pause if spec.paused => Self::AlreadyPaused,
+            Action::Pause => Self::Pause { in_flight: state.survey().in_flight },
+            Action::Resume if spec.paused => Self::Resume,
+            Action::Resume => Self::NotPaused,
+            Action::ApproveAll => Self::ApproveAll,
+            Action::ApproveNodes(nodes) => {
+                nodes.iter().try_for_each(|node| position(state, node).map(drop))?;
+                Self::Approve { canaries: false, nodes }
+            }
+            Action::ApproveWaiting => {
+                pending_approval(state).ok_or_else(|| Error::NothingToApprove(spec.job.clone().into()))?
+            }
+        })
+    }
+
+    /// The merge patch for the rollout's spec, if there is anything to write.
+    fn patch(&self, spec: &NodeRolloutSpec) -> Option<Value> {
+        let union = |old: &[String], new: &[String]| json!(old.iter().chain(new).collect::<BTreeSet<_>>());
+        Some(match self {
+            Self::AlreadyCancelled => return None,
+            Self::Pause { .. } | Self::AlreadyPaused => json!({"paused": true}),
+            Self::Resume | Self::NotPaused => json!({"paused": false}),
+            Self::Cancel { reason } => json!({"cancelled": true, "cancelReason": reason}),
+            Self::ApproveAll => json!({"canaryApproved": true, "approvedNodes": ["*"]}),
+            Self::Approve { canaries, nodes } => json!({
+                "canaryApproved": *canaries || spec.canary_approved,
+                "approvedNodes": union(&spec.approved_nodes, nodes),
+            }),
+            Self::Skip { nodes } => json!({"skippedNodes": union(&spec.skipped_nodes, nodes)}),
+        })
+    }
+}
+
+/// The approval that the rollout waits for now, if any.
+pub(crate) fn pending_approval(state: &Board) -> Option<Effect> {
+    let spec = &state.rollout().spec;
+    let needs_approval = spec.policy.canary.as_ref().is_some_and(|canary| canary.approval) && !spec.canary_approved;
+    let canaries = needs_approval && state.survey().canary == CanaryState::Passed;
+    let nodes: Vec<_> = state.nodes().filter(|node| node.awaiting_approval).map(|node| node.name).collect();
+    (canaries || !nodes.is_empty()).then_some(Effect::Approve { canaries, nodes })
+}
+
+fn check_can_skip(state: &Board, node: &String) -> Result<(), Error> {
+    let position = position(state, node)?;
+    let (node_state, is_held) = (state.state(position), state.tasks_of(position).any(|task| task.holds_node()));
+    let can_skip = !node_state.is_final() || is_held || state.rollout().spec.skipped_nodes.contains(node);
+    if can_skip { Ok(()) } else { Err(Error::NodeEnded { node: node.clone(), state: node_state }) }
+}

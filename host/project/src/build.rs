@@ -1,0 +1,82 @@
+//! Builds a Rust project into the `plugin.wasm` in its folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use phasegate_api::names::key;
+use phasegate_toolchain::{BuiltPlugin, WasmRust, build_plugin};
+
+use crate::files::{FileError, cannot};
+use crate::sdk;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "there is no {}; name a Rust project's folder, or make one with `phasegate plugin new`. \
+         A plugin in another language is built with that language's own tools",
+        .0.display()
+    )]
+    NoManifest(PathBuf),
+    #[error("there is no {}, so this project gets its SDK from elsewhere", .0.display())]
+    NoSdkCopy(PathBuf),
+    #[error(transparent)]
+    Toolchain(#[from] phasegate_toolchain::Error),
+    #[error(transparent)]
+    Interrupted(#[from] tokio::task::JoinError),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+/// A folder with a `Cargo.toml`.
+pub struct Project {
+    folder: PathBuf,
+    manifest: PathBuf,
+}
+
+impl Project {
+    pub fn open(folder: &Path) -> Result<Self, Error> {
+        let manifest = folder.join("Cargo.toml");
+        if manifest.is_file() { Ok(Self { folder: folder.into(), manifest }) } else { Err(Error::NoManifest(manifest)) }
+    }
+
+    /// The file that a build writes.
+    pub fn output(&self) -> PathBuf {
+        self.folder.join(key::COMPONENT)
+    }
+
+    /// Replaces the project's copy of the SDK with the one in this program.
+    pub fn update_sdk(&self) -> Result<(), Error> {
+        let copy = self.folder.join(sdk::FOLDER);
+        if copy.is_dir() { Ok(sdk::replace(&self.folder)?) } else { Err(Error::NoSdkCopy(copy)) }
+    }
+
+    pub async fn build(&self) -> Result<BuiltPlugin, Error> {
+        let (manifest, output) = (self.manifest.clone(), self.output());
+        let built = tokio::task::spawn_blocking(move || build_plugin(&manifest, &WasmRust::any()?)).await??;
+        // The file is renamed into place, so that whoever watches it never sees half of it.
+        let partial = output.with_extension("wasm.partial");
+        let written = fs::write(&partial, &built.component).and_then(|()| fs::rename(&partial, &output));
+        written.map_err(cannot("write", &output))?;
+        Ok(built)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::write_file;
+
+    #[test]
+    fn an_update_of_the_sdk_removes_old_files_and_needs_a_copy_to_replace() {
+        let folder = tempfile::tempdir().unwrap();
+        write_file(&folder.path().join("Cargo.toml"), "").unwrap();
+        let project = Project::open(folder.path()).unwrap();
+        assert!(matches!(project.update_sdk(), Err(Error::NoSdkCopy(_))));
+
+        let stale = folder.path().join(sdk::FOLDER).join("plugins/sdk/src/stale.rs");
+        write_file(&stale, "").unwrap();
+        project.update_sdk().unwrap();
+        assert!(!stale.exists() && stale.with_file_name("lib.rs").exists());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2, "only Cargo.toml and vendor are left");
+    }
+}

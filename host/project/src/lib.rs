@@ -1,0 +1,9 @@
+//! A plugin author's project folder: making one, building it, and noticing when it changes. It knows no cluster.
+
+pub mod build;
+mod files;
+pub mod scaffold;
+mod sdk;
+pub mod watch;
+
+pub use files::FileError;
