@@ -1,38 +1,32 @@
-//! The agent of a real node.
+//! The agent of a real node: its settings, and what its actions share.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use k8s_openapi::api::core::v1::{Node, Secret};
-use kube::runtime::watcher;
+use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
-use phasegate_api::NodeTask;
 use phasegate_cluster::{Backoff, describe, status_code};
 use phasegate_contract::SecretRef;
 use phasegate_oci::Keyring;
-use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::sleep;
-use tracing::{info, warn};
 
-use crate::actions::Call;
 use crate::journal::DiskJournal;
 use crate::profile::Profile;
-use crate::protocol::{self, Attempt, Executor, MAX_RETRY_DELAY, Outcome};
+use crate::protocol::MAX_RETRY_DELAY;
 use crate::service::Service;
 use crate::{Config, Host};
 
 /// The API server is asked to end each watch after this long. A quiet cluster sends no bookmarks, so only
 /// that end tells a live connection from one that a NAT has dropped.
-const WATCH_SECONDS: u32 = 120;
+pub(crate) const WATCH_SECONDS: u32 = 120;
 const MAX_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
 const SECRET_TRIES: usize = 6;
 
 pub struct Agent {
-    client: Client,
+    pub(crate) client: Client,
     profile: Option<Profile>,
     pub(crate) config: Config,
     pub(crate) host: Host,
@@ -62,18 +56,6 @@ impl Agent {
             host,
             state_dir,
         })
-    }
-
-    /// Returns only if it cannot start. It is safe to drop at any point: the next run goes on from the journal.
-    pub async fn serve(self) -> Result<()> {
-        let _lock = self.journal.lock()?;
-        let unfinished = self.journal.entries()?;
-        info!(node = self.config.node, profile = self.config.profile, unfinished = unfinished.len(), "agent started");
-        let own_tasks = format!("spec.nodeName={}", self.config.node);
-        let selection = watcher::Config::default().fields(&own_tasks).timeout(WATCH_SECONDS);
-        let (client, journal) = (self.client.clone(), Arc::new(self.journal.clone()));
-        protocol::serve(client, selection, Arc::new(self), journal, unfinished).await;
-        Ok(())
     }
 
     pub(crate) fn service(&self) -> Result<Service<'_>> {
@@ -116,37 +98,5 @@ impl Agent {
             document.and_then(|document| keyring.add(document)).map_err(|error| anyhow!("{error} (Secret {name})"))?;
         }
         Ok(keyring)
-    }
-}
-
-impl Executor for Agent {
-    /// Asks each time, as a node may be deleted and registered again under a running agent.
-    async fn serves(&self, task: &NodeTask) {
-        let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
-        loop {
-            match Api::<Node>::all(self.client.clone()).get_metadata_opt(&self.config.node).await {
-                Ok(Some(node)) if node.metadata.uid.as_ref() == Some(&task.spec.node_uid) => return,
-                Ok(_) => break,
-                Err(error) => warn!(error = describe(&error), "cannot read this node; retrying"),
-            }
-            sleep(backoff.next_delay()).await;
-        }
-        warn!(uid = task.spec.node_uid, "leaving a task that is for another node of this name");
-        std::future::pending().await
-    }
-
-    fn accepts(&self, action: &str, input: &Value) -> Result<(), String> {
-        Call::new(self, action, input).map(drop).map_err(|error| format!("{error:#}"))
-    }
-
-    async fn run(&self, attempt: &Attempt<'_>) -> Outcome {
-        match Call::new(self, attempt.action, attempt.input) {
-            // Boxed, so that a task that only waits does not carry the largest action's state.
-            Ok(call) => Box::pin(call.run(self, attempt)).await,
-            Err(error) if attempt.earlier_note::<Value>().is_some_and(|note| !note.is_null()) => {
-                Outcome::unknown(format!("the step was interrupted and cannot go on: {error:#}"))
-            }
-            Err(error) => Outcome::failed(error),
-        }
     }
 }

@@ -13,6 +13,7 @@ mod command;
 mod config;
 mod config_file;
 mod cri;
+mod executor;
 mod files;
 mod host;
 pub mod identity;

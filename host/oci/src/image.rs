@@ -13,18 +13,6 @@ const MAX_BYTES: u64 = 2 << 30;
 const MAX_LINKS: usize = 16;
 const MAX_NESTED_INDEXES: usize = 4;
 
-/// This machine's architecture, as images name it.
-pub fn architecture() -> &'static str {
-    match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        "x86" => "386",
-        "powerpc64" => "ppc64le",
-        "loongarch64" => "loong64",
-        same => same,
-    }
-}
-
 pub struct Image {
     pub(crate) source: Source,
     /// Of what the reference names, then of each step down to this architecture's manifest.
@@ -120,7 +108,7 @@ mod tests {
 
     use super::*;
     use crate::layout::{Writer, blob_path};
-    use crate::{Keyring, Mirror};
+    use crate::{Keyring, Mirror, architecture};
 
     type Layer<'a> = &'a [(EntryType, &'a str, &'a str)];
 

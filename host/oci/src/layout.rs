@@ -7,8 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
 
-use crate::manifest::{self, Descriptor, Manifest};
-use crate::source::read_small;
+use crate::manifest::{self, Descriptor, Manifest, read_small};
 use crate::{Digest, Error, Reference};
 
 pub(crate) const INDEX: &str = "index.json";

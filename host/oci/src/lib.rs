@@ -21,8 +21,9 @@ use std::time::Duration;
 
 pub use component::pull_component;
 pub use digest::Digest;
-pub use image::{Image, architecture};
+pub use image::Image;
 pub use keyring::{Keyring, Login};
+pub use manifest::architecture;
 pub use oci_client::Reference;
 pub use reference::parse_reference;
 pub use source::{Mirror, Source};

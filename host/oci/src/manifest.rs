@@ -1,8 +1,10 @@
 //! The parts of manifests and indexes that we read. OCI's and Docker's have the same shape.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
 
 use crate::{Digest, Error};
 
@@ -55,4 +57,24 @@ impl Descriptor {
     pub fn annotation(&self, key: &str) -> &str {
         self.annotations.get(key).map_or("", String::as_str)
     }
+}
+
+/// This machine's architecture, as images name it.
+pub fn architecture() -> &'static str {
+    match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "x86" => "386",
+        "powerpc64" => "ppc64le",
+        "loongarch64" => "loong64",
+        same => same,
+    }
+}
+
+/// Reads a manifest's file, up to one byte past the limit, so that the caller can tell that it is too large.
+pub(crate) async fn read_small(path: &Path) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let file = tokio::fs::File::open(path).await.map_err(Error::at(path))?;
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).await.map_err(Error::at(path))?;
+    Ok(bytes)
 }

@@ -1,6 +1,6 @@
 //! Where the bytes of one repository come from.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
@@ -10,10 +10,10 @@ use oci_client::errors::OciDistributionError;
 use oci_client::secrets::RegistryAuth;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 
-use crate::manifest::{self, Descriptor};
+use crate::manifest::{self, Descriptor, read_small};
 use crate::{Digest, Error, Keyring, Reference, after_prefix, full_name, layout, parse_reference, within};
 
 /// How long a registry may say nothing, and how long a manifest may take in all.
@@ -167,14 +167,6 @@ impl Source {
         out.flush().await.map_err(cannot_store)?;
         blob.digest.verify(Digest::finish(hasher))
     }
-}
-
-/// Reads one byte more than a manifest may have, so that the caller can tell.
-pub(crate) async fn read_small(path: &Path) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    let file = tokio::fs::File::open(path).await.map_err(Error::at(path))?;
-    file.take(manifest::MAX_BYTES + 1).read_to_end(&mut bytes).await.map_err(Error::at(path))?;
-    Ok(bytes)
 }
 
 fn client_config(mirror: &Mirror) -> Result<ClientConfig, Error> {

@@ -183,7 +183,7 @@ mod tools {
             ("{image: 'p:1', agentImage: 'a:1'}", "a:1"),
             ("agent: {container: {image: 'own:1'}}", "own:1"),
         ] {
-            let objects = comparable(&template(values).await.ok());
+            let objects: Vec<Value> = yaml::all(template(values).await.ok()).unwrap();
             let agents = objects.iter().find(|object| object["kind"] == "DaemonSet").unwrap();
             let container = &agents["spec"]["template"]["spec"]["containers"][0];
             assert_eq!(container["image"], image, "{values}");
