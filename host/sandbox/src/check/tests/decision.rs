@@ -55,3 +55,82 @@ fn one_effect_outside_the_grants_refuses_the_whole_decision() {
     assert_fails(revoked.decide(json!([patch("show", drain)])), "denied", "\"drain\"");
     assert!(revoked.decide(json!([allowed[4], allowed[7]])).is_ok());
 }
+
+fn event(reason: &str, message: &str) -> Value {
+    json!({"op": "event", "type": "Normal", "reason": reason, "message": message})
+}
+
+#[test]
+fn a_decision_is_refused_for_an_unknown_key_or_too_many_effects() {
+    let fixture = Fixture::new("limits: {effects: 2}", &[]);
+    assert_eq!(fixture.decide(json!(vec![event("Again", ""); 2])).unwrap().effects.len(), 2);
+    assert_fails(fixture.decide(json!(vec![event("Again", ""); 3])), "limit", "3 effects, over its limit of 2");
+    let misspelt = fixture.check(|mut checker| checker.decision(r#"{"efects": []}"#));
+    assert_fails(misspelt, "malformed", "did you mean \"effects\"");
+}
+
+#[test]
+fn an_event_needs_a_reason_and_is_cut_to_the_api_servers_limits() {
+    let fixture = Fixture::new("", &[]);
+    assert_fails(fixture.decide(json!([event("", "why")])), "malformed", "an event needs a reason");
+    let decision = fixture.decide(json!([event(&"r".repeat(500), &"m".repeat(2000))])).unwrap();
+    let effect = json!(decision.effects[0]);
+    assert_eq!(["reason", "message"].map(|key| effect[key].as_str().unwrap().len()), [128, 1024]);
+}
+
+#[test]
+fn only_the_job_exactly_as_it_was_given_needs_no_grant() {
+    let fixture = Fixture::new("", &[]);
+    let own = || target("show");
+    for other in [
+        ObjectRef { name: "another".into(), ..own() },
+        ObjectRef { namespace: Some("a".into()), ..own() },
+        ObjectRef { kind: "Marionette".into(), ..own() },
+        ObjectRef { api_version: "test.example.com/v2".into(), ..own() },
+    ] {
+        assert_fails(fixture.decide(json!([{"op": "delete", "target": other}])), "denied", "asks to delete");
+    }
+    let disguised = ObjectRef { uid: own().uid, ..target("plain") };
+    assert_fails(fixture.decide(json!([{"op": "delete", "target": disguised}])), "malformed", "has the uid of");
+
+    // The host may have read the job in another version than the one that the manifest names.
+    let mut fixture = fixture;
+    fixture.manifest.job.as_mut().unwrap().api_version = "test.example.com/v2".into();
+    for api_version in ["test.example.com/v1", "test.example.com/v2"] {
+        let target = ObjectRef { api_version: api_version.into(), ..own() };
+        assert!(fixture.decide(json!([{"op": "delete", "target": target}])).is_ok(), "{api_version}");
+    }
+}
+
+#[test]
+fn a_write_to_an_object_that_is_gone_is_left_to_the_api_server_unless_a_selector_applies() {
+    let fixture = Fixture::new("", &[]);
+    assert!(fixture.decide(json!([{"op": "delete", "target": target("plain")}])).is_ok());
+    assert_fails(fixture.decide(json!([{"op": "delete", "target": target("one")}])), "denied", "labelled team=ours");
+}
+
+#[test]
+fn no_grant_reaches_the_hosts_lease() {
+    let grants = "resources: [{apiVersion: coordination.k8s.io/v1, kind: Lease, verbs: [create]}]";
+    let mut fixture = Fixture::new("", &[]);
+    assert!(fixture.decide(json!([create("ConfigMap", DEFAULT_NAMESPACE, "new", json!({}))])).is_ok());
+    fixture = fixture.with_grants(grants);
+    fixture.manifest.grants = yaml::one(grants).unwrap();
+    let lease = |namespace| {
+        let mut effect = create("Lease", namespace, "phasegate", json!({}));
+        effect["object"]["apiVersion"] = "coordination.k8s.io/v1".into();
+        fixture.decide(json!([effect]))
+    };
+    assert!(lease("a").is_ok());
+    assert_fails(lease(DEFAULT_NAMESPACE), "denied", "the host's own");
+}
+
+#[test]
+fn a_patch_may_repeat_the_identity_of_its_target_and_not_change_it() {
+    let fixture = Fixture::new("", &cluster());
+    for (key, own) in [("name", "one"), ("namespace", "a"), ("uid", "uid-one")] {
+        assert!(fixture.decide(json!([patch("one", json!({"metadata": {key: own}}))])).is_ok(), "{key}");
+        let changed = fixture.decide(json!([patch("one", json!({"metadata": {key: "b"}}))]));
+        assert_fails(changed, "malformed", &format!("cannot change the {key}"));
+    }
+}

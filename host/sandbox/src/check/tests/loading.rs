@@ -37,3 +37,57 @@ fn a_manifest_that_overreaches_or_cannot_work_is_refused() {
         assert!(check(changes, World::Job).unwrap_err().contains(words), "{words}");
     }
 }
+
+#[test]
+fn a_manifests_names_and_grants_must_be_well_formed() {
+    let ask = |grant: Value| {
+        let mut whole = json!({"apiVersion": "v1", "kind": "Pod", "verbs": ["list"]});
+        json_patch::merge(&mut whole, &grant);
+        json!({"grants": {"resources": [whole]}})
+    };
+    let phase = |name: &str| json!({"job": {"transitions": {"": [name]}}});
+    for valid in [
+        ask(json!({"namespaces": ["a"]})),
+        ask(json!({"kind": "Secret", "verbs": ["create"]})),
+        phase(&"p".repeat(63)),
+        json!({"job": {"succeeded": ["Done"], "finalizer": "example.com/cleanup"}}),
+    ] {
+        assert_eq!(check(valid.clone(), World::Job), Ok(()), "{valid}");
+    }
+    for (changes, words) in [
+        (ask(json!({"apiVersion": "Apps/v1"})), "not an apiVersion"),
+        (ask(json!({"apiVersion": "V1"})), "not an apiVersion"),
+        (ask(json!({"kind": "Pod/exec"})), "not a kind"),
+        // The Kelvin sign's lower case is an ASCII k.
+        (ask(json!({"kind": "Tas\u{212a}"})), "not a kind"),
+        (ask(json!({"namespaces": ["*"]})), "no namespace"),
+        (json!({"grants": {"actions": ["*"]}}), "name each action in full"),
+        (json!({"grants": {"secrets": ["pull"]}}), "namespace/name"),
+        (json!({"grants": {"podImages": ["*/tool"]}}), "a * before its end"),
+        (phase(&"p".repeat(64)), "cannot be the name of a phase"),
+        (phase("two\nlines"), "cannot be the name of a phase"),
+        (json!({"job": {"finalizer": "a/b/c"}}), "must be a name such as"),
+        (json!({"version": ""}), "1 to 128 bytes"),
+        (json!({"version": "1\n"}), "control character"),
+    ] {
+        assert!(check(changes, World::Job).unwrap_err().contains(words), "{words}");
+    }
+}
+
+#[test]
+fn a_configuration_must_fit_its_plugins_world() {
+    let check = |text, world| crate::check::config(&yaml::one(text).unwrap(), world);
+    assert_eq!(check("{appliesTo: ['*', Backup.example.com], mode: audit}", World::Guard), Ok(()));
+    assert_eq!(check("rollout: {concurrency: 2}", World::NodeJob), Ok(()));
+    assert_eq!(check("{}", World::Job), Ok(()));
+    for (text, world, words) in [
+        ("{}", World::Guard, "a guard needs appliesTo"),
+        ("appliesTo: [example.com/Backup]", World::Guard, "write Kind, Kind.group"),
+        ("appliesTo: ['*']", World::Job, "appliesTo is for guards"),
+        ("mode: audit", World::NodeJob, "mode is for guards"),
+        ("rollout: {concurrency: 2}", World::Job, "rollout is for node-job plugins"),
+        ("grants: {secrets: [pull]}", World::Job, "namespace/name"),
+    ] {
+        assert!(check(text, world).unwrap_err().contains(words), "{words}");
+    }
+}

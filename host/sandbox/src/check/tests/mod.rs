@@ -2,13 +2,15 @@
 
 mod decision;
 mod loading;
+mod names;
 mod phases;
 mod plan;
 mod pods;
 
 use std::sync::Arc;
 
-use phasegate_api::{PluginConfig, names, yaml};
+use phasegate_api::names::DEFAULT_NAMESPACE;
+use phasegate_api::{PluginConfig, yaml};
 use phasegate_contract::{Decision, Manifest, ObjectRef, Plan, Step, Timestamp};
 use serde_json::{Value, json};
 
@@ -37,7 +39,7 @@ impl Fixture {
         Self {
             manifest: serde_json::from_str(include_str!("../../../tests/guests/puppet/manifest.json")).unwrap(),
             config: serde_json::from_value(config).unwrap(),
-            host_namespace: names::DEFAULT_NAMESPACE,
+            host_namespace: DEFAULT_NAMESPACE,
             objects: objects.into(),
         }
     }

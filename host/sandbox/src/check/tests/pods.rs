@@ -56,3 +56,47 @@ fn images_privilege_and_secrets_are_checked_wherever_a_pod_appears() {
     let elsewhere = Fixture { host_namespace: "edge", ..fixture };
     assert!(elsewhere.task(&mounts).unwrap_err().contains("edge/step"));
 }
+
+fn check(config_changes: &str, spec: &Value) -> Result<(), CallError> {
+    Fixture::new(config_changes, &[]).check(|checker| crate::check::pods::check(spec, Some("a"), checker.rights))
+}
+
+#[test]
+fn a_setting_needs_privilege_only_when_its_value_weakens_the_pods_isolation() {
+    let app_armor = "container.apparmor.security.beta.kubernetes.io/main";
+    for (key, harmless, privileged) in [
+        ("hostNetwork", json!(false), json!(true)),
+        ("hostPath", json!(null), json!({"path": "/"})),
+        ("hostPort", json!(0), json!(22)),
+        ("procMount", json!("Default"), json!("Unmasked")),
+        ("appArmorProfile", json!({"type": "RuntimeDefault"}), json!({"type": "Unconfined"})),
+        ("seLinuxOptions", json!({"user": ""}), json!({"user": "system_u"})),
+        ("seLinuxOptions", json!({"level": "s0"}), json!({"role": "system_r"})),
+        ("seLinuxOptions", json!({"type": "container_t"}), json!({"type": "spc_t"})),
+        (app_armor, json!("runtime/default"), json!("unconfined")),
+    ] {
+        assert_eq!(check("", &json!({key: harmless})), Ok(()), "{key}");
+        assert_fails(check("", &json!({key: privileged})), "denied", &format!("{key} (privilegedPods)"));
+    }
+    assert_eq!(check("", &json!({"note": "unconfined"})), Ok(()));
+}
+
+#[test]
+fn no_grant_lends_a_pod_the_hosts_or_the_agents_account() {
+    use phasegate_api::names::{AGENT_SERVICE_ACCOUNT, HOST_SERVICE_ACCOUNT};
+    let trusted = "grants: {privilegedPods: true}";
+    for account in [HOST_SERVICE_ACCOUNT, AGENT_SERVICE_ACCOUNT] {
+        assert_fails(check(trusted, &json!({"serviceAccount": account})), "denied", "no grant allows");
+        assert_eq!(check(trusted, &json!({"name": account})), Ok(()));
+    }
+    assert_eq!(check("", &json!({"serviceAccountName": "builder"})), Ok(()));
+}
+
+#[test]
+fn a_secret_must_be_granted_in_the_pods_namespace_and_in_the_one_that_its_reference_names() {
+    let reference = |name, namespace| json!({"nodePublishSecretRef": {"name": name, "namespace": namespace}});
+    assert_eq!(check("", &reference("ours-1", "")), Ok(()));
+    assert_fails(check("", &reference("other", "")), "denied", "a/other");
+    assert_fails(check("", &reference("ours-1", "b")), "denied", "b/ours-1");
+    assert_eq!(check("", &json!({"configMapRef": {"name": "other"}, "secretName": ""})), Ok(()));
+}
