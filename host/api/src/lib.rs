@@ -4,6 +4,7 @@
 //! ConfigMap (PluginConfig) ─▶ PluginStatus        job ─▶ NodeRollout ─▶ NodeTask
 //! ```
 
+mod batch;
 mod config;
 mod job;
 mod limits;
@@ -15,6 +16,7 @@ mod scope;
 mod task;
 pub mod yaml;
 
+pub use batch::{MAX_BATCH, Ruling};
 pub use config::{GuardMode, OciSource, PluginConfig};
 pub use job::{JobRef, JobWait};
 pub use limits::{Bytes, Limits};

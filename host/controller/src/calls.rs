@@ -137,7 +137,7 @@ impl Reads for TrackedReads {
     }
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {
-        if let Some(progress) = self.host.board.read(&self.job.uid, &self.interest) {
+        if let Some(progress) = self.host.progress.read(&self.job.uid, &self.interest) {
             return Ok(Some(progress));
         }
         // At the start of a term, progress that exists but has not been worked out again must not read as none.

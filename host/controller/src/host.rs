@@ -7,9 +7,9 @@ use phasegate_sandbox::Sandbox;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::board::Board;
 use crate::events::Events;
 use crate::metrics::Metrics;
+use crate::progress::ProgressStore;
 use crate::records::Records;
 use crate::registry::Registry;
 
@@ -35,7 +35,7 @@ pub struct Host {
     pub writer: Writer,
     pub cache: Arc<Cache>,
     pub registry: Arc<Registry>,
-    pub board: Board,
+    pub progress: ProgressStore,
     pub events: Events,
     pub records: Arc<Records>,
     stop: CancellationToken,
@@ -58,7 +58,7 @@ impl Host {
             writer,
             cache,
             registry: Arc::default(),
-            board: Board::default(),
+            progress: ProgressStore::default(),
             records: Arc::default(),
             stop: CancellationToken::new(),
         })

@@ -28,7 +28,7 @@ pub fn live_job(object: &Object, kind: &Arc<JobKind>, owner_world: World) -> Liv
 pub fn remaining_work(host: &Host, job: &JobRef, max_nodes: usize) -> Option<RemainingWork> {
     let rollout = host.cache.store_of::<NodeRollout>().peek(None, &NodeRollout::name_for(job))?;
     let rollout = rollout.view::<NodeRollout>().ok()?;
-    let progress = host.board.read(&job.uid, &Interest::new());
+    let progress = host.progress.read(&job.uid, &Interest::new());
     let progress: Progress = progress.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
     let progress: HashMap<_, _> = progress.nodes.iter().map(|node| (&node.name, node)).collect();
     let nodes = host.cache.store_of::<Node>();

@@ -10,7 +10,6 @@
 //! ```
 
 mod admin;
-mod board;
 mod calls;
 mod clock;
 mod events;
@@ -20,6 +19,7 @@ mod jobs;
 mod loading;
 mod metrics;
 mod observer;
+mod progress;
 pub mod records;
 pub mod registry;
 pub mod rollouts;

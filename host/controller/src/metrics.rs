@@ -1,8 +1,10 @@
 //! The host's Prometheus metrics. Label values are plugin names, declared phases and fixed words,
 //! never the names of jobs or nodes.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
+use phasegate_api::TaskPhase;
 use phasegate_cluster::{ApiError, RequestMetrics};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -111,10 +113,10 @@ impl Metrics {
         count(self.queue_depth.get_or_create_owned(&[("kind", kind.into())]))
     }
 
-    pub fn set_tasks(&self, phases: impl Iterator<Item = String>) {
+    pub fn set_tasks(&self, counts: &HashMap<TaskPhase, usize>) {
         self.tasks.clear();
-        for phase in phases {
-            self.tasks.get_or_create(&[("phase", phase)]).inc();
+        for (phase, count) in counts {
+            self.tasks.get_or_create(&[("phase", phase.to_string())]).set(i64::try_from(*count).unwrap_or(i64::MAX));
         }
     }
 }

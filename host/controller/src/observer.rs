@@ -7,7 +7,7 @@ use kube::api::ListParams;
 use phasegate_api::{JobRef, PluginState, PluginStatus, World};
 use phasegate_cluster::kind_of;
 use phasegate_contract::{JobKind, Kind};
-use phasegate_sandbox::{Call, Env, Guard, Owner, Plugin, Sandbox, Stack};
+use phasegate_sandbox::{Guard, Owner, Plugin, Sandbox, Stack};
 use tokio::time::Instant;
 
 use crate::calls::{self, Calls};
@@ -59,7 +59,7 @@ impl Observer {
     }
 
     /// Makes calls about a job that leave no trace, and repeats them until all that they read is cached.
-    /// A plugin that reads its job's progress gets what has been published on `self.host.board`.
+    /// A plugin that reads its job's progress gets what has been published on `self.host.progress`.
     pub async fn dry_run<T, F: Future<Output = T>>(
         &self,
         job: &JobRef,
@@ -67,10 +67,5 @@ impl Observer {
         make_calls: impl Fn(Arc<Calls>) -> F,
     ) -> T {
         calls::dry_run(&self.host, job, kind, Instant::now() + SYNC_DEADLINE, make_calls).await
-    }
-
-    /// A [`Self::dry_run`] of one call.
-    pub async fn call<T>(&self, job: &JobRef, kind: &Arc<JobKind>, call: impl AsyncFn(&Env) -> Call<T>) -> Call<T> {
-        self.dry_run(job, kind, async |calls| call(&calls.env).await).await
     }
 }

@@ -98,7 +98,6 @@ async fn lead(host: Arc<Host>, admin: Arc<Admin>, compiled: HashMap<String, Arc<
         records: host.records.clone(),
     };
     host.spawn(records::serve(records.into()));
-    let rollouts = Rollouts::new(host.clone());
-    host.spawn(rollouts.clone().run());
+    let rollouts = Rollouts::start(&host);
     jobs::run(host, rollouts).await;
 }

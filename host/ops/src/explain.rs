@@ -2,7 +2,7 @@
 
 use phasegate_api::{JobWait, PluginState};
 use phasegate_install::request::RequestError;
-use phasegate_rollout::Board;
+use phasegate_rollout::RolloutState;
 
 use crate::job::Job;
 use crate::status::JobView;
@@ -61,9 +61,9 @@ fn summary(job: &Job, view: &JobView) -> String {
     if view.reason.is_empty() { format!("{summary}.") } else { format!("{summary}: {}", view.reason) }
 }
 
-fn suggestions(job: &Job, state: &Board) -> Vec<Suggestion> {
+fn suggestions(job: &Job, state: &RolloutState) -> Vec<Suggestion> {
     let has_ended = state.rollout().conclusion().is_some();
-    let can_retry = job.object.is_some() && state.survey().totals.failures() > 0;
+    let can_retry = job.object.is_some() && state.summary().totals.failures() > 0;
     let for_the_job = [
         (!has_ended && state.rollout().spec.paused).then_some(Suggestion::Resume),
         (!has_ended && pending_approval(state).is_some()).then_some(Suggestion::Approve),

@@ -5,7 +5,7 @@ use kube::{Api, Client};
 use phasegate_api::{JobRef, NodeRollout, NodeTask, names, yaml};
 use phasegate_contract::{Ending, ObjectRef};
 use phasegate_install::request::{RequestError, failed, list};
-use phasegate_rollout::Board;
+use phasegate_rollout::RolloutState;
 use serde_json::{Value, json};
 
 use crate::kinds::{self, Kinds, Served};
@@ -118,11 +118,11 @@ impl Job {
     }
 
     /// Reads the rollout's tasks as they are now. Returns `None` if the job has no rollout.
-    pub async fn rollout_state(&self) -> Result<Option<Board>, RequestError> {
+    pub async fn rollout_state(&self) -> Result<Option<RolloutState>, RequestError> {
         let Some(rollout) = self.rollout.clone() else { return Ok(None) };
         let own = ListParams::default().labels(&self.task_selector());
         let tasks = list(&Api::<NodeTask>::all(self.client.clone()), own).await;
-        Ok(Some(Board::new(rollout, tasks.map_err(failed("list the job's NodeTasks"))?)))
+        Ok(Some(RolloutState::new(rollout, tasks.map_err(failed("list the job's NodeTasks"))?)))
     }
 
     /// The error for an operation that needs a rollout, when the job has none.
@@ -157,7 +157,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), Error> {
 }
 
 /// A node's position among a rollout's targets.
-pub(crate) fn position(state: &Board, node: &str) -> Result<usize, Error> {
+pub(crate) fn position(state: &RolloutState, node: &str) -> Result<usize, Error> {
     state.position(node).ok_or_else(|| {
         let spec = &state.rollout().spec;
         let nearest = yaml::nearest(node, spec.targets.iter().map(|target| target.name.as_str())).map(Into::into);

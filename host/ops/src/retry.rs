@@ -78,7 +78,7 @@ impl Retry {
 
         let is_wanted = |state: NodeState| state.is_failure() || (with_unfinished && state == NodeState::Cancelled);
         let nodes: Vec<String> = state.nodes().filter(|node| is_wanted(node.state)).map(|node| node.name).collect();
-        let unfinished = if with_unfinished { 0 } else { state.survey().totals.cancelled as usize };
+        let unfinished = if with_unfinished { 0 } else { state.summary().totals.cancelled as usize };
         if nodes.is_empty() {
             return Err(Error::NothingFailed { job: reference.clone().into(), unfinished });
         }

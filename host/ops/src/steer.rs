@@ -9,7 +9,7 @@ use phasegate_api::{JobRef, NodeRollout, NodeRolloutSpec, names};
 use phasegate_cluster::status_code;
 use phasegate_contract::NodeState;
 use phasegate_install::request::{RequestError, failed};
-use phasegate_rollout::{Board, CanaryState};
+use phasegate_rollout::{RolloutState, WaveState};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
@@ -131,7 +131,7 @@ impl Steering {
 }
 
 impl Effect {
-    fn of(action: Action, state: &Board) -> Result<Self, Error> {
+    fn of(action: Action, state: &RolloutState) -> Result<Self, Error> {
         let spec = &state.rollout().spec;
         Ok(match action {
             Action::Skip(nodes) => {
@@ -142,7 +142,7 @@ impl Effect {
             _ if state.rollout().conclusion().is_some() => return Err(Error::Ended(spec.job.clone().into())),
             Action::Cancel(Reason(reason)) => Self::Cancel { reason },
             Action::Pause if spec.paused => Self::AlreadyPaused,
-            Action::Pause => Self::Pause { in_flight: state.survey().in_flight },
+            Action::Pause => Self::Pause { in_flight: state.summary().in_flight },
             Action::Resume if spec.paused => Self::Resume,
             Action::Resume => Self::NotPaused,
             Action::ApproveAll => Self::ApproveAll,
@@ -175,15 +175,15 @@ impl Effect {
 }
 
 /// The approval that the rollout waits for now, if any.
-pub(crate) fn pending_approval(state: &Board) -> Option<Effect> {
+pub(crate) fn pending_approval(state: &RolloutState) -> Option<Effect> {
     let spec = &state.rollout().spec;
     let needs_approval = spec.policy.canary.as_ref().is_some_and(|canary| canary.approval) && !spec.canary_approved;
-    let canaries = needs_approval && state.survey().canary == CanaryState::Passed;
+    let canaries = needs_approval && state.summary().wave == WaveState::Passed;
     let nodes: Vec<_> = state.nodes().filter(|node| node.awaiting_approval).map(|node| node.name).collect();
     (canaries || !nodes.is_empty()).then_some(Effect::Approve { canaries, nodes })
 }
 
-fn check_can_skip(state: &Board, node: &String) -> Result<(), Error> {
+fn check_can_skip(state: &RolloutState, node: &String) -> Result<(), Error> {
     let position = position(state, node)?;
     let (node_state, is_held) = (state.state(position), state.tasks_of(position).any(|task| task.holds_node()));
     let can_skip = !node_state.is_final() || is_held || state.rollout().spec.skipped_nodes.contains(node);

@@ -1,11 +1,11 @@
-//! What the scheduler knows of the cluster's nodes.
+//! What the machine knows of the cluster's nodes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use phasegate_api::{Target, names};
-use phasegate_contract::Labels;
+use phasegate_contract::{Labels, ObjectRef};
 use serde::Deserialize;
 
 /// The parts of a Node that scheduling depends on.
@@ -83,8 +83,19 @@ impl NodeFacts {
         self.ready_since.is_some()
     }
 
+    pub(crate) fn reference(&self) -> ObjectRef {
+        ObjectRef {
+            api_version: "v1".into(),
+            kind: "Node".into(),
+            namespace: None,
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+            resource_version: self.resource_version.clone(),
+        }
+    }
+
     /// The node's value for a topology key. Nodes without the label share the empty value.
-    pub(crate) fn domain(&self, key: &str) -> &str {
+    pub(crate) fn zone(&self, key: &str) -> &str {
         self.labels.get(key).map_or("", String::as_str)
     }
 }
@@ -93,10 +104,10 @@ impl NodeFacts {
 #[derive(Clone, Debug, Default)]
 pub struct Fleet {
     nodes: HashMap<String, Arc<NodeFacts>>,
-    cordoned: BTreeSet<String>,
 }
 
 impl Fleet {
+    /// Adds or replaces a node. One that has stayed Ready keeps its `ready_since`.
     pub fn insert(&mut self, mut node: NodeFacts) {
         if let Some(old) = self.nodes.get(&node.name)
             && (old.is_ready() && node.is_ready())
@@ -104,16 +115,11 @@ impl Fleet {
         {
             node.ready_since = old.ready_since;
         }
-        match node.cordoned_by {
-            Some(_) => self.cordoned.insert(node.name.clone()),
-            None => self.cordoned.remove(&node.name),
-        };
         self.nodes.insert(node.name.clone(), Arc::new(node));
     }
 
     pub fn remove(&mut self, name: &str) {
         self.nodes.remove(name);
-        self.cordoned.remove(name);
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<NodeFacts>> {
@@ -127,11 +133,6 @@ impl Fleet {
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<NodeFacts>> {
         self.nodes.values()
-    }
-
-    /// The nodes that carry our cordon annotation.
-    pub fn cordoned(&self) -> impl Iterator<Item = &Arc<NodeFacts>> {
-        self.cordoned.iter().filter_map(|name| self.nodes.get(name))
     }
 }
 

@@ -1,43 +1,49 @@
-//! The rollout scheduler. It does no I/O and reads no clock, so a restart is an ordinary pass.
+//! The rollout loop, as one pure state machine. It does no I/O, runs no plugin and reads no clock.
 //!
 //! ```text
-//! Plan + policy layers + Fleet ─ freeze ─▶ NodeRollout ─┐
-//!                                          NodeTasks ───┴▶ Board ─▶ Survey ─▶ status, Progress
-//!                                                            │ pick (asks the Ledger, which all rollouts share)
-//!                                          screen, new_task ◀┘          supervise ─▶ expire, cancel, host steps
+//!                     ┌────────────────────── Machine ──────────────────────┐
+//!  stored objects ─┐  │ for each run:  state ─▶ tasks ─▶ dispatch ─▶ report │  ┌─▶ requests to the API server
+//!  replies ────────┼─▶│                                   │  ▲    or teardown├──┼─▶ calls to plugins
+//!  answers, time ──┘  │ for all runs:  fleet, cordons,    locks             │  └─▶ progress, a time to wake
+//!      Event          └─────────────────────────────────────────────────────┘        Command
 //! ```
+//!
+//! The host, the simulation and `job plan` each drive the same [`Machine`]. [`Event`] says what a driver owes it.
+//!
+//! A step costs what has changed. Only the runs that an event concerns get a pass, and a pass looks only at the tasks
+//! and nodes that have changed or whose time has come.
 
-mod board;
+mod calls;
+mod cordons;
 mod dispatch;
-mod exclusions;
 mod fleet;
-mod freeze;
-mod ledger;
-mod policy;
-mod progress;
-mod screen;
-mod status;
-mod steps;
-mod supervise;
-mod survey;
-pub mod windows;
+pub mod forecast;
+mod job;
+mod locks;
+mod machine;
+mod meta;
+mod pass;
+mod plan;
+mod protocol;
+mod report;
+mod requests;
+mod run;
+mod run_id;
+mod size;
+mod state;
+mod tasks;
+mod teardown;
+mod time;
+mod watchers;
 
-pub use board::Board;
-pub use dispatch::{Blocked, Picks};
-pub use exclusions::Excluded;
 pub use fleet::{Fleet, NodeFacts};
-pub use freeze::{MAX_SPEC_BYTES, MAX_STAGES, MAX_TARGETS, PlanError, freeze};
-pub use ledger::Ledger;
-pub use policy::{layer, validate, with_defaults};
-pub use progress::PROGRESS_BYTES;
-pub use screen::{Screening, screen};
-pub use status::Waits;
-pub use steps::new_task;
-pub use supervise::{Duty, HOST_CLAIM, Orders, finish_step, supervise};
-pub use survey::{CanaryState, Survey};
-
-/// The bytes that `value` takes in etcd. The API server writes `<`, `>` and `&` as six-byte escapes.
-fn stored_size(value: &impl serde::Serialize) -> usize {
-    let json = serde_json::to_string(value).unwrap_or_default();
-    json.len() + ['<', '>', '&', '\u{2028}', '\u{2029}'].iter().map(|&c| 5 * json.matches(c).count()).sum::<usize>()
-}
+pub use machine::Machine;
+pub use pass::Config;
+pub use phasegate_api::Ruling;
+pub use plan::{MAX_TARGETS, PlanError, new_rollout, validate};
+pub use protocol::{
+    Answer, CallFailure, CallId, Command, ErrorKind, Event, JobState, JobView, LogEntry, Plugins, Query, Reply,
+    Request, RequestError, RequestId, Watched,
+};
+pub use state::{PROGRESS_BYTES, RolloutState, Summary, WaveState};
+pub use tasks::{HOST_CLAIM, finish_step, read_task};

@@ -17,7 +17,6 @@ mod engine;
 mod error;
 mod evaluate;
 mod grant_diff;
-mod guard;
 mod log;
 mod plugin;
 mod reads;
@@ -34,11 +33,10 @@ pub use compile::{Options, Sandbox, compiler_main};
 pub use component::Component;
 pub use error::{CallError, LoadError};
 pub use evaluate::{
-    Answer, Caller, Failure, FrozenJob, GateAnswer, Guard, LiveJob, MAX_BATCH, Notice, OnGuardFailure, Owner, Question,
-    RemainingWork, Ruling, Stack, StageTarget, frozen_job,
+    Answer, Caller, Failure, FrozenJob, GateAnswer, Guard, LiveJob, Notice, OnGuardFailure, Owner, Question,
+    RemainingWork, Stack, StageTarget, frozen_job,
 };
 pub use grant_diff::{added_grants, describe_grants, missing_grants};
-pub use guard::{guard_passage, guard_verdicts};
 pub use log::{Level, LogLine};
 pub use plugin::{Call, Env, Plugin};
 pub use reads::{Found, Reads, Scope, Unavailable};

@@ -4,6 +4,7 @@
 //! that its last pass read changes or its wake time comes, so a settled job costs nothing.
 
 mod effects;
+mod plan;
 mod rate_limit;
 mod waits;
 mod worker;
@@ -19,14 +20,13 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use self::rate_limit::RateLimiter;
-pub use self::worker::Stop;
-use self::worker::Worker;
+use self::worker::{Stop, Worker};
 use crate::calls::Calls;
 use crate::host::Host;
 use crate::rollouts::Rollouts;
 
 /// A job in the middle of a pass.
-pub struct JobContext {
+struct JobContext {
     pub job: Arc<Object>,
     pub reference: JobRef,
     pub phase: String,
@@ -61,7 +61,7 @@ async fn serve(host: Arc<Host>, rollouts: Arc<Rollouts>, kind: Kind) {
         if let Some(gone) = old.filter(|old| new.as_ref().is_none_or(|new| new.uid != old.uid)) {
             workers.remove(&gone.uid);
             host.records.forget(&gone.uid);
-            host.board.withdraw(&gone.uid);
+            host.progress.withdraw(&gone.uid);
         }
         if let Some(job) = new {
             workers.entry(job.uid.clone()).or_insert_with(|| {

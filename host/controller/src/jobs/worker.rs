@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use super::JobContext;
 use super::effects::{Executor, check_other_kinds};
+use super::plan::{delete_rollout, ensure_rollout};
 use super::rate_limit::RateLimiter;
 use super::waits::{self, wait};
 use crate::calls::Calls;
@@ -187,7 +188,7 @@ impl Worker {
             return Err(Stop::Conflict);
         }
         if plugin.world() == World::NodeJob {
-            self.rollouts.ensure(cx).await?;
+            ensure_rollout(&self.host, &self.rollouts, cx).await?;
         } else if live.awaits_start()
             && let Some(held) = self.hold_start(cx, stack).await?
         {
@@ -203,7 +204,7 @@ impl Worker {
             return Ok(PassResult::default());
         };
         if plugin.world() == World::NodeJob {
-            self.rollouts.interrupt(&self.job).await?;
+            delete_rollout(&self.host, &self.rollouts, &self.job).await?;
         }
         let call = plugin.finalize(&cx.calls.env, cx.job.json(), &self.refused).await;
         match cx.calls.finish(plugin, call)? {

@@ -11,13 +11,14 @@ use kube::{Api, Client};
 use phasegate_contract::{ObjectRef, Timestamp};
 use phasegate_controller::Observer;
 use phasegate_install::request::{RequestError, failed, list};
+pub use phasegate_rollout::forecast::{Outcome, PlannedNode, PlannedStage};
 use phasegate_rollout::{Fleet, NodeFacts};
 use phasegate_sandbox::Sandbox;
 use serde_json::{Value, json};
 
 pub use self::fields::SchemaError;
-pub use self::forecast::{Forecast, Outcome, PlannedNode, PlannedStage};
-use self::forecast::{Forecaster, Nodes};
+pub use self::forecast::{Forecast, ForecastError};
+use self::forecast::{Nodes, forecast};
 use crate::job::{self, check_name};
 use crate::kinds::Served;
 
@@ -34,7 +35,7 @@ pub enum Error {
     #[error(transparent)]
     MalformedNode(#[from] serde_json::Error),
     #[error(transparent)]
-    Forecast(#[from] anyhow::Error),
+    Forecast(#[from] ForecastError),
     #[error(transparent)]
     Request(#[from] RequestError),
 }
@@ -71,7 +72,7 @@ impl Planner {
         fields::check(&self.client, served, &job).await.map_err(|source| Error::Schema { job: reference, source })?;
         let observer = Observer::new(self.client.clone(), &served.host_namespace, self.sandbox.clone());
         let job = as_created(job, served, self.client.default_namespace());
-        Ok(Forecaster::new(&observer, served, job).await?.forecast(&self.nodes).await?)
+        Ok(forecast(&observer, served, job, &self.nodes).await?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use phasegate_api::{JobRef, JobWait, RolloutPhase, names};
 use phasegate_contract::{NodeProgress, Parts, Totals};
-use phasegate_rollout::Board;
+use phasegate_rollout::RolloutState;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -50,7 +50,7 @@ pub struct Part {
 }
 
 impl JobView {
-    pub fn of(job: &Job, state: Option<&Board>) -> Self {
+    pub fn of(job: &Job, state: Option<&RolloutState>) -> Self {
         let object = job.object.as_ref().unwrap_or(&Value::Null);
         let mut view = Self {
             job: job.reference.clone(),
@@ -71,23 +71,23 @@ impl JobView {
         view
     }
 
-    fn add_rollout(&mut self, state: &Board) {
-        let (rollout, survey) = (state.rollout(), state.survey());
+    fn add_rollout(&mut self, state: &RolloutState) {
+        let (rollout, summary) = (state.rollout(), state.summary());
         let status = rollout.status.clone().unwrap_or_default();
         let stages: Vec<String> = rollout.spec.stages.iter().map(|stage| stage.name.clone()).collect();
         // The rollout's waits are fresher than the job's copy of them.
         self.waits.retain(|wait| !status.waits.contains(wait));
         self.waits.splice(..0, status.waits);
-        if let Some(conclusion) = status.conclusion.or(survey.halt).filter(|_| self.reason.is_empty()) {
+        if let Some(conclusion) = status.conclusion.or(summary.halt).filter(|_| self.reason.is_empty()) {
             self.reason = conclusion.reason;
         }
         self.nodes = state.nodes().collect();
         self.rollout = Some(RolloutView {
             name: rollout.metadata.name.clone().unwrap_or_default(),
             phase: status.phase,
-            stage: stages.get(survey.stage).cloned().unwrap_or_default(),
+            stage: stages.get(summary.stage).cloned().unwrap_or_default(),
             stages,
-            totals: survey.totals,
+            totals: summary.totals,
         });
     }
 }

@@ -4,7 +4,7 @@ mod job;
 mod node;
 mod watch;
 
-pub use phasegate_rollout::Board as RolloutState;
+pub use phasegate_rollout::RolloutState;
 
 pub use self::job::{JobView, Part, RolloutView};
 pub use self::node::{Holder, NodeView};

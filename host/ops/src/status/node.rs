@@ -5,7 +5,7 @@ use kube::{Api, ResourceExt};
 use phasegate_api::{JobRef, JobWait, NodeTask, TaskPhase};
 use phasegate_contract::{NodeProgress, Timestamp};
 use phasegate_install::request::{failed, list};
-use phasegate_rollout::Board;
+use phasegate_rollout::RolloutState;
 use serde::Serialize;
 
 use crate::job::{Error, Job, position};
@@ -34,7 +34,7 @@ pub struct Holder {
 }
 
 impl NodeView {
-    pub async fn of(job: &Job, state: Option<&Board>, name: &str) -> Result<Self, Error> {
+    pub async fn of(job: &Job, state: Option<&RolloutState>, name: &str) -> Result<Self, Error> {
         let state = state.ok_or_else(|| job.why_no_rollout())?;
         let position = position(state, name)?;
         let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");

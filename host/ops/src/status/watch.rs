@@ -11,7 +11,7 @@ use kube::{Api, Resource};
 use phasegate_api::{JobRef, NodeRollout, NodeTask};
 use phasegate_cluster::{describe, status_code};
 use phasegate_install::request::{RequestError, failed};
-use phasegate_rollout::Board;
+use phasegate_rollout::RolloutState;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::time::{Interval, MissedTickBehavior, interval};
@@ -33,7 +33,7 @@ pub enum WatchError {
 
 pub enum Update {
     /// The job has changed and still runs. This holds its rollout, if it has one.
-    Changed(Option<Box<Board>>),
+    Changed(Option<Box<RolloutState>>),
     /// The API server cannot be watched for this reason. The watch tries again by itself.
     Interrupted(String),
 }
@@ -103,7 +103,7 @@ impl Watch {
     }
 
     /// Copies what the watches have seen into the job, and returns the state of its rollout.
-    fn catch_up(&mut self) -> Result<Option<Board>, WatchError> {
+    fn catch_up(&mut self) -> Result<Option<RolloutState>, WatchError> {
         let job = &mut self.job;
         if let Some(objects) = &self.objects {
             let object = objects.find(|object| object.metadata.uid.as_ref() == Some(&job.reference.uid));
@@ -114,7 +114,7 @@ impl Watch {
         if job.object.is_none() && rollout.is_none() {
             return Err(WatchError::RolloutDeleted(job.reference.clone().into()));
         }
-        Ok(rollout.zip(self.rollouts.as_ref()).map(|(rollout, (_, tasks))| Board::new(rollout, tasks.state())))
+        Ok(rollout.zip(self.rollouts.as_ref()).map(|(rollout, (_, tasks))| RolloutState::new(rollout, tasks.state())))
     }
 }
 

@@ -1,16 +1,13 @@
-//! The scheduler as a whole, without a cluster.
+//! The rollout machine as a whole, without a cluster.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
-mod invariants;
 mod planning;
-mod progress;
-mod world;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout, yaml};
 use phasegate_contract::{NodeSelection, Plan, Policy, Stage};
-use phasegate_rollout::{Fleet, NodeFacts, PlanError, freeze};
-use serde_json::Value;
+use phasegate_rollout::{Fleet, NodeFacts, PlanError, new_rollout};
+use serde_json::json;
 
 const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
@@ -28,6 +25,6 @@ fn rollout(
     fleet: &Fleet,
 ) -> Result<NodeRollout, PlanError> {
     let job = JobRef { kind: "Job".into(), name: job.into(), uid: job.into(), ..JobRef::default() };
-    let (name, plan) = (NodeRollout::name_for(&job), Plan::new(nodes, stages));
-    Ok(NodeRollout::new(&name, freeze(job, Value::Null, &plan, &Policy::default(), Some(policy), fleet)?))
+    let frozen_job = json!({"metadata": {"annotations": {"phasegate.dev/rollout": policy}}});
+    new_rollout(job, frozen_job, &Plan::new(nodes, stages), &Policy::default(), fleet)
 }

@@ -9,9 +9,6 @@ use serde_json::{Value, json};
 
 use crate::redact;
 
-/// Most nodes in one call: about 2 MiB of Nodes that list many images, and a small part of the time limit.
-pub const MAX_BATCH: usize = 256;
-
 /// A Node as JSON, and the results of its steps in earlier stages.
 pub type StageTarget = (Arc<str>, Vec<StepResult>);
 
@@ -53,6 +50,13 @@ pub(super) fn finalizer_of(kind: &JobKind, owner_world: World) -> Option<&str> {
 /// half way. Clones are cheap.
 #[derive(Clone)]
 pub struct FrozenJob(Arc<str>);
+
+/// From the JSON of a rollout's `frozenJob`.
+impl From<Arc<str>> for FrozenJob {
+    fn from(json: Arc<str>) -> Self {
+        Self(json)
+    }
+}
 
 impl FrozenJob {
     pub fn of(rollout: &NodeRolloutSpec) -> Self {

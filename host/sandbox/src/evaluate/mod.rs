@@ -19,7 +19,7 @@ mod verdicts;
 
 pub use caller::{Caller, Failure, Notice};
 pub use gates::GateAnswer;
-pub use input::{FrozenJob, LiveJob, MAX_BATCH, StageTarget, frozen_job};
+pub use input::{FrozenJob, LiveJob, StageTarget, frozen_job};
 pub use questions::{Answer, Question, RemainingWork};
 pub use stack::{Guard, Owner, Stack};
-pub use verdicts::{OnGuardFailure, Ruling};
+pub use verdicts::OnGuardFailure;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use phasegate_api::{NodeRolloutSpec, World};
+use phasegate_api::{MAX_BATCH, NodeRolloutSpec, World};
 use phasegate_contract::Refusal;
 
-use super::{FrozenJob, LiveJob, MAX_BATCH, StageTarget};
+use super::{FrozenJob, LiveJob, StageTarget};
 use crate::{Env, Plugin, Record};
 
 /// One call with its input, which can be put to any version of a plugin.

@@ -2,18 +2,10 @@
 
 use std::sync::Arc;
 
-use phasegate_api::GuardMode;
+use phasegate_api::{GuardMode, Ruling};
 use phasegate_contract::{ObjectRef, Verdict};
 
 use super::{Caller, Failure, FrozenJob, Notice, Stack};
-
-/// The verdict that decides about one node.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ruling {
-    /// Who gave the verdict. Empty if all accept.
-    pub plugin: String,
-    pub verdict: Verdict,
-}
 
 /// What the failure of an enforcing guard does to a batch. The owner's failure always fails it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

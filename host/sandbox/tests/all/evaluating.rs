@@ -1,9 +1,10 @@
 //! The owner and the guards are asked together, and their answers merged.
 
 use phasegate_api::GuardMode;
+use phasegate_api::Ruling;
 use phasegate_contract::{Passage, Verdict};
 use phasegate_sandbox::case::Case;
-use phasegate_sandbox::{Caller, FrozenJob, Guard, Notice, OnGuardFailure, Owner, Record, Ruling, Stack};
+use phasegate_sandbox::{Caller, FrozenJob, Guard, Notice, OnGuardFailure, Owner, Record, Stack};
 
 use super::*;
 

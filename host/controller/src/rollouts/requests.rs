@@ -1,0 +1,41 @@
+//! Sends the machine's requests to the API server.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ListParams;
+use phasegate_cluster::{ApiError, Object, Reader, Writer, kind_of};
+use phasegate_rollout::{ErrorKind, Reply, Request, RequestError};
+
+/// The writer puts what it learns into the cache before it returns, as the machine requires.
+pub async fn send(writer: &Writer, reader: &Reader, request: Request) -> Reply {
+    let found = match request {
+        Request::Create(object) => writer.create(&object).await.map(nothing),
+        Request::SetStatus(target, status) => writer.set_status(&target, status).await.map(nothing),
+        Request::Patch(target, patch) => writer.patch(&target, patch).await.map(nothing),
+        Request::Delete(target) => writer.delete(&target).await.map(nothing),
+        Request::Evict(pod) => writer.evict(&pod).await.map(nothing),
+        Request::Refresh(target) => writer.refresh(&target).await.map(nothing),
+        Request::Get(it) => reader.get(&it.kind(), it.namespace.as_deref(), &it.name).await.map(Vec::from_iter),
+        Request::ListPods { node } => {
+            reader.list(&kind_of::<Pod>(), None, ListParams::default().fields(&format!("spec.nodeName={node}"))).await
+        }
+    };
+    let found = found.map_err(|error| RequestError { kind: error_kind(&error), message: error.to_string() })?;
+    Ok(found.iter().map(|object| object.json()).collect())
+}
+
+fn nothing<T>(_: T) -> Vec<Arc<Object>> {
+    Vec::new()
+}
+
+fn error_kind(error: &ApiError) -> ErrorKind {
+    match error.code() {
+        _ if error.is_conflict() => ErrorKind::Conflict,
+        _ if error.is_in_doubt() => ErrorKind::InDoubt,
+        Some(404) => ErrorKind::NotFound,
+        Some(403) => ErrorKind::Forbidden,
+        Some(400 | 413 | 422) => ErrorKind::Invalid,
+        _ => ErrorKind::Other,
+    }
+}

@@ -1,0 +1,108 @@
+//! The nodes that keep their place in the queue without a slot, and when each is due for another look.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use phasegate_contract::Hold;
+
+use crate::pass::Pass;
+use crate::protocol::CallId;
+use crate::state::Waits;
+use crate::time::Timers;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Deferral {
+    pub node: String,
+    pub hold: Hold,
+    /// Empty when the wait is the host's own.
+    pub plugin: String,
+    /// The call that it rests on. Many deferrals can share one.
+    pub call: Option<CallId>,
+}
+
+/// By position. A deferral is due when its time comes, its call goes stale or its node changes.
+#[derive(Debug, Default)]
+pub(super) struct Deferrals {
+    all: BTreeMap<usize, Deferral>,
+    by_call: BTreeMap<CallId, BTreeSet<usize>>,
+    due: BTreeSet<usize>,
+    timers: Timers<usize>,
+    changed: BTreeSet<usize>,
+}
+
+impl Deferrals {
+    pub fn get(&self, position: usize) -> Option<&Deferral> {
+        self.all.get(&position)
+    }
+
+    pub fn contains(&self, position: usize) -> bool {
+        self.all.contains_key(&position)
+    }
+
+    pub fn insert(&mut self, position: usize, deferral: Deferral, pass: &mut Pass) {
+        self.remove(position, pass);
+        if let Some(call) = &deferral.call {
+            self.by_call.entry(call.clone()).or_default().insert(position);
+            self.due.extend(pass.calls.is_stale(call).then_some(position));
+        }
+        pass.shared.node_watchers.add(&deferral.node, pass.run);
+        self.timers.set(&position, deferral.hold.until);
+        self.all.insert(position, deferral);
+        self.changed.insert(position);
+    }
+
+    /// The last deferral that rests on a call takes its subscription with it.
+    pub fn remove(&mut self, position: usize, pass: &mut Pass) {
+        let Some(Deferral { node, call, .. }) = self.all.remove(&position) else { return };
+        if let Some(call) = call
+            && self.by_call.get_mut(&call).is_some_and(|sharing| sharing.remove(&position) && sharing.is_empty())
+        {
+            self.by_call.remove(&call);
+            pass.forget(&call);
+        }
+        pass.shared.node_watchers.remove(&node, pass.run);
+        self.timers.set(&position, None);
+        self.due.remove(&position);
+        self.changed.insert(position);
+    }
+
+    pub fn clear(&mut self, pass: &mut Pass) {
+        while let Some((&position, _)) = self.all.first_key_value() {
+            self.remove(position, pass);
+        }
+    }
+
+    /// Forgets a call that has been answered, unless some deferral rests on it.
+    pub fn forget_unless_used(&self, call: &CallId, pass: &mut Pass) {
+        if !self.by_call.contains_key(call) {
+            pass.forget(call);
+        }
+    }
+
+    pub fn call_went_stale(&mut self, call: &CallId) {
+        self.due.extend(self.by_call.get(call).into_iter().flatten());
+    }
+
+    pub fn make_due(&mut self, position: usize) {
+        self.due.extend(self.contains(position).then_some(position));
+    }
+
+    /// The nodes that are due, in order. Each stays so until it is judged again.
+    pub fn due(&mut self, now: Timestamp) -> impl Iterator<Item = usize> {
+        self.due.extend(self.timers.take_due(now));
+        self.due.iter().copied()
+    }
+
+    /// The nodes that were deferred or freed since this was last called.
+    pub fn take_changed(&mut self) -> BTreeSet<usize> {
+        std::mem::take(&mut self.changed)
+    }
+
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        self.timers.next()
+    }
+
+    pub fn explain(&self, waits: &mut Waits) {
+        waits.add_nodes(self.all.len(), self.all.values().map(|it| (&*it.node, &*it.plugin, &it.hold.reason)));
+    }
+}

@@ -1,0 +1,397 @@
+//! The rounds of one run's dispatch.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use phasegate_api::{JobRef, NodeTask};
+use phasegate_contract::{Duration, Hold};
+
+use super::creates::{Create, Creates};
+use super::deferrals::Deferral;
+use super::gates::Gates;
+use super::holds::policy_hold;
+use super::queue::Queue;
+use super::screening::{Batch, PlannedSteps, Purpose, Screener};
+use super::steps::new_task;
+use crate::job::Job;
+use crate::locks::{Applicant, Rank};
+use crate::pass::Pass;
+use crate::protocol::{CallId, ErrorKind, JobState, Plugins, Reply};
+use crate::state::{Excluded, RolloutState, Waits, WaveState};
+use crate::time::{Delay, earliest};
+
+/// A call costs much the same for one node as for many. So after a round that picked some, free slots gather for
+/// this long before the next.
+const ROUND_INTERVAL: Duration = Duration::from_millis(10);
+
+#[derive(Debug, Default)]
+pub(crate) struct Dispatcher {
+    round: Round,
+    /// Something has changed since the latest round looked.
+    requeued: bool,
+    interval: Option<Delay>,
+    /// What holds the whole rollout before any gate is asked.
+    hold: Option<Hold>,
+    gates: Gates,
+    screener: Screener,
+    queue: Queue,
+    /// The stage that the queue is for. `None` while there is no queue.
+    stage: Option<usize>,
+    creates: Creates,
+}
+
+/// What the round in progress waits for.
+#[derive(Debug, Default)]
+enum Round {
+    #[default]
+    Idle,
+    Reviewing(Batch),
+    Gates {
+        has_slot: bool,
+    },
+    Screening(Batch),
+    Planning(Batch),
+}
+
+/// What a round needs to know of the job.
+#[derive(Clone, Copy)]
+struct Served<'a> {
+    job: &'a Arc<JobRef>,
+    plugins: &'a Plugins,
+}
+
+impl Dispatcher {
+    /// Asks for another round.
+    pub fn requeue(&mut self) {
+        self.requeued = true;
+    }
+
+    pub fn has_validated(&self) -> bool {
+        self.screener.has_validated()
+    }
+
+    /// Whether a round is in progress, or about to begin.
+    pub fn is_busy(&self) -> bool {
+        self.requeued || !matches!(self.round, Round::Idle)
+    }
+
+    pub fn is_creating(&self) -> bool {
+        !self.creates.is_empty()
+    }
+
+    pub fn deferral(&self, position: usize) -> Option<&Deferral> {
+        self.screener.deferrals.get(position)
+    }
+
+    pub fn call_went_stale(&mut self, call: &CallId) {
+        self.screener.deferrals.call_went_stale(call);
+        self.requeue();
+    }
+
+    /// Takes in a change to a node that is deferred.
+    pub fn node_changed(&mut self, position: usize) {
+        self.screener.deferrals.make_due(position);
+        self.requeue();
+    }
+
+    /// Takes in that a node is gone or has other labels, so that it may wait for the wrong zone. Says whether it waited.
+    pub fn node_moved(&mut self, position: usize) -> bool {
+        let was_parked = self.queue.unpark(position);
+        self.requeued |= was_parked;
+        was_parked
+    }
+
+    /// Starts afresh on a rollout whose positions are no longer the same. The creates that are out keep their slots.
+    pub fn restart(&mut self, old: Option<&mut RolloutState>, new: Option<&mut RolloutState>, pass: &mut Pass) {
+        if let Some(old) = old {
+            self.stop(old, None, pass);
+        }
+        (self.screener, self.requeued) = (Screener::default(), new.is_some());
+        let Some(new) = new else { return };
+        for Create { node, stage, .. } in self.creates.iter() {
+            if let Some(position) = new.position(node).filter(|&position| !new.has_task(position, stage)) {
+                new.pick(position);
+            }
+        }
+    }
+
+    /// Takes in the reply to a create. One that has ended, and whose task has not been seen, has made none.
+    pub fn create_replied(&mut self, task: &String, reply: Reply, state: Option<&mut RolloutState>, pass: &mut Pass) {
+        let Some(Create { node, stage, error, .. }) = self.creates.replied(task, reply, pass) else { return };
+        pass.shared.locks.release(&node, task, &pass.shared.fleet);
+        if error.is_none() {
+            self.screener.create_succeeded();
+        }
+        let Some(state) = state else { return };
+        let Some(position) = state.position(&node).filter(|&position| !state.has_task(position, &stage)) else {
+            return;
+        };
+        state.unpick(position);
+        let reason = match error {
+            Some(error) if error.kind == ErrorKind::Invalid => {
+                return state
+                    .exclude(position, Excluded::rejected(&format!("the API server refuses the task: {error}")));
+            }
+            Some(error) => format!("cannot create the task: {error}"),
+            None => "the task that was made does not fit the rollout".into(),
+        };
+        self.screener.create_failed(position, &node, reason, pass);
+    }
+
+    pub fn check_creates(&mut self, pass: &mut Pass) {
+        self.creates.check(pass);
+    }
+
+    /// Takes the round in progress as far as it can go, and starts the next one if that is due.
+    pub fn advance(&mut self, state: &mut RolloutState, job: &Job, pass: &mut Pass) {
+        let served = match served(state, job) {
+            Ok(served) => served,
+            Err(reason) => return self.stop(state, reason, pass),
+        };
+        self.requeued |= self.next_look().is_some_and(|time| time <= pass.now);
+        self.interval.take_if(|interval| interval.is_over(pass.now));
+        loop {
+            self.update_queue(state, pass);
+            let round = std::mem::take(&mut self.round);
+            match self.next(round, state, served, pass) {
+                Ok(next) => self.round = next,
+                Err(waiting) => return self.round = waiting,
+            }
+        }
+    }
+
+    /// When a round is due even if nothing changes.
+    pub fn next_round(&self) -> Option<Timestamp> {
+        match (&self.round, self.interval) {
+            (Round::Idle, Some(interval)) if self.requeued => Some(interval.end),
+            (Round::Idle, _) => self.next_look(),
+            _ => None,
+        }
+    }
+
+    pub fn next_create_check(&self) -> Option<Timestamp> {
+        self.creates.next_wake()
+    }
+
+    pub fn explain(&self, state: &RolloutState, waits: &mut Waits) {
+        self.hold.iter().for_each(|hold| waits.add_job("", &hold.reason));
+        self.gates.explain(waits);
+        self.queue.explain(state, waits);
+        self.screener.explain(waits);
+    }
+
+    /// When the first thing that holds work back ends by itself.
+    fn next_look(&self) -> Option<Timestamp> {
+        earliest([self.hold.as_ref().and_then(|hold| hold.until), self.gates.next_wake(), self.screener.next_wake()])
+    }
+
+    /// The round's next stage, or as an error the same one if it has to wait.
+    fn next(
+        &mut self,
+        round: Round,
+        state: &mut RolloutState,
+        served: Served,
+        pass: &mut Pass,
+    ) -> Result<Round, Round> {
+        match round {
+            Round::Idle if !self.requeued || self.interval.is_some() => Err(round),
+            Round::Idle => Ok(match self.screener.review(state, served.job, pass) {
+                Some(batch) => Round::Reviewing(batch),
+                None => self.ask_gates(state, served, pass),
+            }),
+            Round::Reviewing(ref batch) => match self.screener.take_verdicts(batch, state, pass) {
+                Some(_) => Ok(self.ask_gates(state, served, pass)),
+                None => Err(round),
+            },
+            Round::Gates { has_slot } => match self.gates.are_open(pass) {
+                Some(true) if has_slot && !self.screener.is_paused() => Ok(self.pick(state, served, pass)),
+                Some(_) => Ok(self.withdraw(pass)),
+                None => Err(round),
+            },
+            Round::Screening(ref batch) => match self.screener.take_verdicts(batch, state, pass) {
+                Some(accepted) => Ok(self.ask_steps(&batch.nodes, accepted, state, served, pass)),
+                None => Err(round),
+            },
+            Round::Planning(ref batch) => match self.screener.take_steps(batch, state, pass) {
+                Some(planned) => Ok(self.create(&batch.nodes, planned, state, served, pass)),
+                None => Err(round),
+            },
+        }
+    }
+
+    fn ask_gates(&mut self, state: &mut RolloutState, served: Served, pass: &mut Pass) -> Round {
+        // From here on the round sees all that has changed so far.
+        self.update_queue(state, pass);
+        self.requeued = self.screener.has_more(pass.now);
+        let summary = state.summary();
+        let has_work = self.screener.has_validated() && summary.totals.pending > 0;
+        self.hold = policy_hold(state, &summary, &served.plugins.operator, pass.now).filter(|_| has_work);
+        if !has_work || self.hold.is_some() {
+            self.gates.clear(pass);
+            return self.withdraw(pass);
+        }
+        let has_slot = free_slots(state) > 0;
+        self.gates.ask(served.job, &served.plugins.gates, has_slot, pass);
+        Round::Gates { has_slot }
+    }
+
+    fn pick(&mut self, state: &mut RolloutState, served: Served, pass: &mut Pass) -> Round {
+        if !self.may_still_start(state, served, pass.now) {
+            self.requeue();
+            return Round::Idle;
+        }
+        let (rollout, summary) = (state.rollout().clone(), state.summary());
+        let stage = &rollout.spec.stages[summary.stage];
+        let limits = rollout.spec.policy.topology.iter().chain(&served.plugins.operator.topology);
+        let created = rollout.metadata.creation_timestamp.as_ref().map(|time| time.0);
+        let applicant = Applicant {
+            rank: Rank { created, run: pass.run.clone() },
+            job: served.job,
+            stage: &stage.name,
+            disruptive: stage.disruptive,
+            limits: limits.collect(),
+        };
+        let slots = free_slots(state).min(self.screener.batch_size());
+        let last = if let WaveState::Running { last } = summary.wave { last } else { usize::MAX };
+        let picked = self.queue.pick(slots, last, &applicant, state, &mut pass.shared.locks, &pass.shared.fleet);
+        if picked.is_empty() {
+            return Round::Idle;
+        }
+        picked.iter().for_each(|&position| state.pick(position));
+        self.interval = Some(Delay::new(pass.now, ROUND_INTERVAL));
+        Round::Screening(self.screener.ask_verdicts(Purpose::Dispatch, picked, state, served.job, pass))
+    }
+
+    fn ask_steps(
+        &mut self,
+        picked: &[usize],
+        accepted: Vec<usize>,
+        state: &mut RolloutState,
+        served: Served,
+        pass: &mut Pass,
+    ) -> Round {
+        for &position in picked.iter().filter(|position| accepted.binary_search(position).is_err()) {
+            self.give_back(position, state, pass);
+        }
+        match self.stage_name(state).filter(|_| !accepted.is_empty()) {
+            Some(stage) => Round::Planning(self.screener.ask_steps(accepted, &stage, state, served.job, pass)),
+            None => Round::Idle,
+        }
+    }
+
+    fn create(
+        &mut self,
+        picked: &[usize],
+        planned: Vec<PlannedSteps>,
+        state: &mut RolloutState,
+        served: Served,
+        pass: &mut Pass,
+    ) -> Round {
+        let rollout = state.rollout().clone();
+        let stage = self.stage.map(|stage| &rollout.spec.stages[stage]);
+        let stage = stage.filter(|_| self.may_still_start(state, served, pass.now));
+        let mut planned = planned.into_iter().peekable();
+        for &position in picked {
+            let target = &rollout.spec.targets[position];
+            let steps = planned.next_if(|(at, _)| *at == position).filter(|_| !state.is_skipped(&target.name));
+            match stage.zip(steps).map(|(stage, (_, steps))| new_task(&rollout.spec, target, stage, steps?, pass.now)) {
+                Some(Ok(task)) => self.creates.start(task, pass),
+                Some(Err(reason)) => {
+                    state.exclude(position, Excluded::rejected(&reason));
+                    self.give_back(position, state, pass);
+                }
+                None => self.give_back(position, state, pass),
+            }
+        }
+        Round::Idle
+    }
+
+    /// The plugins may have taken their time. A pause, a closed window, a lower concurrency or a new guard since
+    /// the round began comes first.
+    fn may_still_start(&self, state: &RolloutState, served: Served, now: Timestamp) -> bool {
+        let summary = state.summary();
+        policy_hold(state, &summary, &served.plugins.operator, now).is_none()
+            && summary.in_flight <= concurrency(state)
+            && self.gates.are(&served.plugins.gates)
+    }
+
+    /// Frees the slot and the node of a pick that gets no task.
+    fn give_back(&self, position: usize, state: &mut RolloutState, pass: &mut Pass) {
+        let (job, node) = (&state.rollout().spec.job, &state.target(position).name);
+        if let Some(stage) = self.stage_name(state) {
+            pass.shared.locks.release(node, &NodeTask::name_for(job, node, &stage), &pass.shared.fleet);
+        }
+        state.unpick(position);
+    }
+
+    fn stage_name(&self, state: &RolloutState) -> Option<String> {
+        Some(state.rollout().spec.stages.get(self.stage?)?.name.clone())
+    }
+
+    /// Ends the round, and drops this rollout from the node and zone queues so that it blocks no other while it is held.
+    fn withdraw(&mut self, pass: &mut Pass) -> Round {
+        pass.shared.locks.withdraw(pass.run);
+        self.queue.stop_waiting();
+        Round::Idle
+    }
+
+    /// Gives up the round, the queue and every subscription, for a rollout that cannot go on as things stand.
+    fn stop(&mut self, state: &mut RolloutState, reason: Option<String>, pass: &mut Pass) {
+        if let Round::Reviewing(batch) | Round::Screening(batch) | Round::Planning(batch) = &self.round {
+            batch.call.iter().for_each(|call| pass.forget(call));
+            for &position in batch.nodes.iter().filter(|_| batch.purpose == Purpose::Dispatch) {
+                self.give_back(position, state, pass);
+            }
+        }
+        self.round = self.withdraw(pass);
+        self.gates.clear(pass);
+        self.screener.clear(pass);
+        (self.queue, self.stage, self.requeued, self.interval) = Default::default();
+        self.hold = reason.map(|reason| Hold { reason, until: None });
+        state.take_changed();
+    }
+
+    /// Brings the queue in line with the nodes that have changed, or with a new stage.
+    fn update_queue(&mut self, state: &mut RolloutState, pass: &mut Pass) {
+        let mut changed = state.take_changed();
+        for &position in changed.iter().filter(|&&position| !state.is_queued(position)) {
+            self.screener.deferrals.remove(position, pass);
+        }
+        changed.append(&mut self.screener.deferrals.take_changed());
+        // Picks belong to the stage for which their nodes were reserved.
+        let has_picks = matches!(self.round, Round::Screening(_) | Round::Planning(_));
+        let stage = state.summary().stage;
+        if !has_picks && self.stage.replace(stage) != Some(stage) {
+            self.queue = Queue::default();
+            changed.extend(0..state.rollout().spec.targets.len());
+        }
+        self.requeued |= !changed.is_empty();
+        for position in changed {
+            let is_queued = state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage);
+            self.queue.set(position, is_queued && !self.screener.deferrals.contains(position));
+        }
+    }
+}
+
+/// The job and its plugins, if the rollout may go on. If not, the error is the reason to show, when there is one.
+fn served<'a>(state: &RolloutState, job: &'a Job) -> Result<Served<'a>, Option<String>> {
+    let summary = state.summary();
+    if summary.halt.is_some() || summary.conclusion.is_some() || state.rollout().spec.stages.is_empty() {
+        return Err(None);
+    }
+    match (&job.view.plugins, &job.view.state) {
+        (Some(plugins), JobState::Active) => Ok(Served { job: &job.reference, plugins }),
+        (None, _) if summary.totals.pending > 0 => Err(Some(format!("no plugin serves {}", job.reference.kind))),
+        (_, JobState::Unknown(cause)) => Err(Some(cause.clone())),
+        _ => Err(None),
+    }
+}
+
+fn concurrency(state: &RolloutState) -> usize {
+    let spec = &state.rollout().spec;
+    spec.policy.concurrency.map_or(1, |amount| amount.of(spec.targets.len()))
+}
+
+fn free_slots(state: &RolloutState) -> usize {
+    concurrency(state).saturating_sub(state.summary().in_flight)
+}

@@ -1,0 +1,49 @@
+//! What holds work back, and when to look again.
+
+use jiff::Timestamp;
+use phasegate_contract::{Duration, Hold, Policy};
+
+use crate::plan::next_open;
+use crate::state::{RolloutState, Summary, WaveState};
+
+/// Windows are searched only two weeks ahead, so a search that finds none is repeated after this long.
+const WINDOW_SEARCH_INTERVAL: Duration = Duration::from_secs(24 * 3600);
+/// A plugin that failed is asked again after this long, if nothing that it read changes first.
+const RETRY_FAILED_PLUGIN: Duration = Duration::from_secs(10);
+/// A plugin that names a time already past is asked no more often than this.
+const MIN_PLUGIN_HOLD: Duration = Duration::from_millis(100);
+
+/// What keeps the whole rollout from starting tasks: a pause, the canaries' soak or approval, or a closed window.
+pub(super) fn policy_hold(state: &RolloutState, summary: &Summary, operator: &Policy, now: Timestamp) -> Option<Hold> {
+    let held = |reason: String, until| Some(Hold { reason, until });
+    let (spec, status) = (&state.rollout().spec, state.rollout().status.as_ref());
+    if spec.paused {
+        return held("the rollout is paused; `phasegate job resume` continues it".into(), None);
+    }
+    if let (WaveState::Passed, Some(canary)) = (&summary.wave, &spec.policy.canary) {
+        let passed_at = status.and_then(|status| status.canaries_passed_at).unwrap_or(now);
+        if let Some(end) = canary.soak.map(|soak| soak.after(passed_at)).filter(|end| now < *end) {
+            return held(format!("the canaries have succeeded and soak until {end:.0}"), Some(end));
+        }
+        if canary.approval && !spec.canary_approved {
+            return held("the canaries have succeeded; `phasegate job approve` starts the rest".into(), None);
+        }
+    }
+    match next_open(&[&spec.policy.windows, &operator.windows], now) {
+        Some(opens) if opens == now => None,
+        Some(opens) => held(format!("outside the maintenance window; the next opens at {opens:.0}"), Some(opens)),
+        None => {
+            held("the job's windows and the operator's do not overlap".into(), Some(WINDOW_SEARCH_INTERVAL.after(now)))
+        }
+    }
+}
+
+/// A plugin's own hold, with a time at which it is worth asking again.
+pub(super) fn plugin_hold(hold: Hold, now: Timestamp) -> Hold {
+    Hold { until: hold.until.map(|until| until.max(MIN_PLUGIN_HOLD.after(now))), ..hold }
+}
+
+/// A plugin that gives no answer holds what it was asked about.
+pub(super) fn failure_hold(reason: String, now: Timestamp) -> Hold {
+    Hold { reason, until: Some(RETRY_FAILED_PLUGIN.after(now)) }
+}

@@ -1,0 +1,23 @@
+//! From a queued node to its NodeTask.
+//!
+//! Dispatch goes in rounds, one at a time. A round that waits for a plugin holds up nothing else.
+//!
+//! ```text
+//! Idle ─▶ Reviewing ─▶ Gates ─▶ pick ─▶ Screening ─▶ Planning ─▶ create ─▶ Idle
+//!         validation,   policy,  locks   the last     the plugin's
+//!         deferrals     plugins          verdicts     steps
+//! ```
+
+mod creates;
+mod deferrals;
+mod dispatcher;
+mod gates;
+mod holds;
+mod qualify;
+mod queue;
+mod screening;
+mod steps;
+
+pub(crate) use deferrals::Deferral;
+pub(crate) use dispatcher::Dispatcher;
+pub(crate) use steps::new_task;

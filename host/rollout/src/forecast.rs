@@ -1,0 +1,244 @@
+//! What a rollout would do if it began now.
+//!
+//! A [`Machine`] validates the nodes as the host's would, and none of its writes are made. The forecast then asks
+//! what the machine would ask later: every guard's gate, and the steps of every node and stage.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use phasegate_api::{JobWait, MAX_BATCH, NodeRollout, NodeTask, Ruling, Target};
+use phasegate_contract::{Duration, NodeState, Passage, Verdict};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::dispatch::new_task;
+use crate::machine::Machine;
+use crate::pass::Config;
+use crate::plan::next_open;
+use crate::protocol::{Answer, CallFailure, Command, Event, JobState, JobView, Plugins, Query, Watched};
+use crate::run_id::RunId;
+use crate::state::{Excluded, RolloutState, Waits};
+
+#[derive(Debug)]
+pub struct Forecast {
+    /// What would hold the whole job.
+    pub waits: Vec<JobWait>,
+    /// In the order in which they would run.
+    pub nodes: Vec<PlannedNode>,
+    /// Why the job would fail even if all of its work went well.
+    pub would_fail: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PlannedNode {
+    pub name: String,
+    pub outcome: Outcome,
+    pub canary: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    /// The plugin that gave the reason; empty for the host.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub plugin: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<PlannedStage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct PlannedStage {
+    pub name: String,
+    pub steps: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Outcome {
+    Run,
+    Wait,
+    Skip,
+    Reject,
+}
+
+impl Outcome {
+    pub fn takes_part(self) -> bool {
+        matches!(self, Self::Run | Self::Wait)
+    }
+}
+
+/// The job's own plugin gave no answer, so there is no forecast.
+#[derive(Debug, thiserror::Error)]
+pub enum ForecastError {
+    #[error("plugin {} cannot judge the nodes: {}", .0.plugin, .0.reason)]
+    Verdicts(CallFailure),
+    #[error("plugin {} cannot plan the steps: {}", .0.plugin, .0.reason)]
+    Steps(CallFailure),
+}
+
+/// Forecasts a rollout that has not been created. `nodes` has each Node's JSON by name, and `ask` answers every query
+/// but [`Query::Job`].
+pub async fn forecast<F: Future<Output = Answer>>(
+    rollout: &NodeRollout,
+    nodes: &HashMap<String, Arc<str>>,
+    plugins: &Plugins,
+    now: Timestamp,
+    ask: impl Fn(Query) -> F,
+) -> Result<Forecast, ForecastError> {
+    let frozen_job = rollout.spec.frozen_job.to_string().into();
+    let forecaster = Forecaster { rollout, frozen_job, plugins, now, ask };
+    let mut planned = forecaster.validate(nodes).await?;
+    forecaster.add_steps(&mut planned).await?;
+    let state = forecaster.state_without_those_left_out(&planned);
+    state.canaries().into_iter().for_each(|position| planned[position].canary = true);
+    Ok(Forecast { waits: forecaster.waits().await, nodes: planned, would_fail: why_it_would_fail(&state) })
+}
+
+struct Forecaster<'a, Ask> {
+    rollout: &'a NodeRollout,
+    frozen_job: Arc<str>,
+    plugins: &'a Plugins,
+    now: Timestamp,
+    ask: Ask,
+}
+
+impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
+    fn owner(&self) -> &str {
+        self.plugins.gates.first().map_or("", String::as_str)
+    }
+
+    /// Steps a machine until it has validated every node. Its gates get no answer, so it goes no further.
+    async fn validate(&self, nodes: &HashMap<String, Arc<str>>) -> Result<Vec<PlannedNode>, ForecastError> {
+        let mut machine = Machine::new(Config { namespace: String::new(), write_timeout: Duration::from_secs(0) });
+        let stored = |kind, name: &str, json| Event::Changed { kind, name: name.into(), json: Some(json) };
+        let mut events: Vec<_> = nodes.iter().map(|(name, json)| stored(Watched::Node, name, json.clone())).collect();
+        let name = NodeRollout::name_for(&self.rollout.spec.job);
+        events.push(stored(Watched::Rollout, &name, json!(self.rollout).to_string().into()));
+        let mut ruled_by = HashMap::new();
+        while !events.is_empty() {
+            for command in machine.step(self.now, std::mem::take(&mut events)) {
+                let Command::Call(call, _, query) = command else { continue };
+                let answer = match query {
+                    Query::Job => {
+                        Answer::Job(JobView { state: JobState::Active, plugins: Some(self.plugins.clone().into()) })
+                    }
+                    Query::Verdicts { nodes, .. } => {
+                        let rulings = self.rulings(&nodes).await?;
+                        let exclusions = nodes.into_iter().zip(&rulings).filter(|(_, ruling)| excludes(ruling));
+                        ruled_by.extend(exclusions.map(|(node, ruling)| (node.name, ruling.plugin.clone())));
+                        Answer::Verdicts(rulings)
+                    }
+                    Query::Gate { .. } | Query::Steps { .. } => continue,
+                };
+                events.push(Event::Answered(call, answer));
+            }
+        }
+        let run = machine.run(&RunId::of_job(&self.rollout.spec.job.uid));
+        let planned = self.rollout.spec.targets.iter().enumerate().map(|(position, Target { name, .. })| {
+            let (excluded, deferral) = run.map_or((None, None), |run| run.held_back(position));
+            let (outcome, reason, plugin) = match (excluded, deferral) {
+                (Some(Excluded { state, reason, .. }), _) => {
+                    let outcome = if *state == NodeState::Skipped { Outcome::Skip } else { Outcome::Reject };
+                    (outcome, reason.clone(), ruled_by.remove(name).unwrap_or_default())
+                }
+                (None, Some(deferral)) => (Outcome::Wait, deferral.hold.reason.clone(), deferral.plugin.clone()),
+                (None, None) => (Outcome::Run, String::new(), String::new()),
+            };
+            PlannedNode { name: name.clone(), outcome, canary: false, reason, plugin, stages: Vec::new() }
+        });
+        Ok(planned.collect())
+    }
+
+    /// Validation passes over a guard that fails, but that guard then defers each node at its turn. Here it does so now.
+    async fn rulings(&self, nodes: &[Target]) -> Result<Vec<Ruling>, ForecastError> {
+        let failure = match self.verdicts(nodes, false).await {
+            Err(failure) if failure.plugin != self.owner() => failure,
+            other => return other.map_err(ForecastError::Verdicts),
+        };
+        let mut rulings = self.verdicts(nodes, true).await.map_err(ForecastError::Verdicts)?;
+        for ruling in rulings.iter_mut().filter(|ruling| ruling.verdict == Verdict::Accept) {
+            *ruling = Ruling { plugin: failure.plugin.clone(), verdict: Verdict::defer(&failure.reason) };
+        }
+        Ok(rulings)
+    }
+
+    async fn verdicts(&self, nodes: &[Target], pass_over_failing_guards: bool) -> Result<Vec<Ruling>, CallFailure> {
+        let (frozen_job, nodes) = (self.frozen_job.clone(), nodes.to_vec());
+        match (self.ask)(Query::Verdicts { frozen_job, nodes, pass_over_failing_guards }).await {
+            Answer::Verdicts(rulings) => Ok(rulings),
+            other => Err(other.into_failure()),
+        }
+    }
+
+    /// Later stages may depend on earlier results, so only the first can reject a node here.
+    async fn add_steps(&self, planned: &mut [PlannedNode]) -> Result<(), ForecastError> {
+        let spec = &self.rollout.spec;
+        for (index, stage) in spec.stages.iter().enumerate() {
+            let taking_part = planned.iter_mut().zip(&spec.targets).filter(|(node, _)| node.outcome.takes_part());
+            for batch in taking_part.collect::<Vec<_>>().chunks_mut(MAX_BATCH) {
+                let nodes = batch.iter().map(|(_, target)| (Target::clone(target), Vec::new())).collect();
+                let query = Query::Steps { frozen_job: self.frozen_job.clone(), stage: stage.name.clone(), nodes };
+                let answers = match (self.ask)(query).await {
+                    Answer::Steps(answers) => answers,
+                    other => return Err(ForecastError::Steps(other.into_failure())),
+                };
+                for ((node, target), steps) in batch.iter_mut().zip(answers) {
+                    let steps = match steps.and_then(|steps| new_task(spec, target, stage, steps, self.now)) {
+                        Ok(task) => task.spec.steps.into_iter().map(|step| step.name).collect(),
+                        Err(why) if index > 0 => vec![format!("(not known yet: {why})")],
+                        Err(why) => {
+                            (node.outcome, node.reason, node.plugin) = (Outcome::Reject, why, self.owner().into());
+                            continue;
+                        }
+                    };
+                    node.stages.push(PlannedStage { name: stage.name.clone(), steps });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The gate of the job's own plugin is not asked: it speaks of phases that the job has yet to enter.
+    async fn waits(&self) -> Vec<JobWait> {
+        let mut waits = Waits::default();
+        for guard in self.plugins.gates.iter().skip(1) {
+            match (self.ask)(Query::Gate { plugin: guard.clone() }).await {
+                Answer::Gate { passage: Passage::Open, .. } => {}
+                Answer::Gate { passage: Passage::Closed(hold), .. } => waits.add_job(guard, &hold.reason),
+                other => waits.add_job(guard, &other.into_failure().reason),
+            }
+        }
+        match next_open(&[&self.rollout.spec.policy.windows, &self.plugins.operator.windows], self.now) {
+            Some(time) if time <= self.now => {}
+            Some(time) => waits.add_job("", &format!("the next window opens at {time:.0}")),
+            None => waits.add_job("", "no window opens in the next two weeks"),
+        }
+        waits.into_list()
+    }
+
+    /// The rollout as it would stand once its status records the nodes that take no part.
+    fn state_without_those_left_out(&self, planned: &[PlannedNode]) -> RolloutState {
+        let mut state = RolloutState::new(self.rollout.clone(), Vec::<NodeTask>::new());
+        for (position, node) in planned.iter().enumerate().filter(|(_, node)| !node.outcome.takes_part()) {
+            let result = if node.outcome == Outcome::Skip { NodeState::Skipped } else { NodeState::Rejected };
+            state.exclude(position, Excluded::new(result, None, &node.reason));
+        }
+        let status = Some(state.status(&state.summary(), true, Waits::default(), self.now));
+        state.update(Arc::new(NodeRollout { status, ..self.rollout.clone() }));
+        state
+    }
+}
+
+fn excludes(ruling: &Ruling) -> bool {
+    matches!(ruling.verdict, Verdict::Skip(_) | Verdict::Reject(_))
+}
+
+fn why_it_would_fail(state: &RolloutState) -> Option<String> {
+    let summary = state.summary();
+    let (rejected, counted) = (summary.totals.failures(), summary.totals.counted());
+    let tolerance = state.rollout().spec.policy.failure_tolerance.unwrap_or_default();
+    match summary.halt {
+        _ if summary.totals.nodes == 0 => Some("no node matches it".into()),
+        Some(halt) => Some(halt.reason),
+        None => state.exceeds_tolerance(rejected, &summary.totals).then(|| {
+            format!("{rejected} of {counted} nodes are rejected, which exceeds the failure tolerance of {tolerance}")
+        }),
+    }
+}

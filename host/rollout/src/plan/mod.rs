@@ -1,0 +1,10 @@
+//! From a plugin's plan and the layers of policy to a NodeRollout.
+
+mod freeze;
+mod policy;
+mod windows;
+
+pub use freeze::{MAX_TARGETS, PlanError, new_rollout};
+pub use policy::validate;
+pub(crate) use policy::{DEFAULT_TIMEOUT, DEFAULT_UNAVAILABLE_DEADLINE};
+pub(crate) use windows::next_open;

@@ -1,0 +1,137 @@
+//! Maintenance windows.
+
+use jiff::civil::{Date, Weekday};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp, ToSpan};
+use phasegate_contract::{Day, Window};
+
+const DAY_MINUTES: i64 = 24 * 60;
+
+/// The first moment from `now` on that lies in a window of every list. An empty list is always open.
+/// `None` if there is no such moment in the next two weeks.
+pub(crate) fn next_open(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp> {
+    let horizon = now.checked_add(SignedDuration::from_hours(15 * 24)).ok()?;
+    let mut moment = now;
+    while moment < horizon {
+        let mut latest = moment;
+        for list in lists.iter().filter(|list| !list.is_empty()) {
+            latest = latest.max(list.iter().filter_map(|window| opens(window, moment)).min()?);
+        }
+        if latest == moment {
+            return Some(moment);
+        }
+        moment = latest;
+    }
+    None
+}
+
+pub(super) fn validate(window: &Window) -> Result<(), String> {
+    Span::of(window).map(drop)
+}
+
+/// `from` if the window is open then, or else its next start.
+fn opens(window: &Window, from: Timestamp) -> Option<Timestamp> {
+    let span = Span::of(window).ok()?;
+    let yesterday = span.zone.to_datetime(from).date().yesterday().ok()?;
+    let days = yesterday.series(1.day()).take(16);
+    days.filter(|date| window.days.is_empty() || window.days.iter().any(|day| weekday(*day) == date.weekday()))
+        .filter_map(|date| span.on(date))
+        .find(|(start, end)| start < end && from < *end)
+        .map(|(start, _)| start.max(from))
+}
+
+/// A window in minutes from the midnight before its start.
+struct Span {
+    start: i64,
+    end: i64,
+    zone: TimeZone,
+}
+
+impl Span {
+    fn of(window: &Window) -> Result<Self, String> {
+        let time = |key: &str, text: &str, latest: i64| {
+            let minutes = minutes(text).filter(|minutes| *minutes <= latest);
+            minutes.ok_or_else(|| format!("{key} {text:?} is not a time of day; write it like \"21:30\""))
+        };
+        let (start, end) = (time("start", &window.start, DAY_MINUTES - 1)?, time("end", &window.end, DAY_MINUTES)?);
+        if start == end {
+            return Err("start and end are the same; a whole day is \"00:00\" to \"24:00\"".into());
+        }
+        let zone = match &window.time_zone {
+            None => TimeZone::UTC,
+            Some(name) => TimeZone::get(name)
+                .map_err(|_| format!("timeZone {name:?} is not known; use an IANA name such as Europe/Berlin"))?,
+        };
+        Ok(Self { start, end: if end < start { end + DAY_MINUTES } else { end }, zone })
+    }
+
+    /// Both ends go by the wall clock. In an hour that occurs twice, the window takes the wider reading.
+    fn on(&self, date: Date) -> Option<(Timestamp, Timestamp)> {
+        let local = |minutes| {
+            let time = date.at(0, 0, 0, 0).checked_add(SignedDuration::from_mins(minutes)).ok()?;
+            Some(self.zone.to_ambiguous_timestamp(time))
+        };
+        Some((local(self.start)?.compatible().ok()?, local(self.end)?.later().ok()?))
+    }
+}
+
+fn minutes(text: &str) -> Option<i64> {
+    let (hours, minutes) = text.trim().split_once(':').filter(|(_, minutes)| minutes.len() == 2)?;
+    let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok()?);
+    (minutes < 60).then_some(i64::from(hours) * 60 + i64::from(minutes))
+}
+
+fn weekday(day: Day) -> Weekday {
+    match day {
+        Day::Mon => Weekday::Monday,
+        Day::Tue => Weekday::Tuesday,
+        Day::Wed => Weekday::Wednesday,
+        Day::Thu => Weekday::Thursday,
+        Day::Fri => Weekday::Friday,
+        Day::Sat => Weekday::Saturday,
+        Day::Sun => Weekday::Sunday,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn next(lists: &[&str], now: &str) -> String {
+        let lists: Vec<Vec<Window>> = lists.iter().map(|list| phasegate_api::yaml::one(list).unwrap()).collect();
+        let lists: Vec<&[Window]> = lists.iter().map(Vec::as_slice).collect();
+        let now: Timestamp = now.parse().unwrap();
+        match next_open(&lists, now) {
+            Some(moment) if moment == now => "open".into(),
+            Some(moment) => moment.to_string(),
+            None => "never".into(),
+        }
+    }
+
+    #[test]
+    fn a_night_window_runs_into_the_next_day() {
+        let friday_night = ["[{days: [Fri], start: '21:00', end: '05:00'}]"];
+        assert_eq!(next(&friday_night, "2026-03-06T20:59:00Z"), "2026-03-06T21:00:00Z");
+        assert_eq!(next(&friday_night, "2026-03-07T00:49:00Z"), "open");
+        assert_eq!(next(&friday_night, "2026-03-07T05:00:00Z"), "2026-03-13T21:00:00Z");
+        assert_eq!(next(&["[{start: '0:00', end: '24:00'}]", "[]"], "2026-03-07T23:59:59Z"), "open");
+    }
+
+    #[test]
+    fn a_window_follows_the_wall_clock_across_a_clock_change() {
+        let berlin = ["[{start: '21:00', end: '05:00', timeZone: Europe/Berlin}]"];
+        for now in ["03-29T00:49:00+01", "03-29T04:59:00+02", "10-25T02:30:00+02", "10-25T04:59:00+01"] {
+            assert_eq!(next(&berlin, &format!("2026-{now}:00")), "open", "{now}");
+        }
+        assert_eq!(next(&berlin, "2026-03-29T05:00:00+02:00"), "2026-03-29T19:00:00Z");
+        assert_eq!(next(&berlin, "2026-10-25T05:00:00+01:00"), "2026-10-25T20:00:00Z");
+    }
+
+    #[test]
+    fn every_list_must_be_open() {
+        let nights = "[{start: '22:00', end: '04:00'}]";
+        let now = "2026-03-04T12:00:00Z";
+        assert_eq!(next(&[nights, "[{days: [Sun], start: '03:00', end: '09:00'}]"], now), "2026-03-08T03:00:00Z");
+        assert_eq!(next(&[nights, "[{start: '09:00', end: '17:00'}]"], now), "never");
+    }
+}

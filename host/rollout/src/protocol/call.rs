@@ -1,0 +1,99 @@
+//! Questions about a job and to its plugins, and their answers.
+//!
+//! Every call is also a subscription: the driver reports when the answer may have changed, until it is told to forget.
+
+use std::sync::Arc;
+
+use phasegate_api::{Ruling, Target};
+use phasegate_contract::{Passage, Policy, Step, StepResult};
+
+use crate::run_id::RunId;
+
+/// Ties an answer to its call. No two calls of one machine share an ID.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CallId {
+    pub(crate) number: u64,
+    pub(crate) run: RunId,
+}
+
+/// Every answer goes stale when the job's plugin or its guards are loaded, replaced or removed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Query {
+    /// Gives [`Answer::Job`], which calls no plugin and cannot fail. It also goes stale when the job changes.
+    Job,
+    /// Gives [`Answer::Gate`] from one plugin, about the job as it is now. It also goes stale when the job changes.
+    Gate { plugin: String },
+    /// Gives [`Answer::Verdicts`] from the job's plugin and its guards together.
+    Verdicts {
+        frozen_job: Arc<str>,
+        nodes: Vec<Target>,
+        /// Set for the first validation, after which every guard is asked again before any task.
+        pass_over_failing_guards: bool,
+    },
+    /// Gives [`Answer::Steps`] from the job's plugin. Each node comes with the results of its earlier stages.
+    Steps { frozen_job: Arc<str>, stage: String, nodes: Vec<(Target, Vec<StepResult>)> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    Job(JobView),
+    Gate {
+        passage: Passage,
+        /// The plugin read the time, so an open gate is known to be open only at that moment.
+        used_time: bool,
+    },
+    /// One for each node, in order.
+    Verdicts(Vec<Ruling>),
+    /// For each node, in order: its steps, or why it is rejected.
+    Steps(Vec<Result<Vec<Step>, String>>),
+    Failed(CallFailure),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallFailure {
+    pub plugin: String,
+    pub reason: String,
+    /// The call lacked something that the host has yet to read, so neither the plugin nor a node is at fault.
+    pub transient: bool,
+}
+
+/// A job and the plugins that have a say in it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobView {
+    pub state: JobState,
+    /// `None` if no plugin serves the job's kind.
+    pub plugins: Option<Box<Plugins>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JobState {
+    /// Its kind cannot be listed, for this reason.
+    Unknown(String),
+    Active,
+    /// It is in a final phase.
+    Final,
+    Deleting,
+    /// The cache has no job with this UID.
+    Gone,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plugins {
+    /// Those whose gate must be open: the kind's own plugin, then its guards.
+    pub gates: Vec<String>,
+    /// `rollout` from the kind's configuration. Its windows and topology limits bind at each dispatch.
+    pub operator: Policy,
+}
+
+impl Answer {
+    /// For an answer other than the one that its query gives. Only a faulty driver gives any but `Failed`.
+    pub(crate) fn into_failure(self) -> CallFailure {
+        match self {
+            Self::Failed(failure) => failure,
+            _ => {
+                let reason = "the host got an answer that does not fit its question".into();
+                CallFailure { plugin: String::new(), reason, transient: true }
+            }
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! One run of a job. A pass takes in what has changed, supervises tasks, dispatches, and reports or tears down.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use phasegate_api::{NodeRollout, NodeTask};
+
+use crate::calls::Calls;
+use crate::dispatch::{Deferral, Dispatcher};
+use crate::job::JobWatch;
+use crate::meta::Meta;
+use crate::pass::{Pass, Shared};
+use crate::protocol::{Answer, CallId, Command, JobState, Key, Reply};
+use crate::report::{Reporter, Situation};
+use crate::requests::Requests;
+use crate::run_id::RunId;
+use crate::state::{Excluded, RolloutState, Waits};
+use crate::tasks::{StepPod, Supervisor, Tasks};
+use crate::teardown::Teardown;
+use crate::time::earliest;
+
+/// What the machine passes on to one run. `None` stands for an object that is gone.
+#[derive(Debug)]
+pub(crate) enum Input {
+    /// With why it cannot be read, if it cannot.
+    Rollout(Option<(Meta, Result<Arc<NodeRollout>, String>)>),
+    Task {
+        name: String,
+        task: Option<Arc<NodeTask>>,
+    },
+    Pod {
+        task: String,
+        name: String,
+        pod: Option<Box<StepPod>>,
+    },
+    /// The node of this task has changed.
+    NodeOfTask(String),
+    /// This node, which the run has deferred, has changed.
+    DeferredNode(String),
+    PodsListed,
+    /// A node or zone that the run waits for has changed.
+    Locks,
+    Replied(Key, Reply),
+    Answered(CallId, Answer),
+    Stale(CallId),
+}
+
+#[derive(Debug)]
+pub(crate) struct Run {
+    id: RunId,
+    pub inbox: Vec<Input>,
+    requests: Requests,
+    calls: Calls,
+    parts: Parts,
+}
+
+/// Kept apart from the requests and calls, which a [`Pass`] borrows.
+#[derive(Debug, Default)]
+struct Parts {
+    /// The NodeRollout as stored. Tasks that outlive it are cancelled, and deleted once their job is over.
+    stored: Option<Meta>,
+    /// Absent also while the stored rollout cannot be read.
+    state: Option<RolloutState>,
+    tasks: Tasks,
+    job: JobWatch,
+    supervisor: Supervisor,
+    dispatcher: Dispatcher,
+    teardown: Teardown,
+    /// The rollout was deleted, and stays because its job has not ended.
+    outlasts_job: Option<String>,
+    reporter: Reporter,
+}
+
+/// How a pass leaves a run.
+pub(crate) enum PassResult {
+    /// It sleeps until this time, or until it has input.
+    Sleep(Option<Timestamp>),
+    /// Nothing of it is left.
+    Gone,
+}
+
+impl Run {
+    pub fn new(id: RunId) -> Self {
+        let requests = Requests::new(Some(id.clone()));
+        Self { id, inbox: Vec::new(), requests, calls: Calls::default(), parts: Parts::default() }
+    }
+
+    /// Takes in that a node is gone or has other labels, and says whether that needs a pass.
+    pub fn node_moved(&mut self, node: &str) -> bool {
+        let position = self.parts.state.as_ref().and_then(|state| state.position(node));
+        position.is_some_and(|position| self.parts.dispatcher.node_moved(position))
+    }
+
+    /// What screening has made of a node, as far as no stored status says so yet.
+    pub fn held_back(&self, position: usize) -> (Option<&Excluded>, Option<&Deferral>) {
+        let excluded = self.parts.state.as_ref().and_then(|state| state.unstored_exclusion(position));
+        (excluded, self.parts.dispatcher.deferral(position))
+    }
+
+    pub fn pass(&mut self, now: Timestamp, shared: &mut Shared) -> PassResult {
+        let Self { id, inbox, requests, calls, parts } = self;
+        let pass = &mut Pass { now, run: id, shared, requests, calls };
+        inbox.drain(..).for_each(|input| parts.take(input, pass));
+        pass.requests.take_retries(now).iter().for_each(|key| parts.requeue(key));
+        parts.act(pass);
+        if !parts.is_gone() || !pass.requests.is_idle() {
+            return PassResult::Sleep(earliest([parts.next_wake(), pass.requests.next_retry()]));
+        }
+        pass.calls.ids().iter().for_each(|call| pass.forget(call));
+        PassResult::Gone
+    }
+}
+
+impl Parts {
+    fn take(&mut self, input: Input, pass: &mut Pass) {
+        match input {
+            Input::Rollout(rollout) => self.take_rollout(rollout, pass),
+            Input::Task { name, task } => self.take_task(&name, task),
+            Input::Pod { task, name, pod } => self.supervisor.pod_changed(&task, &name, pod.map(|pod| *pod), pass),
+            Input::NodeOfTask(task) => self.supervisor.requeue(&task),
+            Input::DeferredNode(node) => {
+                let position = self.state.as_ref().and_then(|state| state.position(&node));
+                position.into_iter().for_each(|position| self.dispatcher.node_changed(position));
+            }
+            Input::PodsListed => self.requeue_live_tasks(),
+            Input::Locks => self.dispatcher.requeue(),
+            Input::Replied(key, reply) => self.take_reply(&key, reply, pass),
+            Input::Answered(call, answer) => pass.calls.answered(&call, answer),
+            Input::Stale(call) => {
+                pass.calls.went_stale(&call);
+                self.dispatcher.call_went_stale(&call);
+            }
+        }
+    }
+
+    fn take_rollout(&mut self, stored: Option<(Meta, Result<Arc<NodeRollout>, String>)>, pass: &mut Pass) {
+        let (stored, rollout) = stored.unzip();
+        match (&stored, &rollout) {
+            (None, _) => pass.command(Command::Publish { job_uid: pass.run.job_uid().into(), progress: None }),
+            (Some(stored), Some(Err(error))) => {
+                let message = format!("the rollout starts nothing, because it cannot be read: {error}");
+                pass.command(Command::Warn { about: stored.reference.clone(), reason: "Unreadable", message });
+            }
+            _ => {}
+        }
+        self.stored = stored;
+        self.reporter.changed();
+        let steering =
+            |rollout: &NodeRollout| (rollout.metadata.generation, rollout.metadata.deletion_timestamp.clone());
+        match (&mut self.state, rollout.and_then(Result::ok)) {
+            (Some(state), Some(rollout)) if state.can_update_to(&rollout) => {
+                let is_steered = steering(state.rollout()) != steering(&rollout);
+                state.update(rollout);
+                self.dispatcher.requeue();
+                if is_steered {
+                    self.requeue_live_tasks();
+                }
+            }
+            (old, rollout) => {
+                let mut new = rollout.map(|rollout| RolloutState::new(rollout, self.tasks.iter().cloned()));
+                self.dispatcher.restart(old.as_mut(), new.as_mut(), pass);
+                (self.state, self.reporter) = (new, Reporter::default());
+                self.requeue_live_tasks();
+            }
+        }
+    }
+
+    fn take_task(&mut self, name: &str, task: Option<Arc<NodeTask>>) {
+        let before = self.tasks.set(name, task.clone());
+        match (&mut self.state, task, before) {
+            (Some(state), Some(task), _) => state.observe(task),
+            (Some(state), None, Some(lost)) => state.lose(&lost),
+            _ => {}
+        }
+        self.supervisor.task_changed(name);
+        self.reporter.changed();
+    }
+
+    fn take_reply(&mut self, key: &Key, reply: Reply, pass: &mut Pass) {
+        let reply = if *key == Key::Job { self.teardown.job_was_read(reply) } else { reply };
+        pass.requests.replied(key, &reply, pass.now);
+        match key {
+            Key::CreateTask(task) => self.dispatcher.create_replied(task, reply, self.state.as_mut(), pass),
+            Key::DrainList { task } => self.supervisor.pods_listed(key, task, reply, pass),
+            Key::Eviction { task, pod } => self.supervisor.pod_evicted(key, task, pod, reply, pass),
+            // The object went while the request was out, so nobody would come back to its failure.
+            Key::DeleteTask(task) if self.tasks.get(task).is_none() => pass.requests.abandon(key),
+            Key::StepPod { task, pod } if !self.supervisor.has_pod(task, pod) => pass.requests.abandon(key),
+            _ => {}
+        }
+        self.requeue(key);
+    }
+
+    /// Has the task that a request is about looked at again. The rollout's own requests are decided in every pass.
+    fn requeue(&mut self, key: &Key) {
+        if let Key::Task(task) | Key::DrainList { task } | Key::Eviction { task, .. } | Key::StepPod { task, .. } = key
+        {
+            self.supervisor.requeue(task);
+        }
+    }
+
+    fn requeue_live_tasks(&mut self) {
+        self.tasks.live().iter().for_each(|task| self.supervisor.requeue(task));
+    }
+
+    fn act(&mut self, pass: &mut Pass) {
+        let of_rollout = self.state.as_ref().map(|state| &state.rollout().spec.job);
+        let reference = of_rollout.or_else(|| self.tasks.iter().next().map(|task| &task.spec.job));
+        if self.job.refresh(reference, pass) {
+            self.dispatcher.requeue();
+        }
+        let cancel = match (&self.state, &self.stored) {
+            (Some(state), _) => state.rollout().cancel_reason(),
+            (None, Some(unreadable)) if !unreadable.deleting => None,
+            (None, _) => Some("the rollout was deleted"),
+        };
+        self.supervisor.advance(&self.tasks, self.state.as_ref(), cancel, pass);
+        self.dispatcher.check_creates(pass);
+        if self.job.is_awaited() {
+            return;
+        }
+        if let (Some(state), Some(job)) = (&mut self.state, self.job.job()) {
+            self.dispatcher.advance(state, job, pass);
+        }
+        if self.tear_down(pass) {
+            // Its tasks are being deleted, so there is nothing true left to report.
+            self.reporter = Reporter::default();
+        } else {
+            self.report(pass);
+        }
+    }
+
+    /// Follows the job's end, and says whether the run's objects are being deleted.
+    fn tear_down(&mut self, pass: &mut Pass) -> bool {
+        let (rollout, job) = (self.state.as_ref().map(|state| state.rollout().as_ref()), self.job.job());
+        self.outlasts_job = None;
+        if let Some(stored) = self.stored.as_ref().filter(|stored| !stored.deleting) {
+            job.into_iter().for_each(|job| self.teardown.follow_job(job, stored, rollout, pass));
+            return false;
+        }
+        pass.requests.abandon(&Key::Job);
+        let is_at_work = rollout.is_some_and(|rollout| rollout.conclusion().is_none())
+            || !self.tasks.live().is_empty()
+            || self.supervisor.awaits_uncordon()
+            || self.dispatcher.is_creating();
+        // With its rollout gone, a job that is still going would get a new one.
+        let open_job = job.filter(|job| matches!(job.view.state, JobState::Active | JobState::Unknown(_)));
+        if is_at_work || open_job.is_some() {
+            let reason = |job| format!("the rollout stays until {job} has ended or is deleted");
+            self.outlasts_job = open_job.filter(|_| !is_at_work).map(|job| reason(&job.reference));
+            pass.requests.abandon(&Key::Rollout);
+            return false;
+        }
+        self.teardown.delete_tasks(&mut self.tasks, pass);
+        let is_last = self.tasks.is_empty() && !self.supervisor.has_pods_with_finalizer();
+        pass.want(Key::Rollout, self.stored.as_ref().filter(|_| is_last).and_then(Meta::remove_finalizer));
+        true
+    }
+
+    fn report(&mut self, pass: &mut Pass) {
+        let (Some(state), Some(stored)) = (&self.state, &self.stored) else { return };
+        self.reporter.publish_progress(state, !self.tasks.is_empty(), pass);
+        let situation = Situation {
+            validated: self.dispatcher.has_validated(),
+            is_dispatching: self.dispatcher.is_busy(),
+            awaits_uncordon: self.supervisor.awaits_uncordon(),
+        };
+        let waits = |pass: &Pass| {
+            let mut waits = Waits::default();
+            self.supervisor.explain(&mut waits);
+            self.dispatcher.explain(state, &mut waits);
+            self.supervisor.explain_cordons(&mut waits);
+            self.outlasts_job.iter().for_each(|reason| waits.add_job("", reason));
+            if let Some(error) = pass.requests.failure() {
+                waits.add_job("", &format!("a request to the API server fails: {error}"));
+            }
+            waits
+        };
+        self.reporter.write_status(state, stored, &situation, waits, pass);
+    }
+
+    fn next_wake(&self) -> Option<Timestamp> {
+        // The job's view is about to come, and the parts that need it cannot act on a timer before then.
+        let needing_job = [self.dispatcher.next_round(), self.reporter.next_wake()];
+        let needing_job = earliest(needing_job).filter(|_| !self.job.is_awaited());
+        earliest([self.supervisor.next_wake(), self.dispatcher.next_create_check(), needing_job])
+    }
+
+    fn is_gone(&self) -> bool {
+        self.stored.is_none() && self.tasks.is_empty() && !self.supervisor.has_pods() && !self.dispatcher.is_creating()
+    }
+}

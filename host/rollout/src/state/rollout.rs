@@ -1,0 +1,274 @@
+//! One rollout with its tasks. Every index is kept up as they change, so that a change to one node costs one node.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use phasegate_api::{NodeRollout, NodeTask, Target, TaskPhase};
+use phasegate_contract::{Cause, NodeProgress, NodeState, StepResult};
+
+use super::exclusions::{Excluded, positions};
+use super::row::{Row, Standing};
+use super::tally::Tally;
+use super::waves::Wave;
+
+pub(crate) const SKIPPED: &str = "an operator skipped the node";
+
+/// One rollout and its tasks. Nodes are named by their position in `spec.targets`.
+///
+/// Every state and total comes from stored objects alone. The little that is only in memory
+/// (picks without a task, exclusions not yet stored) can hold work back but never adds any.
+#[derive(Clone, Debug)]
+pub struct RolloutState {
+    pub(super) rollout: Arc<NodeRollout>,
+    pub(super) rows: Vec<Row>,
+    pub(super) tally: Tally,
+    pub(super) waves: Vec<Wave>,
+    /// The latest stage in which any node has a task.
+    pub(super) last_stage_run: Option<usize>,
+    /// The tasks that have not ended, by position and stage.
+    pub(super) unfinished: BTreeSet<(usize, usize)>,
+    /// The nodes that have a slot, and whose task has not been seen yet.
+    pub(super) picked: BTreeSet<usize>,
+    pub(super) unstored: BTreeMap<usize, Excluded>,
+    positions: HashMap<String, usize>,
+    /// The nodes that an operator has skipped.
+    skipped: BTreeSet<usize>,
+    changed: BTreeSet<usize>,
+}
+
+impl RolloutState {
+    pub fn new(
+        rollout: impl Into<Arc<NodeRollout>>,
+        tasks: impl IntoIterator<Item = impl Into<Arc<NodeTask>>>,
+    ) -> Self {
+        let rollout: Arc<NodeRollout> = rollout.into();
+        let spec = &rollout.spec;
+        let mut state = Self {
+            rollout: rollout.clone(),
+            rows: vec![Row { tasks: vec![None; spec.stages.len()], excluded: None }; spec.targets.len()],
+            tally: Tally::default(),
+            waves: Wave::all(spec),
+            last_stage_run: None,
+            unfinished: BTreeSet::new(),
+            picked: BTreeSet::new(),
+            unstored: BTreeMap::new(),
+            positions: spec.targets.iter().enumerate().map(|(at, target)| (target.name.clone(), at)).collect(),
+            skipped: BTreeSet::new(),
+            changed: BTreeSet::new(),
+        };
+        (0..state.rows.len()).for_each(|position| state.index(position));
+        tasks.into_iter().for_each(|task| state.observe(task.into()));
+        state.update(rollout);
+        state
+    }
+
+    pub fn rollout(&self) -> &Arc<NodeRollout> {
+        &self.rollout
+    }
+
+    pub fn target(&self, position: usize) -> &Target {
+        &self.rollout.spec.targets[position]
+    }
+
+    pub fn position(&self, node: &str) -> Option<usize> {
+        self.positions.get(node).copied()
+    }
+
+    /// Whether the node waits for a task that is not on its way.
+    pub fn is_queued(&self, position: usize) -> bool {
+        self.queued_for(position).is_some()
+    }
+
+    /// One node's tasks, in stage order.
+    pub fn tasks_of(&self, position: usize) -> impl Iterator<Item = &Arc<NodeTask>> {
+        self.rows[position].tasks.iter().flatten()
+    }
+
+    /// The tasks that hold their node, in the rollout's order.
+    pub fn live_tasks(&self) -> impl Iterator<Item = &Arc<NodeTask>> {
+        (0..self.rows.len()).flat_map(|position| self.tasks_of(position)).filter(|task| task.holds_node())
+    }
+
+    /// A node's finished steps of all stages, in order.
+    pub fn results(&self, position: usize) -> Vec<StepResult> {
+        self.tasks_of(position).flat_map(|task| task.results()).cloned().collect()
+    }
+
+    pub fn state(&self, position: usize) -> NodeState {
+        match self.rows[position].standing() {
+            Standing::Due(_) if self.rollout.conclusion().is_some() => NodeState::Cancelled,
+            standing => standing.state(),
+        }
+    }
+
+    /// All that is known of one node.
+    pub fn node(&self, position: usize) -> NodeProgress {
+        NodeProgress { results: self.results(position), ..self.brief(position) }
+    }
+
+    /// Every node in full, in the rollout's order.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeProgress> {
+        (0..self.rows.len()).map(|position| self.node(position))
+    }
+
+    /// The positions of the canaries.
+    pub fn canaries(&self) -> Vec<usize> {
+        self.waves.iter().take(1).flat_map(Wave::members).collect()
+    }
+
+    /// A node without its step results.
+    pub(super) fn brief(&self, position: usize) -> NodeProgress {
+        let row = &self.rows[position];
+        let name = self.target(position).name.clone();
+        let mut node = NodeProgress { name, state: self.state(position), ..NodeProgress::default() };
+        let task = row.latest().map(|(_, task)| task);
+        node.stage = task.map(|task| task.spec.stage.clone()).unwrap_or_default();
+        if let Some(excluded) = &row.excluded {
+            (node.cause, node.reason) = (excluded.cause, excluded.reason.clone());
+        } else if let (Standing::Due(_), Some(_)) = (row.standing(), self.rollout.conclusion()) {
+            node.reason = "the rollout stopped before this node's turn".into();
+        } else if let Some(status) = task.and_then(|task| task.status.as_ref()) {
+            node.cause = status.cause.or((status.phase == TaskPhase::TimedOut).then_some(Cause::TimedOut));
+            node.reason.clone_from(&status.reason);
+            if node.state == NodeState::Running {
+                (node.step, node.awaiting_approval) = (status.step.clone(), status.awaiting_approval);
+            }
+        }
+        node
+    }
+}
+
+/// What only the machine does.
+impl RolloutState {
+    /// Whether `rollout` is a version of this one with the same nodes, stages and waves. Any other needs a new state.
+    pub(crate) fn can_update_to(&self, rollout: &NodeRollout) -> bool {
+        let (own, other) = (&self.rollout.spec, &rollout.spec);
+        self.rollout.metadata.uid == rollout.metadata.uid
+            && (&own.targets, &own.stages, own.canaries) == (&other.targets, &other.stages, other.canaries)
+    }
+
+    /// Takes in a later version of the rollout. Its policy and its steering fields apply from now on.
+    pub(crate) fn update(&mut self, rollout: Arc<NodeRollout>) {
+        self.rollout = rollout.clone();
+        for entry in rollout.status.iter().flat_map(|status| &status.excluded) {
+            let excluded = Arc::new(Excluded::of(entry));
+            for position in positions(entry, self.rows.len()) {
+                if self.rows[position].excluded.as_ref() != Some(&excluded) {
+                    self.unstored.remove(&position);
+                    self.edit(position, |row| row.excluded = Some(excluded.clone()));
+                }
+            }
+        }
+        self.skipped = rollout.spec.skipped_nodes.iter().filter_map(|name| self.position(name)).collect();
+        self.skipped.clone().into_iter().for_each(|position| self.exclude_if_skipped(position));
+    }
+
+    /// Takes in a task that is new or has changed. One that belongs to another job or node is ignored.
+    pub(crate) fn observe(&mut self, task: Arc<NodeTask>) {
+        let Some((position, stage)) = self.place(&task) else { return };
+        if task.phase().is_final() {
+            self.unfinished.remove(&(position, stage));
+        } else {
+            self.unfinished.insert((position, stage));
+        }
+        if self.rows[position].tasks[stage].is_none() {
+            self.picked.remove(&position);
+        }
+        self.last_stage_run = self.last_stage_run.max(Some(stage));
+        self.edit(position, |row| row.tasks[stage] = Some(task));
+        self.exclude_if_skipped(position);
+    }
+
+    /// Takes in that a task was removed by force. Its node's result moves to the rollout, so that the work is not repeated.
+    pub(crate) fn lose(&mut self, task: &NodeTask) {
+        let Some((position, stage)) = self.place(task) else { return };
+        self.unfinished.remove(&(position, stage));
+        self.changed.insert(position);
+        if self.rows[position].latest().is_some_and(|(latest, _)| latest == stage) {
+            let node = self.brief(position);
+            let excluded = match node.state.is_final() {
+                true => Excluded::new(node.state, node.cause, &node.reason),
+                false => Excluded::new(NodeState::Unknown, None, "the task was removed before the node was done"),
+            };
+            self.exclude(position, excluded);
+        }
+    }
+
+    /// Takes a node out of the queue. That counts once a status that holds it has been stored.
+    pub(crate) fn exclude(&mut self, position: usize, excluded: Excluded) {
+        if self.rows[position].excluded.is_none() && self.rollout.conclusion().is_none() {
+            self.unstored.entry(position).or_insert(excluded);
+            self.changed.insert(position);
+        }
+    }
+
+    /// Why the node is out, if no stored status says so yet.
+    pub(crate) fn unstored_exclusion(&self, position: usize) -> Option<&Excluded> {
+        self.unstored.get(&position)
+    }
+
+    pub(crate) fn has_unstored(&self) -> bool {
+        !self.unstored.is_empty()
+    }
+
+    /// Gives a node a slot, which it keeps until its task is seen or until [`unpick`](Self::unpick).
+    pub(crate) fn pick(&mut self, position: usize) {
+        self.picked.insert(position);
+        self.changed.insert(position);
+    }
+
+    /// Takes back a pick for which it is certain that no task was made.
+    pub(crate) fn unpick(&mut self, position: usize) {
+        self.picked.remove(&position);
+        self.changed.insert(position);
+        self.exclude_if_skipped(position);
+    }
+
+    /// The stage whose task the node is queued for.
+    pub(crate) fn queued_for(&self, position: usize) -> Option<usize> {
+        let Standing::Due(stage) = self.rows[position].standing() else { return None };
+        (!self.picked.contains(&position) && !self.unstored.contains_key(&position)).then_some(stage)
+    }
+
+    pub(crate) fn has_task(&self, position: usize, stage: &str) -> bool {
+        self.tasks_of(position).any(|task| task.spec.stage == stage)
+    }
+
+    pub(crate) fn is_skipped(&self, node: &str) -> bool {
+        self.position(node).is_some_and(|position| self.skipped.contains(&position))
+    }
+
+    /// The nodes that have changed since this was last called.
+    pub(crate) fn take_changed(&mut self) -> BTreeSet<usize> {
+        std::mem::take(&mut self.changed)
+    }
+
+    fn exclude_if_skipped(&mut self, position: usize) {
+        if self.skipped.contains(&position) && self.is_queued(position) {
+            self.exclude(position, Excluded::new(NodeState::Skipped, Some(Cause::Operator), SKIPPED));
+        }
+    }
+
+    /// The position and stage of a task of this rollout.
+    fn place(&self, task: &NodeTask) -> Option<(usize, usize)> {
+        let spec = &self.rollout.spec;
+        let position = self.position(&task.spec.node_name)?;
+        let stage = spec.stages.iter().position(|stage| stage.name == task.spec.stage)?;
+        (task.spec.job.uid == spec.job.uid && task.spec.node_uid == spec.targets[position].uid)
+            .then_some((position, stage))
+    }
+
+    /// The one place where a row changes, so that the tally and the waves follow.
+    fn edit(&mut self, position: usize, change: impl FnOnce(&mut Row)) {
+        self.tally.remove(self.rows[position].standing());
+        change(&mut self.rows[position]);
+        self.index(position);
+        self.changed.insert(position);
+    }
+
+    fn index(&mut self, position: usize) {
+        let row = &self.rows[position];
+        self.tally.add(row.standing());
+        self.waves.iter_mut().for_each(|wave| wave.update(position, row));
+    }
+}

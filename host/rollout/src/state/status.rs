@@ -1,0 +1,84 @@
+//! The status that a rollout should have.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use phasegate_api::{NodeRolloutStatus, RolloutPhase};
+use phasegate_contract::{Conclusion, Ending, Totals, truncate};
+
+use super::exclusions;
+use super::rollout::RolloutState;
+use super::row::Standing;
+use super::summary::Summary;
+use super::waits::{MAX_REASON_BYTES, Waits};
+use super::waves::WaveState;
+
+impl RolloutState {
+    /// The status to store. It equals the stored one unless something has changed.
+    pub(crate) fn status(&self, summary: &Summary, validated: bool, waits: Waits, now: Timestamp) -> NodeRolloutStatus {
+        let mut status = self.rollout.status.clone().unwrap_or_default();
+        status.waits = waits.into_list();
+        if status.conclusion.is_some() {
+            return status;
+        }
+        status.validated |= validated;
+        status.stage = self.stage_name(summary);
+        status.excluded = exclusions::merge(&status.excluded, &self.unstored, self.rows.len());
+        status.conclusion.clone_from(&summary.conclusion);
+        if summary.wave == WaveState::Passed {
+            status.canaries_passed_at.get_or_insert(now);
+        }
+        status.totals = self.totals_with_unstored(status.conclusion.is_some());
+        status.failures = status.totals.failures();
+        status.phase = self.phase(summary, &status);
+        status.message = match (summary.conclusion.as_ref().or(summary.halt.as_ref()), status.waits.first()) {
+            (Some(conclusion), _) => truncate(&conclusion.reason, MAX_REASON_BYTES),
+            (None, Some(wait)) if wait.subject.is_empty() => wait.reason.clone(),
+            (None, Some(wait)) => format!("{}: {}", wait.subject, wait.reason),
+            (None, None) => String::new(),
+        };
+        status.conditions = conditions(&status.conditions, status.conclusion.as_ref(), now);
+        status
+    }
+
+    /// The totals as they will be once this status, with its new exclusions, is stored.
+    fn totals_with_unstored(&self, concluded: bool) -> Totals {
+        let mut tally = self.tally.clone();
+        for (&position, excluded) in &self.unstored {
+            tally.remove(self.rows[position].standing());
+            tally.add(Standing::Done { state: excluded.state, stops_dispatch: false });
+        }
+        tally.totals(concluded)
+    }
+
+    fn phase(&self, summary: &Summary, status: &NodeRolloutStatus) -> RolloutPhase {
+        match summary.conclusion.as_ref().map(|conclusion| conclusion.ending) {
+            Some(Ending::Succeeded) => RolloutPhase::Succeeded,
+            Some(Ending::Cancelled) => RolloutPhase::Cancelled,
+            Some(_) => RolloutPhase::Failed,
+            None if summary.halt.is_some() => RolloutPhase::Stopping,
+            None if self.rollout.spec.paused => RolloutPhase::Paused,
+            None if !status.validated => RolloutPhase::Validating,
+            None if summary.in_flight == 0 && !status.waits.is_empty() => RolloutPhase::Waiting,
+            None => RolloutPhase::Running,
+        }
+    }
+}
+
+fn conditions(stored: &[Condition], conclusion: Option<&Conclusion>, now: Timestamp) -> Vec<Condition> {
+    let succeeded = conclusion.map(|conclusion| conclusion.ending == Ending::Succeeded);
+    let condition = |(name, holds): (&str, bool)| {
+        let status = if holds { "True" } else { "False" };
+        let unchanged = stored.iter().find(|old| old.type_ == name && old.status == status);
+        Condition {
+            type_: name.into(),
+            status: status.into(),
+            reason: conclusion.map_or_else(|| "InProgress".into(), |conclusion| format!("{:?}", conclusion.ending)),
+            message: conclusion.map(|it| truncate(&it.reason, MAX_REASON_BYTES)).unwrap_or_default(),
+            last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
+            observed_generation: None,
+        }
+    };
+    [("Complete", succeeded.is_some()), ("Succeeded", succeeded == Some(true)), ("Failed", succeeded == Some(false))]
+        .map(condition)
+        .into()
+}

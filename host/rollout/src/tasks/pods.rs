@@ -1,0 +1,152 @@
+//! Pod steps. The host claims the task first, and lets go only when none of its pods can still be running.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use phasegate_api::{NodeTask, NodeTaskStatus, names};
+use phasegate_contract::{Next, Run, StepOutcome};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::pod_spec::{self, PodState, STEP_ANNOTATION};
+use super::status::{HOST_CLAIM, end_step, finish_step, set_status, with_reason};
+use crate::meta::Meta;
+use crate::protocol::Request;
+use crate::run_id::RunId;
+
+#[derive(Clone, Debug)]
+pub(crate) struct StepPod {
+    pub run: RunId,
+    pub task_name: String,
+    task_uid: String,
+    meta: Meta,
+    step: String,
+    state: PodState,
+    /// Whether a container of it may be running, or may yet start.
+    may_run: bool,
+}
+
+impl StepPod {
+    /// `None` for any other pod.
+    pub fn read(pod: &Value) -> Option<Self> {
+        let metadata = &pod["metadata"];
+        let is_task = |owner: &&Value| owner["kind"] == "NodeTask" && owner["apiVersion"] == names::API_VERSION;
+        let owner = metadata["ownerReferences"].as_array()?.iter().find(is_task)?;
+        // The kubelet ends a pod's grace period when its containers have stopped.
+        let stopped = matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
+            || metadata["deletionGracePeriodSeconds"] == 0;
+        Some(Self {
+            run: RunId::of_job(metadata["labels"][names::label::JOB_UID].as_str()?),
+            task_name: owner["name"].as_str()?.into(),
+            task_uid: owner["uid"].as_str()?.into(),
+            meta: Meta::new("v1", "Pod", &Deserialize::deserialize(metadata).ok()?),
+            step: metadata["annotations"][STEP_ANNOTATION].as_str()?.into(),
+            state: pod_spec::state(pod),
+            may_run: !stopped,
+        })
+    }
+
+    /// The next write that lets go of a pod whose result is recorded. One that failed stays, for its logs, as long as
+    /// its task. `task` is the task that has the name of the pod's owner now.
+    pub(super) fn clean_up(&self, task: Option<&NodeTask>) -> Option<Request> {
+        let task = task.filter(|task| self.is_of(task));
+        let in_progress = task.is_some_and(|task| {
+            task.claim() == Some(HOST_CLAIM) && pod_step(task).is_some_and(|(step, _)| step == self.step)
+        });
+        if in_progress {
+            return None;
+        }
+        let has_failed = matches!(self.state, PodState::Ended { outcome: StepOutcome::Failed, .. });
+        let is_kept = task.is_some() && has_failed && !self.may_run;
+        self.meta.remove_finalizer().or_else(|| self.meta.delete().filter(|_| !is_kept))
+    }
+
+    fn is_of(&self, task: &NodeTask) -> bool {
+        Some(&self.task_uid) == task.metadata.uid.as_ref()
+    }
+}
+
+/// One run's step pods.
+#[derive(Debug, Default)]
+pub(super) struct StepPods {
+    /// By task name, then by their own.
+    by_task: BTreeMap<String, BTreeMap<String, StepPod>>,
+    /// Every name so far, so that a pod which was removed by force is not taken for one that was never made.
+    seen: BTreeSet<String>,
+}
+
+impl StepPods {
+    pub fn set(&mut self, task: &str, name: &str, pod: Option<StepPod>) {
+        self.seen.insert(name.into());
+        let pods = self.by_task.entry(task.into()).or_default();
+        match pod {
+            Some(pod) => pods.insert(name.into(), pod),
+            None => pods.remove(name),
+        };
+        if pods.is_empty() {
+            self.by_task.remove(task);
+        }
+    }
+
+    pub fn of(&self, task: &str) -> impl Iterator<Item = (&String, &StepPod)> {
+        self.by_task.get(task).into_iter().flatten()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_task.is_empty()
+    }
+
+    pub fn any_has_finalizer(&self) -> bool {
+        self.by_task.values().flat_map(BTreeMap::values).any(|pod| pod.meta.has_our_finalizer())
+    }
+
+    /// The next write for a task that the host has claimed: start its pod, stop it, record how it ended, or let go.
+    pub fn tend(&self, name: &str, task: &NodeTask, namespace: &str, now: Timestamp) -> Option<Request> {
+        let own = || self.of(name).map(|(_, pod)| pod).filter(|pod| pod.is_of(task));
+        let (step, any_may_run) = (pod_step(task), own().any(|pod| pod.may_run));
+        let is_wanted = task.current_step().is_some();
+        let write = |status| Some(set_status(task, &status));
+        let Some(pod) = own().find(|pod| step.is_some_and(|(step, _)| pod.step == step)) else {
+            return match step.map(|(step, spec)| (step, spec, pod_spec::name(task, step))) {
+                _ if any_may_run => None,
+                Some((.., pod)) if self.seen.contains(&pod) => {
+                    write(end_step(task, StepOutcome::Unknown, &format!("pod {pod} was removed before it ended"), now))
+                }
+                Some((step, spec, _)) if is_wanted => {
+                    Some(Request::Create(pod_spec::manifest(task, step, spec, namespace)))
+                }
+                _ => write(released(task)),
+            };
+        };
+        let (name, deleting) = (&pod.meta.reference.name, pod.meta.deleting);
+        let (outcome, message, output) = match pod.state.clone() {
+            PodState::Ended { outcome, message, output } if outcome == StepOutcome::Succeeded || !deleting => {
+                (outcome, message, output)
+            }
+            _ if deleting && is_wanted => {
+                (StepOutcome::Unknown, format!("pod {name} was deleted before it ended"), Value::Null)
+            }
+            _ if deleting && pod.may_run => return None,
+            _ if deleting => (StepOutcome::Failed, format!("pod {name} was stopped"), Value::Null),
+            PodState::Running(reason) if is_wanted => return write(with_reason(task, &reason)?),
+            _ => return pod.meta.delete(),
+        };
+        let after = NodeTask { status: Some(finish_step(task, outcome, &message, output, now)), ..task.clone() };
+        let keeps_claim = any_may_run || (pod_step(&after).is_some() && after.current_step().is_some());
+        write(if keeps_claim { after.status.unwrap_or_default() } else { released(&after) })
+    }
+}
+
+/// The name and spec of the pod step that the task's edges have led to, even if it may no longer start.
+fn pod_step(task: &NodeTask) -> Option<(&str, &Value)> {
+    let Next::Run(index) = Next::after(&task.spec.steps, task.results()) else { return None };
+    let step = &task.spec.steps[index];
+    if let Run::Pod { spec } = &step.run { Some((&step.name, spec)) } else { None }
+}
+
+fn released(task: &NodeTask) -> NodeTaskStatus {
+    let mut task = task.clone();
+    task.status.get_or_insert_default().claim = None;
+    task.advance();
+    task.status.unwrap_or_default()
+}
