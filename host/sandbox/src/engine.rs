@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
-use crate::session::Session;
+use crate::session::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLES, Session};
 use crate::ticker::Ticker;
 use crate::{LoadError, abi};
 
@@ -15,10 +15,6 @@ const SLOTS: u32 = 64;
 /// Calls that one plugin may run at once, whatever its `concurrentCalls`, so that others always find a slot.
 pub const SLOTS_PER_PLUGIN: u32 = SLOTS / 4;
 
-// The pool has this much for every slot, so no shape of component can take another's share.
-pub const MAX_MEMORIES: u32 = 2;
-pub const MAX_TABLES: u32 = 8;
-pub const MAX_INSTANCES: u32 = 128;
 const MAX_TABLE_ELEMENTS: usize = 50_000;
 
 /// How guest memory is laid out. Compiled code fits only the layout that it was compiled for.

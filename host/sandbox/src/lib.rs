@@ -18,6 +18,7 @@ mod error;
 mod evaluate;
 mod grant_diff;
 mod log;
+mod names;
 mod plugin;
 mod reads;
 mod record;

@@ -7,7 +7,7 @@ pub use phasegate_api::{Scope, Unavailable};
 use phasegate_contract::{FieldSelector, Kind, LabelSelector, ObjectRef, Query, Verb};
 
 use crate::rights::{Rights, ScopedGrant, is_secret};
-use crate::{CallError, check};
+use crate::{CallError, names};
 
 /// Where a call's reads come from. It is called on a thread that may block.
 ///
@@ -76,7 +76,7 @@ impl Reader {
             return Err(CallError::denied(format_args!("get {kind} {place}{name}")));
         }
         // Users misspell names in their jobs, and no object has such a name.
-        if !check::is_path_segment(name) || !namespace.is_none_or(check::is_dns_label) {
+        if !names::is_path_segment(name) || !namespace.is_none_or(names::is_dns_label) {
             return Ok(None);
         }
         self.first_of(&scopes, namespace, name)

@@ -6,7 +6,6 @@ use std::time::Instant;
 use phasegate_api::Limits;
 use phasegate_contract::{JobKind, Kind, Query, Timestamp, truncate};
 
-use crate::engine::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLES};
 use crate::log::{Level, Log};
 use crate::reads::{Found, Reader};
 use crate::redact::Secrets;
@@ -16,6 +15,11 @@ use crate::{CallError, rights};
 const MAX_TEXT_BYTES: usize = 4096;
 /// What each read costs beyond its answer, so that reads of nothing are limited too.
 const READ_OVERHEAD: usize = 128;
+
+// The engine's pool has this much for every slot, so no shape of component can take another's share.
+pub const MAX_MEMORIES: u32 = 2;
+pub const MAX_TABLES: u32 = 8;
+pub const MAX_INSTANCES: u32 = 128;
 
 /// The cluster as one call sees it.
 pub struct View {

@@ -5,7 +5,6 @@
 mod cache;
 mod cargo;
 mod conda;
-mod download;
 mod plugin;
 mod programs;
 mod rust;

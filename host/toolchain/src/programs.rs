@@ -1,9 +1,11 @@
 //! Finds or installs the programs of a Kubernetes cluster.
 
+mod download;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::download::Releases;
+use self::download::Releases;
 use crate::{Error, Missing, Result, cache, conda};
 
 /// The version of Kubernetes that is installed when the machine has none.

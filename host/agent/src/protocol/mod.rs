@@ -7,8 +7,8 @@
 //! The journal is always ahead of the node, and the API server never ahead of the journal. So after a
 //! crash at any point, a runner knows which step may have begun and which results it still owes.
 
-mod attempt;
 mod entry;
+mod outcome;
 mod remote;
 mod session;
 mod worker;
@@ -27,10 +27,11 @@ use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tracing::{Instrument, info, info_span, warn};
 
-pub use attempt::{Attempt, Outcome};
 pub use entry::{Entry, Started};
+pub use outcome::Outcome;
 pub(crate) use remote::MAX_RETRY_DELAY;
 use remote::RemoteTask;
+pub use session::Attempt;
 use worker::Worker;
 
 /// What runs the steps: the agent of a real node, or the simulator.

@@ -4,7 +4,6 @@
 //! that its last pass read changes or its wake time comes, so a settled job costs nothing.
 
 mod effects;
-mod plan;
 mod rate_limit;
 mod waits;
 mod worker;
@@ -20,7 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use self::rate_limit::RateLimiter;
-use self::worker::{Stop, Worker};
+use self::worker::Worker;
 use crate::calls::Calls;
 use crate::host::Host;
 use crate::rollouts::Rollouts;

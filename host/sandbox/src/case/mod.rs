@@ -15,7 +15,17 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) use self::cluster::Cluster;
-pub use self::run::{CaseError, Mismatch, Report};
+pub use self::run::{Mismatch, Report};
+use crate::LoadError;
+
+/// Why a case could not be run.
+#[derive(Debug, thiserror::Error)]
+pub enum CaseError {
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Load(#[from] LoadError),
+}
 
 /// One test of a plugin. A file may hold several, as YAML documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -6,20 +6,11 @@ use phasegate_api::{PluginConfig, World};
 use phasegate_contract::{JobKind, Kind, ObjectRef, Timestamp};
 use serde_json::{Map, Value};
 
-use super::{Case, Cluster, Function, compare, name_of};
+use super::{Case, CaseError, Cluster, Function, compare, name_of};
 use crate::{Component, Env, FrozenJob, LoadError, LogLine, Plugin, Question, Record};
 
 /// 2030-01-01T00:00:00Z.
 const DEFAULT_TIME: Timestamp = Timestamp::constant(1_893_456_000, 0);
-
-/// Why a case could not be run.
-#[derive(Debug, thiserror::Error)]
-pub enum CaseError {
-    #[error("{0}")]
-    Invalid(String),
-    #[error(transparent)]
-    Load(#[from] LoadError),
-}
 
 #[derive(Debug)]
 pub struct Report {

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 pub use self::loading::{config, manifest};
 pub use self::protected::RECORD_REQUEST;
 use crate::CallError;
+use crate::names::{is_dns_label, is_path_segment};
 use crate::rights::Rights;
 use crate::session::Session;
 
@@ -44,17 +45,4 @@ fn parse<T: DeserializeOwned>(json: &str, what: &str) -> Result<T, CallError> {
 
 fn malformed(what: &str, why: impl std::fmt::Display) -> CallError {
     CallError::Malformed(format!("the plugin's {what} is malformed: {why}"))
-}
-
-/// Whether `name` can stand in a URL's path and mean only itself.
-pub fn is_path_segment(name: &str) -> bool {
-    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-._:@".contains(&byte);
-    (1..=253).contains(&name.len()) && name != "." && name != ".." && name.bytes().all(is_safe)
-}
-
-pub fn is_dns_label(name: &str) -> bool {
-    (1..=63).contains(&name.len())
-        && !name.starts_with('-')
-        && !name.ends_with('-')
-        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
 }

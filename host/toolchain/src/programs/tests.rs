@@ -7,8 +7,8 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use super::download::ETCD_VERSION;
 use super::*;
-use crate::download::ETCD_VERSION;
 
 /// Serves these files on loopback, laid out as the official sites are.
 fn serve(files: Vec<(String, Vec<u8>)>) -> Releases {

@@ -1,16 +1,16 @@
 //! One step, as an executor sees it.
 
-use std::fmt::Display;
 use std::io;
 
 use phasegate_api::NodeTask;
-use phasegate_contract::{SecretRef, Step, StepOutcome};
+use phasegate_contract::{SecretRef, Step};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::entry::Wait;
-use super::session::Session;
+use super::Session;
+use crate::protocol::Outcome;
+use crate::protocol::entry::Wait;
 
 /// A step that is running.
 pub struct Attempt<'a> {
@@ -70,38 +70,5 @@ impl Attempt<'_> {
             self.session.wait.send_replace(Wait { reason, approval: true });
             self.session.remote.until(|view| view.task.spec.approved.then_some(())).await;
         }
-    }
-}
-
-/// How a step ended.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
-    pub outcome: StepOutcome,
-    pub message: String,
-    pub output: Value,
-}
-
-impl Outcome {
-    pub fn succeeded() -> Self {
-        Self { outcome: StepOutcome::Succeeded, message: String::new(), output: Value::Null }
-    }
-
-    /// A failure whose message holds the error and its causes.
-    pub fn failed(why: impl Display) -> Self {
-        Self { outcome: StepOutcome::Failed, message: format!("{why:#}"), output: Value::Null }
-    }
-
-    pub fn unknown(why: impl Display) -> Self {
-        Self { outcome: StepOutcome::Unknown, ..Self::failed(why) }
-    }
-
-    pub fn with_output(self, output: impl Serialize) -> Self {
-        Self { output: serde_json::to_value(output).expect("outputs are JSON"), ..self }
-    }
-}
-
-impl<E: Display> From<Result<(), E>> for Outcome {
-    fn from(result: Result<(), E>) -> Self {
-        result.map_or_else(Self::failed, |()| Self::succeeded())
     }
 }

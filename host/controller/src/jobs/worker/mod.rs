@@ -1,5 +1,7 @@
 //! One job's passes: read, call the plugin, run its decision, and sleep until that could change.
 
+mod plan;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +13,9 @@ use phasegate_contract::{Decision, Hold, ObjectRef, Passage, Refusal};
 use phasegate_sandbox::{CallError, Caller, LiveJob, Notice, Stack};
 use tokio::time::Instant;
 
+use self::plan::{delete_rollout, ensure_rollout};
 use super::JobContext;
 use super::effects::{Executor, check_other_kinds};
-use super::plan::{delete_rollout, ensure_rollout};
 use super::rate_limit::RateLimiter;
 use super::waits::{self, wait};
 use crate::calls::Calls;

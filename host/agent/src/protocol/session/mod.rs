@@ -1,5 +1,7 @@
 //! The consecutive agent steps that run under one claim.
 
+mod attempt;
+
 use std::io;
 use std::time::Duration;
 
@@ -10,9 +12,10 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tracing::{debug, warn};
 
+pub use self::attempt::Attempt;
 use super::entry::{Wait, is_agents, result_of};
 use super::remote::{RemoteTask, TaskView};
-use super::{Attempt, Entry, Executor, Journal, Outcome, Started};
+use super::{Entry, Executor, Journal, Outcome, Started};
 
 /// How long a step runs before the status says so. Quicker steps then cost no write of their own.
 pub(super) const REPORT_DELAY: Duration = Duration::from_secs(1);
