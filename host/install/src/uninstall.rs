@@ -53,14 +53,15 @@ pub async fn uninstall(cluster: &mut Cluster, purge: bool, report: Report<'_>) -
 
     delete_named(cluster, objects::own_crds()).await?;
     delete_all(cluster, &cluster.list(&core_kind("ConfigMap"), Some(&namespace), label::REVISION_OF).await?).await?;
-    let leases = cluster.list(&Kind::new("coordination.k8s.io/v1", "Lease"), Some(&namespace), "").await?;
-    delete_all(cluster, leases.iter().filter(|lease| objects::name(lease) == names::MANAGER)).await?;
+    let mut leases = cluster.list(&Kind::new("coordination.k8s.io/v1", "Lease"), Some(&namespace), "").await?;
+    leases.retain(|lease| objects::name(lease) == names::MANAGER);
+    delete_all(cluster, &leases).await?;
     delete_named(cluster, rest).await?;
 
     if purge {
         delete_all(cluster, &job_crds).await?;
         let own = cluster.get(&core_kind("Namespace"), None, &namespace).await?;
-        delete_all(cluster, own.iter().filter(|own| own["metadata"]["labels"][PART_OF] == "phasegate")).await?;
+        delete_all(cluster, own.filter(|own| own["metadata"]["labels"][PART_OF] == "phasegate").as_slice()).await?;
     }
     Ok(())
 }
@@ -120,8 +121,7 @@ async fn undo(cluster: &mut Cluster, sites: &FinalizerSites, report: Report<'_>)
         }
         for (kind, finalizer) in &sites.declared {
             let holders = finalizers::holders(cluster, kind, finalizer).await?;
-            let writes = stream::iter(&holders).map(|holder| finalizers::release(cluster, holder, finalizer));
-            writes.buffer_unordered(CONCURRENT_WRITES).try_collect::<()>().await?;
+            write_all(holders.iter().map(|holder| finalizers::release(cluster, holder, finalizer)).collect()).await?;
             found += holders.len();
         }
         for kind in &sites.patched {
@@ -156,9 +156,12 @@ async fn lift_cordons(cluster: &Cluster, report: Report<'_>) -> Result<usize> {
     Ok(nodes.len())
 }
 
-async fn delete_all<'a>(cluster: &Cluster, objects: impl IntoIterator<Item = &'a Value>) -> Result<()> {
-    let deletes = stream::iter(objects).map(|object| cluster.delete(object));
-    Ok(deletes.buffer_unordered(CONCURRENT_WRITES).try_collect().await?)
+async fn write_all(writes: Vec<impl Future<Output = Result<(), cluster::Error>>>) -> Result<()> {
+    Ok(stream::iter(writes).buffer_unordered(CONCURRENT_WRITES).try_collect().await?)
+}
+
+async fn delete_all(cluster: &Cluster, objects: &[Value]) -> Result<()> {
+    write_all(objects.iter().map(|object| cluster.delete(object)).collect()).await
 }
 
 /// Deletes the live objects with these names, if they are ours.
@@ -166,8 +169,8 @@ async fn delete_named(cluster: &Cluster, objects: Vec<Value>) -> Result<()> {
     for object in objects {
         let live = cluster.live(&object).await?;
         let ours =
-            |live: &&Value| live["metadata"]["labels"][PART_OF] == "phasegate" || live["spec"]["group"] == names::GROUP;
-        delete_all(cluster, live.iter().filter(ours)).await?;
+            |live: &Value| live["metadata"]["labels"][PART_OF] == "phasegate" || live["spec"]["group"] == names::GROUP;
+        delete_all(cluster, live.filter(ours).as_slice()).await?;
     }
     Ok(())
 }
