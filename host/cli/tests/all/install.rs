@@ -120,12 +120,34 @@ async fn installing_grants_little_keeps_what_is_not_ours_and_can_be_repeated() {
     }
 }
 
+/// As GitOps tools install it. A client-side apply copies each object into an annotation, where it must fit.
+#[tokio::test]
+async fn the_printed_manifests_apply_client_side_and_server_side() {
+    let printed = run(phasegate(&["install", "--plugins", "all", "--print"]), "").await.ok();
+    let count = yaml::all::<Value>(&printed).unwrap().len();
+    for (mode, manager) in [("--server-side=false", "kubectl-client-side-apply"), ("--server-side=true", "kubectl")] {
+        let rig = Rig::bare().await;
+        // The second time is an upgrade, which meets the objects that the first one made.
+        for _ in 0..2 {
+            let applied = rig.kubectl_with_input(&["apply", mode, "-o", "name", "-f", "-"], &printed).await.ok();
+            assert_eq!(applied.lines().count(), count, "{mode}: {applied}");
+        }
+        for plugin in phasegate_bundle::PLUGINS {
+            let stored = rig.get("ConfigMap", &format!("{SYSTEM}/{}", plugin.name)).await;
+            assert_eq!(stored["metadata"]["managedFields"][0]["manager"], manager);
+        }
+        rig.start_host().await;
+        rig.wait_for_plugins().await;
+        rig.simulate("10ms");
+        rig.apply_value(&upgrade_job("first", &rig.simulated_nodes("edge", 1, &[EDGE]).await, "")).await;
+        rig.wait_for_phase("NodeUpgradeJob", "first", "Completed").await;
+    }
+}
+
 #[tokio::test]
 async fn an_enrolled_agent_is_confined_to_its_own_node() {
     let rig = Rig::bare().await;
-    // As a GitOps tool would install it. Client-side apply copies each plugin into an annotation, where it must fit.
-    let printed = run(phasegate(&["install", "--plugins", "all", "--print"]), "").await.ok();
-    rig.kubectl_with_input(&["apply", "-f", "-"], &printed).await.ok();
+    rig.install("none").await;
     for node in ["mine.example", "other"] {
         rig.node(node, &[]).await;
         let spec = NodeTaskSpec { node_name: node.into(), ..NodeTaskSpec::default() };
@@ -162,10 +184,11 @@ async fn an_enrolled_agent_is_confined_to_its_own_node() {
     let _agent = rig.spawn_as("agent", &kubeconfig, &["agent", "--node", "mine.example", "--state-dir", &state]);
     eventually("the agent to renew its token", async || token() != first).await;
     report(&kubeconfig, "mine.example").await.unwrap();
-    report(&kubeconfig, "other").await.unwrap_err();
+    assert_eq!(report(&kubeconfig, "other").await.unwrap_err(), refusal);
 
     rig.delete("Node", "mine.example").await;
-    eventually("the identity to end with its node", async || report(&kubeconfig, "mine.example").await.is_err()).await;
+    let ended = async || report(&kubeconfig, "mine.example").await.err();
+    assert_eq!(eventually("the identity to end with its node", ended).await, "Unauthorized");
 }
 
 #[tokio::test]

@@ -258,7 +258,7 @@ async fn the_manual_shows_the_state_diagrams_of_the_manifests() {
         let component = repository(&format!("plugins/bundle/components/{plugin}.wasm.zst")).display().to_string();
         let diagram = run(phasegate(&["plugin", "inspect", "--mermaid", &component]), "").await.ok();
         let page = std::fs::read_to_string(repository(&format!("docs/kinds/{plugin}.md"))).unwrap();
-        assert!(page.contains(&diagram), "the page of {plugin} should show:\n{diagram}");
+        assert!(page.contains(&format!("```mermaid\n{diagram}```")), "the page of {plugin} should show:\n{diagram}");
     }
 }
 

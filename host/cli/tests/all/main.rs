@@ -15,7 +15,6 @@ mod kuscia;
 mod languages;
 mod misbehaving;
 mod output;
-mod parsers;
 mod pod_replace;
 mod push;
 mod real_node;

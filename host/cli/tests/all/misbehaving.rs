@@ -78,7 +78,8 @@ async fn each_misbehaving_plugin_is_contained_while_another_kinds_job_finishes()
     }
     assert_eq!(rig.get("ConfigMap", "a/harmless").await, Value::Null);
     rig.wait_for_phase("Puppet", "flood", "Running").await;
-    assert!(rig.host_log().matches("flooding the log").count() < 20_000);
+    let logged = rig.host_log().matches("flooding the log").count();
+    assert!((1..20_000).contains(&logged), "{logged} lines");
 
     let start = Instant::now();
     start_puppet(&rig, "scribbler", json!({"do": [["write-forever"]]})).await;

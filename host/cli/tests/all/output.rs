@@ -8,5 +8,6 @@ fn a_closed_pipe_ends_a_command_without_a_panic() {
     drop(reader);
     let output = phasegate(&["install", "--plugins", "all", "--print"]).stdout(writer).output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(!output.status.success() && !stderr.contains("panicked"), "{stderr}");
+    // A shell reports 141 for a command that SIGPIPE ended.
+    assert_eq!((output.status.code(), &*stderr), (Some(141), ""));
 }

@@ -57,11 +57,11 @@ async fn dev_cluster_needs_no_root_and_leaves_nothing_behind_after_kill_9() {
     let command = if rustix::process::geteuid().is_root() { as_nobody(dir.path()) } else { phasegate(&[]) };
     let mut dev = start_dev_cluster(command, dir.path()).await;
     dev.kill();
-    let look = async || match &leftovers(dir.path())[..] {
+    let poll = async || match &leftovers(dir.path())[..] {
         [] => Ok(()),
         left => Err(format!("{left:?}")),
     };
-    eventually("the servers and their folder to go", look).await;
+    eventually("the servers and their folder to go", poll).await;
 }
 
 #[tokio::test]

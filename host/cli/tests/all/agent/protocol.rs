@@ -47,17 +47,23 @@ async fn quick_steps_cost_two_writes_and_nothing_is_polled(rig: &Rig) {
     node.start_agent();
     let steps = ["A", "B", "C"].map(|name| Step::custom(name, "check", Value::Null));
     assert_ended(&node.run(steps.into()).await, "Succeeded: A B C", "");
-    // Long enough for a poll or a late write of progress to show.
-    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    // The agent reports a step only once it has run for a while. When it reports this one, that while has also passed
+    // for the quick steps, so a late report of theirs or a poll would show in the counts.
+    node.action("slow", "exec sleep 600");
+    let slow = node.begin(vec![step("check"), step("slow")]).await;
+    node.status_when(&slow, |status| status.step == "slow").await;
 
     let count = |verb, resource: &str| {
         requests.lock().iter().filter(|request| **request == (verb, resource.to_owned())).count()
     };
     let counts = [Verb::Get, Verb::Watch, Verb::Update].map(|verb| count(verb, "nodetasks"));
-    assert_eq!((counts, count(Verb::Get, "nodes")), ([1, 1, 2], 1), "{:?}", requests.lock());
+    // A claim and a result for the quick task, and a claim and a report for the slow one.
+    assert_eq!((counts, count(Verb::Get, "nodes")), ([1, 1, 4], 1), "{:?}", requests.lock());
     let others =
         requests.lock().iter().filter(|(_, resource)| !["nodetasks", "nodes"].contains(&resource.as_str())).count();
     assert_eq!(others, 0, "{:?}", requests.lock());
+    node.cancel(&slow).await;
+    assert_ended(&node.ended(&slow).await, "Cancelled: check slow!", "");
 }
 
 async fn faults_of_the_api_server_repeat_nothing(rig: &Rig) {

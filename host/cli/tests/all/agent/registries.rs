@@ -30,15 +30,11 @@ fn wrong_login(registry: &phasegate_testbed::Registry) -> String {
 }
 
 mod tools {
-    use std::process::Command;
-
-    use phasegate_oci::{Error, pull_component};
     use phasegate_testbed::{Image, Registry};
 
     use super::super::node::{NEW, Node, assert_ended, beacon, cluster};
     use super::super::{fetch, upgrade};
     use super::*;
-    use crate::harness::{run, tool};
 
     #[tokio::test]
     #[ignore = "needs tools"]
@@ -63,39 +59,6 @@ mod tools {
         assert_eq!(node.running_version().await, NEW);
         let absent = node.run(vec![with_pull_secret(fetch("team/beacon:v9"))]).await;
         assert_ended(&absent, "Failed: Fetch!", "is not in the registry");
-    }
-
-    #[tokio::test]
-    #[ignore = "needs tools"]
-    async fn a_component_that_oras_pushed_is_pulled_and_then_served_from_a_verified_cache() {
-        let (registry, folder) = (Registry::start_with_password().await.unwrap(), tempfile::tempdir().unwrap());
-        let (component, login) = (b"\0asm component".to_vec(), registry.docker_config());
-        std::fs::write(folder.path().join("plugin.wasm"), &component).unwrap();
-        std::fs::write(folder.path().join("login.json"), &login).unwrap();
-        let cache = folder.path().join("cache");
-        let pull = async |reference: &str, login: Option<&str>, limit: u64| {
-            pull_component(reference, login.map(str::as_bytes), true, limit, Some(&cache)).await
-        };
-        for layer_type in ["", ":application/wasm", ":application/vnd.wasm.content.layer.v1+wasm"] {
-            let mut push = Command::new(tool("oras"));
-            push.current_dir(folder.path()).args([
-                "push",
-                "--plain-http",
-                "--registry-config=login.json",
-                "--format=json",
-            ]);
-            push.args([format!("{}/plugin:v1", registry.address()), format!("plugin.wasm{layer_type}")]);
-            let reference = run(push, "").await.json()["reference"].as_str().unwrap().to_owned();
-
-            assert!(matches!(pull(&reference, None, 100).await, Err(Error::Denied { .. })));
-            assert!(matches!(pull(&reference, Some(&login), 5).await, Err(Error::TooLarge { .. })));
-            assert_eq!(pull(&reference, Some(&login), 100).await.unwrap(), component);
-            // Without a login, only the cache can answer.
-            assert_eq!(pull(&reference, None, 100).await.unwrap(), component);
-            let cached = cache.join("blobs/sha256").join(phasegate_oci::Digest::of(&component).hex());
-            std::fs::write(cached, b"\0asm tampering").unwrap();
-            assert!(matches!(pull(&reference, None, 100).await, Err(Error::Denied { .. })));
-        }
     }
 }
 

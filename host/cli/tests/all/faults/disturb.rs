@@ -16,7 +16,7 @@ pub enum Disturbance {
     Answer(u16),
     /// From this write on, every watch event comes late.
     DelayWatches,
-    /// Events are withheld for a while, then lost with their connections.
+    /// Events are withheld, then lost with their connections.
     DropWatches,
     ExpireWatches,
     /// Nothing is answered until a deadline of the host's own has passed.
@@ -104,7 +104,7 @@ impl<'a> Stage<'a> {
                 let withheld = proxy.inject(watches(), Fault::HoldEvents);
                 drop(rule);
                 // The write's own event may have passed already, and the job may need nothing more.
-                let _ = tokio::time::timeout(Duration::from_secs(2), withheld.hit()).await;
+                ended.run_until_cancelled(withheld.hit()).await;
                 match disturbance {
                     Disturbance::DropWatches => proxy.drop_watches(watches()),
                     _ => proxy.expire_watches(watches()),

@@ -21,7 +21,8 @@ impl Watcher {
     }
 
     pub async fn check(self) {
-        final_results_never_change(&self.jobs, self.job_phases).await;
+        let ended_jobs = final_results_never_change(&self.jobs, self.job_phases).await;
+        assert!(ended_jobs >= 2, "the watcher saw {ended_jobs} jobs end, but a clean run and a disturbed one did");
         final_results_never_change(&self.tasks, ("/status/phase", TASK_ENDS)).await;
         self.tasks.at_each_moment(policy_and_node_locks_hold).await;
         self.no_step_runs_twice().await;
@@ -43,7 +44,8 @@ impl Watcher {
     }
 }
 
-async fn final_results_never_change(history: &History, (pointer, ends): (&str, &[&str])) {
+/// Returns how many objects reached a final phase.
+async fn final_results_never_change(history: &History, (pointer, ends): (&str, &[&str])) -> usize {
     let mut ended = HashMap::new();
     for change in history.changes().await {
         let phase = change.object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
@@ -53,6 +55,7 @@ async fn final_results_never_change(history: &History, (pointer, ends): (&str, &
             ended.insert(uid, phase);
         }
     }
+    ended.len()
 }
 
 fn policy_and_node_locks_hold(tasks: &[&Value]) {

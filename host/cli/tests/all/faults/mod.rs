@@ -8,9 +8,9 @@
 mod agent_kills;
 mod disturb;
 mod invariants;
-mod look;
 mod node_jobs;
 mod pod_jobs;
+mod retrying;
 
 use std::collections::BTreeMap;
 

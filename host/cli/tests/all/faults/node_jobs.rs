@@ -3,7 +3,7 @@
 use phasegate_api::names::{annotation, label};
 use serde_json::{Value, json};
 
-use super::{Scenario, look};
+use super::{Scenario, retrying};
 use crate::harness::{Rig, Setup};
 
 pub const CONCURRENCY: usize = 2;
@@ -76,14 +76,14 @@ impl Scenario for NodeJob {
             "spec": (self.spec)(shared),
         }))
         .await;
-        let mut job = look::until_one(rig, self.kind, name, |job| job["status"]["phase"] == "Completed").await;
-        look::delete(rig, self.kind, "", name).await;
+        let mut job = retrying::until_one(rig, self.kind, name, |job| job["status"]["phase"] == "Completed").await;
+        retrying::delete(rig, self.kind, "", name).await;
         for kind in [self.kind, "NodeRollout", "NodeTask"] {
-            look::until(rig, kind, <[_]>::is_empty).await;
+            retrying::until(rig, kind, <[_]>::is_empty).await;
         }
         let is_clean =
             |node: &Value| node["spec"]["unschedulable"] != true && node["metadata"]["annotations"].is_null();
-        look::until(rig, "Node", |nodes| nodes.iter().all(is_clean)).await;
+        retrying::until(rig, "Node", |nodes| nodes.iter().all(is_clean)).await;
         // A simulated node remembers the version that the run before gave it.
         job["status"]["nodeStatus"]
             .as_array_mut()

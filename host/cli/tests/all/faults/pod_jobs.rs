@@ -7,7 +7,7 @@ use kube::Api;
 use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 
-use super::{Scenario, look};
+use super::{Scenario, retrying};
 use crate::harness::{Rig, Setup};
 
 const KUSCIA: &str = "kuscia.secretflow/v1alpha1";
@@ -95,12 +95,12 @@ impl Scenario for KusciaTask {
 async fn run_kuscia(rig: &Rig, kind: &str, name: &str, spec: Value) -> Value {
     let metadata = json!({"name": name, "namespace": JOBS});
     rig.apply_value(&json!({"apiVersion": KUSCIA, "kind": kind, "metadata": metadata, "spec": spec})).await;
-    let mut job = look::until_one(rig, kind, name, |job| job["status"]["completionTime"].is_string()).await;
+    let mut job = retrying::until_one(rig, kind, name, |job| job["status"]["completionTime"].is_string()).await;
     assert_eq!(job["status"]["phase"], "Succeeded", "{job:#}");
-    look::delete(rig, kind, JOBS, name).await;
+    retrying::delete(rig, kind, JOBS, name).await;
     let is_ours = |object: &Value| object["metadata"]["name"].as_str().unwrap().starts_with(name);
     for kind in [kind, "KusciaTask", "Pod", "Service", "ConfigMap"] {
-        look::until(rig, kind, |objects| !objects.iter().any(is_ours)).await;
+        retrying::until(rig, kind, |objects| !objects.iter().any(is_ours)).await;
     }
     job["status"].take()
 }
@@ -132,7 +132,7 @@ impl Scenario for Replacement {
     async fn run(&self, rig: &Rig, name: &str) -> Value {
         let is_ready = |pod: &Value| pod["status"]["phase"] == "Running";
         let at_rest = |pods: &[Value]| pods.len() == 3 && pods.iter().all(is_ready);
-        let before = look::until(rig, "Pod", at_rest).await;
+        let before = retrying::until(rig, "Pod", at_rest).await;
         let history = rig.record("Pod").await;
         let origin = before[0]["metadata"]["name"].as_str().unwrap();
         rig.apply_value(&json!({
@@ -142,10 +142,10 @@ impl Scenario for Replacement {
             "spec": {"action": "Replace", "targets": [{"name": origin}]},
         }))
         .await;
-        let mut job = look::until_one(rig, self.kind(), name, |job| job["status"]["endTime"].is_string()).await;
-        look::delete(rig, self.kind(), "default", name).await;
-        look::until(rig, self.kind(), <[_]>::is_empty).await;
-        let after = look::until(rig, "Pod", at_rest).await;
+        let mut job = retrying::until_one(rig, self.kind(), name, |job| job["status"]["endTime"].is_string()).await;
+        retrying::delete(rig, self.kind(), "default", name).await;
+        retrying::until(rig, self.kind(), <[_]>::is_empty).await;
+        let after = retrying::until(rig, "Pod", at_rest).await;
         assert!(!json!(after).to_string().contains("phasegate.dev/"), "{after:#?}");
 
         let mut ready = Vec::new();
@@ -171,7 +171,7 @@ async fn play_kubelet(rig: &Rig, bind: bool, status: Value) {
     let mut rounds = tokio::time::interval(Duration::from_millis(100));
     loop {
         rounds.tick().await;
-        let pods = look::list(rig, "Pod").await.unwrap_or_default();
+        let pods = retrying::list(rig, "Pod").await.unwrap_or_default();
         for pod in pods.iter().filter(|pod| pod["status"]["phase"] == "Pending") {
             let [namespace, name] = ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
             let api = Api::<Pod>::namespaced(rig.client(), namespace);

@@ -38,10 +38,17 @@ impl Output {
         serde_json::from_str(&text).unwrap_or_else(|error| panic!("{error} in:\n{text}"))
     }
 
-    /// The stderr of a command that must have failed.
+    /// The stderr of a command that must have refused: exit code 1, or 2 for its usage. A crash does not count.
     #[track_caller]
     pub fn failed(self) -> String {
-        assert!(self.code != Some(0), "{} succeeded:\n{}{}", self.command, self.stdout, self.stderr);
+        assert!(
+            matches!(self.code, Some(1 | 2)),
+            "{} gave {:?}:\n{}{}",
+            self.command,
+            self.code,
+            self.stdout,
+            self.stderr
+        );
         self.stderr
     }
 }

@@ -78,7 +78,7 @@ impl Rig {
         let path = format!("{SYSTEM}/{name}");
         let version = self.get("ConfigMap", &path).await["metadata"]["resourceVersion"].take();
         assert!(version.is_string(), "there is no ConfigMap {path}");
-        let look = async || {
+        let poll = async || {
             if let Some(host) = self.host.lock().as_mut() {
                 host.process.check_running().unwrap();
             }
@@ -86,6 +86,6 @@ impl Rig {
             let ready = ready_condition(&status).clone();
             if status["observedResourceVersion"] == version && check(&ready) { Ok(status) } else { Err(ready) }
         };
-        eventually(&format!("the host's answer to plugin {name}"), look).await
+        eventually(&format!("the host's answer to plugin {name}"), poll).await
     }
 }

@@ -15,11 +15,11 @@ async fn job_command(rig: &Rig, words: &str) -> Output {
 
 /// Runs a command until it prints `expected`, and returns all that it printed.
 async fn until_it_says(rig: &Rig, words: &str, expected: &str) -> String {
-    let look = async || {
+    let poll = async || {
         let output = job_command(rig, words).await;
         if output.stdout.contains(expected) { Ok(output.stdout) } else { Err(output.stdout + &output.stderr) }
     };
-    eventually(&format!("`job {words}` to say {expected:?}"), look).await
+    eventually(&format!("`job {words}` to say {expected:?}"), poll).await
 }
 
 /// One field of each of the `nodes` that a command printed as JSON.

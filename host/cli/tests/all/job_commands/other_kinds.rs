@@ -32,5 +32,6 @@ async fn a_kuscia_job_shows_its_tasks_and_what_each_waits_for() {
         rig.patch_status("KusciaTask", &name, json!({"phase": "Succeeded"})).await;
     }
     eventually("the watch to end", async || watch.check_running().is_err()).await;
+    assert_eq!(watch.wait().await.unwrap().code(), Some(0));
     assert_has(&watch.log(), &["train: Succeeded", "TASK PHASE DETAIL train-emit Succeeded train-fit Succeeded"]);
 }

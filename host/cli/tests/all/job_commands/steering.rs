@@ -35,6 +35,7 @@ async fn canaries_pause_skip_and_retry(rig: &Rig) {
 
     let failures = "2 nodes: simulated failure of Upgrade bad-0, bad-1";
     crate::harness::eventually("the watch to end", async || watch.check_running().is_err()).await;
+    assert_eq!(watch.wait().await.expect("it has ended").code(), Some(1));
     assert_has(&watch.log(), &["waiting: ", "a-1 Succeeded", "NodeUpgradeJob up: Failure", failures]);
     assert!(!watch.log().contains('\u{1b}'));
     assert_eq!(job_command(rig, "status nodeupgradejob/up -w").await.code, Some(1));
@@ -113,7 +114,8 @@ async fn a_node_that_never_reports_is_released_after_its_job_is_deleted(rig: &Ri
         &job_command(rig, "status nodeupgradejob/lost").await.failed(),
         &[&format!("noderollout/{rollout} remains")],
     );
-    job_command(rig, &format!("skip NodeRollout/{rollout} --node lost-0")).await.ok();
     let holds = |task: &serde_json::Value| task["spec"]["nodeName"] == "lost-0" && task["status"]["claim"].is_string();
+    assert!(rig.list("NodeTask").await.iter().any(holds));
+    job_command(rig, &format!("skip NodeRollout/{rollout} --node lost-0")).await.ok();
     rig.wait_for_list("NodeTask", |tasks| !tasks.iter().any(holds)).await;
 }

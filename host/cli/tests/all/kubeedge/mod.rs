@@ -47,7 +47,7 @@ pub fn text(value: &Value) -> &str {
 /// The job's status once its phase is final.
 pub async fn ended(rig: &Rig, job: &Value) -> Value {
     let (kind, name) = (text(&job["kind"]), text(&job["metadata"]["name"]));
-    let look = async || {
+    let poll = async || {
         let mut job = rig.get(kind, name).await;
         if ["Completed", "Failure"].contains(&text(&job["status"]["phase"])) {
             return Ok(job["status"].take());
@@ -55,7 +55,7 @@ pub async fn ended(rig: &Rig, job: &Value) -> Value {
         let rollouts = rig.list_labelled("NodeRollout", &format!("{JOB_UID}={}", text(&job["metadata"]["uid"]))).await;
         Err(json!({"job": job["status"], "rollout": rollouts.first().map(|rollout| &rollout["status"])}))
     };
-    eventually(&format!("{kind} {name} to end"), look).await
+    eventually(&format!("{kind} {name} to end"), poll).await
 }
 
 pub async fn run(rig: &Rig, job: Value) -> Value {

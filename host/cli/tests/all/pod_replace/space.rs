@@ -120,11 +120,11 @@ impl<'a> Space<'a> {
 
     /// Waits until there are this many pods, and returns their names in order.
     pub async fn wait_for_pods(&self, count: usize) -> Vec<String> {
-        let look = async || {
+        let poll = async || {
             let names: Vec<String> = self.pods().await.iter().map(|pod| name(pod).into()).collect();
             if names.len() == count { Ok(names) } else { Err(names.join(" ")) }
         };
-        eventually(&format!("{count} pods in {}", self.namespace), look).await
+        eventually(&format!("{count} pods in {}", self.namespace), poll).await
     }
 
     pub async fn set_ready(&self, pod: &str, ready: bool) {

@@ -77,12 +77,12 @@ impl<'a> Job<'a> {
 
     /// Waits until one of the job's objects passes `check`.
     async fn find(&self, kind: &str, check: impl Fn(&Value) -> bool) -> Value {
-        let look = async || {
+        let poll = async || {
             let objects = self.own(kind).await;
             let statuses = || objects.iter().take(8).map(|object| object["status"].clone()).collect::<Value>();
             objects.iter().find(|object| check(object)).cloned().ok_or_else(statuses)
         };
-        eventually(&format!("a {kind} of job {}", self.name), look).await
+        eventually(&format!("a {kind} of job {}", self.name), poll).await
     }
 
     async fn rollout(&self, check: impl Fn(&Value) -> bool) -> Value {

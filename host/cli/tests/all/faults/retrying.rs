@@ -11,12 +11,12 @@ pub async fn list(rig: &Rig, kind: &str) -> kube::Result<Vec<Value>> {
 }
 
 pub async fn until(rig: &Rig, kind: &str, check: impl Fn(&[Value]) -> bool) -> Vec<Value> {
-    let look = async || {
+    let poll = async || {
         let mut objects = list(rig, kind).await.map_err(|error| error.to_string())?;
         objects.iter_mut().for_each(|object| drop(object["metadata"]["managedFields"].take()));
         if check(&objects) { Ok(objects) } else { Err(json!(objects).to_string()) }
     };
-    eventually(&format!("the list of {kind}"), look).await
+    eventually(&format!("the list of {kind}"), poll).await
 }
 
 pub async fn until_one(rig: &Rig, kind: &str, name: &str, check: impl Fn(&Value) -> bool) -> Value {
