@@ -100,6 +100,8 @@ impl Run {
     pub fn pass(&mut self, now: Timestamp, shared: &mut Shared) -> PassResult {
         let Self { id, inbox, requests, calls, parts } = self;
         let pass = &mut Pass { now, run: id, shared, requests, calls };
+        // Tasks go first. A rollout that came without them would take nodes that have run for queued ones.
+        inbox.sort_by_key(|input| !matches!(input, Input::Task { .. }));
         inbox.drain(..).for_each(|input| parts.take(input, pass));
         pass.requests.take_retries(now).iter().for_each(|key| parts.requeue(key));
         parts.act(pass);
