@@ -181,6 +181,7 @@ impl Parts {
     fn take_reply(&mut self, key: &Key, reply: Reply, pass: &mut Pass) {
         let reply = if *key == Key::Job { self.teardown.job_was_read(reply) } else { reply };
         pass.requests.replied(key, &reply, pass.now);
+        self.supervisor.replied(key, &reply, pass);
         match key {
             Key::CreateTask(task) => self.dispatcher.create_replied(task, reply, self.state.as_mut(), pass),
             Key::DrainList { task } => self.supervisor.pods_listed(key, task, reply, pass),

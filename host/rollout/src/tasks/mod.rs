@@ -2,6 +2,7 @@
 
 mod action;
 mod drain;
+mod pod_creates;
 mod pod_spec;
 mod pods;
 mod status;

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use phasegate_api::NodeTask;
-use phasegate_contract::{Duration, StepOutcome};
+use phasegate_contract::{Duration, ObjectRef, StepOutcome};
 use serde_json::json;
 
 use super::action::{Steering, TaskAction, next_action};
 use super::drain::Drain;
+use super::pod_creates::PodCreates;
 use super::pods::{StepPod, StepPods};
 use super::status::{end_step, set_status};
 use super::store::Tasks;
@@ -34,6 +35,7 @@ pub(crate) struct Supervisor {
     waits: BTreeMap<String, (String, String)>,
     drains: BTreeMap<String, Drain>,
     pods: StepPods,
+    pod_creates: PodCreates,
     /// The node of each task that is over and whose cordon has not been lifted yet.
     cordons_left: BTreeMap<String, String>,
 }
@@ -53,7 +55,12 @@ impl Supervisor {
             pass.requests.abandon(&Key::StepPod { task: task.into(), pod: name.into() });
         }
         self.pods.set(task, name, pod);
+        self.pod_creates.pod_seen(task, name);
         self.requeue(task);
+    }
+
+    pub fn replied(&mut self, key: &Key, reply: &Reply, pass: &Pass) {
+        self.pod_creates.replied(key, reply, pass);
     }
 
     pub fn pods_listed(&mut self, key: &Key, task: &str, reply: Reply, pass: &mut Pass) {
@@ -151,18 +158,26 @@ impl Supervisor {
                 pass.want(key, Some(Request::Patch(Meta::of_task(task).reference, json!({"spec": spec}))));
             }
             TaskAction::Cordon(node) => {
-                send_step(key, task, "cannot cordon the node", cordons::cordon(node, name), pass)
+                send_step(key, task, "cannot cordon the node", cordons::cordon(node, name), pass);
             }
-            TaskAction::Uncordon(node) => send_step(key, task, "cannot uncordon the node", cordons::lift(node), pass),
+            TaskAction::Uncordon(node) => {
+                send_step(key, task, "cannot uncordon the node", cordons::lift(node), pass);
+            }
             TaskAction::Drain { deadline, timeout } => {
                 wake_at = self.drains.entry(name.into()).or_default().advance(name, task, deadline, timeout, pass);
+            }
+            TaskAction::TendPod { until } if self.pod_creates.is_pending(name) => {
+                wake_at = earliest([until, self.pod_creates.check(name, pass)]);
             }
             TaskAction::TendPod { until } => {
                 wake_at = until;
                 let tend = || self.pods.tend(name, task, &pass.shared.config.namespace, pass.now);
                 match pass.shared.pods_unknown.is_none().then(tend).flatten() {
-                    Some(create @ Request::Create(_)) => {
-                        send_step(key, task, "cannot create the step's pod", create, pass)
+                    Some(Request::Create(pod)) => {
+                        let reference = ObjectRef::of(&pod);
+                        if send_step(key, task, "cannot create the step's pod", Request::Create(pod), pass) {
+                            self.pod_creates.sent(name, reference);
+                        }
                     }
                     other => pass.want(key, other),
                 }
@@ -191,6 +206,7 @@ impl Supervisor {
     /// Drops what was kept for a task that has let go of its node, or is gone.
     fn let_go(&mut self, name: &str, node: Option<&NodeFacts>, pass: &mut Pass) {
         self.fresh.remove(name);
+        self.pod_creates.forget(name);
         self.end_drain(name, pass);
         pass.requests.abandon(&Key::Task(name.into()));
         if let Some(node) = node.filter(|node| node.cordoned_by.as_deref() == Some(name)) {
@@ -218,13 +234,13 @@ fn steering<'a>(task: &NodeTask, state: Option<&RolloutState>, cancel: Option<&'
     }
 }
 
-/// Sends the request that a step consists of. A refusal would only be repeated, so it fails the step with `failure`.
-fn send_step(key: Key, task: &NodeTask, failure: &'static str, request: Request, pass: &mut Pass) {
-    match pass.requests.take_refusal(&key, failure, pass.now) {
-        Some(error) => {
-            let failed = end_step(task, StepOutcome::Failed, &format!("{failure}: {error}"), pass.now);
-            pass.send(key, set_status(task, &failed))
-        }
-        None => pass.send_for(key, failure, request),
+/// Sends the request that a step consists of, and says whether it did. A refusal would only be repeated, so it fails
+/// the step with `failure` instead.
+fn send_step(key: Key, task: &NodeTask, failure: &'static str, request: Request, pass: &mut Pass) -> bool {
+    let Some(error) = pass.requests.take_refusal(&key, failure, pass.now) else {
+        return pass.send_for(key, failure, request);
     };
+    let failed = end_step(task, StepOutcome::Failed, &format!("{failure}: {error}"), pass.now);
+    pass.send(key, set_status(task, &failed));
+    false
 }
