@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod plugins;
+mod simulate;
 mod test;
 mod workspace;
 
@@ -24,6 +25,8 @@ enum Task {
     },
     /// Run the unit and integration tests
     Test(test::Args),
+    /// Run the rollout machine through seeded histories of faults
+    Simulate(simulate::Args),
     /// Measure speed and memory beside their baselines
     Bench(bench::Args),
     /// Build the bundled plugins into plugins/bundle, and all CRDs into crds/
@@ -45,6 +48,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo { keep } => demo(keep),
         Task::Test(args) => test::run(args),
+        Task::Simulate(args) => simulate::run(args),
         Task::Bench(args) => bench::run(args),
         Task::Plugins(args) => plugins::run(args),
         Task::ClippyWasm => plugins::clippy(),

@@ -1,0 +1,236 @@
+//! Whether the machine was right to send a task, by what it knew.
+//!
+//! A dispatch takes several steps: the machine picks a node, asks for verdicts, asks for steps, and creates the task.
+//! The last call for verdicts on the node marks the pick.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use jiff::{SignedDuration, Timestamp};
+use phasegate_api::{JobRef, NodeRollout, NodeTask};
+use phasegate_contract::{Policy, Step, Unavailable, Verdict};
+use phasegate_rollout::{Answer, Query, Request};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::blockers::{self, Blocker, age, in_windows, job_is_active, zone_limit, zone_of};
+use super::recount::Recount;
+use super::{Check, Facts, Invariant, Oracle, ensure};
+use crate::api::{Objects, Resource};
+
+/// A gate can close while the other gates are being asked, which takes up to this long.
+const GATE_LATENCY: SignedDuration = SignedDuration::from_secs(2);
+
+#[derive(Default)]
+pub struct Memory {
+    steps: u64,
+    /// When each job's gates were last seen open, by job UID.
+    last_open: BTreeMap<String, Timestamp>,
+    /// By job UID and node name.
+    picks: BTreeMap<(String, String), Pick>,
+    /// The step at which each task's node was picked, by task name.
+    picked_at: BTreeMap<String, u64>,
+    /// The tasks whose create may yet land, by name.
+    creating: BTreeMap<String, NodeTask>,
+    first_in_line: Option<FirstInLine>,
+}
+
+struct Pick {
+    moment: Rc<Moment>,
+    accepted: bool,
+    steps: Option<Vec<Step>>,
+}
+
+/// What the machine knew in the step in which it asked for verdicts.
+struct Moment {
+    step: u64,
+    now: Timestamp,
+    cache: Objects,
+    operator: Policy,
+    gates_open: bool,
+}
+
+/// The oldest job that was waiting for other jobs when the machine was last quiet.
+struct FirstInLine {
+    job: JobRef,
+    /// The UIDs of the nodes for which it has a slot.
+    nodes: Vec<String>,
+}
+
+impl Oracle {
+    pub fn note_step(&mut self) {
+        self.dispatch.steps += 1;
+    }
+
+    /// To be called whenever the machine or its driver could find a gate open.
+    pub fn note_gates(&mut self, facts: &Facts) {
+        for uid in facts.plugins.jobs.keys().filter(|uid| facts.plugins.lets_pass(uid, facts.now)) {
+            self.dispatch.last_open.insert(uid.clone(), facts.now);
+        }
+    }
+
+    /// Something has happened that may rightly take a job out of its line.
+    pub fn note_disturbance(&mut self) {
+        self.dispatch.first_in_line = None;
+    }
+
+    pub fn note_call(&mut self, facts: &Facts, job: &JobRef, query: &Query) {
+        let Query::Verdicts { nodes, .. } = query else { return };
+        let (memory, plugins) = (&mut self.dispatch, facts.plugins);
+        memory.first_in_line.take_if(|first| first.job == *job);
+        let gates_open = memory.last_open.get(&job.uid).is_some_and(|time| facts.now <= *time + GATE_LATENCY);
+        let (cache, operator) = (facts.cache.clone(), plugins.operator.clone());
+        let moment = Rc::new(Moment { step: memory.steps, now: facts.now, cache, operator, gates_open });
+        for node in nodes {
+            let pick = Pick { moment: moment.clone(), accepted: false, steps: None };
+            memory.picks.insert((job.uid.clone(), node.name.clone()), pick);
+        }
+    }
+
+    pub fn note_answer(&mut self, job: &JobRef, query: &Query, answer: &Answer) {
+        let mut update = |node: &str, change: &dyn Fn(&mut Pick)| {
+            self.dispatch.picks.get_mut(&(job.uid.clone(), node.into())).into_iter().for_each(change);
+        };
+        match (query, answer) {
+            (Query::Verdicts { nodes, pass_over_failing_guards: false, .. }, Answer::Verdicts(rulings)) => {
+                for (node, ruling) in nodes.iter().zip(rulings) {
+                    update(&node.name, &|pick| pick.accepted = ruling.verdict == Verdict::Accept);
+                }
+            }
+            (Query::Steps { nodes, .. }, Answer::Steps(planned)) => {
+                for ((node, _), steps) in nodes.iter().zip(planned) {
+                    update(&node.name, &|pick| pick.steps = steps.clone().ok());
+                }
+            }
+            (_, Answer::Failed(_)) => drop(self.reached.replace("call: failed")),
+            _ => {}
+        }
+    }
+
+    /// The request has landed, or never will.
+    pub fn note_request_over(&mut self, request: &Request) {
+        if let Request::Create(object) = request {
+            self.dispatch.creating.remove(object["metadata"]["name"].as_str().unwrap_or_default());
+        }
+    }
+
+    pub(super) fn note_lines(&mut self, facts: &Facts) {
+        let mut rollouts: Vec<_> = facts.stored.rollouts().collect();
+        rollouts.sort_by_key(|rollout| age(rollout));
+        self.dispatch.first_in_line = rollouts.into_iter().find_map(|rollout| {
+            let recount = Recount::new(rollout, facts.stored);
+            let rows = blockers::ready_to_start(facts, &recount);
+            let only_queues = |blocker: &Blocker| matches!(blocker, Blocker::Locked | Blocker::ZoneFull);
+            let queued =
+                rows.iter().filter(|row| blockers::of_node_itself(facts, rollout, row).iter().all(only_queues));
+            let nodes = queued.map(|row| row.target.uid.clone()).collect();
+            (!rows.is_empty()).then(|| FirstInLine { job: rollout.spec.job.clone(), nodes })
+        });
+        // Nobody waits in line behind a task that may never let go.
+        if facts.stored.tasks().any(|task| task.holds_node() && task.phase().is_final()) {
+            self.note_disturbance();
+        }
+    }
+
+    pub(super) fn check_dispatch(&mut self, facts: &Facts, object: &Value) -> Check {
+        let task = NodeTask::deserialize(object).expect("the machine creates readable tasks");
+        let (name, spec) = (task.metadata.name.clone().unwrap_or_default(), &task.spec);
+        let pick = self.dispatch.picks.remove(&(spec.job.uid.clone(), spec.node_name.clone()));
+        let Some(Pick { moment, accepted: true, steps: Some(steps) }) = pick else {
+            return Err(
+                Invariant::OnlyQualifiedNodes.broken(format!("{name} is sent without a fresh verdict and steps"))
+            );
+        };
+        let own_steps = spec.steps.iter().filter(|step| !step.name.starts_with("policy/")).map(|step| &step.run);
+        ensure!(
+            own_steps.eq(steps.iter().map(|it| &it.run)),
+            Invariant::PolicySteps,
+            "{name} has not the plugin's steps"
+        );
+        let Some(rollout) = facts.cache.rollout_of(&spec.job.uid) else {
+            return Err(Invariant::HeldJobStartsNothing.broken(format!("{name} is sent without a rollout")));
+        };
+        check_not_held(facts, &moment, rollout, &name, &task)?;
+
+        let versions = [&moment.cache, facts.cache].map(|cache| cache.with_uid(Resource::Node, &spec.node_uid));
+        ensure!(versions.iter().any(Option::is_some), Invariant::Identity, "{name} is sent to a node that is gone");
+        let stayed_down = matches!(versions, [Some(then), Some(now)] if then.version == now.version && !now.is_ready());
+        let may_try = rollout.spec.policy.unavailable == Some(Unavailable::Try);
+        ensure!(!stayed_down || may_try, Invariant::OnlyQualifiedNodes, "{name} is sent to a node that is not Ready");
+
+        self.check_zone(facts, &moment, rollout, &name, &task)?;
+        self.check_older_first(facts, rollout, &name, &task)?;
+        self.dispatch.picked_at.insert(name.clone(), moment.step);
+        self.dispatch.creating.insert(name, task);
+        Ok(())
+    }
+
+    /// Counts the tasks that really hold a node, or may yet, in the zones as the machine saw them at the pick.
+    fn check_zone(&self, facts: &Facts, moment: &Moment, rollout: &NodeRollout, name: &str, task: &NodeTask) -> Check {
+        let Some(zone) = zone_of(&moment.cache, &task.spec.node_uid).filter(|_| task.spec.disruptive) else {
+            return Ok(());
+        };
+        let Some(limit) = zone_limit(&moment.cache, zone, &rollout.spec.policy, &moment.operator) else {
+            return Ok(());
+        };
+        // A job that was picked later may have no limit of its own.
+        let came_first = |other: &&NodeTask| {
+            let step = self.dispatch.picked_at[other.metadata.name.as_deref().unwrap_or_default()];
+            step < moment.step || step == moment.step && other.spec.job == task.spec.job
+        };
+        let holders = facts.stored.tasks().filter(|it| it.holds_node()).chain(self.dispatch.creating.values());
+        let disrupts_zone =
+            |it: &&NodeTask| it.spec.disruptive && zone_of(&moment.cache, &it.spec.node_uid) == Some(zone);
+        let others: Vec<_> = holders.filter(disrupts_zone).filter(came_first).map(|it| &it.spec.node_name).collect();
+        ensure!(others.len() < limit, Invariant::ZoneLimit, "{name} joins {others:?} in a zone whose limit is {limit}");
+        Ok(())
+    }
+
+    fn check_older_first(&mut self, facts: &Facts, rollout: &NodeRollout, name: &str, task: &NodeTask) -> Check {
+        let Some(first) = &self.dispatch.first_in_line else { return Ok(()) };
+        let older = facts.stored.rollout_of(&first.job.uid).filter(|first| age(first) < age(rollout));
+        let Some(older) = older.filter(|_| task.spec.disruptive) else { return Ok(()) };
+        let recount = Recount::new(older, facts.stored);
+        // With this task in place, the older job must still be able to have what was free for it.
+        let zone = zone_of(facts.stored, &task.spec.node_uid);
+        let is_overtaken = blockers::ready_to_start(facts, &recount).into_iter().any(|row| {
+            let limit =
+                zone.and_then(|zone| zone_limit(facts.stored, zone, &older.spec.policy, &facts.plugins.operator));
+            let blockers = blockers::of_node_itself(facts, older, row);
+            let shares_limit =
+                limit.is_some() && older.spec.stages[row.stage].disruptive && !blockers.contains(&Blocker::Locked);
+            first.nodes.contains(&row.target.uid)
+                && (row.target.uid == task.spec.node_uid
+                    || shares_limit && zone_of(facts.stored, &row.target.uid) == zone)
+        });
+        ensure!(
+            !is_overtaken,
+            Invariant::OlderFirst,
+            "{name} goes before {}, which is older and waited",
+            first.job.name
+        );
+        Ok(())
+    }
+}
+
+/// The rollout's own spec counts as it is at the create. All else counts as it was at the pick, or is now.
+fn check_not_held(facts: &Facts, moment: &Moment, rollout: &NodeRollout, name: &str, task: &NodeTask) -> Check {
+    let (spec, held) = (&rollout.spec, Invariant::HeldJobStartsNothing);
+    ensure!(!spec.paused, held, "{name} is sent while its rollout is paused");
+    ensure!(rollout.cancel_reason().is_none(), held, "{name} is sent after its rollout was cancelled");
+    ensure!(!spec.skipped_nodes.contains(&task.spec.node_name), held, "{name} is sent to a node that was skipped");
+    ensure!(job_is_active(&moment.cache, &spec.job.uid), held, "{name} is sent after its job ended or was deleted");
+    ensure!(
+        moment.gates_open || facts.plugins.lets_pass(&spec.job.uid, facts.now),
+        held,
+        "{name} passes a closed gate"
+    );
+    let in_window =
+        |operator: &Policy, now| in_windows(&spec.policy.windows, now) && in_windows(&operator.windows, now);
+    let in_window = in_window(&moment.operator, moment.now) || in_window(&facts.plugins.operator, facts.now);
+    ensure!(in_window, held, "{name} is sent outside a window");
+    let halt = |cache| Some(Recount::new(Objects::rollout_of(cache, &spec.job.uid)?, cache).halt()?);
+    let halt = halt(&moment.cache).and(halt(facts.cache));
+    ensure!(halt.is_none(), Invariant::Tolerance, "{name} is sent although the rollout has stopped with {halt:?}");
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! The cluster and the jobs that a history starts with.
+
+use std::fmt;
+
+use fastrand::Rng;
+use jiff::Timestamp;
+use phasegate_contract::actions::{Action, Check, Confirm};
+use phasegate_contract::{Edge, HostAction, NodeSelection, Plan, Stage, Step};
+use serde_json::{Map, Value, json};
+
+/// Noon, UTC. Every window that a scenario uses opens within minutes of it.
+pub const START: Timestamp = Timestamp::constant(1_800_014_400, 0);
+pub const NAMESPACE: &str = "phasegate-system";
+/// The label that topology limits use.
+pub const ZONE: &str = "zone";
+/// The step of each task that disturbs its node.
+pub const CHANGE: &str = "Change";
+
+/// Rollout policy by key, so that shrinking can take one key out at a time.
+pub type PolicyKeys = Map<String, Value>;
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub nodes: Vec<NodePlan>,
+    pub jobs: Vec<JobPlan>,
+    /// `rollout` in the kind's configuration.
+    pub operator: PolicyKeys,
+    /// How many pods the disruption budget lets go.
+    pub disruptions_allowed: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct NodePlan {
+    pub name: String,
+    pub zone: Option<&'static str>,
+    pub pods: Vec<Workload>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workload {
+    Plain,
+    Budgeted,
+    DaemonSet,
+    Mirror,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobPlan {
+    pub name: String,
+    /// The tick at which the job is created.
+    pub tick: u32,
+    pub nodes: Vec<String>,
+    pub stages: Vec<StagePlan>,
+    pub policy: PolicyKeys,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct StagePlan {
+    pub disruptive: bool,
+    pub program: Program,
+}
+
+/// The steps that the plugin gives for a stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    Agent,
+    ConfirmThenAgent,
+    Pod,
+    ApproveThenPod,
+    AgentThenPod,
+}
+
+pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
+    options[rng.usize(..options.len())].clone()
+}
+
+impl Scenario {
+    pub fn random(rng: &mut Rng) -> Self {
+        let mut nodes: Vec<_> = (0..rng.usize(2..=6))
+            .map(|index| NodePlan { name: format!("n{index}"), zone: random_zone(rng), pods: Vec::new() })
+            .collect();
+        let jobs: Vec<_> = (0..pick(rng, &[1, 2, 2, 3, 3])).map(|index| JobPlan::random(index, &nodes, rng)).collect();
+        if jobs.iter().any(|job| job.policy.contains_key("drain")) {
+            let kinds =
+                [Workload::Plain, Workload::Budgeted, Workload::Budgeted, Workload::DaemonSet, Workload::Mirror];
+            nodes.iter_mut().for_each(|node| node.pods = (0..rng.usize(..3)).map(|_| pick(rng, &kinds)).collect());
+        }
+        Self { nodes, jobs, operator: random_operator_policy(rng), disruptions_allowed: pick(rng, &[0, 1, 100, 100]) }
+    }
+
+    /// About how many ticks the jobs take if nothing goes wrong.
+    pub fn ticks(&self) -> u32 {
+        self.jobs.iter().map(|job| 30 + 30 * (job.nodes.len() * job.stages.len()) as u32).sum()
+    }
+}
+
+pub fn random_zone(rng: &mut Rng) -> Option<&'static str> {
+    pick(rng, &[Some("a"), Some("a"), Some("a"), Some("b"), Some("b"), None])
+}
+
+pub fn random_operator_policy(rng: &mut Rng) -> PolicyKeys {
+    let keys = [("topology", 40, random_topology(rng)), ("windows", 10, random_windows(rng))];
+    some_keys(rng, keys)
+}
+
+fn random_topology(rng: &mut Rng) -> Value {
+    json!([{"key": ZONE, "maxDisrupted": pick(rng, &["1", "1", "2", "50%"])}])
+}
+
+/// Any two of these overlap, so no job is shut out for good.
+fn random_windows(rng: &mut Rng) -> Value {
+    let (start, end) = pick(rng, &[("11:00", "12:01"), ("12:01", "12:02"), ("12:02", "12:04")]);
+    json!([{"start": start, "end": end}, {"start": "12:10", "end": "10:00"}])
+}
+
+/// Keeps each key with its own chance, in percent.
+fn some_keys(rng: &mut Rng, keys: impl IntoIterator<Item = (&'static str, u8, Value)>) -> PolicyKeys {
+    let kept = keys.into_iter().filter(|(_, chance, _)| rng.u8(..100) < *chance);
+    kept.map(|(key, _, value)| (key.into(), value)).collect()
+}
+
+impl JobPlan {
+    fn random(index: usize, cluster: &[NodePlan], rng: &mut Rng) -> Self {
+        let mut nodes: Vec<_> = cluster.iter().map(|node| node.name.clone()).collect();
+        if rng.u8(..10) == 0 {
+            nodes.push("absent".into());
+        }
+        rng.shuffle(&mut nodes);
+        nodes.truncate(if rng.u8(..40) == 0 { 0 } else { rng.usize(1..=5) });
+        let stages = (0..pick(rng, &[1, 1, 1, 2])).map(|_| StagePlan::random(rng)).collect();
+        let canary = [
+            ("nodes", 70, pick(rng, &["1", "2", "50%"]).into()),
+            ("selector", 20, format!("{ZONE}=a").into()),
+            ("soak", 40, "40s".into()),
+            ("approval", 25, true.into()),
+        ];
+        let keys = [
+            ("concurrency", 70, pick(rng, &["2", "2", "3", "50%"]).into()),
+            ("failureTolerance", 65, pick(rng, &["0.34", "0.5", "1"]).into()),
+            ("timeout", 80, "60s".into()),
+            ("unavailable", 60, pick(rng, &["skip", "wait", "wait", "try"]).into()),
+            ("unavailableDeadline", 90, "3m".into()),
+            ("orderBy", 10, ZONE.into()),
+            ("canary", 35, some_keys(rng, canary).into()),
+            ("topology", 25, random_topology(rng)),
+            ("windows", 15, random_windows(rng)),
+            ("healthGate", 25, json!({"stableFor": pick(rng, &["5s", "25s"]), "timeout": "40s"})),
+            ("drain", 30, json!({"timeout": "6s", "keepFailedCordoned": rng.bool()})),
+        ];
+        let tick = if index == 0 { 0 } else { rng.u32(..60 * index as u32) };
+        Self { name: format!("job{index}"), tick, nodes, stages, policy: some_keys(rng, keys) }
+    }
+
+    pub fn plan(&self) -> Plan {
+        let stage = |(index, it): (usize, &StagePlan)| Stage { name: stage_name(index), disruptive: it.disruptive };
+        Plan::new(NodeSelection::Names(self.nodes.clone()), self.stages.iter().enumerate().map(stage).collect())
+    }
+
+    pub fn program(&self, stage: &str) -> Option<Program> {
+        (0..self.stages.len()).find(|index| stage_name(*index) == stage).map(|index| self.stages[index].program)
+    }
+}
+
+fn stage_name(index: usize) -> String {
+    format!("s{index}")
+}
+
+impl StagePlan {
+    fn random(rng: &mut Rng) -> Self {
+        use Program::*;
+        let programs = [Agent, Agent, Agent, Agent, Agent, ConfirmThenAgent, Pod, Pod, ApproveThenPod, AgentThenPod];
+        Self { disruptive: rng.u8(..4) > 0, program: pick(rng, &programs) }
+    }
+}
+
+impl Program {
+    pub fn steps(self) -> Vec<Step> {
+        let agent = |name, action| Step::custom(name, action, Value::Null);
+        let pod = |name| Step::pod(name, json!({"containers": [{"name": "step", "image": "step"}]}));
+        let change = |step: Step| step.on_success(Edge::Succeed).on_failure(Edge::Next);
+        let undo = |step: Step| step.on_success(Edge::Fail).cleanup();
+        match self {
+            Self::Agent => vec![change(agent(CHANGE, "change")), undo(agent("Undo", "undo"))],
+            Self::ConfirmThenAgent => vec![agent("Confirm", Confirm::NAME), agent(CHANGE, "change")],
+            Self::Pod => vec![change(pod(CHANGE)), undo(pod("Undo"))],
+            Self::ApproveThenPod => vec![Step::host("Confirm", HostAction::Approval), pod(CHANGE)],
+            Self::AgentThenPod => vec![agent("Check", Check::NAME), change(pod(CHANGE)), undo(agent("Undo", "undo"))],
+        }
+    }
+}
+
+impl fmt::Display for Scenario {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for NodePlan { name, zone, pods } in &self.nodes {
+            writeln!(f, "node {name}: zone {}, pods {pods:?}", zone.unwrap_or("none"))?;
+        }
+        writeln!(f, "operator's policy: {}", Value::from(self.operator.clone()))?;
+        writeln!(f, "the disruption budget lets {} pods go", self.disruptions_allowed)?;
+        for JobPlan { name, nodes, stages, policy, .. } in &self.jobs {
+            let stage =
+                |it: &StagePlan| format!("{:?}{}", it.program, if it.disruptive { " (disruptive)" } else { "" });
+            let stages = stages.iter().map(stage).collect::<Vec<_>>().join(", ");
+            writeln!(f, "{name}: nodes [{}], stages [{stages}], {}", nodes.join(", "), Value::from(policy.clone()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! Makes a failing history smaller, for as long as it breaks the same invariant.
+
+use crate::history::History;
+use crate::oracle::Invariant;
+
+/// Taking anything out shifts all later latencies, which can hide a race. So each smaller history gets several tries.
+const TRIES: u64 = 12;
+
+/// Deterministic, so that a seed alone replays the shrunk history.
+pub fn shrink(mut history: History, invariant: Invariant) -> History {
+    let fails = |history: &History| history.run(false).violation.is_some_and(|it| it.invariant == invariant);
+    let with_latencies =
+        |history: &History, attempt| History { latency_seed: history.latency_seed ^ attempt, ..history.clone() };
+    loop {
+        let mut shrunk = false;
+        let mut index = 0;
+        while let Some(candidate) = smaller(&history).into_iter().nth(index) {
+            match (0..TRIES).map(|attempt| with_latencies(&candidate, attempt)).find(fails) {
+                Some(failing) => (history, shrunk) = (failing, true),
+                None => index += 1,
+            }
+        }
+        if !shrunk {
+            return history;
+        }
+    }
+}
+
+/// The histories that lack one thing of this one's.
+fn smaller(history: &History) -> Vec<History> {
+    let mut all = Vec::new();
+    let mut add = |edit: &dyn Fn(&mut History)| {
+        let mut candidate = history.clone();
+        edit(&mut candidate);
+        all.push(candidate);
+    };
+    let scenario = &history.scenario;
+    (0..history.faults.len()).rev().for_each(|fault| add(&|it| _ = it.faults.remove(fault)));
+    (0..scenario.jobs.len()).for_each(|job| add(&|it| _ = it.scenario.jobs.remove(job)));
+    for (index, node) in scenario.nodes.iter().enumerate() {
+        add(&|it| {
+            it.scenario.nodes.remove(index);
+            it.scenario.jobs.iter_mut().for_each(|job| job.nodes.retain(|name| *name != node.name));
+        });
+        (0..node.pods.len()).for_each(|pod| add(&|it| _ = it.scenario.nodes[index].pods.remove(pod)));
+    }
+    scenario.operator.keys().for_each(|key| add(&|it| _ = it.scenario.operator.remove(key)));
+    for (index, job) in scenario.jobs.iter().enumerate() {
+        (0..job.nodes.len()).for_each(|node| add(&|it| _ = it.scenario.jobs[index].nodes.remove(node)));
+        let stages = (0..job.stages.len()).filter(|_| job.stages.len() > 1);
+        stages.for_each(|stage| add(&|it| _ = it.scenario.jobs[index].stages.remove(stage)));
+        job.policy.keys().for_each(|key| add(&|it| _ = it.scenario.jobs[index].policy.remove(key)));
+    }
+    all
+}

@@ -1,0 +1,98 @@
+//! A few seconds of fixed seeds. `cargo xtask simulate` runs as many as asked.
+
+use phasegate_simulation::{Failure, History, fault_names, sweep};
+
+const SEEDS: u64 = 200;
+
+/// What the seeds must reach besides every fault, or a check could pass only because nothing ever comes to it.
+const OUTCOMES: &[&str] = &[
+    "call: failed",
+    "call: stale before its answer",
+    "canaries: followed",
+    "cordon: kept after a failure",
+    "cordon: lifted",
+    "drain: done",
+    "drain: pod evicted",
+    "drain: timed out",
+    "health gate: failed",
+    "health gate: passed",
+    "host: compared with a restarted one",
+    "host: crashed within a step",
+    "host: quiet",
+    "host: write landed after its host died",
+    "job: plan refused",
+    "node: missing",
+    "node: not Ready",
+    "node: not Ready in time",
+    "node: rejected",
+    "node: skipped by a plugin",
+    "node: skipped by hand",
+    "pod: cannot pull",
+    "pod: ran",
+    "reply: conflict",
+    "reply: name taken",
+    "reply: not found",
+    "reply: over the budget",
+    "request: answer lost",
+    "request: dropped",
+    "request: landed late",
+    "request: overtaken",
+    "request: refused",
+    "request: slow",
+    "rollout: canary failed",
+    "rollout: cancelled",
+    "rollout: no nodes",
+    "rollout: over its tolerance",
+    "rollout: succeeded",
+    "task: approved",
+    "task: cancelled",
+    "task: cleaned up",
+    "task: failed",
+    "task: succeeded",
+    "task: timed out unclaimed",
+    "task: timed out while claimed",
+    "task: unknown",
+    "wait: agent",
+    "wait: approval",
+    "wait: canary approval",
+    "wait: deferred",
+    "wait: gate",
+    "wait: health gate",
+    "wait: job's end",
+    "wait: no plugin",
+    "wait: node locked",
+    "wait: node locked by an overdue task",
+    "wait: not Ready",
+    "wait: older job",
+    "wait: overdue",
+    "wait: paused",
+    "wait: soak",
+    "wait: stopping",
+    "wait: unhealthy",
+    "wait: window",
+    "wait: zone full",
+];
+
+#[test]
+fn fixed_seeds_keep_every_invariant_and_reach_every_fault_and_outcome() {
+    let sweep = sweep(0..SEEDS);
+    if let Some(seed) = sweep.failing_seed {
+        panic!("{}", Failure::of(seed).expect("a seed that fails does so again"));
+    }
+    let expected = fault_names().chain(OUTCOMES.iter().copied());
+    let missed: Vec<_> = expected.filter(|name| !sweep.reached.contains_key(name)).collect();
+    assert!(missed.is_empty(), "no history reaches {missed:?}; make it likelier, or run more seeds");
+}
+
+#[test]
+fn a_seed_always_gives_the_same_history() {
+    let trace = |seed| History::from_seed(seed).run(true).trace;
+    for seed in 0..8 {
+        // Another thread has other keys for its hash maps, so their order must not show either.
+        let again = std::thread::spawn(move || trace(seed));
+        let first = trace(seed);
+        assert_eq!(first, again.join().unwrap(), "seed {seed}");
+        assert!(first.iter().any(|line| line.contains("every job is deleted")), "seed {seed} stops early");
+    }
+    assert_ne!(trace(0), trace(1));
+}
