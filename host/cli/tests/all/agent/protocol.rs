@@ -57,8 +57,8 @@ async fn quick_steps_cost_two_writes_and_nothing_is_polled(rig: &Rig) {
         requests.lock().iter().filter(|request| **request == (verb, resource.to_owned())).count()
     };
     let counts = [Verb::Get, Verb::Watch, Verb::Update].map(|verb| count(verb, "nodetasks"));
-    // A claim and a result for the quick task, and a claim and a report for the slow one.
-    assert_eq!((counts, count(Verb::Get, "nodes")), ([1, 1, 4], 1), "{:?}", requests.lock());
+    // Each task costs a read of the Node, a claim, and one more write: the result, or the slow step's report.
+    assert_eq!((counts, count(Verb::Get, "nodes")), ([1, 1, 4], 2), "{:?}", requests.lock());
     let others =
         requests.lock().iter().filter(|(_, resource)| !["nodetasks", "nodes"].contains(&resource.as_str())).count();
     assert_eq!(others, 0, "{:?}", requests.lock());
