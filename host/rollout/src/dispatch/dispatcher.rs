@@ -148,7 +148,7 @@ impl Dispatcher {
             Ok(served) => served,
             Err(reason) => return self.stop(state, reason, pass),
         };
-        self.requeued |= self.next_look().is_some_and(|time| time <= pass.now);
+        self.requeued |= self.next_look().is_some_and(|time| time <= pass.now) || self.screener.has_pause_ended(pass);
         self.interval.take_if(|interval| interval.is_over(pass.now));
         loop {
             self.update_queue(state, pass);

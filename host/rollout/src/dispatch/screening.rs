@@ -96,6 +96,11 @@ impl Screener {
         self.pause.is_some()
     }
 
+    pub fn has_pause_ended(&self, pass: &Pass) -> bool {
+        let is_stale = |call| pass.calls.is_stale(call);
+        self.pause.as_ref().is_some_and(|pause| pause.delay.is_over(pass.now) || pause.call.iter().any(is_stale))
+    }
+
     /// Drops all that was learned about nodes, and the subscriptions that it rested on.
     pub fn clear(&mut self, pass: &mut Pass) {
         self.end_pause(pass);
@@ -110,9 +115,7 @@ impl Screener {
 
     /// Asks about the next batch of nodes that are not up for dispatch but are due for a look.
     pub fn review(&mut self, state: &RolloutState, job: &Arc<JobRef>, pass: &mut Pass) -> Option<Batch> {
-        let has_ended =
-            |pause: &Pause| pause.delay.is_over(pass.now) || pause.call.iter().any(|it| pass.calls.is_stale(it));
-        if self.pause.as_ref().is_some_and(has_ended) {
+        if self.has_pause_ended(pass) {
             self.end_pause(pass);
         }
         self.validated |= state.rollout().status.as_ref().is_some_and(|status| status.validated);
@@ -173,8 +176,7 @@ impl Screener {
             };
             self.deferrals.remove(position, pass);
             match qualification {
-                // An operator may have skipped the node while the call was out.
-                _ if batch.purpose != Purpose::Dispatch && !state.is_queued(position) => {}
+                _ if !batch.still_concerns(position, state) => {}
                 Qualification::Accept => accepted.push(position),
                 Qualification::Exclude(_) if batch.purpose == Purpose::LookAhead => {}
                 Qualification::Exclude(excluded) => state.exclude(position, excluded),
@@ -285,7 +287,8 @@ impl Screener {
         if !transient {
             self.batch_size = (batch.asked.len() / 2).max(1);
         }
-        if let (&[(position, _)], false) = (batch.asked.as_slice(), transient) {
+        if let (&[(position, _)], false) = (batch.asked.as_slice(), transient)
+ && batch.still_concerns(position, state) {
             let (node, hold) = (state.target(position).name.clone(), failure_hold(reason.clone(), pass.now));
             let deferral = Deferral { node, hold, plugin: plugin.clone(), call: batch.call.clone() };
             self.deferrals.insert(position, deferral, pass);
@@ -313,6 +316,11 @@ impl Batch {
 
     fn positions(&self) -> impl Iterator<Item = usize> {
         self.asked.iter().map(|(position, _)| *position)
+    }
+
+    /// An operator may have skipped a node that was not picked while the call was out.
+    fn still_concerns(&self, position: usize, state: &RolloutState) -> bool {
+        self.purpose == Purpose::Dispatch || state.is_queued(position)
     }
 
     /// The answer, if it has come. A batch that needed no call has `empty` at once.

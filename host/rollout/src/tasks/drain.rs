@@ -78,11 +78,8 @@ impl Drain {
         None
     }
 
-    /// Starts no more evictions, and says whether those that were sent have all been answered.
-    pub fn stop(&mut self) -> bool {
-        let Self::Evicting { queued, unanswered, .. } = self else { return true };
-        queued.clear();
-        *unanswered == 0
+    pub fn has_evictions_out(&self) -> bool {
+        matches!(self, Self::Evicting { unanswered: 1.., .. })
     }
 
     pub fn listed(&mut self, key: &Key, reply: Reply, pass: &mut Pass) {

@@ -214,9 +214,9 @@ impl Supervisor {
         }
     }
 
-    /// Stops the task's drain, if it has one, and says whether that is complete.
+    /// Drops the task's drain once none of its evictions is out, and says whether the task is without one now.
     fn end_drain(&mut self, name: &str, pass: &mut Pass) -> bool {
-        let has_ended = self.drains.get_mut(name).is_none_or(Drain::stop);
+        let has_ended = !self.drains.get(name).is_some_and(Drain::has_evictions_out);
         if has_ended && self.drains.remove(name).is_some() {
             pass.requests.abandon(&Key::DrainList { task: name.into() });
         }

@@ -1,12 +1,20 @@
 //! The rollout machine as a whole, without a cluster.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod forecast;
+mod gates;
+mod host;
+mod host_steps;
+mod lifecycle;
 mod planning;
+mod queues;
+mod screening;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout, yaml};
 use phasegate_contract::{NodeSelection, Plan, Policy, Stage};
 use phasegate_rollout::{Fleet, NodeFacts, PlanError, new_rollout};
+use phasegate_simulation::api::Resource;
 use serde_json::json;
 
 const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -24,7 +32,8 @@ fn rollout(
     policy: &str,
     fleet: &Fleet,
 ) -> Result<NodeRollout, PlanError> {
-    let job = JobRef { kind: "Job".into(), name: job.into(), uid: job.into(), ..JobRef::default() };
+    let (api_version, kind) = (Resource::Job.api_version().into(), Resource::Job.kind().into());
+    let job = JobRef { api_version, kind, namespace: None, name: job.into(), uid: job.into() };
     let frozen_job = json!({"metadata": {"annotations": {"phasegate.dev/rollout": policy}}});
     new_rollout(job, frozen_job, &Plan::new(nodes, stages), &Policy::default(), fleet)
 }

@@ -1,0 +1,333 @@
+//! A machine with a driver that loses and delays nothing, on virtual time. A test says what the plugins answer.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use phasegate_api::{JobRef, NodeRollout, NodeRolloutStatus, NodeTask, TaskPhase, yaml};
+use phasegate_contract::{Duration, NodeSelection, Passage, Policy, Progress, Stage, Step, StepOutcome, Verdict};
+use phasegate_rollout::*;
+use phasegate_simulation::api::{ApiServer, Object, Resource};
+use serde_json::{Value, json};
+
+use crate::START;
+
+/// What a test does with a request. `Pass` lets the model API server answer.
+pub enum Fate {
+    Pass,
+    Fail(ErrorKind),
+    /// The write is stored, but neither the reply nor the watch says so.
+    Lose,
+    /// No reply until [`Host::release`].
+    Hold,
+}
+
+type PluginScript = Box<dyn FnMut(&Query, Timestamp) -> Option<Answer>>;
+
+pub struct Host {
+    pub machine: Machine,
+    pub api: ApiServer,
+    pub now: Timestamp,
+    pub view: JobView,
+    /// Where it gives no answer, gates are open, nodes are accepted and tasks get `steps`.
+    pub plugins: PluginScript,
+    pub steps: Vec<Step>,
+    pub fate: Box<dyn FnMut(&Request) -> Fate>,
+    /// While this is set, calls that it matches get no answer until [`Host::release`].
+    pub slow: fn(&Query) -> bool,
+    /// Every command so far, with the milliseconds since the start.
+    pub log: Vec<(i64, Command)>,
+    pub subscriptions: BTreeMap<CallId, Query>,
+    held: Vec<Command>,
+    pub wake_at: Option<Timestamp>,
+}
+
+impl Host {
+    /// Ready nodes called n0, n1 and so on, with these labels as YAML.
+    pub fn with_nodes(labels: &[&str]) -> Self {
+        let plugins = Plugins { gates: vec!["owner".into(), "guard".into()], operator: Policy::default() };
+        let mut host = Self {
+            machine: machine(),
+            api: ApiServer::default(),
+            now: START,
+            view: JobView { state: JobState::Active, plugins: Some(plugins.into()) },
+            plugins: Box::new(|_, _| None),
+            steps: vec![Step::custom("Work", "work", Value::Null)],
+            fate: Box::new(|_| Fate::Pass),
+            slow: |_| false,
+            log: Vec::new(),
+            subscriptions: BTreeMap::new(),
+            held: Vec::new(),
+            wake_at: None,
+        };
+        for (index, labels) in labels.iter().enumerate() {
+            let metadata = json!({"name": format!("n{index}"), "labels": yaml::one::<Value>(format!("{{{labels}}}")).unwrap()});
+            let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+            let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status});
+            host.api.send(&Request::Create(node), START).unwrap();
+        }
+        host.deliver(vec![Event::PodsListed(Ok(()))]);
+        host
+    }
+
+    pub fn of(nodes: usize) -> Self {
+        Self::with_nodes(&vec![""; nodes])
+    }
+
+    /// Starts a job of one disruptive stage on the nodes with these numbers.
+    pub fn start(&mut self, job: &str, nodes: impl IntoIterator<Item = usize>, policy: &str) {
+        self.start_staged(job, nodes, vec![Stage::disruptive("work")], policy);
+    }
+
+    pub fn start_staged(&mut self, job: &str, nodes: impl IntoIterator<Item = usize>, stages: Vec<Stage>, policy: &str) {
+        let nodes = NodeSelection::Names(nodes.into_iter().map(|node| format!("n{node}")).collect());
+        let rollout = crate::rollout(job, nodes, stages, policy, self.machine.fleet()).unwrap();
+        self.write(Request::Create(json!(rollout)));
+    }
+
+    /// A write by someone other than the host.
+    pub fn write(&mut self, request: Request) {
+        self.api.send(&request, self.now).unwrap();
+        self.deliver(Vec::new());
+    }
+
+    pub fn patch(&mut self, resource: Resource, name: &str, patch: Value) {
+        self.write(Request::Patch(self.object(resource, name).reference(), patch));
+    }
+
+    pub fn steer(&mut self, job: &str, spec: Value) {
+        self.patch(Resource::Rollout, &rollout_name(job), json!({"spec": spec}));
+    }
+
+    pub fn set_status(&mut self, resource: Resource, name: &str, status: Value) {
+        self.write(Request::SetStatus(self.object(resource, name).versioned_reference(), status));
+    }
+
+    pub fn set_ready(&mut self, node: &str, ready: bool) {
+        let status = if ready { "True" } else { "False" };
+        self.set_status(Resource::Node, node, json!({"conditions": [{"type": "Ready", "status": status}]}));
+    }
+
+    /// The agent ends the current step of the task that holds a node.
+    pub fn finish(&mut self, node: &str, outcome: StepOutcome) {
+        let task = self.task_on(node);
+        let mut status = finish_step(&task, outcome, "as told", Value::Null, self.now);
+        status.claim = None;
+        self.set_status(Resource::Task, task.metadata.name.as_ref().unwrap(), json!(status));
+    }
+
+    /// Lets the first task that holds a node succeed, until there is none. Gives their nodes.
+    pub fn finish_all(&mut self) -> Vec<String> {
+        let mut order = Vec::new();
+        while let Some(node) = self.busy_nodes().into_iter().next() {
+            self.finish(&node, StepOutcome::Succeeded);
+            self.wait("20ms");
+            order.push(node);
+        }
+        order
+    }
+
+    pub fn wait(&mut self, time: &str) {
+        let end = time.parse::<Duration>().unwrap().after(self.now);
+        while let Some(time) = self.wake_at.filter(|time| *time <= end) {
+            assert!(time > self.now, "the machine asks to be woken at a time that has come");
+            self.now = time;
+            self.deliver(Vec::new());
+        }
+        self.now = end;
+    }
+
+    pub fn outdate(&mut self, concerns: impl Fn(&Query) -> bool) {
+        let stale = self.subscriptions.extract_if(.., |_, query| concerns(query));
+        let events = stale.map(|(call, _)| Event::Stale(call)).collect();
+        self.deliver(events);
+    }
+
+    pub fn set_job(&mut self, state: JobState) {
+        self.view.state = state;
+        self.outdate(|query| matches!(query, Query::Job | Query::Gate { .. }));
+    }
+
+    /// Answers all that was held back, and holds back nothing more.
+    pub fn release(&mut self) {
+        (self.slow, self.fate) = (|_| false, Box::new(|_| Fate::Pass));
+        let events = std::mem::take(&mut self.held).into_iter().flat_map(|it| self.carry_out(it)).collect();
+        self.deliver(events);
+    }
+
+    /// Steps the machine with the stored changes and then `events`, until it has nothing more to do at this time.
+    pub fn deliver(&mut self, mut events: Vec<Event>) {
+        for _ in 0..10_000 {
+            let changes = self.api.take_changes().into_iter();
+            let changes = changes.filter_map(|it| it.new.as_ref().or(it.old.as_ref())?.event(it.new.is_some()));
+            let commands = self.machine.step(self.now, changes.chain(events.drain(..)));
+            self.wake_at = None;
+            for command in commands {
+                self.log.push((self.millis(), command.clone()));
+                events.extend(self.carry_out(command));
+            }
+            if events.is_empty() {
+                return;
+            }
+        }
+        panic!("the machine never comes to rest");
+    }
+
+    fn carry_out(&mut self, command: Command) -> Vec<Event> {
+        match &command {
+            Command::Send(id, request) => return self.send(id, request),
+            Command::Call(id, _, query) => {
+                self.subscriptions.insert(id.clone(), query.clone());
+                if !(self.slow)(query) {
+                    return vec![Event::Answered(id.clone(), self.answer(query))];
+                }
+                self.held.push(command);
+            }
+            Command::Forget(id) => drop(self.subscriptions.remove(id)),
+            Command::WakeAt(time) => self.wake_at = Some(*time),
+            Command::Publish { .. } | Command::Warn { .. } | Command::Log(_) => {}
+        }
+        Vec::new()
+    }
+
+    fn send(&mut self, id: &RequestId, request: &Request) -> Vec<Event> {
+        let failed = |kind| Err(RequestError { kind, message: "no".into() });
+        let reply = match (self.fate)(request) {
+            Fate::Pass => self.api.send(request, self.now),
+            Fate::Fail(kind) => failed(kind),
+            Fate::Lose => {
+                self.api.send(request, self.now).unwrap();
+                self.api.take_changes();
+                failed(ErrorKind::InDoubt)
+            }
+            Fate::Hold => {
+                self.held.push(Command::Send(id.clone(), request.clone()));
+                return Vec::new();
+            }
+        };
+        let refreshed = match request {
+            Request::Refresh(task) if reply.is_ok() => self.api.objects().named(Resource::Task, &task.name),
+            _ => None,
+        };
+        refreshed.and_then(|task| task.event(true)).into_iter().chain([Event::Replied(id.clone(), reply)]).collect()
+    }
+
+    fn answer(&mut self, query: &Query) -> Answer {
+        (self.plugins)(query, self.now).unwrap_or_else(|| match query {
+            Query::Job => Answer::Job(self.view.clone()),
+            Query::Gate { .. } => Answer::Gate { passage: Passage::Open, used_time: false },
+            Query::Verdicts { .. } => verdicts(query, |_| Verdict::Accept).unwrap(),
+            Query::Steps { nodes, .. } => Answer::Steps(vec![Ok(self.steps.clone()); nodes.len()]),
+        })
+    }
+
+    pub fn millis(&self) -> i64 {
+        self.now.as_millisecond() - START.as_millisecond()
+    }
+
+    pub fn object(&self, resource: Resource, name: &str) -> &Object {
+        self.api.objects().named(resource, name).unwrap()
+    }
+
+    pub fn count(&self, resource: Resource) -> usize {
+        self.api.objects().all(resource).count()
+    }
+
+    pub fn status(&self, job: &str) -> NodeRolloutStatus {
+        self.api.objects().rollout_of(job).unwrap().status.clone().unwrap_or_default()
+    }
+
+    /// A job's stored waits once its status has caught up, each as `subject/plugin: reason`.
+    pub fn waits(&mut self, job: &str) -> Vec<String> {
+        self.wait("2s");
+        self.status(job).waits.iter().map(|it| format!("{}/{}: {}", it.subject, it.plugin, it.reason)).collect()
+    }
+
+    /// The state and reason of a job's node, from what is stored.
+    pub fn result(&self, job: &str, position: usize) -> String {
+        let objects = self.api.objects();
+        let node = RolloutState::new(objects.rollout_of(job).unwrap().clone(), objects.tasks().cloned()).node(position);
+        format!("{:?}: {}", node.state, node.reason)
+    }
+
+    pub fn task_on(&self, node: &str) -> NodeTask {
+        self.api.objects().tasks().find(|task| task.holds_node() && task.spec.node_name == node).unwrap().clone()
+    }
+
+    /// The nodes that have a task which has not ended, sorted.
+    pub fn busy_nodes(&self) -> Vec<String> {
+        let running = self.api.objects().tasks().filter(|it| matches!(it.phase(), TaskPhase::Pending | TaskPhase::Running));
+        let mut nodes: Vec<_> = running.map(|task| task.spec.node_name.clone()).collect();
+        nodes.sort();
+        nodes
+    }
+
+    /// When each matching call was made.
+    pub fn calls(&self, matches: impl Fn(&Query) -> bool) -> Vec<i64> {
+        self.times(|command| matches!(command, Command::Call(_, _, query) if matches(query)))
+    }
+
+    /// When each matching request was sent.
+    pub fn requests(&self, matches: impl Fn(&Request) -> bool) -> Vec<i64> {
+        self.times(|command| matches!(command, Command::Send(_, request) if matches(request)))
+    }
+
+    pub fn times(&self, matches: impl Fn(&Command) -> bool) -> Vec<i64> {
+        self.log.iter().filter(|(_, command)| matches(command)).map(|(time, _)| *time).collect()
+    }
+
+    /// The number of nodes in each call for verdicts.
+    pub fn batches(&self) -> Vec<usize> {
+        let size = |command: &Command| match command {
+            Command::Call(_, _, Query::Verdicts { nodes, .. }) => Some(nodes.len()),
+            _ => None,
+        };
+        self.log.iter().filter_map(|(_, command)| size(command)).collect()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let text = |command: &Command| match command {
+            Command::Warn { about, reason, message } => Some(format!("{} {reason}: {message}", about.kind)),
+            _ => None,
+        };
+        self.log.iter().filter_map(|(_, command)| text(command)).collect()
+    }
+
+    pub fn published(&self) -> Vec<(i64, Option<Progress>)> {
+        let progress = |(time, command): &(i64, Command)| match command {
+            Command::Publish { progress, .. } => Some((*time, progress.clone())),
+            _ => None,
+        };
+        self.log.iter().filter_map(progress).collect()
+    }
+}
+
+pub fn machine() -> Machine {
+    Machine::new(Config { namespace: "system".into(), write_timeout: Duration::from_secs(7) })
+}
+
+pub fn rollout_name(job: &str) -> String {
+    NodeRollout::name_for(&JobRef { name: job.into(), uid: job.into(), ..JobRef::default() })
+}
+
+/// The guard's answer to a call for verdicts, node by node. `None` for any other call.
+pub fn verdicts(query: &Query, verdict: impl Fn(&str) -> Verdict) -> Option<Answer> {
+    let Query::Verdicts { nodes, .. } = query else { return None };
+    let ruling = |name: &str| Ruling { plugin: "guard".into(), verdict: verdict(name) };
+    Some(Answer::Verdicts(nodes.iter().map(|node| ruling(&node.name)).collect()))
+}
+
+pub fn failure(plugin: &str, transient: bool) -> Answer {
+    Answer::Failed(CallFailure { plugin: plugin.into(), reason: "it crashed".into(), transient })
+}
+
+pub fn is_guards_gate(query: &Query) -> bool {
+    matches!(query, Query::Gate { plugin } if plugin == "guard")
+}
+
+pub fn is_verdicts(query: &Query) -> bool {
+    matches!(query, Query::Verdicts { .. })
+}
+
+pub fn is_create(request: &Request) -> bool {
+    matches!(request, Request::Create(_))
+}

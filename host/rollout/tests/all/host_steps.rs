@@ -1,0 +1,216 @@
+//! The steps that the host runs itself: cordon, drain, health gate, approval and pods.
+
+use phasegate_api::TaskPhase;
+use phasegate_contract::{HostAction, Step, StepOutcome};
+use phasegate_rollout::{ErrorKind, Event, Request};
+use phasegate_simulation::api::{BUDGET_LABEL, Resource};
+use serde_json::{Value, json};
+
+use crate::host::{Fate, Host, is_create};
+
+fn add_pod(host: &mut Host, name: &str, metadata: Value, phase: &str) {
+    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "n0"}});
+    json_patch::merge(&mut pod, &json!({"metadata": {"name": name, "namespace": "shop"}}));
+    host.write(Request::Create(pod));
+    set_pod_status(host, name, json!({"phase": phase}));
+}
+
+fn set_pod_status(host: &mut Host, prefix: &str, status: Value) {
+    let pod = host.api.objects().all(Resource::Pod).find(|pod| pod.key.name.starts_with(prefix)).unwrap();
+    host.write(Request::SetStatus(pod.versioned_reference(), status));
+}
+
+/// The kubelet has stopped every pod that is being deleted.
+fn stop_deleted_pods(host: &mut Host) {
+    let deleted: Vec<_> = host.api.objects().all(Resource::Pod).filter(|pod| pod.is_deleting()).cloned().collect();
+    deleted.iter().for_each(|pod| host.api.delete(&pod.reference(), Some(0), host.now).unwrap());
+    host.deliver(Vec::new());
+}
+
+fn is_eviction(request: &Request) -> bool {
+    matches!(request, Request::Evict(_))
+}
+
+fn is_cordoned(host: &Host) -> (bool, bool) {
+    let node = host.object(Resource::Node, "n0");
+    (node.is_cordoned(), node.cordoned_by().is_some())
+}
+
+#[test]
+fn a_drain_evicts_only_what_must_leave_and_ends_when_it_has_gone() {
+    let mut host = Host::of(1);
+    add_pod(&mut host, "web", json!({}), "Running");
+    add_pod(&mut host, "owned", json!({"ownerReferences": [{"kind": "ReplicaSet", "controller": true}]}), "Running");
+    add_pod(&mut host, "daemon", json!({"ownerReferences": [{"kind": "DaemonSet", "controller": true}]}), "Running");
+    add_pod(&mut host, "mirror", json!({"annotations": {"kubernetes.io/config.mirror": "x"}}), "Running");
+    add_pod(&mut host, "done", json!({}), "Succeeded");
+    host.start("job", [0], "drain: {}");
+    assert_eq!(host.waits("job"), ["n0/: draining: pod shop/owned is terminating; pod shop/web is terminating"]);
+    assert_eq!((host.requests(is_eviction), is_cordoned(&host)), (vec![0, 0], (true, true)));
+    assert_eq!(host.requests(|request| matches!(request, Request::ListPods { .. })), [0, 1000, 2000]);
+
+    stop_deleted_pods(&mut host);
+    host.wait("1s");
+    host.finish("n0", StepOutcome::Succeeded);
+    assert_eq!((host.result("job", 0), is_cordoned(&host)), ("Succeeded: ".into(), (false, false)));
+}
+
+#[test]
+fn a_drain_that_a_budget_blocks_names_those_pods_first_and_fails_on_time() {
+    let mut host = Host::of(1);
+    (0..4).for_each(|index| add_pod(&mut host, &format!("a{index}"), json!({}), "Running"));
+    add_pod(&mut host, "z", json!({"labels": {BUDGET_LABEL: ""}}), "Running");
+    host.start("job", [0], "drain: {timeout: 5s, keepFailedCordoned: true}");
+    host.wait("4999ms");
+    assert!(host.result("job", 0).starts_with("Running"));
+    host.wait("1ms");
+    let result = host.result("job", 0);
+    assert!(result.starts_with("Failed: the drain did not end within 5s: pod shop/z cannot be evicted: "), "{result}");
+    assert!(result.ends_with("; pod shop/a0 is terminating; pod shop/a1 is terminating; and 2 more pods"), "{result}");
+    let warning = "Node LeftCordoned: Job job failed here and leaves the node cordoned; `kubectl uncordon` lifts that";
+    assert_eq!((is_cordoned(&host), host.warnings()), ((true, false), vec![warning.into()]));
+}
+
+#[test]
+fn a_cancel_waits_for_the_evictions_that_are_out_and_no_more_follow() {
+    let mut host = Host::of(1);
+    (0..20).for_each(|index| add_pod(&mut host, &format!("web{index}"), json!({}), "Running"));
+    host.fate = Box::new(|request| if is_eviction(request) { Fate::Hold } else { Fate::Pass });
+    host.start("job", [0], "drain: {}");
+    host.steer("job", json!({"cancelled": true}));
+    assert_eq!((host.task_on("n0").phase(), is_cordoned(&host)), (TaskPhase::Running, (true, true)));
+    host.release();
+    assert_eq!((host.requests(is_eviction).len(), is_cordoned(&host)), (8, (false, false)));
+    assert_eq!(host.result("job", 0), "Cancelled: the rollout was cancelled");
+}
+
+#[test]
+fn a_refusal_fails_the_step_and_any_other_error_is_retried() {
+    let is_cordon: fn(&Request) -> bool = |request| matches!(request, Request::Patch(it, _) if it.kind == "Node");
+    let is_list: fn(&Request) -> bool = |request| matches!(request, Request::ListPods { .. });
+    for (fails, refused) in [
+        (is_cordon, "Failed: cannot cordon the node: no"),
+        (is_list, "Failed: the drain did not end within 1s: cannot list the node's pods: no"),
+    ] {
+        let started = |kind| {
+            let mut host = Host::of(1);
+            host.fate = Box::new(move |request| if fails(request) { Fate::Fail(kind) } else { Fate::Pass });
+            host.start("job", [0], "drain: {timeout: 1s}");
+            host.wait("1s");
+            host
+        };
+        assert_eq!(started(ErrorKind::Forbidden).result("job", 0), refused);
+
+        let mut host = started(ErrorKind::InDoubt);
+        assert_eq!(host.requests(fails), [0, 100, 300, 700]);
+        assert_eq!(host.waits("job"), ["/: a request to the API server fails: no"]);
+        host.release();
+        assert_eq!(host.waits("job"), ["n0/: the node's agent has not picked up the task"]);
+
+        let mut host = started(ErrorKind::Conflict);
+        assert_eq!((host.requests(fails), host.waits("job")), (vec![0, 0, 200, 600], vec![]));
+    }
+}
+
+#[test]
+fn a_rollout_does_not_conclude_before_its_cordon_is_lifted() {
+    let mut host = Host::of(1);
+    host.start("job", [0], "drain: {}");
+    let is_node = |request: &Request| matches!(request, Request::Patch(it, _) if it.kind == "Node");
+    host.fate = Box::new(move |request| if is_node(request) { Fate::Fail(ErrorKind::InDoubt) } else { Fate::Pass });
+    host.finish("n0", StepOutcome::Failed);
+    assert_eq!(host.waits("job"), ["n0/: the host has yet to lift its cordon"]);
+    assert_eq!(host.status("job").conclusion, None);
+    host.release();
+    host.wait("2s");
+    assert_eq!((host.status("job").phase.to_string(), is_cordoned(&host)), ("Failed".into(), (false, false)));
+}
+
+#[test]
+fn the_health_gate_needs_an_unbroken_stretch_of_ready() {
+    for (recovers, result) in [(true, "Succeeded: "), (false, "Failed: the node did not stay Ready for 10s within 20s")] {
+        let mut host = Host::of(1);
+        host.start("job", [0], "healthGate: {stableFor: 10s, timeout: 20s}");
+        host.finish("n0", StepOutcome::Succeeded);
+        assert_eq!(host.waits("job"), ["n0/: the node must stay Ready until 2027-01-15T08:00:10Z"]);
+        host.set_ready("n0", false);
+        host.wait("8s");
+        host.set_ready("n0", recovers);
+        host.wait("9999ms");
+        assert!(host.result("job", 0).starts_with("Running"));
+        host.wait("1ms");
+        assert_eq!(host.result("job", 0), result);
+    }
+}
+
+#[test]
+fn a_task_has_no_deadline_while_it_awaits_approval_and_a_whole_one_afterwards() {
+    let mut host = Host::of(1);
+    host.steps.insert(0, Step::host("Confirm", HostAction::Approval));
+    host.start("job", [0], "timeout: 1m");
+    host.wait("1h");
+    assert_eq!(host.waits("job"), ["n0/: the task awaits `phasegate job approve`"]);
+    host.steer("job", json!({"approvedNodes": ["n0"]}));
+    host.wait("59s");
+    assert!(host.result("job", 0).starts_with("Running"));
+    host.wait("1s");
+    assert_eq!(host.result("job", 0), "Unknown: the task timed out: no agent on the node picked it up within 1m");
+}
+
+fn with_pod_step() -> Host {
+    let mut host = Host::of(1);
+    host.steps = vec![Step::pod("Run", json!({"containers": [{"name": "main", "image": "tool"}]}))];
+    host
+}
+
+#[test]
+fn a_steps_pod_goes_if_it_succeeded_and_stays_for_its_logs_if_it_failed() {
+    for (phase, result, pods) in [("Succeeded", "Succeeded: ", 0), ("Failed", "Failed: the pod failed: Evicted full", 1)] {
+        let mut host = with_pod_step();
+        host.start("job", [0], "");
+        set_pod_status(&mut host, "job", json!({"phase": phase, "reason": "Evicted", "message": "full"}));
+        assert_eq!((host.result("job", 0), host.count(Resource::Pod)), (result.into(), pods));
+        assert_eq!(host.api.objects().all(Resource::Pod).flat_map(|pod| pod.finalizers()).count(), 0);
+    }
+}
+
+#[test]
+fn a_pod_that_is_deleted_or_removed_by_force_ends_its_step_and_is_not_made_again() {
+    for (by_force, ending) in [(false, "was deleted before it ended"), (true, "was removed before it ended")] {
+        let mut host = with_pod_step();
+        host.start("job", [0], "");
+        let pod = host.api.objects().all(Resource::Pod).next().unwrap().reference();
+        if by_force {
+            host.api.send(&Request::Patch(pod.clone(), json!({"metadata": {"finalizers": []}})), host.now).unwrap();
+        }
+        host.api.delete(&pod, by_force.then_some(0), host.now).unwrap();
+        host.deliver(Vec::new());
+        assert_eq!(host.result("job", 0), format!("Unknown: pod {} {ending}", pod.name));
+        assert_eq!(host.requests(is_create).len(), 2);
+    }
+}
+
+#[test]
+fn a_cancelled_pod_step_holds_its_node_until_the_pod_has_stopped() {
+    let mut host = with_pod_step();
+    host.start("job", [0], "");
+    let waiting = json!({"waiting": {"reason": "CreateContainerError", "message": "no such file"}});
+    set_pod_status(&mut host, "job", json!({"phase": "Pending", "containerStatuses": [{"state": waiting}]}));
+    assert_eq!(host.waits("job"), ["n0/: CreateContainerError: no such file"]);
+    host.steer("job", json!({"cancelled": true}));
+    host.wait("5s");
+    assert!(host.task_on("n0").claim().is_some());
+    stop_deleted_pods(&mut host);
+    assert_eq!((host.status("job").phase.to_string(), host.count(Resource::Pod)), ("Cancelled".into(), 0));
+}
+
+#[test]
+fn no_pod_is_made_while_the_pods_are_unknown_and_a_refused_one_fails_its_step() {
+    let mut host = with_pod_step();
+    host.deliver(vec![Event::PodsListed(Err("cannot list pods".into()))]);
+    host.start("job", [0], "");
+    assert_eq!((host.waits("job"), host.count(Resource::Pod)), (vec!["n0/: cannot list pods".into()], 0));
+    host.fate = Box::new(|request| if is_create(request) { Fate::Fail(ErrorKind::Invalid) } else { Fate::Pass });
+    host.deliver(vec![Event::PodsListed(Ok(()))]);
+    assert_eq!(host.result("job", 0), "Failed: cannot create the step's pod: no");
+}

@@ -1,0 +1,134 @@
+//! Jobs that want the same nodes and zones: who goes first, what the others say, and what waiting costs.
+
+use phasegate_contract::{Passage, Stage, StepOutcome};
+use phasegate_rollout::{Answer, Command};
+use phasegate_simulation::api::Resource;
+use serde_json::json;
+
+use crate::host::{Host, is_guards_gate};
+
+const ONE_A_ZONE: &str = "{concurrency: 9, timeout: 1h, topology: [{key: zone, maxDisrupted: 1}]}";
+
+/// The waits of queued nodes, without those of tasks that no agent has picked up.
+fn queued(host: &mut Host, job: &str) -> Vec<String> {
+    host.waits(job).into_iter().filter(|wait| !wait.contains("agent has not")).collect()
+}
+
+#[test]
+fn a_job_that_waits_for_a_node_names_whoever_has_it_now() {
+    let mut host = Host::of(1);
+    for job in ["c", "b", "a"] {
+        host.start(job, [0], "");
+        host.wait("1s");
+    }
+    assert_eq!(host.waits("a"), ["n0/: Job c is working on the node"]);
+    host.finish("n0", StepOutcome::Succeeded);
+    assert_eq!(host.waits("a"), ["n0/: Job b is working on the node"]);
+}
+
+#[test]
+fn harmless_work_shares_a_node_but_does_not_pass_an_older_job() {
+    let mut host = Host::of(1);
+    let pull = |host: &mut Host, job| {
+        host.start_staged(job, [0], vec![Stage::harmless("pull")], "");
+        host.wait("1s");
+    };
+    pull(&mut host, "pull-1");
+    pull(&mut host, "pull-2");
+    host.start("upgrade", [0], "");
+    host.wait("1s");
+    pull(&mut host, "pull-3");
+    assert_eq!((host.busy_nodes().len(), host.waits("pull-3")), (2, vec!["n0/: Job upgrade is older and goes first".into()]));
+
+    host.steer("upgrade", json!({"paused": true}));
+    assert_eq!(host.busy_nodes().len(), 3);
+}
+
+#[test]
+fn zones_fill_in_the_rollouts_order_and_nodes_without_the_label_are_one_zone() {
+    let mut host = Host::with_nodes(&["zone: a", "zone: a", "", "zone: b", "", "zone: a"]);
+    host.start("job", 0..6, ONE_A_ZONE);
+    assert_eq!(host.busy_nodes(), ["n0", "n2", "n3"]);
+    let full = |node, zone| format!("{node}/: 1 of the nodes {zone} are disrupted, and the limit is 1");
+    let (a, unlabelled) = ("with zone=a", "without the label zone");
+    assert_eq!(queued(&mut host, "job"), [full("n1", a), full("n4", unlabelled), full("n5", a)]);
+    assert_eq!(host.finish_all(), ["n0", "n1", "n2", "n3", "n4", "n5"]);
+}
+
+#[test]
+fn a_percentage_follows_the_zones_size_and_a_node_follows_its_label() {
+    let mut host = Host::with_nodes(&["zone: a", "zone: a", "zone: a", "zone: b"]);
+    host.start("job", 0..3, "{concurrency: 9, topology: [{key: zone, maxDisrupted: 50%}]}");
+    host.wait("1s");
+    assert_eq!(host.busy_nodes(), ["n0"]);
+    host.patch(Resource::Node, "n3", json!({"metadata": {"labels": {"zone": "a"}}}));
+    host.wait("1s");
+    assert_eq!(host.busy_nodes(), ["n0", "n1"]);
+    host.patch(Resource::Node, "n2", json!({"metadata": {"labels": {"zone": "c"}}}));
+    assert_eq!(host.busy_nodes(), ["n0", "n1", "n2"]);
+}
+
+#[test]
+fn a_job_without_the_limit_waits_behind_an_older_one_unless_the_zone_is_stuck() {
+    let mut host = Host::with_nodes(&["zone: a"; 3]);
+    host.start("first", [0], "timeout: 1m");
+    let task = host.task_on("n0").metadata.name.unwrap();
+    host.set_status(Resource::Task, &task, json!({"phase": "Running", "claim": "agent", "step": "Work"}));
+    for (job, node, policy) in [("limited", 1, ONE_A_ZONE), ("free", 2, ""), ("same-node", 0, "")] {
+        host.wait("1s");
+        host.start(job, [node], policy);
+    }
+    assert_eq!(host.waits("free"), ["n2/: Job limited is older and goes first"]);
+
+    host.wait("1m");
+    assert_eq!(host.busy_nodes(), ["n2"]);
+    assert_eq!(host.waits("limited"), ["n1/: 2 of the nodes with zone=a are disrupted, and the limit is 1"]);
+    assert!(host.waits("same-node")[0].contains("a task of Job first has ended, but its runner has not let go"));
+}
+
+#[test]
+fn every_job_in_a_zones_queue_shows_the_current_count() {
+    let mut host = Host::with_nodes(&["zone: a"; 4]);
+    host.start("free", 0..2, "concurrency: 2");
+    for (job, node) in [("second", 2), ("third", 3)] {
+        host.wait("1s");
+        host.start(job, [node], ONE_A_ZONE);
+    }
+    host.finish("n0", StepOutcome::Succeeded);
+    assert_eq!(host.waits("third"), ["n3/: 1 of the nodes with zone=a are disrupted, and the limit is 1"]);
+}
+
+#[test]
+fn jobs_behind_a_zone_limit_go_oldest_first_and_each_costs_the_same_however_many_wait() {
+    let commands_for_ten = |jobs: usize| {
+        let mut host = Host::with_nodes(&vec!["zone: a"; jobs]);
+        // This gate is asked whenever a job looks at its zone, so every needless wake shows as a call.
+        let open = Answer::Gate { passage: Passage::Open, used_time: true };
+        host.plugins = Box::new(move |query, _| is_guards_gate(query).then(|| open.clone()));
+        for job in 0..jobs {
+            host.start(&format!("job-{}", jobs - job), [job], ONE_A_ZONE);
+            host.wait("1s");
+        }
+        host.log.clear();
+        for node in 0..10 {
+            assert_eq!(host.busy_nodes(), [format!("n{node}")]);
+            host.finish(&format!("n{node}"), StepOutcome::Succeeded);
+            host.wait("2s");
+        }
+        host.times(|_| true).len()
+    };
+    assert_eq!(commands_for_ten(20), commands_for_ten(200));
+}
+
+#[test]
+fn heartbeats_cost_a_job_that_waits_for_its_zone_nothing() {
+    let mut host = Host::with_nodes(&["zone: a"; 20]);
+    host.start("job", 0..20, ONE_A_ZONE);
+    host.wait("5s");
+    host.log.clear();
+    for node in 0..20 {
+        host.patch(Resource::Node, &format!("n{node}"), json!({"metadata": {"annotations": {"beat": "1"}}}));
+    }
+    host.wait("5s");
+    assert_eq!(host.times(|command| !matches!(command, Command::WakeAt(_))), [0; 0]);
+}
