@@ -35,6 +35,14 @@ impl Delay {
     pub fn is_over(self, now: Timestamp) -> bool {
         !(self.start..self.end).contains(&now)
     }
+
+    /// For a wait that safety rests on: its end, unless that has come. If the clock was set back, it begins again.
+    pub fn wait_out(&mut self, now: Timestamp) -> Option<Timestamp> {
+        if now < self.start {
+            *self = Self { start: now, end: now + self.end.duration_since(self.start) };
+        }
+        Some(self.end).filter(|end| now < *end)
+    }
 }
 
 /// At most one wake time for each key.
@@ -106,6 +114,7 @@ mod tests {
     fn a_clock_that_is_set_back_ends_delays_and_fires_timers() {
         let (delay, mut timers) = (Delay::new(at(100), Duration::from_secs(2)), Timers::default());
         assert_eq!([99, 100, 101, 102].map(|second| delay.is_over(at(second))), [true, false, false, true]);
+        assert_eq!([101, 102, 40].map(|second| { delay }.wait_out(at(second))), [Some(at(102)), None, Some(at(42))]);
         timers.set(&"a", Some(delay.end));
         assert_eq!(timers.take_due(at(100)), [""; 0]);
         assert_eq!(timers.take_due(at(40)), ["a"]);

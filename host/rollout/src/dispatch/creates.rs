@@ -65,12 +65,9 @@ impl Creates {
     pub fn check(&mut self, pass: &mut Pass) {
         for name in self.checks.take_due(pass.now) {
             let Some(Create { task, doubt: Some(doubt), .. }) = self.all.get_mut(&name) else { continue };
-            if pass.now >= doubt.end {
-                pass.send(Key::CreateTask(name), Request::Refresh(task.reference.clone()));
-            } else {
-                // The clock was set back. To be safe, the whole wait begins again.
-                *doubt = Delay::new(pass.now, pass.shared.config.write_timeout);
-                self.checks.set(&name, Some(doubt.end));
+            match doubt.wait_out(pass.now) {
+                Some(end) => self.checks.set(&name, Some(end)),
+                None => drop(pass.send(Key::CreateTask(name), Request::Refresh(task.reference.clone()))),
             }
         }
     }

@@ -288,7 +288,8 @@ impl Screener {
             self.batch_size = (batch.asked.len() / 2).max(1);
         }
         if let (&[(position, _)], false) = (batch.asked.as_slice(), transient)
- && batch.still_concerns(position, state) {
+            && batch.still_concerns(position, state)
+        {
             let (node, hold) = (state.target(position).name.clone(), failure_hold(reason.clone(), pass.now));
             let deferral = Deferral { node, hold, plugin: plugin.clone(), call: batch.call.clone() };
             self.deferrals.insert(position, deferral, pass);

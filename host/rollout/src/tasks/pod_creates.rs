@@ -63,14 +63,10 @@ impl PodCreates {
     /// Reads the pod once its create can no longer land. Until then, gives the time from which it cannot.
     pub fn check(&mut self, task: &str, pass: &mut Pass) -> Option<Timestamp> {
         let PodCreate { pod, doubt: Some(doubt) } = self.0.get_mut(task)? else { return None };
-        if pass.now >= doubt.end {
+        let end = doubt.wait_out(pass.now);
+        if end.is_none() {
             pass.send(Key::StepPod { task: task.into(), pod: pod.name.clone() }, Request::Refresh(pod.clone()));
-            return None;
         }
-        if doubt.is_over(pass.now) {
-            // The clock was set back. To be safe, the whole wait begins again.
-            *doubt = Delay::new(pass.now, pass.shared.config.write_timeout);
-        }
-        Some(doubt.end)
+        end
     }
 }

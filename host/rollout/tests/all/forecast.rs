@@ -22,7 +22,9 @@ fn foretold(nodes: usize, policy: &str, script: impl Fn(&Query) -> Option<Answer
     let json = host.api.objects().all(Resource::Node).map(|node| (node.key.name.clone(), node.json())).collect();
     let ask = |query: Query| {
         std::future::ready(script(&query).unwrap_or_else(|| match &query {
-            Query::Steps { nodes, .. } => Answer::Steps(vec![Ok(vec![Step::custom("Work", "w", Value::Null)]); nodes.len()]),
+            Query::Steps { nodes, .. } => {
+                Answer::Steps(vec![Ok(vec![Step::custom("Work", "w", Value::Null)]); nodes.len()])
+            }
             Query::Gate { plugin } => {
                 let passage = if plugin == "owner" { Passage::closed("not started") } else { Passage::Open };
                 Answer::Gate { passage, used_time: false }
@@ -39,7 +41,11 @@ fn foretold(nodes: usize, policy: &str, script: impl Fn(&Query) -> Option<Answer
 
 fn outcomes(forecast: &Forecast) -> Vec<String> {
     let canary = |is: bool| if is { " canary" } else { "" };
-    forecast.nodes.iter().map(|it| format!("{:?}{} {}/{}", it.outcome, canary(it.canary), it.plugin, it.reason)).collect()
+    forecast
+        .nodes
+        .iter()
+        .map(|it| format!("{:?}{} {}/{}", it.outcome, canary(it.canary), it.plugin, it.reason))
+        .collect()
 }
 
 #[test]
@@ -49,7 +55,8 @@ fn each_node_has_its_outcome_its_steps_and_whoever_decided() {
         "n2" => Verdict::defer("busy"),
         _ => Verdict::Accept,
     };
-    let forecast = foretold(5, "{canary: {}, drain: {}, failureTolerance: 0.5}", |query| verdicts(query, verdict)).unwrap();
+    let forecast =
+        foretold(5, "{canary: {}, drain: {}, failureTolerance: 0.5}", |query| verdicts(query, verdict)).unwrap();
     let left_out = ["Reject /the node is not ready", "Reject /the node does not exist"];
     assert_eq!(outcomes(&forecast), [&["Skip guard/done", "Run canary /", "Wait guard/busy"][..], &left_out].concat());
     let steps: Vec<_> = forecast.nodes[2].stages.iter().map(|stage| stage.steps.join(" ")).collect();
@@ -59,7 +66,9 @@ fn each_node_has_its_outcome_its_steps_and_whoever_decided() {
 
 #[test]
 fn it_says_what_would_hold_the_job_and_why_it_would_fail() {
-    let frozen = |query: &Query| is_guards_gate(query).then(|| Answer::Gate { passage: Passage::closed("frozen"), used_time: true });
+    let frozen = |query: &Query| {
+        is_guards_gate(query).then(|| Answer::Gate { passage: Passage::closed("frozen"), used_time: true })
+    };
     let forecast = foretold(4, "windows: [{start: '09:00', end: '10:00'}]", frozen).unwrap();
     let waits: Vec<_> = forecast.waits.iter().map(|wait| format!("{}/{}", wait.plugin, wait.reason)).collect();
     assert_eq!(waits, ["guard/frozen", "/the next window opens at 2027-01-15T09:00:00Z"]);
@@ -71,7 +80,8 @@ fn it_says_what_would_hold_the_job_and_why_it_would_fail() {
 fn only_the_first_stage_can_reject_a_node() {
     for (refusing, outcome) in [("check", "Reject owner/no way"), ("change", "Run /")] {
         let refuses = |query: &Query| matches!(query, Query::Steps { stage, .. } if stage == refusing);
-        let forecast = foretold(1, "", |query| refuses(query).then(|| Answer::Steps(vec![Err("no way".into())]))).unwrap();
+        let forecast =
+            foretold(1, "", |query| refuses(query).then(|| Answer::Steps(vec![Err("no way".into())]))).unwrap();
         assert_eq!(outcomes(&forecast), [outcome]);
     }
 }

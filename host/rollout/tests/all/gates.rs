@@ -21,8 +21,9 @@ fn gate(passage: Passage, used_time: bool) -> Answer {
 #[test]
 fn a_closed_gate_is_asked_again_at_its_time_and_not_before() {
     let end = Duration::from_secs(60).after(START);
-    let mut host =
-        with_guard(1, move |now| gate(if now < end { Passage::closed_until("frozen", end) } else { Passage::Open }, true));
+    let mut host = with_guard(1, move |now| {
+        gate(if now < end { Passage::closed_until("frozen", end) } else { Passage::Open }, true)
+    });
     assert_eq!(host.waits("job"), ["/guard: frozen"]);
     assert_eq!(host.status("job").phase.to_string(), "Waiting");
     host.wait("2m");

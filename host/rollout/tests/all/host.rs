@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout, NodeRolloutStatus, NodeTask, TaskPhase, yaml};
 use phasegate_contract::{Duration, NodeSelection, Passage, Policy, Progress, Stage, Step, StepOutcome, Verdict};
 use phasegate_rollout::*;
-use phasegate_simulation::api::{ApiServer, Object, Resource};
+use phasegate_simulation::api::{ApiServer, Key, Object, Resource};
 use serde_json::{Value, json};
 
 use crate::START;
@@ -60,7 +60,8 @@ impl Host {
             wake_at: None,
         };
         for (index, labels) in labels.iter().enumerate() {
-            let metadata = json!({"name": format!("n{index}"), "labels": yaml::one::<Value>(format!("{{{labels}}}")).unwrap()});
+            let metadata =
+                json!({"name": format!("n{index}"), "labels": yaml::one::<Value>(format!("{{{labels}}}")).unwrap()});
             let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
             let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status});
             host.api.send(&Request::Create(node), START).unwrap();
@@ -78,7 +79,13 @@ impl Host {
         self.start_staged(job, nodes, vec![Stage::disruptive("work")], policy);
     }
 
-    pub fn start_staged(&mut self, job: &str, nodes: impl IntoIterator<Item = usize>, stages: Vec<Stage>, policy: &str) {
+    pub fn start_staged(
+        &mut self,
+        job: &str,
+        nodes: impl IntoIterator<Item = usize>,
+        stages: Vec<Stage>,
+        policy: &str,
+    ) {
         let nodes = NodeSelection::Names(nodes.into_iter().map(|node| format!("n{node}")).collect());
         let rollout = crate::rollout(job, nodes, stages, policy, self.machine.fleet()).unwrap();
         self.write(Request::Create(json!(rollout)));
@@ -149,7 +156,8 @@ impl Host {
 
     /// Answers all that was held back, and holds back nothing more.
     pub fn release(&mut self) {
-        (self.slow, self.fate) = (|_| false, Box::new(|_| Fate::Pass));
+        self.slow = |_| false;
+        self.fate = Box::new(|_| Fate::Pass);
         let events = std::mem::take(&mut self.held).into_iter().flat_map(|it| self.carry_out(it)).collect();
         self.deliver(events);
     }
@@ -205,10 +213,10 @@ impl Host {
             }
         };
         let refreshed = match request {
-            Request::Refresh(task) if reply.is_ok() => self.api.objects().named(Resource::Task, &task.name),
+            Request::Refresh(target) if reply.is_ok() => self.api.objects().get(&Key::of(target)),
             _ => None,
         };
-        refreshed.and_then(|task| task.event(true)).into_iter().chain([Event::Replied(id.clone(), reply)]).collect()
+        refreshed.and_then(|it| it.event(true)).into_iter().chain([Event::Replied(id.clone(), reply)]).collect()
     }
 
     fn answer(&mut self, query: &Query) -> Answer {
@@ -255,7 +263,8 @@ impl Host {
 
     /// The nodes that have a task which has not ended, sorted.
     pub fn busy_nodes(&self) -> Vec<String> {
-        let running = self.api.objects().tasks().filter(|it| matches!(it.phase(), TaskPhase::Pending | TaskPhase::Running));
+        let running =
+            self.api.objects().tasks().filter(|it| matches!(it.phase(), TaskPhase::Pending | TaskPhase::Running));
         let mut nodes: Vec<_> = running.map(|task| task.spec.node_name.clone()).collect();
         nodes.sort();
         nodes

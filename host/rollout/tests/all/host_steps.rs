@@ -128,7 +128,8 @@ fn a_rollout_does_not_conclude_before_its_cordon_is_lifted() {
 
 #[test]
 fn the_health_gate_needs_an_unbroken_stretch_of_ready() {
-    for (recovers, result) in [(true, "Succeeded: "), (false, "Failed: the node did not stay Ready for 10s within 20s")] {
+    for (recovers, result) in [(true, "Succeeded: "), (false, "Failed: the node did not stay Ready for 10s within 20s")]
+    {
         let mut host = Host::of(1);
         host.start("job", [0], "healthGate: {stableFor: 10s, timeout: 20s}");
         host.finish("n0", StepOutcome::Succeeded);
@@ -165,7 +166,9 @@ fn with_pod_step() -> Host {
 
 #[test]
 fn a_steps_pod_goes_if_it_succeeded_and_stays_for_its_logs_if_it_failed() {
-    for (phase, result, pods) in [("Succeeded", "Succeeded: ", 0), ("Failed", "Failed: the pod failed: Evicted full", 1)] {
+    for (phase, result, pods) in
+        [("Succeeded", "Succeeded: ", 0), ("Failed", "Failed: the pod failed: Evicted full", 1)]
+    {
         let mut host = with_pod_step();
         host.start("job", [0], "");
         set_pod_status(&mut host, "job", json!({"phase": phase, "reason": "Evicted", "message": "full"}));
@@ -213,4 +216,17 @@ fn no_pod_is_made_while_the_pods_are_unknown_and_a_refused_one_fails_its_step() 
     host.fate = Box::new(|request| if is_create(request) { Fate::Fail(ErrorKind::Invalid) } else { Fate::Pass });
     host.deliver(vec![Event::PodsListed(Ok(()))]);
     assert_eq!(host.result("job", 0), "Failed: cannot create the step's pod: no");
+}
+
+#[test]
+fn a_pod_whose_create_got_no_answer_is_not_made_again_until_that_can_no_longer_land() {
+    for (is_stored, creates) in [(true, vec![0]), (false, vec![0, 7000])] {
+        let mut host = with_pod_step();
+        let is_pod = |request: &Request| matches!(request, Request::Create(pod) if pod["kind"] == "Pod");
+        let mut fate = Some(if is_stored { Fate::Lose } else { Fate::Fail(ErrorKind::InDoubt) });
+        host.fate = Box::new(move |request| fate.take_if(|_| is_pod(request)).unwrap_or(Fate::Pass));
+        host.start("job", [0], "");
+        host.wait("1m");
+        assert_eq!((host.requests(is_pod), host.count(Resource::Pod)), (creates, 1));
+    }
 }

@@ -58,10 +58,13 @@ fn a_stage_starts_when_the_one_before_is_complete_and_canaries_lead_the_disrupti
 
 #[test]
 fn with_no_canary_the_rest_run_only_if_the_canaries_had_no_need() {
-    for (verdict, message) in [(Verdict::Skip("done".into()), ""), (Verdict::Reject("old".into()), "no canary could run; n0: old")] {
+    for (verdict, message) in
+        [(Verdict::Skip("done".into()), ""), (Verdict::Reject("old".into()), "no canary could run; n0: old")]
+    {
         let mut host = Host::with_nodes(&["ring: first", ""]);
-        host.plugins =
-            Box::new(move |query, _| verdicts(query, |node| if node == "n0" { verdict.clone() } else { Verdict::Accept }));
+        host.plugins = Box::new(move |query, _| {
+            verdicts(query, |node| if node == "n0" { verdict.clone() } else { Verdict::Accept })
+        });
         host.start("job", 0..2, "{failureTolerance: 1, canary: {selector: ring=first}}");
         assert_eq!((host.finish_all().is_empty(), host.status("job").message), (!message.is_empty(), message.into()));
     }
@@ -72,7 +75,10 @@ fn a_job_that_ends_cancels_its_rollout() {
     let mut host = Host::of(2);
     host.start("job", 0..2, "");
     host.set_job(JobState::Final);
-    assert_eq!((host.result("job", 0), host.status("job").totals.cancelled), ("Cancelled: the job has ended".into(), 2));
+    assert_eq!(
+        (host.result("job", 0), host.status("job").totals.cancelled),
+        ("Cancelled: the job has ended".into(), 2)
+    );
 }
 
 #[test]
@@ -80,7 +86,11 @@ fn a_deleted_rollout_stays_until_its_job_is_over_and_then_takes_its_tasks_a_few_
     let mut host = Host::of(40);
     host.start("job", 0..40, "concurrency: 40");
     let foreign = host.task_on("n0").metadata.name.unwrap();
-    host.patch(Resource::Task, &foreign, json!({"metadata": {"finalizers": ["example.com/theirs", "phasegate.dev/rollout"]}}));
+    host.patch(
+        Resource::Task,
+        &foreign,
+        json!({"metadata": {"finalizers": ["example.com/theirs", "phasegate.dev/rollout"]}}),
+    );
     host.write(Request::Delete(host.object(Resource::Rollout, &rollout_name("job")).reference()));
     assert_eq!(host.waits("job"), ["/: the rollout stays until Job job has ended or is deleted"]);
 
@@ -101,7 +111,8 @@ fn a_job_that_the_cache_lacks_is_gone_only_if_the_api_server_says_so() {
     let is_read = |request: &Request| matches!(request, Request::Get(_));
     host.fate = Box::new(move |request| if is_read(request) { Fate::Hold } else { Fate::Pass });
     host.set_job(JobState::Gone);
-    let Some((_, Command::Send(read, _))) = host.log.iter().rfind(|(_, it)| matches!(it, Command::Send(..))).cloned() else {
+    let Some((_, Command::Send(read, _))) = host.log.iter().rfind(|(_, it)| matches!(it, Command::Send(..))).cloned()
+    else {
         panic!("the job is not read");
     };
     let found = |uid| Event::Replied(read.clone(), Ok(vec![json!({"metadata": {"uid": uid}}).to_string().into()]));
@@ -130,7 +141,11 @@ fn a_rollout_that_cannot_be_read_starts_nothing_and_leaves_its_tasks_running() {
     host.start("job", 0..2, "");
     host.steer("job", json!({"policy": {"concurrency": "many"}}));
     host.wait("1s");
-    assert!(host.warnings()[0].starts_with("NodeRollout Unreadable: the rollout starts nothing"), "{:?}", host.warnings());
+    assert!(
+        host.warnings()[0].starts_with("NodeRollout Unreadable: the rollout starts nothing"),
+        "{:?}",
+        host.warnings()
+    );
     assert_eq!(host.finish_all(), ["n0"]);
     host.steer("job", json!({"policy": {"concurrency": 1}}));
     assert_eq!(host.finish_all(), ["n1"]);

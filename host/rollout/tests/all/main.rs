@@ -9,6 +9,7 @@ mod lifecycle;
 mod planning;
 mod queues;
 mod screening;
+mod window_times;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout, yaml};

@@ -38,7 +38,10 @@ fn harmless_work_shares_a_node_but_does_not_pass_an_older_job() {
     host.start("upgrade", [0], "");
     host.wait("1s");
     pull(&mut host, "pull-3");
-    assert_eq!((host.busy_nodes().len(), host.waits("pull-3")), (2, vec!["n0/: Job upgrade is older and goes first".into()]));
+    assert_eq!(
+        (host.busy_nodes().len(), host.waits("pull-3")),
+        (2, vec!["n0/: Job upgrade is older and goes first".into()])
+    );
 
     host.steer("upgrade", json!({"paused": true}));
     assert_eq!(host.busy_nodes().len(), 3);

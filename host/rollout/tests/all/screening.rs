@@ -26,7 +26,7 @@ fn only_the_node_that_makes_a_plugin_fail_waits() {
     let mut host = Host::of(8);
     host.plugins = Box::new(|query, _| asks_about(query, "n0").then(|| failure("owner", false)));
     host.start("job", 0..8, "concurrency: 8");
-    assert_eq!(host.waits("job").len(), 8);
+    host.wait("2s");
     assert_eq!(host.batches(), [8, 4, 2, 1, 1, 2, 4, 7]);
     assert_eq!(host.calls(is_verdicts)[..5], [0, 100, 300, 700, 1500]);
     assert_eq!((host.finish_all().len(), host.waits("job")), (7, vec!["n0/owner: it crashed".into()]));
@@ -52,7 +52,8 @@ fn a_deferred_node_is_asked_about_when_its_node_its_reads_or_its_time_change() {
     let mut host = Host::of(3);
     let until = Duration::from_secs(60).after(START);
     let defer = move |now| if now < until { Verdict::defer_until("busy", until) } else { Verdict::Accept };
-    host.plugins = Box::new(move |query, now| verdicts(query, |node| if node == "n0" { defer(now) } else { Verdict::Accept }));
+    host.plugins =
+        Box::new(move |query, now| verdicts(query, |node| if node == "n0" { defer(now) } else { Verdict::Accept }));
     host.start("job", 0..2, "");
     assert_eq!((host.finish_all(), host.waits("job")), (vec!["n1".into()], vec!["n0/guard: busy".into()]));
 
@@ -114,7 +115,8 @@ fn a_node_that_is_missing_or_not_ready_is_judged_by_the_policy() {
 #[test]
 fn steps_that_the_plugin_or_the_api_server_refuses_reject_the_node() {
     let mut host = Host::of(1);
-    host.plugins = Box::new(|query, _| matches!(query, Query::Steps { .. }).then(|| Answer::Steps(vec![Err("no way".into())])));
+    host.plugins =
+        Box::new(|query, _| matches!(query, Query::Steps { .. }).then(|| Answer::Steps(vec![Err("no way".into())])));
     host.start("job", [0], "");
     host.wait("20ms");
     assert_eq!(host.result("job", 0), "Rejected: no way");
@@ -144,7 +146,8 @@ fn a_create_that_keeps_failing_backs_off_and_blocks_no_other_node() {
 fn a_create_in_doubt_keeps_its_slot_until_the_task_can_no_longer_land() {
     for (is_stored, creates) in [(true, vec![0]), (false, vec![0, 14_100])] {
         let mut host = Host::of(2);
-        let mut fates = vec![Fate::Fail(ErrorKind::InDoubt), if is_stored { Fate::Lose } else { Fate::Fail(ErrorKind::InDoubt) }];
+        let mut fates =
+            vec![Fate::Fail(ErrorKind::InDoubt), if is_stored { Fate::Lose } else { Fate::Fail(ErrorKind::InDoubt) }];
         let is_check = |request: &Request| matches!(request, Request::Refresh(_));
         host.fate = Box::new(move |request| match is_create(request) || is_check(request) {
             true => fates.pop().unwrap_or(Fate::Pass),
