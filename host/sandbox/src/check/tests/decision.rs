@@ -107,6 +107,12 @@ fn a_write_to_an_object_that_is_gone_is_left_to_the_api_server_unless_a_selector
     let fixture = Fixture::new("", &[]);
     assert!(fixture.decide(json!([{"op": "delete", "target": target("plain")}])).is_ok());
     assert_fails(fixture.decide(json!([{"op": "delete", "target": target("one")}])), "denied", "labelled team=ours");
+
+    // An object that the grant hides looks gone too, and must not pass for one that has no labels.
+    let grants = "resources: [{apiVersion: v1, kind: Pod, verbs: [delete], labelSelector: team!=theirs}]";
+    let fixture = Fixture::new("", &cluster()).with_grants(grants);
+    assert!(fixture.decide(json!([{"op": "delete", "target": target("one")}])).is_ok());
+    assert_fails(fixture.decide(json!([{"op": "delete", "target": target("theirs")}])), "denied", "stay labelled");
 }
 
 #[test]
