@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout};
 use phasegate_cluster::{Filter, Interest};
 use phasegate_contract::{EventType, FieldSelector, JobKind, LabelSelector};
-use phasegate_sandbox::{Call, CallError, Caller, Env, Found, Notice, Plugin, Reads, Record, Scope, Unavailable};
+use phasegate_sandbox::{CallError, Caller, Env, Found, Notice, Plugin, Reads, Record, Scope, Unavailable};
 use tokio::time::{Instant, timeout_at};
 
 use crate::host::Host;
@@ -36,11 +36,6 @@ impl Calls {
         let env = Env { reads: reads.clone(), now: Timestamp::now(), kind: kind.clone() };
         Self { env, reads, is_dry_run: false }
     }
-
-    /// Counts, logs and records a call, and gives its result.
-    pub fn finish<T>(&self, plugin: &Plugin, call: Call<T>) -> Result<T, CallError> {
-        Caller::finish(self, plugin, call)
-    }
 }
 
 impl Caller for Calls {
@@ -48,6 +43,7 @@ impl Caller for Calls {
         &self.env
     }
 
+    /// Counts and logs the call, and keeps it for `plugin logs` and `job explain --record`.
     fn record(&self, plugin: &Plugin, record: Record) {
         if self.is_dry_run {
             return;
@@ -72,7 +68,7 @@ impl Caller for Calls {
             Notice::GuardAudit(message) => ("GuardAudit", message),
             Notice::PluginFailed(message) => ("PluginFailed", message),
         };
-        self.reads.host.events.say(&self.reads.job.clone().into(), EventType::Warning, reason, message);
+        self.reads.host.events.publish_throttled(&self.reads.job.clone().into(), EventType::Warning, reason, message);
     }
 }
 

@@ -38,7 +38,7 @@ impl Events {
     }
 
     /// Publishes in the background, unless the same Event was published lately.
-    pub fn say(&self, about: &ObjectRef, event_type: EventType, reason: &str, message: &str) {
+    pub fn publish_throttled(&self, about: &ObjectRef, event_type: EventType, reason: &str, message: &str) {
         let mut last_published = self.last_published.lock();
         if last_published.len() >= MAX_REMEMBERED {
             last_published.clear();

@@ -21,7 +21,7 @@ mod metrics;
 mod observer;
 mod progress;
 pub mod records;
-pub mod registry;
+mod registry;
 pub mod rollouts;
 mod run;
 

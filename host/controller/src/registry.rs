@@ -9,8 +9,7 @@ use parking_lot::Mutex;
 use phasegate_api::PluginConfig;
 use phasegate_cluster::{Interest, Subscribers};
 use phasegate_contract::Kind;
-use phasegate_sandbox::Plugin;
-pub use phasegate_sandbox::{Guard, Owner, Stack};
+use phasegate_sandbox::{Guard, Owner, Plugin, Stack};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{kind} is already served by plugin {plugin:?}; remove that one first")]

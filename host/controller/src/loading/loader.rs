@@ -210,13 +210,13 @@ impl Loader {
         match &result {
             Ok(plugin) => {
                 tracing::info!(digest = plugin.digest(), version = plugin.manifest().version, "loaded");
-                self.host.events.say(&about, EventType::Normal, "Loaded", &describe(plugin));
+                self.host.events.publish_throttled(&about, EventType::Normal, "Loaded", &describe(plugin));
                 (self.running, self.retry_at) = (Some(source.clone()), None);
                 self.restored_under = Some(version(keys));
             }
             Err(failure) => {
                 tracing::warn!(reason = failure.reason, %failure, "refused");
-                self.host.events.say(&about, EventType::Warning, failure.reason, &failure.message);
+                self.host.events.publish_throttled(&about, EventType::Warning, failure.reason, &failure.message);
                 self.host.registry.update(&self.name, |slot| {
                     slot.problem = failure.message.clone();
                     slot.reserved.take_if(|_| !failure.is_transient);

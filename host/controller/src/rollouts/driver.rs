@@ -132,7 +132,9 @@ impl Driver {
             Command::Forget(id) => drop(self.subscriptions.remove(&id)),
             Command::Publish { job_uid, progress: Some(progress) } => host.progress.publish(&job_uid, &progress),
             Command::Publish { job_uid, progress: None } => host.progress.withdraw(&job_uid),
-            Command::Warn { about, reason, message } => host.events.say(&about, EventType::Warning, reason, &message),
+            Command::Warn { about, reason, message } => {
+                host.events.publish_throttled(&about, EventType::Warning, reason, &message)
+            }
             Command::Log(entry) => log(&entry),
             Command::WakeAt(time) => self.wake_at = Some(instant(time, MAX_SLEEP)),
         }

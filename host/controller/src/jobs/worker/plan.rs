@@ -5,7 +5,7 @@ use phasegate_api::{JobRef, NodeRollout};
 use phasegate_cluster::{ApiError, Object};
 use phasegate_contract::{Conclusion, Ending, EventType, ObjectRef, Progress, truncate};
 use phasegate_rollout::new_rollout;
-use phasegate_sandbox::{CallError, frozen_job};
+use phasegate_sandbox::{CallError, Caller, frozen_job};
 use serde_json::{Value, json};
 
 use super::{JobContext, Stop};
@@ -73,6 +73,6 @@ fn warn_of_edits(host: &Host, cx: &JobContext, rollout: &Object) {
     if planned["spec"] != now["spec"] || policy(planned) != policy(&now) {
         let message = "the job was edited after its rollout began, which goes on as planned; \
                        to apply the edit, cancel the job and create another";
-        host.events.say(&cx.job.reference(), EventType::Warning, "SpecChanged", message);
+        host.events.publish_throttled(&cx.job.reference(), EventType::Warning, "SpecChanged", message);
     }
 }
