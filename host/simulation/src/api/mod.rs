@@ -138,8 +138,13 @@ impl ApiServer {
     fn evict(&mut self, target: &ObjectRef, now: Timestamp) -> Outcome {
         let target = ObjectRef { resource_version: String::new(), ..target.clone() };
         let pod = self.objects.get(&Key::of(&target)).ok_or_else(|| not_found(&target))?;
-        // The budget is charged before the UID is compared, as the real server does it.
-        if pod.label(BUDGET_LABEL).is_some() && pod.value["status"]["phase"] == "Running" && !pod.is_deleting() {
+        let is_serving = pod.value["status"]["phase"] == "Running" && !pod.is_deleting();
+        if !is_serving && pod.uid != target.uid {
+            // The real server takes the wrong UID for a conflict, and tries again until the request times out.
+            return Err(refusal(ErrorKind::InDoubt, format!("the eviction of {target} timed out")));
+        }
+        // The budget is charged before the UID is compared.
+        if is_serving && pod.label(BUDGET_LABEL).is_some() {
             let spent = || refusal(ErrorKind::Other, "the eviction would violate the pod's disruption budget".into());
             self.disruptions_allowed = self.disruptions_allowed.checked_sub(1).ok_or_else(spent)?;
         }

@@ -53,8 +53,8 @@ struct Moment {
 /// The oldest job that was waiting for other jobs when the machine was last quiet.
 struct FirstInLine {
     job: JobRef,
-    /// The UIDs of the nodes for which it has a slot.
-    nodes: Vec<String>,
+    /// The UIDs of the nodes for which it has a slot, each with whether it is in the zone's line and not the node's.
+    nodes: BTreeMap<String, bool>,
 }
 
 impl Oracle {
@@ -121,9 +121,9 @@ impl Oracle {
             let recount = Recount::new(rollout, facts.stored);
             let rows = blockers::ready_to_start(facts, &recount);
             let only_queues = |blocker: &Blocker| matches!(blocker, Blocker::Locked | Blocker::ZoneFull);
-            let queued =
-                rows.iter().filter(|row| blockers::of_node_itself(facts, rollout, row).iter().all(only_queues));
-            let nodes = queued.map(|row| row.target.uid.clone()).collect();
+let blocked = rows.iter().map(|row| (row.target.uid.clone(), blockers::of_node_itself(facts, rollout, row)));
+let queued = blocked.filter(|(_, blockers)| blockers.iter().all(only_queues));
+let nodes = queued.map(|(uid, blockers)| (uid, !blockers.contains(&Blocker::Locked))).collect();
             (!rows.is_empty()).then(|| FirstInLine { job: rollout.spec.job.clone(), nodes })
         });
         // Nobody waits in line behind a task that may never let go.
@@ -191,17 +191,12 @@ impl Oracle {
         let older = facts.stored.rollout_of(&first.job.uid).filter(|first| age(first) < age(rollout));
         let Some(older) = older.filter(|_| task.spec.disruptive) else { return Ok(()) };
         let recount = Recount::new(older, facts.stored);
-        // With this task in place, the older job must still be able to have what was free for it.
         let zone = zone_of(facts.stored, &task.spec.node_uid);
         let is_overtaken = blockers::ready_to_start(facts, &recount).into_iter().any(|row| {
-            let limit =
-                zone.and_then(|zone| zone_limit(facts.stored, zone, &older.spec.policy, &facts.plugins.operator));
-            let blockers = blockers::of_node_itself(facts, older, row);
-            let shares_limit =
-                limit.is_some() && older.spec.stages[row.stage].disruptive && !blockers.contains(&Blocker::Locked);
-            first.nodes.contains(&row.target.uid)
-                && (row.target.uid == task.spec.node_uid
-                    || shares_limit && zone_of(facts.stored, &row.target.uid) == zone)
+            let Some(&waits_for_zone) = first.nodes.get(&row.target.uid) else { return false };
+            // A job is in one line for each node. If the node has been taken since, it has left the zone's.
+            let waits_for_zone = waits_for_zone && !blockers::of_node_itself(facts, older, row).contains(&Blocker::Locked);
+            row.target.uid == task.spec.node_uid || waits_for_zone && zone_of(facts.stored, &row.target.uid) == zone
         });
         ensure!(
             !is_overtaken,
