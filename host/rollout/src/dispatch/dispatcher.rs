@@ -16,6 +16,7 @@ use super::steps::new_task;
 use crate::job::Job;
 use crate::locks::{Applicant, Rank};
 use crate::pass::Pass;
+use crate::plan::next_close;
 use crate::protocol::{CallId, ErrorKind, JobState, Plugins, Reply};
 use crate::state::{Excluded, RolloutState, Waits, WaveState};
 use crate::time::{Delay, earliest};
@@ -32,6 +33,8 @@ pub(crate) struct Dispatcher {
     interval: Option<Delay>,
     /// What holds the whole rollout before any gate is asked.
     hold: Option<Hold>,
+    /// While the rollout is in a node or zone queue: when its window closes, and it has to leave.
+    window_closes: Option<Timestamp>,
     gates: Gates,
     screener: Screener,
     queue: Queue,
@@ -180,9 +183,10 @@ impl Dispatcher {
         self.screener.explain(waits);
     }
 
-    /// When the first thing that holds work back ends by itself.
+    /// When the time alone next changes what the rollout may do.
     fn next_look(&self) -> Option<Timestamp> {
-        earliest([self.hold.as_ref().and_then(|hold| hold.until), self.gates.next_wake(), self.screener.next_wake()])
+        let hold_ends = self.hold.as_ref().and_then(|hold| hold.until);
+        earliest([hold_ends, self.window_closes, self.gates.next_wake(), self.screener.next_wake()])
     }
 
     /// The round's next stage, or as an error the same one if it has to wait.
@@ -222,7 +226,7 @@ impl Dispatcher {
     fn ask_gates(&mut self, state: &mut RolloutState, served: Served, pass: &mut Pass) -> Round {
         // From here on the round sees all that has changed so far.
         self.update_queue(state, pass);
-        self.requeued = self.screener.has_more(pass.now);
+        (self.requeued, self.window_closes) = (self.screener.has_more(pass.now), None);
         let summary = state.summary();
         let has_work = self.screener.has_validated() && summary.totals.pending > 0;
         self.hold = policy_hold(state, &summary, &served.plugins.operator, pass.now).filter(|_| has_work);
@@ -254,6 +258,8 @@ impl Dispatcher {
         let slots = free_slots(state).min(self.screener.batch_size());
         let last = if let WaveState::Running { last } = summary.wave { last } else { usize::MAX };
         let picked = self.queue.pick(slots, last, &applicant, state, &mut pass.shared.locks, &pass.shared.fleet);
+        let windows = [&rollout.spec.policy.windows[..], &served.plugins.operator.windows];
+        self.window_closes = self.queue.is_waiting().then(|| next_close(&windows, pass.now)).flatten();
         if picked.is_empty() {
             return Round::Idle;
         }
@@ -332,6 +338,7 @@ impl Dispatcher {
     fn withdraw(&mut self, pass: &mut Pass) -> Round {
         pass.shared.locks.withdraw(pass.run);
         self.queue.stop_waiting();
+        self.window_closes = None;
         Round::Idle
     }
 

@@ -97,6 +97,11 @@ impl Queue {
         picked
     }
 
+    /// Whether the rollout is in some node or zone queue.
+    pub fn is_waiting(&self) -> bool {
+        self.is_waiting && !self.parked.is_empty()
+    }
+
     /// Notes that the rollout has left the node and zone queues.
     pub fn stop_waiting(&mut self) {
         self.is_waiting = false;

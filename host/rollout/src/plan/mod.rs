@@ -7,4 +7,4 @@ mod windows;
 pub use freeze::{MAX_TARGETS, PlanError, new_rollout};
 pub use policy::validate;
 pub(crate) use policy::{DEFAULT_TIMEOUT, DEFAULT_UNAVAILABLE_DEADLINE};
-pub(crate) use windows::next_open;
+pub(crate) use windows::{next_close, next_open};

@@ -15,7 +15,7 @@ pub(crate) fn next_open(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp
     while moment < horizon {
         let mut latest = moment;
         for list in lists.iter().filter(|list| !list.is_empty()) {
-            latest = latest.max(list.iter().filter_map(|window| opens(window, moment)).min()?);
+            latest = latest.max(list.iter().filter_map(|window| Some(next_span(window, moment)?.0)).min()?);
         }
         if latest == moment {
             return Some(moment);
@@ -25,19 +25,28 @@ pub(crate) fn next_open(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp
     None
 }
 
+/// The first moment at which some list that is open `now` may have closed. `None` if every list is empty.
+pub(crate) fn next_close(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp> {
+    let closes = |list: &&[Window]| {
+        let spans = list.iter().filter_map(|window| next_span(window, now));
+        spans.filter(|(start, _)| *start == now).map(|(_, end)| end).max()
+    };
+    lists.iter().filter_map(closes).min()
+}
+
 pub(super) fn validate(window: &Window) -> Result<(), String> {
     Span::of(window).map(drop)
 }
 
-/// `from` if the window is open then, or else its next start.
-fn opens(window: &Window, from: Timestamp) -> Option<Timestamp> {
+/// The start and end of the window's next open time. It starts at `from` if the window is open then.
+fn next_span(window: &Window, from: Timestamp) -> Option<(Timestamp, Timestamp)> {
     let span = Span::of(window).ok()?;
     let yesterday = span.zone.to_datetime(from).date().yesterday().ok()?;
     let days = yesterday.series(1.day()).take(16);
     days.filter(|date| window.days.is_empty() || window.days.iter().any(|day| weekday(*day) == date.weekday()))
         .filter_map(|date| span.on(date))
         .find(|(start, end)| start < end && from < *end)
-        .map(|(start, _)| start.max(from))
+        .map(|(start, end)| (start.max(from), end))
 }
 
 /// A window in minutes from the midnight before its start.
@@ -125,6 +134,15 @@ mod tests {
         }
         assert_eq!(next(&berlin, "2026-03-29T05:00:00+02:00"), "2026-03-29T19:00:00Z");
         assert_eq!(next(&berlin, "2026-10-25T05:00:00+01:00"), "2026-10-25T20:00:00Z");
+    }
+
+    #[test]
+    fn the_list_whose_open_windows_end_first_closes_first() {
+        let job = [Window::new("09:00", "13:00"), Window::new("11:00", "15:00"), Window::new("20:00", "22:00")];
+        let at = |time: &str| format!("2026-03-04T{time}:00Z").parse::<Timestamp>().unwrap();
+        assert_eq!(next_close(&[&job, &[]], at("12:00")), Some(at("15:00")));
+        assert_eq!(next_close(&[&job, &[Window::new("10:00", "14:00")]], at("12:00")), Some(at("14:00")));
+        assert_eq!(next_close(&[&[], &[]], at("12:00")), None);
     }
 
     #[test]
