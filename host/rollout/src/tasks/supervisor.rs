@@ -34,6 +34,8 @@ pub(crate) struct Supervisor {
     /// Node and reason.
     waits: BTreeMap<String, (String, String)>,
     drains: BTreeMap<String, Drain>,
+    /// Why the current step has failed, until that is stored. The write may land late, so the step is not tried again.
+    refusals: BTreeMap<String, String>,
     pods: StepPods,
     pod_creates: PodCreates,
     /// The node of each task that is over and whose cordon has not been lifted yet.
@@ -47,6 +49,7 @@ impl Supervisor {
 
     pub fn task_changed(&mut self, task: &str) {
         self.fresh.remove(task);
+        self.refusals.remove(task);
         self.requeue(task);
     }
 
@@ -158,10 +161,10 @@ impl Supervisor {
                 pass.want(key, Some(Request::Patch(Meta::of_task(task).reference, json!({"spec": spec}))));
             }
             TaskAction::Cordon(node) => {
-                send_step(key, task, "cannot cordon the node", cordons::cordon(node, name), pass);
+                self.send_step(name, task, "cannot cordon the node", cordons::cordon(node, name), pass);
             }
             TaskAction::Uncordon(node) => {
-                send_step(key, task, "cannot uncordon the node", cordons::lift(node), pass);
+                self.send_step(name, task, "cannot uncordon the node", cordons::lift(node), pass);
             }
             TaskAction::Drain { deadline, timeout } => {
                 wake_at = self.drains.entry(name.into()).or_default().advance(name, task, deadline, timeout, pass);
@@ -175,7 +178,7 @@ impl Supervisor {
                 match pass.shared.pods_unknown.is_none().then(tend).flatten() {
                     Some(Request::Create(pod)) => {
                         let reference = ObjectRef::of(&pod);
-                        if send_step(key, task, "cannot create the step's pod", Request::Create(pod), pass) {
+                        if self.send_step(name, task, "cannot create the step's pod", Request::Create(pod), pass) {
                             self.pod_creates.sent(name, reference);
                         }
                     }
@@ -184,6 +187,25 @@ impl Supervisor {
             }
         }
         earliest([wake_at, show_wait_at])
+    }
+
+    /// Sends the request that a step consists of, and says whether it did. A refusal would only be repeated, so it
+    /// fails the step with `failure` instead.
+    fn send_step(
+        &mut self,
+        name: &str,
+        task: &NodeTask,
+        failure: &'static str,
+        request: Request,
+        pass: &mut Pass,
+    ) -> bool {
+        let key = Key::Task(name.into());
+        if let Some(error) = pass.requests.take_refusal(&key, failure, pass.now) {
+            self.refusals.insert(name.into(), format!("{failure}: {error}"));
+        }
+        let Some(refusal) = self.refusals.get(name) else { return pass.send_for(key, failure, request) };
+        pass.send(key, set_status(task, &end_step(task, StepOutcome::Failed, refusal, pass.now)));
+        false
     }
 
     /// Records what the task waits for. If it is too early to show that, gives the time from which it is not.
@@ -232,15 +254,4 @@ fn steering<'a>(task: &NodeTask, state: Option<&RolloutState>, cancel: Option<&'
         approved: awaiting && state.is_some_and(|state| state.rollout().approves(node)),
         skipped: state.is_some_and(|state| state.is_skipped(node)),
     }
-}
-
-/// Sends the request that a step consists of, and says whether it did. A refusal would only be repeated, so it fails
-/// the step with `failure` instead.
-fn send_step(key: Key, task: &NodeTask, failure: &'static str, request: Request, pass: &mut Pass) -> bool {
-    let Some(error) = pass.requests.take_refusal(&key, failure, pass.now) else {
-        return pass.send_for(key, failure, request);
-    };
-    let failed = end_step(task, StepOutcome::Failed, &format!("{failure}: {error}"), pass.now);
-    pass.send(key, set_status(task, &failed));
-    false
 }
