@@ -174,7 +174,13 @@ impl Pair<'_> {
         let outcomes = [0, 1].map(|side| outcome(&replies[side], &before[side], &after[side]));
         // The real server also stores a new version for its own notes: managed fields, or an evicted pod's condition.
         let only_noted = outcomes == ["no change", "stored"];
-        assert!(outcomes[0] == outcomes[1] || only_noted, "{outcomes:?} after{}\nThe real object was {}\nand is {}", self.log, before[1], after[1]);
+        assert!(
+            outcomes[0] == outcomes[1] || only_noted,
+            "{outcomes:?} after{}\nThe real object was {}\nand is {}",
+            self.log,
+            before[1],
+            after[1]
+        );
         let found =
             replies.map(|reply| reply.unwrap_or_default().iter().map(|it| essence(&parse(it))).collect::<Vec<_>>());
         assert_eq!(found[0], found[1], "the replies differ after{}", self.log);
@@ -272,8 +278,8 @@ fn manifest(resource: Resource, name: &str, rng: &mut Rng) -> Value {
         }
         _ => json!({}),
     };
-    let (api_version, kind) = (resource.api_version(), resource.kind());
-    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status(resource, rng)})
+    let (api_version, kind, status) = (resource.api_version(), resource.kind(), status(resource, rng));
+    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status})
 }
 
 /// Few values, so that many writes change nothing.

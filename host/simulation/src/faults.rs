@@ -120,7 +120,7 @@ fn restart(world: &mut World, rng: &mut Rng) -> Applied {
     })
 }
 
-/// The old host's writes are slow, it dies with some on their way, and a standby takes over as soon as the fence allows.
+/// The old host dies with writes on their way that land late. The fence keeps the next waiting for them.
 fn failover(world: &mut World, rng: &mut Rng) -> Applied {
     world.network.armed.extend([(Aim::Any, RequestFault::LandsLate); 2]);
     world.crash = Some(rng.fork());

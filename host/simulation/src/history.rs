@@ -15,7 +15,7 @@ use crate::world::World;
 use crate::world::network::Network;
 
 /// Far more than any phase needs, so a machine that reaches it is in a loop.
-const MAX_PHASE_TICKS: u32 = 30_000;
+const MAX_PHASE_TICKS: u32 = 10_000;
 /// A failing plugin is retried for ever. If nothing is written for this long, all that can go on despite it has.
 const STALLED_MILLIS: u64 = 45_000;
 
@@ -169,11 +169,11 @@ fn select(world: &World, resource: Resource, fits: impl Fn(&Object) -> bool) -> 
 }
 
 /// Runs until nothing is left to happen. Faults that are still armed strike on the way.
-fn settle(world: &mut World) -> Check {
+pub(crate) fn settle(world: &mut World) -> Check {
     run_until(world, |_| false)
 }
 
-fn run_until(world: &mut World, done: impl Fn(&World) -> bool) -> Check {
+pub(crate) fn run_until(world: &mut World, done: impl Fn(&World) -> bool) -> Check {
     let mut ticks = 0;
     while world.next_time().is_some() && !done(world) {
         ticks += 1;

@@ -13,6 +13,8 @@ mod faults;
 mod history;
 mod oracle;
 mod plugins;
+#[cfg(test)]
+mod regressions;
 mod scenario;
 mod shrink;
 mod sweep;

@@ -10,6 +10,8 @@ use serde_json::{Map, Value, json};
 
 /// Noon, UTC. Every window that a scenario uses opens within minutes of it.
 pub const START: Timestamp = Timestamp::constant(1_800_014_400, 0);
+/// Midnight, long after every wait but those for a person, and before the windows close again.
+pub const END: Timestamp = Timestamp::constant(1_800_057_600, 0);
 pub const NAMESPACE: &str = "phasegate-system";
 /// The label that topology limits use.
 pub const ZONE: &str = "zone";

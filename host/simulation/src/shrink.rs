@@ -1,21 +1,19 @@
-//! Makes a failing history smaller, for as long as it breaks the same invariant.
+//! Makes a failing history smaller, for as long as it still fails.
 
 use crate::history::History;
-use crate::oracle::Invariant;
 
 /// Taking anything out shifts all later latencies, which can hide a race. So each smaller history gets several tries.
 const TRIES: u64 = 12;
 
 /// Deterministic, so that a seed alone replays the shrunk history.
-pub fn shrink(mut history: History, invariant: Invariant) -> History {
-    let fails = |history: &History| history.run(false).violation.is_some_and(|it| it.invariant == invariant);
+pub fn shrink(mut history: History, fails: impl Fn(&History) -> bool) -> History {
     let with_latencies =
         |history: &History, attempt| History { latency_seed: history.latency_seed ^ attempt, ..history.clone() };
     loop {
         let mut shrunk = false;
         let mut index = 0;
         while let Some(candidate) = smaller(&history).into_iter().nth(index) {
-            match (0..TRIES).map(|attempt| with_latencies(&candidate, attempt)).find(fails) {
+            match (0..TRIES).map(|attempt| with_latencies(&candidate, attempt)).find(&fails) {
                 Some(failing) => (history, shrunk) = (failing, true),
                 None => index += 1,
             }
@@ -52,4 +50,23 @@ fn smaller(history: &History) -> Vec<History> {
         job.policy.keys().for_each(|key| add(&|it| _ = it.scenario.jobs[index].policy.remove(key)));
     }
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_the_failure_needs_is_left() {
+        let fails = |history: &History| {
+            history.faults.iter().any(|it| it.fault.name == "restart")
+                && history.scenario.jobs.iter().any(|job| job.policy.contains_key("canary") && !job.nodes.is_empty())
+        };
+        let is_large =
+            |history: &History| fails(history) && history.faults.len() > 5 && history.scenario.jobs.len() > 1;
+        let History { scenario, faults, .. } = shrink((0..).map(History::from_seed).find(is_large).unwrap(), fails);
+        let [job] = &scenario.jobs[..] else { panic!("{scenario}") };
+        assert_eq!((faults.len(), job.nodes.len(), job.stages.len(), job.policy.len()), (1, 1, 1, 1));
+        assert!(scenario.nodes.len() <= 1 && scenario.operator.is_empty(), "{scenario}");
+    }
 }

@@ -58,11 +58,11 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// `None` if the seed passes.
+    /// Shrinks the history for as long as it breaks the same invariant. `None` if the seed passes.
     pub fn of(seed: u64) -> Option<Self> {
         let history = History::from_seed(seed);
         let invariant = history.run(false).violation?.invariant;
-        let history = shrink(history, invariant);
+        let history = shrink(history, |it| it.run(false).violation.is_some_and(|it| it.invariant == invariant));
         let outcome = history.run(true);
         Some(Self { seed, history, violation: outcome.violation?, trace: outcome.trace })
     }
@@ -71,12 +71,7 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { seed, history, violation, trace } = self;
-        writeln!(
-            f,
-            "Seed {seed} fails. Its history, shrunk to {} faults:\n\n{}",
-            history.faults.len(),
-            history.scenario
-        )?;
+        writeln!(f, "Seed {seed} fails. Its history, shrunk:\n\n{}", history.scenario)?;
         let (early, late) = trace.split_at(trace.len().saturating_sub(MAX_TRACE_LINES));
         early.iter().filter(|line| line.contains("FAULT")).try_for_each(|line| writeln!(f, "{line}"))?;
         if !early.is_empty() {

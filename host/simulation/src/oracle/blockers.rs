@@ -7,7 +7,7 @@ use phasegate_contract::{Policy, TopologyLimit, Unavailable, Window};
 use super::Facts;
 use super::recount::{Recount, Row};
 use crate::api::{Object, Objects, Resource};
-use crate::plugins::NodeRule;
+use crate::plugins::{Gate, NodeRule};
 use crate::scenario::ZONE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,12 +112,18 @@ pub fn of_node(facts: &Facts, rollout: &NodeRollout, row: &Row) -> Vec<Blocker> 
     let (stored, disruptive) = (facts.stored, rollout.spec.stages[row.stage].disruptive);
     let zone = zone_of(stored, &row.target.uid);
     let wants_it = |older: &NodeRollout| {
-        ready_to_start(facts, &Recount::new(older, stored)).into_iter().any(|theirs| {
-            let blockers = of_node_itself(facts, older, theirs);
-            let same_zone = disruptive && zone_of(stored, &theirs.target.uid) == zone;
-            theirs.target == row.target && blockers.contains(&Blocker::Locked)
-                || same_zone && blockers.contains(&Blocker::ZoneFull)
-        })
+        // A gate that closes by the time alone tells nobody, so its job stays in line until it next asks.
+        let closes_unseen = matches!(facts.plugins.jobs[&older.spec.job.uid].gate, Gate::Freeze(..));
+        let recount = Recount::new(older, stored);
+        let is_free = of_job(facts, &recount).iter().all(|blocker| closes_unseen && *blocker == Blocker::Gate);
+        let is_in_line = is_free && recount.in_flight() < recount.concurrency();
+        is_in_line
+            && recount.candidates().into_iter().any(|theirs| {
+                let blockers = of_node_itself(facts, older, theirs);
+                let same_zone = disruptive && zone_of(stored, &theirs.target.uid) == zone;
+                theirs.target == row.target && blockers.contains(&Blocker::Locked)
+                    || same_zone && blockers.contains(&Blocker::ZoneFull)
+            })
     };
     let promised = zone.is_some() && stored.rollouts().filter(|other| age(other) < age(rollout)).any(wants_it);
     of_node_itself(facts, rollout, row).into_iter().chain(promised.then_some(Blocker::Promised)).collect()

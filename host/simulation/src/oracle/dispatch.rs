@@ -121,9 +121,10 @@ impl Oracle {
             let recount = Recount::new(rollout, facts.stored);
             let rows = blockers::ready_to_start(facts, &recount);
             let only_queues = |blocker: &Blocker| matches!(blocker, Blocker::Locked | Blocker::ZoneFull);
-let blocked = rows.iter().map(|row| (row.target.uid.clone(), blockers::of_node_itself(facts, rollout, row)));
-let queued = blocked.filter(|(_, blockers)| blockers.iter().all(only_queues));
-let nodes = queued.map(|(uid, blockers)| (uid, !blockers.contains(&Blocker::Locked))).collect();
+            let blocked =
+                rows.iter().map(|row| (row.target.uid.clone(), blockers::of_node_itself(facts, rollout, row)));
+            let queued = blocked.filter(|(_, blockers)| blockers.iter().all(only_queues));
+            let nodes = queued.map(|(uid, blockers)| (uid, !blockers.contains(&Blocker::Locked))).collect();
             (!rows.is_empty()).then(|| FirstInLine { job: rollout.spec.job.clone(), nodes })
         });
         // Nobody waits in line behind a task that may never let go.
@@ -195,7 +196,8 @@ let nodes = queued.map(|(uid, blockers)| (uid, !blockers.contains(&Blocker::Lock
         let is_overtaken = blockers::ready_to_start(facts, &recount).into_iter().any(|row| {
             let Some(&waits_for_zone) = first.nodes.get(&row.target.uid) else { return false };
             // A job is in one line for each node. If the node has been taken since, it has left the zone's.
-            let waits_for_zone = waits_for_zone && !blockers::of_node_itself(facts, older, row).contains(&Blocker::Locked);
+            let waits_for_zone =
+                waits_for_zone && !blockers::of_node_itself(facts, older, row).contains(&Blocker::Locked);
             row.target.uid == task.spec.node_uid || waits_for_zone && zone_of(facts.stored, &row.target.uid) == zone
         });
         ensure!(
@@ -224,7 +226,7 @@ fn check_not_held(facts: &Facts, moment: &Moment, rollout: &NodeRollout, name: &
         |operator: &Policy, now| in_windows(&spec.policy.windows, now) && in_windows(&operator.windows, now);
     let in_window = in_window(&moment.operator, moment.now) || in_window(&facts.plugins.operator, facts.now);
     ensure!(in_window, held, "{name} is sent outside a window");
-    let halt = |cache| Some(Recount::new(Objects::rollout_of(cache, &spec.job.uid)?, cache).halt()?);
+    let halt = |cache| Recount::new(Objects::rollout_of(cache, &spec.job.uid)?, cache).halt();
     let halt = halt(&moment.cache).and(halt(facts.cache));
     ensure!(halt.is_none(), Invariant::Tolerance, "{name} is sent although the rollout has stopped with {halt:?}");
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use phasegate_api::names::{FINALIZER, label};
 use phasegate_api::{JobRef, NodeTask};
 use phasegate_contract::{HostAction, NodeState, Progress, Run};
@@ -27,8 +27,13 @@ const LOST: Invariant = Invariant::NoLostWakeUp;
 impl Oracle {
     pub fn check_quiet(&mut self, facts: &Facts, host: &QuietHost) -> Check {
         let stored = facts.stored;
-        let neglected = neglected_nodes(facts);
-        ensure!(neglected.is_empty(), LOST, "the machine sleeps, and nothing holds back {neglected:?}");
+        // If nothing else happens, the machine sleeps until its timer, so nothing may come due before then either.
+        let last_moment =
+            host.wake.map_or(facts.now + SignedDuration::from_hours(1), |wake| wake - SignedDuration::from_millis(1));
+        for now in [facts.now, last_moment] {
+            let neglected = neglected_nodes(&Facts { now, ..*facts });
+            ensure!(neglected.is_empty(), LOST, "the machine sleeps at {now}, and nothing holds back {neglected:?}");
+        }
         stored.tasks().filter(|task| task.holds_node()).try_for_each(|task| check_task(facts, host, task))?;
         stored.all(Resource::Pod).try_for_each(|pod| check_step_pod(facts, pod))?;
         for node in stored.all(Resource::Node) {

@@ -1,6 +1,6 @@
 //! The nodes' agents: journal, claim, steps, report and release, by [`NodeTask`]'s own rules.
 //!
-//! Unlike a real agent, one of these runs two disruptive tasks at once if it is given two. Only the host keeps them apart.
+//! Unlike a real agent, these run two disruptive tasks at once if given two, so only the host keeps them apart.
 
 use std::collections::{BTreeMap, BTreeSet};
 

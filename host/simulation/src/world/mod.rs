@@ -23,7 +23,7 @@ use self::network::{Network, Sender};
 use crate::api::{ApiServer, Change, Key, Objects, Resource};
 use crate::oracle::{Actor, Check, Facts, Oracle};
 use crate::plugins::Plugins;
-use crate::scenario::{START, Scenario};
+use crate::scenario::{END, START, Scenario};
 
 pub struct World {
     pub now: Timestamp,
@@ -143,10 +143,10 @@ impl World {
         *facts!(self)
     }
 
-    /// When the next thing happens, if anything ever will.
+    /// When the next thing happens, if anything will before the end of time.
     pub fn next_time(&self) -> Option<Timestamp> {
         let queued = self.queue.first_key_value().map(|((time, _), _)| *time);
-        queued.into_iter().chain(self.host.as_ref().and_then(Host::next_step)).min()
+        queued.into_iter().chain(self.host.as_ref().and_then(Host::next_step)).min().filter(|time| *time < END)
     }
 
     /// Lets the next thing happen, and checks the invariants.
