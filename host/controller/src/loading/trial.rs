@@ -86,11 +86,11 @@ impl Trial {
         let job = inputs::live_job(&self.job, &self.owner.kind, self.owner.plugin.world());
         let reference = JobRef::from(self.job.reference());
         let work = job.may_dispatch().then(|| inputs::remaining_work(&self.host, &reference, MAX_NODES)).flatten();
-        let failures = self.failures(candidate, &job.questions(candidate.world(), work.as_ref()), deadline).await;
+        let failures = self.failures(candidate, &job.trial_questions(candidate.world(), work.as_ref()), deadline).await;
         if failures.is_empty() {
             return Ok(());
         }
-        let shared = self.failures(running, &job.questions(running.world(), work.as_ref()), deadline).await;
+        let shared = self.failures(running, &job.trial_questions(running.world(), work.as_ref()), deadline).await;
         match failures.into_iter().find(|(call, _)| shared.iter().all(|(other, _)| other != call)) {
             Some((call, error)) => {
                 let message = format!("the new version fails in {call} on {}: {error}", self.job.reference());

@@ -76,6 +76,20 @@ impl LiveJob {
         }
         questions
     }
+
+    /// What a new version must answer before it replaces the running one.
+    ///
+    /// A plain job passes its guards at once, so a trial would hardly ever find one that still waits for them. Those
+    /// that have started stand in for the next.
+    pub fn trial_questions(&self, asked: World, rollout: Option<&RemainingWork>) -> Vec<Question> {
+        let is_unfinished = !self.kind.is_final(&self.phase) && !self.deleting;
+        match (asked, self.owner_world) {
+            (World::Guard, World::Job) if is_unfinished => {
+                vec![Question::CanDownstreamPhase { job: self.json.clone() }]
+            }
+            _ => self.questions(asked, rollout),
+        }
+    }
 }
 
 impl Question {
@@ -144,6 +158,13 @@ mod tests {
             assert_eq!(functions(&job(World::Job, phase), World::Job, None), "handle-phase");
         }
         assert_eq!(functions(&LiveJob { deleting: true, ..job(World::Job, "") }, World::Guard, None), "");
+    }
+
+    #[test]
+    fn a_new_guard_is_tried_on_plain_jobs_until_they_end() {
+        for (phase, calls) in [("", 1), ("Running", 1), ("Done", 0)] {
+            assert_eq!(job(World::Job, phase).trial_questions(World::Guard, None).len(), calls);
+        }
     }
 
     #[test]
