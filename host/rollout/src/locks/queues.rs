@@ -159,3 +159,24 @@ impl Queues {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_that_have_withdrawn_leave_no_queue_behind() {
+        let zone = |value: &str| Resource::Zone { key: "zone".into(), value: value.into() };
+        let full = Refusal::Full { disrupted: 1, limit: 1, stuck: false };
+        let mut queues = Queues::default();
+        for run in ["a", "b"] {
+            let rank = Rank { created: None, run: RunId::of_job(run) };
+            queues.wait(&rank, &Arc::default(), [(&zone(run), &full)].into_iter());
+        }
+        let left = ["a", "b"].map(|run| {
+            queues.withdraw(&RunId::of_job(run));
+            (queues.zone_keys().count(), queues.queues.len(), queues.waiters.len())
+        });
+        assert_eq!(left, [(1, 1, 1), (0, 0, 0)]);
+    }
+}

@@ -70,7 +70,7 @@ mod tests {
         counts.remove(&nodes[0]);
         assert_eq!(zones(&counts), [1, 1, 2]);
         counts.remove(&nodes[1]);
-        assert_eq!(zones(&counts), [0, 1, 2]);
+        assert_eq!((zones(&counts), counts.by_key["zone"].by_value.len()), ([0, 1, 2], 1));
         nodes[2..].iter().for_each(|labels| counts.remove(labels));
         assert_eq!((zones(&counts), counts.by_key.len()), ([0, 0, 0], 0));
     }

@@ -126,15 +126,20 @@ fn a_job_without_its_plugin_or_its_list_says_so_and_goes_on_afterwards() {
 
 #[test]
 fn the_rest_follow_the_canaries_after_the_soak_and_the_approval() {
-    let mut host = Host::of(3);
-    host.start("job", 0..3, "{concurrency: 3, canary: {soak: 1m, approval: true}}");
+    let mut host = Host::of(4);
+    host.start("job", 0..4, "{concurrency: 2, canary: {soak: 1m, approval: true}}");
+    host.wait("5s");
     assert_eq!(host.finish_all(), ["n0"]);
-    assert_eq!(host.status("job").canaries_passed_at, Some(START));
-    assert_eq!(host.waits("job"), ["/: the canaries have succeeded and soak until 2027-01-15T08:01:00Z"]);
+    assert_eq!(host.status("job").canaries_passed_at, Some(Duration::from_secs(5).after(START)));
+    assert_eq!(host.waits("job"), ["/: the canaries have succeeded and soak until 2027-01-15T08:01:05Z"]);
     host.wait("1m");
     assert_eq!(host.waits("job"), ["/: the canaries have succeeded; `phasegate job approve` starts the rest"]);
     host.steer("job", json!({"canaryApproved": true}));
     assert_eq!(host.busy_nodes(), ["n1", "n2"]);
+
+    // Once the rest have begun, there is nothing left to approve.
+    host.steer("job", json!({"canaryApproved": false}));
+    assert_eq!(host.finish_all(), ["n1", "n2", "n3"]);
 }
 
 #[test]

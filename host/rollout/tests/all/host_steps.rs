@@ -1,7 +1,7 @@
 //! The steps that the host runs itself: cordon, drain, health gate, approval and pods.
 
 use phasegate_api::TaskPhase;
-use phasegate_contract::{HostAction, Step, StepOutcome};
+use phasegate_contract::{Edge, HostAction, Step, StepOutcome};
 use phasegate_rollout::{ErrorKind, Event, Request};
 use phasegate_simulation::api::{BUDGET_LABEL, Resource};
 use serde_json::{Value, json};
@@ -229,4 +229,61 @@ fn a_pod_whose_create_got_no_answer_is_not_made_again_until_that_can_no_longer_l
         host.wait("1m");
         assert_eq!((host.requests(is_pod), host.count(Resource::Pod)), (creates, 1));
     }
+}
+
+#[test]
+fn a_drain_leaves_a_steps_pod_but_not_one_that_only_looks_like_it() {
+    let mut host = Host::of(1);
+    for (name, api_version) in [("ours", "phasegate.dev/v1alpha1"), ("theirs", "example.com/v1")] {
+        let owner = json!({"apiVersion": api_version, "kind": "NodeTask", "name": "task", "uid": "task"});
+        let (labels, annotations) = (json!({"phasegate.dev/job-uid": "other"}), json!({"phasegate.dev/step": "Run"}));
+        let metadata = json!({"name": name, "namespace": "shop", "ownerReferences": [owner], "labels": labels, "annotations": annotations});
+        host.api
+            .send(
+                &Request::Create(
+                    json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "n0"}}),
+                ),
+                host.now,
+            )
+            .unwrap();
+    }
+    // The machine has not seen them, so only the drain can remove either.
+    host.api.take_changes();
+    host.start("job", [0], "drain: {}");
+    assert_eq!(host.waits("job"), ["n0/: draining: pod shop/theirs is terminating"]);
+}
+
+#[test]
+fn the_next_pod_is_made_only_when_the_one_before_has_stopped() {
+    let mut host = with_pod_step();
+    let undo = Step { name: "Undo".into(), ..host.steps[0].clone() };
+    host.steps = vec![host.steps[0].clone().on_failure(Edge::Next), undo];
+    host.start("job", [0], "");
+    let waiting = json!({"waiting": {"reason": "ErrImagePull"}});
+    set_pod_status(&mut host, "job", json!({"phase": "Pending", "containerStatuses": [{"state": waiting}]}));
+    host.wait("5s");
+    assert_eq!((host.task_on("n0").results().len(), host.requests(is_create)), (1, vec![0, 0]));
+    stop_deleted_pods(&mut host);
+    assert_eq!(host.requests(is_create), [0, 0, 5000]);
+}
+
+#[test]
+fn a_failure_to_clean_up_a_pod_is_shown_only_while_the_pod_is_there() {
+    let mut host = with_pod_step();
+    host.start("job", [0], "");
+    let is_clean_up = |request: &Request| matches!(request, Request::Patch(it, _) if it.kind == "Pod");
+    host.fate =
+        Box::new(move |request| if is_clean_up(request) { Fate::Fail(ErrorKind::Forbidden) } else { Fate::Pass });
+    set_pod_status(&mut host, "job", json!({"phase": "Succeeded"}));
+    assert_eq!(host.waits("job"), ["/: a request to the API server fails: no"]);
+    assert_eq!(host.requests(is_clean_up), [0, 100, 300, 700, 1500]);
+
+    // The pod goes while the next try is out, which then finds nothing.
+    host.fate = Box::new(move |request| if is_clean_up(request) { Fate::Hold } else { Fate::Pass });
+    host.wait("2s");
+    let pod = host.api.objects().all(Resource::Pod).next().unwrap().reference();
+    host.write(Request::Patch(pod.clone(), json!({"metadata": {"finalizers": []}})));
+    host.write(Request::Delete(pod));
+    host.release();
+    assert_eq!(host.waits("job"), [""; 0]);
 }

@@ -186,3 +186,43 @@ fn a_clock_that_is_set_back_delays_no_retry() {
     host.deliver(Vec::new());
     assert_eq!(host.busy_nodes(), ["n0"]);
 }
+
+#[test]
+fn a_condition_keeps_its_time_until_it_changes() {
+    let mut host = Host::of(2);
+    host.start("job", 0..2, "");
+    for node in ["n0", "n1"] {
+        host.wait("5s");
+        host.finish(node, StepOutcome::Succeeded);
+    }
+    let conditions = host.status("job").conditions.into_iter();
+    let shown: Vec<_> =
+        conditions.map(|it| format!("{} {} {}", it.type_, it.status, it.last_transition_time.0)).collect();
+    let expected = [
+        "Complete True 2027-01-15T08:00:10Z",
+        "Succeeded True 2027-01-15T08:00:10Z",
+        "Failed False 2027-01-15T08:00:00Z",
+    ];
+    assert_eq!(shown, expected);
+}
+
+#[test]
+fn nothing_of_a_deleted_job_goes_while_it_holds_a_node_or_a_cordon() {
+    let is_node = |request: &Request| matches!(request, Request::Patch(it, _) if it.kind == "Node");
+    let mut host = Host::of(1);
+    host.start("job", [0], "{timeout: 5s, drain: {}}");
+    let task = host.task_on("n0");
+    let (name, mut status) = (task.metadata.name.unwrap(), json!(task.status));
+    status["claim"] = "agent".into();
+    host.set_status(Resource::Task, &name, status);
+    host.wait("10s");
+    let left = |host: &Host| (host.count(Resource::Rollout), host.count(Resource::Task));
+    host.set_job(JobState::Deleting);
+    assert_eq!((host.status("job").phase.to_string(), left(&host)), ("Failed".into(), (1, 1)));
+
+    host.fate = Box::new(move |request| if is_node(request) { Fate::Hold } else { Fate::Pass });
+    host.steer("job", json!({"skippedNodes": ["n0"]}));
+    assert_eq!(left(&host), (1, 1));
+    host.release();
+    assert_eq!(left(&host), (0, 0));
+}

@@ -1,7 +1,7 @@
 //! Jobs that want the same nodes and zones: who goes first, what the others say, and what waiting costs.
 
 use phasegate_contract::{Passage, Stage, StepOutcome};
-use phasegate_rollout::{Answer, Command};
+use phasegate_rollout::{Answer, Command, Request};
 use phasegate_simulation::api::Resource;
 use serde_json::json;
 
@@ -134,4 +134,41 @@ fn heartbeats_cost_a_job_that_waits_for_its_zone_nothing() {
     }
     host.wait("5s");
     assert_eq!(host.times(|command| !matches!(command, Command::WakeAt(_))), [0; 0]);
+}
+
+#[test]
+fn a_node_that_another_job_has_taken_down_is_judged_only_at_its_turn() {
+    let mut host = Host::of(1);
+    host.start("first", [0], "");
+    host.set_ready("n0", false);
+    host.start("second", [0], "");
+    assert_eq!(host.waits("second"), ["n0/: Job first is working on the node"]);
+    host.finish("n0", StepOutcome::Succeeded);
+    host.wait("1s");
+    assert_eq!(host.result("second", 0), "Rejected: the node is not ready");
+}
+
+#[test]
+fn a_task_that_is_removed_by_force_frees_its_node() {
+    let mut host = Host::of(1);
+    host.start("first", [0], "");
+    host.start("second", [0], "");
+    let task = host.task_on("n0").metadata.name.unwrap();
+    host.patch(Resource::Task, &task, json!({"metadata": {"finalizers": []}}));
+    host.write(Request::Delete(host.object(Resource::Task, &task).reference()));
+    assert_eq!(host.task_on("n0").spec.job.name, "second");
+}
+
+#[test]
+fn a_job_that_gives_way_names_the_oldest_that_waits() {
+    let mut host = Host::with_nodes(&["zone: a"; 4]);
+    for (job, node, policy) in [("running", 0, ""), ("oldest", 1, ONE_A_ZONE), ("older", 2, ONE_A_ZONE)] {
+        host.start(job, [node], policy);
+        host.wait("1s");
+    }
+    host.steer("oldest", json!({"paused": true}));
+    host.start("free", [3], "");
+    assert_eq!(host.waits("free"), ["n3/: Job older is older and goes first"]);
+    host.steer("oldest", json!({"paused": false}));
+    assert_eq!(host.waits("free"), ["n3/: Job oldest is older and goes first"]);
 }
