@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::JobRef;
+use phasegate_api::{JobRef, NodeTask};
 use phasegate_contract::{Ending, NodeSelection, NodeState, Plan, Policy, Stage, Step, StepOutcome};
 use serde_json::{Value, json};
 
-use super::{PROGRESS_BYTES, RolloutState, Waits};
+use super::{Excluded, PROGRESS_BYTES, RolloutState, Waits};
 use crate::dispatch::new_task;
 use crate::fleet::Fleet;
 use crate::plan::new_rollout;
@@ -78,4 +78,24 @@ fn successes_lose_their_results_and_then_their_entries_before_failures_do() {
     assert_eq!(shape(1 << 20), [3, 97, 3, 97]);
     assert!(matches!(shape(8000), [3, 97, 3, 0..97]));
     assert!(matches!(shape(2000), [3, 1..97, 0, 0]));
+}
+
+#[test]
+fn short_reasons_stay_whole_and_long_ones_share_most_of_the_rest() {
+    let names = NodeSelection::Names((0..40).map(|index| format!("n{index:02}")).collect());
+    let plan = Plan::new(names, vec![Stage::disruptive("work")]);
+    let mut rollout =
+        new_rollout(JobRef::default(), Value::Null, &plan, &Policy::default(), &Fleet::default()).unwrap();
+    let mut state = RolloutState::new(rollout.clone(), Vec::<NodeTask>::new());
+    for position in 0..40 {
+        state.exclude(position, Excluded::rejected(&"x".repeat(if position < 30 { 100 } else { 500 })));
+    }
+    rollout.status = Some(state.status(&state.summary(), true, Waits::default(), NOW));
+    state.update(Arc::new(rollout));
+
+    let lengths: Vec<_> = state.progress(8000).unwrap().nodes.iter().map(|node| node.reason.len()).collect();
+    assert_eq!((lengths.len(), &lengths[..30]), (40, &[100; 30][..]));
+    // What was kept back shows the first long ones in full.
+    assert_eq!(lengths[30], 500);
+    assert!((200..300).contains(&lengths[39]), "{lengths:?}");
 }

@@ -1,8 +1,8 @@
 //! The steps that the host runs itself: cordon, drain, health gate, approval and pods.
 
 use phasegate_api::TaskPhase;
-use phasegate_contract::{Edge, HostAction, Step, StepOutcome};
-use phasegate_rollout::{ErrorKind, Event, Request};
+use phasegate_contract::{Duration, Edge, HostAction, Step, StepOutcome};
+use phasegate_rollout::{ErrorKind, Event, Request, finish_step};
 use phasegate_simulation::api::{BUDGET_LABEL, Resource};
 use serde_json::{Value, json};
 
@@ -286,4 +286,30 @@ fn a_failure_to_clean_up_a_pod_is_shown_only_while_the_pod_is_there() {
     host.write(Request::Delete(pod));
     host.release();
     assert_eq!(host.waits("job"), [""; 0]);
+}
+
+#[test]
+fn a_step_that_an_agent_has_claimed_stays_the_agents_even_if_it_is_a_pod() {
+    let mut host = with_pod_step();
+    host.steps.insert(0, Step::custom("Work", "work", Value::Null));
+    host.start("job", [0], "");
+    let task = host.task_on("n0");
+    let mut status = finish_step(&task, StepOutcome::Succeeded, "", Value::Null, host.now);
+    status.claim = Some("agent".into());
+    host.set_status(Resource::Task, task.metadata.name.as_ref().unwrap(), json!(status));
+    assert_eq!((host.task_on("n0").claim(), host.count(Resource::Pod)), (Some("agent"), 0));
+}
+
+#[test]
+fn an_agent_that_awaits_approval_has_no_deadline_until_it_is_approved_or_cancelled() {
+    for steering in [json!({"approvedNodes": ["*"]}), json!({"cancelled": true})] {
+        let mut host = Host::of(1);
+        host.start("job", [0], "timeout: 1m");
+        let awaiting = json!({"phase": "Running", "claim": "agent", "step": "Work", "awaitingApproval": true});
+        host.set_status(Resource::Task, &host.task_on("n0").metadata.name.unwrap(), awaiting);
+        host.wait("1h");
+        assert_eq!(host.waits("job"), ["n0/: the task awaits `phasegate job approve`"]);
+        host.steer("job", steering);
+        assert_eq!(host.task_on("n0").spec.deadline, Some(Duration::from_secs(60).after(host.now)));
+    }
 }

@@ -45,6 +45,7 @@ fn harmless_work_shares_a_node_but_does_not_pass_an_older_job() {
 
     host.steer("upgrade", json!({"paused": true}));
     assert_eq!(host.busy_nodes().len(), 3);
+    assert_eq!(host.waits("upgrade"), ["/: the rollout is paused; `phasegate job resume` continues it"]);
 }
 
 #[test]
