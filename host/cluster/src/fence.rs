@@ -67,6 +67,11 @@ impl Fence {
         self.in_flight.close();
         // A write with no answer by then has been given up by the server.
         let _ = tokio::time::timeout(WRITE_TIMEOUT, self.in_flight.wait()).await;
+        self.wait_out_doubt().await;
+    }
+
+    /// Resolves when the writes that have ended in doubt so far can no longer take effect.
+    pub(crate) async fn wait_out_doubt(&self) {
         let doubt_until = self.state.lock().doubt_until;
         if let Some(until) = doubt_until {
             tokio::time::sleep_until(until).await;

@@ -115,6 +115,12 @@ impl Writer {
         Ok(object)
     }
 
+    /// As [`refresh`](Self::refresh), once no write that has ended in doubt so far can still change the answer.
+    pub async fn refresh_beyond_doubt(&self, target: &ObjectRef) -> Result<Option<Arc<Object>>, ApiError> {
+        self.fence.wait_out_doubt().await;
+        self.refresh(target).await
+    }
+
     async fn write(&self, verb: &'static str, target: &ObjectRef, build: impl Build) -> Written {
         let object = Object::parse(&target.kind().into(), &self.send(verb, target, build).await?)?;
         if object.is_gone() {

@@ -29,4 +29,4 @@ pub use calls::Calls;
 pub use host::Host;
 pub use loading::LoadFailure;
 pub use observer::Observer;
-pub use run::{Options, run};
+pub use run::{Options, RunError, run};

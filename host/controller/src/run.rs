@@ -28,8 +28,17 @@ pub struct Options {
     pub listener: TcpListener,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Connect(#[from] phasegate_cluster::ConnectError),
+    /// One task steps every rollout, so a host without it must not keep the lease.
+    #[error("the host's main loop has panicked, so it gave up the lease")]
+    Panicked,
+}
+
 /// Runs until `stop` resolves, then hands the lease over as soon as none of our writes can still land.
-pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), phasegate_cluster::ConnectError> {
+pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), RunError> {
     let Options { config, namespace, name, sandbox, download_dir, listener } = options;
     // The lease has connections of its own, so that no amount of work can queue in front of a renewal.
     let mut candidate = Candidate::new(phasegate_cluster::client(config.clone())?, &namespace, &name);
@@ -47,18 +56,19 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
         }
         let host = Host::new(setup.clone(), fence.clone());
         *admin.term.lock() = (Arc::downgrade(&host), Arc::downgrade(&fence));
-        host.spawn(lead(host.clone(), admin.clone(), compiled));
-        let stopping = tokio::select! {
-            () = candidate.hold(&fence) => false,
-            () = &mut stop => true,
+        let leading = host.spawn(lead(host.clone(), admin.clone(), compiled));
+        let exit = tokio::select! {
+            () = candidate.hold(&fence) => None,
+            () = &mut stop => Some(Ok(())),
+            _ = leading => Some(Err(RunError::Panicked)),
         };
         *admin.term.lock() = Default::default();
         host.stop();
         fence.close().await;
         admin.metrics.term_ended();
-        if stopping {
+        if let Some(result) = exit {
             candidate.release().await;
-            return Ok(());
+            return result;
         }
     }
 }
@@ -98,6 +108,6 @@ async fn lead(host: Arc<Host>, admin: Arc<Admin>, compiled: HashMap<String, Arc<
         records: host.records.clone(),
     };
     host.spawn(records::serve(records.into()));
-    let rollouts = Rollouts::start(&host);
-    jobs::run(host, rollouts).await;
+    let (rollouts, rollout_loop) = Rollouts::new(&host);
+    tokio::join!(rollout_loop, jobs::run(host, rollouts));
 }

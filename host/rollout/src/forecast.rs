@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use phasegate_api::{JobWait, MAX_BATCH, NodeRollout, NodeTask, Ruling, Target};
-use phasegate_contract::{Duration, NodeState, Passage, Verdict};
+use phasegate_contract::{Duration, NodeState, Passage, Step, Verdict};
 use serde::Serialize;
 use serde_json::json;
 
@@ -19,6 +19,9 @@ use crate::plan::next_open;
 use crate::protocol::{Answer, CallFailure, Command, Event, JobState, JobView, Plugins, Query, Watched};
 use crate::run_id::RunId;
 use crate::state::{Excluded, RolloutState, Waits};
+
+/// How often one batch may be halved. It finds a few nodes at fault, and bounds the wait for a plugin that always fails.
+const MAX_HALVINGS: usize = 32;
 
 #[derive(Debug)]
 pub struct Forecast {
@@ -148,15 +151,26 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
 
     /// Validation passes over a guard that fails, but that guard then defers each node at its turn. Here it does so now.
     async fn rulings(&self, nodes: &[Target]) -> Result<Vec<Ruling>, ForecastError> {
-        let failure = match self.verdicts(nodes, false).await {
-            Err(failure) if failure.plugin != self.owner() => failure,
-            other => return other.map_err(ForecastError::Verdicts),
-        };
-        let mut rulings = self.verdicts(nodes, true).await.map_err(ForecastError::Verdicts)?;
-        for ruling in rulings.iter_mut().filter(|ruling| ruling.verdict == Verdict::Accept) {
-            *ruling = Ruling { plugin: failure.plugin.clone(), verdict: Verdict::defer(&failure.reason) };
+        let mut all = Vec::new();
+        for (part, answer) in in_halves(nodes, |part| self.verdicts(part, false)).await {
+            all.extend(match answer {
+                Err(failure) if failure.plugin != self.owner() => {
+                    let mut rulings = self.verdicts(part, true).await.map_err(ForecastError::Verdicts)?;
+                    defer_accepted(&mut rulings, &failure.plugin, &failure.reason);
+                    rulings
+                }
+                other => other.map_err(ForecastError::Verdicts)?,
+            });
         }
-        Ok(rulings)
+        Ok(all)
+    }
+
+    async fn steps(&self, nodes: &[Target], stage: &str) -> Result<Vec<Result<Vec<Step>, String>>, CallFailure> {
+        let nodes = nodes.iter().map(|target| (target.clone(), Vec::new())).collect();
+        match (self.ask)(Query::Steps { frozen_job: self.frozen_job.clone(), stage: stage.into(), nodes }).await {
+            Answer::Steps(steps) => Ok(steps),
+            other => Err(other.into_failure()),
+        }
     }
 
     async fn verdicts(&self, nodes: &[Target], pass_over_failing_guards: bool) -> Result<Vec<Ruling>, CallFailure> {
@@ -173,12 +187,11 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
         for (index, stage) in spec.stages.iter().enumerate() {
             let taking_part = planned.iter_mut().zip(&spec.targets).filter(|(node, _)| node.outcome.takes_part());
             for batch in taking_part.collect::<Vec<_>>().chunks_mut(MAX_BATCH) {
-                let nodes = batch.iter().map(|(_, target)| (Target::clone(target), Vec::new())).collect();
-                let query = Query::Steps { frozen_job: self.frozen_job.clone(), stage: stage.name.clone(), nodes };
-                let answers = match (self.ask)(query).await {
-                    Answer::Steps(answers) => answers,
-                    other => return Err(ForecastError::Steps(other.into_failure())),
-                };
+                let nodes: Vec<_> = batch.iter().map(|(_, target)| Target::clone(target)).collect();
+                let mut answers = Vec::new();
+                for (_, answer) in in_halves(&nodes, |part| self.steps(part, &stage.name)).await {
+                    answers.extend(answer.map_err(ForecastError::Steps)?);
+                }
                 for ((node, target), steps) in batch.iter_mut().zip(answers) {
                     let steps = match steps.and_then(|steps| new_task(spec, target, stage, steps, self.now)) {
                         Ok(task) => task.spec.steps.into_iter().map(|step| step.name).collect(),
@@ -224,6 +237,32 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
         state.update(Arc::new(NodeRollout { status, ..self.rollout.clone() }));
         state
     }
+}
+
+/// Makes the nodes that all accept wait, for a guard that gives no verdicts.
+pub fn defer_accepted(rulings: &mut [Ruling], guard: &str, reason: &str) {
+    for ruling in rulings.iter_mut().filter(|ruling| ruling.verdict == Verdict::Accept) {
+        *ruling = Ruling { plugin: guard.into(), verdict: Verdict::defer(reason) };
+    }
+}
+
+/// Asks about a batch, and halves it where a plugin fails, as dispatch does. Gives each part with its answer, in order.
+async fn in_halves<'a, T, F: Future<Output = Result<T, CallFailure>>>(
+    nodes: &'a [Target],
+    ask: impl Fn(&'a [Target]) -> F,
+) -> Vec<(&'a [Target], Result<T, CallFailure>)> {
+    let (mut parts, mut answers, mut halvings) = (vec![nodes], Vec::new(), 0);
+    while let Some(part) = parts.pop() {
+        match ask(part).await {
+            Err(failure) if !failure.transient && part.len() > 1 && halvings < MAX_HALVINGS => {
+                let (first, second) = part.split_at(part.len() / 2);
+                parts.extend([second, first]);
+                halvings += 1;
+            }
+            answer => answers.push((part, answer)),
+        }
+    }
+    answers
 }
 
 fn excludes(ruling: &Ruling) -> bool {

@@ -61,7 +61,7 @@ impl Component {
         checked.map_err(|why| LoadError::Manifest(truncate(&why, 1024)))
     }
 
-    /// Runs `work` on a thread that may block, holding one of the sandbox's call_permits.
+    /// Runs `work` on a thread that may block, holding one of the sandbox's permits.
     pub(crate) async fn off_thread<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> T + Send + 'static,

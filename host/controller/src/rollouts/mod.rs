@@ -32,11 +32,11 @@ pub(crate) struct Rollouts {
 }
 
 impl Rollouts {
-    /// Starts the loop, which runs until the term ends.
-    pub fn start(host: &Arc<Host>) -> Arc<Self> {
+    /// The handle, and the loop for the caller to run. The loop never ends.
+    pub fn new(host: &Arc<Host>) -> (Arc<Self>, impl Future<Output = ()> + use<>) {
         let (stores, (fleet_readers, receiver)) = (Arc::new(Stores::new(host)), mpsc::unbounded_channel());
-        host.spawn(Driver::run(host.clone(), stores.clone(), receiver));
-        Arc::new(Self { stores, fleet_readers })
+        let driver = Driver::run(host.clone(), stores.clone(), receiver);
+        (Arc::new(Self { stores, fleet_readers }), driver)
     }
 
     /// Waits a moment for Nodes, NodeRollouts and NodeTasks to be listed. The error says which of them is not.

@@ -15,7 +15,8 @@ pub async fn send(writer: &Writer, reader: &Reader, request: Request) -> Reply {
         Request::Patch(target, patch) => writer.patch(&target, patch).await.map(nothing),
         Request::Delete(target) => writer.delete(&target).await.map(nothing),
         Request::Evict(pod) => writer.evict(&pod).await.map(nothing),
-        Request::Refresh(target) => writer.refresh(&target).await.map(nothing),
+        // The machine has waited already, but by the wall clock, which can jump ahead.
+        Request::Refresh(target) => writer.refresh_beyond_doubt(&target).await.map(nothing),
         Request::Get(it) => reader.get(&it.kind(), it.namespace.as_deref(), &it.name).await.map(Vec::from_iter),
         Request::ListPods { node } => {
             reader.list(&kind_of::<Pod>(), None, ListParams::default().fields(&format!("spec.nodeName={node}"))).await

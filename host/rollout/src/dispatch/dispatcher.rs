@@ -31,6 +31,8 @@ pub(crate) struct Dispatcher {
     /// Something has changed since the latest round looked.
     requeued: bool,
     interval: Option<Delay>,
+    /// Of the rollout when the round made its picks. Any edit since may have changed the limits that they rest on.
+    picked_generation: Option<i64>,
     /// What holds the whole rollout before any gate is asked.
     hold: Option<Hold>,
     /// While the rollout is in a node or zone queue: when its window closes, and it has to leave.
@@ -264,6 +266,7 @@ impl Dispatcher {
             return Round::Idle;
         }
         picked.iter().for_each(|&position| state.pick(position));
+        self.picked_generation = rollout.metadata.generation;
         self.interval = Some(Delay::new(pass.now, ROUND_INTERVAL));
         Round::Screening(self.screener.ask_verdicts(Purpose::Dispatch, picked, state, served.job, pass))
     }
@@ -295,11 +298,12 @@ impl Dispatcher {
     ) -> Round {
         let rollout = state.rollout().clone();
         let stage = self.stage.map(|stage| &rollout.spec.stages[stage]);
-        let stage = stage.filter(|_| self.may_still_start(state, served, pass.now));
+        let is_unedited = rollout.metadata.generation == self.picked_generation;
+        let stage = stage.filter(|_| is_unedited && self.may_still_start(state, served, pass.now));
         let mut planned = planned.into_iter().peekable();
         for &position in picked {
             let target = &rollout.spec.targets[position];
-            let steps = planned.next_if(|(at, _)| *at == position).filter(|_| !state.is_skipped(&target.name));
+            let steps = planned.next_if(|(at, _)| *at == position);
             match stage.zip(steps).map(|(stage, (_, steps))| new_task(&rollout.spec, target, stage, steps?, pass.now)) {
                 Some(Ok(task)) => self.creates.start(task, pass),
                 Some(Err(reason)) => {
@@ -312,12 +316,9 @@ impl Dispatcher {
         Round::Idle
     }
 
-    /// The plugins may have taken their time. A pause, a closed window, a lower concurrency or a new guard since
-    /// the round began comes first.
+    /// The plugins may have taken their time. A pause, a closed window or a new guard since the round began comes first.
     fn may_still_start(&self, state: &RolloutState, served: Served, now: Timestamp) -> bool {
-        let summary = state.summary();
-        policy_hold(state, &summary, &served.plugins.operator, now).is_none()
-            && summary.in_flight <= concurrency(state)
+        policy_hold(state, &state.summary(), &served.plugins.operator, now).is_none()
             && self.gates.are(&served.plugins.gates)
     }
 
@@ -394,11 +395,8 @@ fn served<'a>(state: &RolloutState, job: &'a Job) -> Result<Served<'a>, Option<S
     }
 }
 
-fn concurrency(state: &RolloutState) -> usize {
-    let spec = &state.rollout().spec;
-    spec.policy.concurrency.map_or(1, |amount| amount.of(spec.targets.len()))
-}
-
 fn free_slots(state: &RolloutState) -> usize {
-    concurrency(state).saturating_sub(state.summary().in_flight)
+    let spec = &state.rollout().spec;
+    let concurrency = spec.policy.concurrency.map_or(1, |amount| amount.of(spec.targets.len()));
+    concurrency.saturating_sub(state.summary().in_flight)
 }

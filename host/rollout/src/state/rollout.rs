@@ -52,13 +52,19 @@ impl RolloutState {
             unfinished: BTreeSet::new(),
             picked: BTreeSet::new(),
             unstored: BTreeMap::new(),
-            positions: spec.targets.iter().enumerate().map(|(at, target)| (target.name.clone(), at)).collect(),
+            positions: spec.targets.iter().enumerate().rev().map(|(at, target)| (target.name.clone(), at)).collect(),
             skipped: BTreeSet::new(),
             changed: BTreeSet::new(),
         };
         (0..state.rows.len()).for_each(|position| state.index(position));
         tasks.into_iter().for_each(|task| state.observe(task.into()));
         state.update(rollout);
+        // Only an edit can repeat a name. Tasks go by name, so a later entry would wait for ever for one of its own.
+        for position in 0..state.rows.len() {
+            if state.position(&state.target(position).name) != Some(position) {
+                state.exclude(position, Excluded::new(NodeState::Skipped, None, "the node is listed twice"));
+            }
+        }
         state
     }
 

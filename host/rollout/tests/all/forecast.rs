@@ -94,3 +94,17 @@ fn a_guard_that_fails_defers_the_nodes_and_an_owner_that_fails_leaves_no_forecas
     let error = foretold(1, "", |query| is_verdicts(query).then(|| failure("owner", false))).unwrap_err();
     assert_eq!(error.to_string(), "plugin owner cannot judge the nodes: it crashed");
 }
+
+#[test]
+fn a_batch_that_makes_a_plugin_fail_is_halved() {
+    let script = |query: &Query| match query {
+        Query::Verdicts { nodes, pass_over_failing_guards: false, .. } if nodes.iter().any(|it| it.name == "n1") => {
+            Some(failure("guard", false))
+        }
+        Query::Steps { nodes, .. } if nodes.len() > 1 => Some(failure("owner", false)),
+        _ => None,
+    };
+    let forecast = foretold(3, "", script).unwrap();
+    assert_eq!(outcomes(&forecast), ["Run /", "Wait guard/it crashed", "Run /"]);
+    assert!(forecast.nodes.iter().all(|node| node.stages.len() == 2));
+}

@@ -101,14 +101,16 @@ fn what_is_decided_while_a_plugin_thinks_comes_first() {
 }
 
 #[test]
-fn a_concurrency_that_is_lowered_while_a_plugin_thinks_holds() {
-    let mut host = Host::of(3);
-    host.slow = |query| matches!(query, Query::Steps { .. });
-    host.start("job", 0..3, "concurrency: 3");
-    host.steer("job", json!({"policy": {"concurrency": 1}}));
-    host.release();
-    host.wait("1s");
-    assert_eq!(host.busy_nodes(), ["n0"]);
+fn a_limit_that_is_lowered_while_a_plugin_thinks_holds() {
+    for policy in [json!({"concurrency": 1}), json!({"topology": [{"key": "zone", "maxDisrupted": 1}]})] {
+        let mut host = Host::of(3);
+        host.slow = |query| matches!(query, Query::Steps { .. });
+        host.start("job", 0..3, "concurrency: 3");
+        host.steer("job", json!({"policy": policy}));
+        host.release();
+        host.wait("1s");
+        assert_eq!(host.busy_nodes(), ["n0"]);
+    }
 }
 
 #[test]

@@ -226,3 +226,15 @@ fn nothing_of_a_deleted_job_goes_while_it_holds_a_node_or_a_cordon() {
     host.release();
     assert_eq!(left(&host), (0, 0));
 }
+
+#[test]
+fn a_node_that_an_edit_lists_twice_runs_once() {
+    let mut host = Host::of(3);
+    host.start("job", 0..3, "");
+    let mut targets = host.api.objects().rollout_of("job").unwrap().spec.targets.clone();
+    targets.extend_from_within(..2);
+    host.steer("job", json!({"targets": targets}));
+    assert_eq!(host.finish_all(), ["n0", "n1", "n2"]);
+    assert_eq!(host.result("job", 4), "Skipped: the node is listed twice");
+    assert_eq!(host.status("job").conclusion.unwrap().ending, Ending::Succeeded);
+}

@@ -46,6 +46,12 @@ async fn a_plan_foretells_the_rollout_and_writes_nothing() {
     let status = super::job_command(&rig, "status nodeupgradejob/up -o json").await.json();
     assert_eq!(of_nodes(&forecast, "name"), of_nodes(&status, "name"));
 
+    rig.put_plugin("broken", b"not a component", "appliesTo: ['*']").await;
+    until_it_says(&rig, "explain nodeupgradejob/up", "guard \"broken\" is not running").await;
+    let one_node = job(UPGRADE, "held", json!({"version": "v2.0.0", "nodeNames": ["late-0"]})).to_string();
+    let held = plan(&rig, one_node, &["-o", "json"]).await.json();
+    assert_eq!((&held["nodes"][0]["outcome"], &held["nodes"][0]["plugin"]), (&json!("Wait"), &json!("broken")));
+
     let with = |spec| job(UPGRADE, "bad", spec).to_string();
     let doomed = plan(&rig, with(json!({"version": "v2.0.0", "nodeNames": ["late-0", "absent"]})), &[]).await;
     assert_eq!(doomed.code, Some(1));
