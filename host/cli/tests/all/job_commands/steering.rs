@@ -108,7 +108,7 @@ async fn a_node_that_never_reports_is_released_after_its_job_is_deleted(rig: &Ri
     let rollout = text(&status["rollout"]["name"]);
     rig.stop_simulating();
     rig.delete(UPGRADE, "lost").await;
-    rig.patch(UPGRADE, "lost", json!({"metadata": {"finalizers": null}})).await;
+    rig.wait_gone(UPGRADE, "lost").await;
 
     assert_has(
         &job_command(rig, "status nodeupgradejob/lost").await.failed(),
