@@ -103,7 +103,9 @@ spec:
             description: How far the job has come.
             properties:
               nodeStatus:
-                description: One entry for each node. A very large job leaves out detail, successes first.
+                description: >-
+                  One entry for each node, but none for a pending node in Init. A very large job
+                  leaves out detail, successes first.
                 items:
                   properties:
                     actionFlow:
@@ -153,7 +155,7 @@ spec:
                 - Failure
                 type: string
               reason:
-                description: Why the job failed.
+                description: Why the job failed, and which nodes it has left broken.
                 type: string
               summary:
                 description: Exact counts, whatever nodeStatus leaves out.

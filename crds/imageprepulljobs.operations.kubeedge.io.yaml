@@ -126,7 +126,9 @@ spec:
                 description: "v1alpha1: what was last reported."
                 type: string
               nodeStatus:
-                description: One entry for each node. A very large job leaves out detail, successes first.
+                description: >-
+                  One entry for each node, but none for a pending node in Init. A very large job
+                  leaves out detail, successes first.
                 items:
                   properties:
                     actionFlow:
@@ -194,7 +196,7 @@ spec:
                 - Failure
                 type: string
               reason:
-                description: Why the job failed.
+                description: Why the job failed, and which nodes it has left broken.
                 type: string
               state:
                 description: "v1alpha1: the state that every unfinished node has reached."
@@ -418,7 +420,9 @@ spec:
                 description: "v1alpha1: what was last reported."
                 type: string
               nodeStatus:
-                description: One entry for each node. A very large job leaves out detail, successes first.
+                description: >-
+                  One entry for each node, but none for a pending node in Init. A very large job
+                  leaves out detail, successes first.
                 items:
                   properties:
                     actionFlow:
@@ -486,7 +490,7 @@ spec:
                 - Failure
                 type: string
               reason:
-                description: Why the job failed.
+                description: Why the job failed, and which nodes it has left broken.
                 type: string
               state:
                 description: "v1alpha1: the state that every unfinished node has reached."

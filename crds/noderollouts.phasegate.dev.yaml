@@ -39,6 +39,9 @@ spec:
     - jsonPath: .status.failures
       name: Failed
       type: integer
+    - jsonPath: .status.broken
+      name: Broken
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -52,7 +55,9 @@ spec:
         description: One job's work on its nodes.
         properties:
           spec:
-            description: One job's work on its nodes. The host makes it from the job's first plan.
+            description: >-
+              One job's work on its nodes. The host makes it from the job's plan, which an
+              edit changes only before any task.
             properties:
               approvedNodes:
                 description: Nodes whose tasks may pass an approval step; `*` for all.
@@ -62,7 +67,7 @@ spec:
               canaries:
                 description: >-
                   The canaries are the first `count` nodes that qualify among the first `among`
-                  targets.
+                  targets and the `reserves`.
                 nullable: true
                 properties:
                   among:
@@ -73,6 +78,11 @@ spec:
                     format: uint32
                     minimum: 0.0
                     type: integer
+                  reserves:
+                    description: >-
+                      Further positions in `spec.targets`, such as `4-6,9`. These nodes keep their
+                      own turn unless a canary drops out.
+                    type: string
                 required:
                 - among
                 - count
@@ -150,6 +160,11 @@ spec:
           status:
             nullable: true
             properties:
+              broken:
+                description: The nodes that the rollout has left broken, whether or not they still are.
+                format: uint32
+                minimum: 0.0
+                type: integer
               canariesPassedAt:
                 description: When the soak time began.
                 format: date-time

@@ -29,6 +29,9 @@ spec:
     - jsonPath: .status.step
       name: Step
       type: string
+    - jsonPath: .spec.recovery
+      name: Recovery
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -51,15 +54,32 @@ spec:
                 description: Asks the runner to stop, and says why.
                 nullable: true
                 type: string
+              checkpoints:
+                description: The steps before which the task is checked again.
+                items:
+                  type: string
+                type: array
+              cleared:
+                description: The latest `status.recheck` that the host has answered with yes.
+                nullable: true
+                type: string
               deadline:
                 description: >-
-                  By the host's clock. Absent while the task waits for approval or is in a host
-                  step.
+                  By the host's clock. Absent while the task waits for approval, is held or is in
+                  a host step.
                 format: date-time
                 nullable: true
                 type: string
               disruptive:
                 type: boolean
+              drain:
+                description: The policy's options for the task's drain steps, if they are not the defaults.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              hold:
+                description: Why the task may not pass its next checkpoint now.
+                nullable: true
+                type: string
               job:
                 properties:
                   apiVersion:
@@ -82,9 +102,29 @@ spec:
               keepFailedCordoned:
                 description: If the task fails, a cordon that it made is left for the operator to lift.
                 type: boolean
+              leftOut:
+                description: Set with `cancel` when the node no longer qualified at a checkpoint.
+                nullable: true
+                properties:
+                  cause:
+                    nullable: true
+                    type: string
+                  state:
+                    type: string
+                required:
+                - state
+                type: object
               nodeName:
                 type: string
               nodeUid:
+                type: string
+              recovery:
+                description: "How the node stood after the task had changed it and not succeeded: RolledBack, Ready, Broken or Released."
+                nullable: true
+                type: string
+              repairs:
+                description: The task that had left the node broken. If this one succeeds, that mark goes.
+                nullable: true
                 type: string
               stage:
                 type: string
@@ -131,6 +171,12 @@ spec:
                 type: string
               reason:
                 description: Why the task ended as it did, or what its current step waits for.
+                type: string
+              recheck:
+                description: >-
+                  Set to a new word by an agent that asks whether it may still start the
+                  checkpoint step.
+                nullable: true
                 type: string
               results:
                 items:

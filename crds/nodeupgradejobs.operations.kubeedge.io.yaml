@@ -142,7 +142,9 @@ spec:
                 description: "v1alpha1: what was last reported."
                 type: string
               nodeStatus:
-                description: One entry for each node. A very large job leaves out detail, successes first.
+                description: >-
+                  One entry for each node, but none for a pending node in Init. A very large job
+                  leaves out detail, successes first.
                 items:
                   properties:
                     action:
@@ -222,7 +224,7 @@ spec:
                 - Failure
                 type: string
               reason:
-                description: Why the job failed.
+                description: Why the job failed, and which nodes it has left broken.
                 type: string
               state:
                 description: "v1alpha1: the state that every unfinished node has reached."
@@ -398,7 +400,9 @@ spec:
                 description: "v1alpha1: what was last reported."
                 type: string
               nodeStatus:
-                description: One entry for each node. A very large job leaves out detail, successes first.
+                description: >-
+                  One entry for each node, but none for a pending node in Init. A very large job
+                  leaves out detail, successes first.
                 items:
                   properties:
                     action:
@@ -478,7 +482,7 @@ spec:
                 - Failure
                 type: string
               reason:
-                description: Why the job failed.
+                description: Why the job failed, and which nodes it has left broken.
                 type: string
               state:
                 description: "v1alpha1: the state that every unfinished node has reached."

@@ -102,7 +102,7 @@ spec:
                 description: Of the running component, after decompression.
                 type: string
               grants:
-                description: "The grants in force: those of the latest configuration that could be read."
+                description: "The grants in force: those of the latest valid configuration, less what a later one leaves out."
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               manifest:
@@ -111,6 +111,11 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               observedResourceVersion:
                 description: The version of the ConfigMap that `Ready` speaks of.
+                type: string
+              observedVersion:
+                description: >-
+                  That version's annotation `phasegate.dev/version`, by which a health check
+                  knows that the answer is not an old one.
                 type: string
               revisions:
                 description: The last good revisions, newest first.

@@ -9,6 +9,9 @@ plugins: []
 # By plugin: `settings`, `rollout` and `limits`, laid over its default config.yaml. To change a
 # plugin's grants, leave it out of `plugins` and ship it with `phasegate plugin push`.
 pluginConfig: {}
+# Under Argo CD and `helm template` the chart cannot see whose a plugin's CRD is, so it leaves alone any that
+# exists. Set this if they are Phasegate's and should be upgraded, and not if KubeEdge, Kuscia or Kuperator own them.
+overwriteCRDs: false
 
 # `pod` and `container` are laid over the specs in manifests/. Maps merge, and lists replace.
 host:
@@ -18,5 +21,7 @@ host:
   container: {}
 agent:
   enabled: true
+  # Each profile after the first gets a DaemonSet on the nodes labelled phasegate.dev/agent-profile=NAME.
+  profiles: []
   pod: {}
   container: {}

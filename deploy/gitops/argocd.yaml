@@ -5,7 +5,12 @@
 # An application's health covers only what it tracks, so keep plugin-status.yaml beside each plugin.
 data:
   resource.customizations.health.phasegate.dev_PluginStatus: |
-    for _, condition in ipairs((obj.status or {}).conditions or {}) do
+    local version = (obj.metadata.annotations or {})["phasegate.dev/version"]
+    local status = obj.status or {}
+    if version == nil or version ~= status.observedVersion then
+      return {status = "Progressing", message = "no host has answered for a ConfigMap with this phasegate.dev/version"}
+    end
+    for _, condition in ipairs(status.conditions or {}) do
       if condition.type == "Ready" then
         return {status = condition.status == "True" and "Healthy" or "Degraded", message = condition.message}
       end
@@ -18,6 +23,14 @@ data:
       Failure = "Degraded", Failed = "Degraded", Cancelled = "Degraded", ApprovalReject = "Degraded",
     }
     local status = obj.status or {}
+    local annotations = obj.metadata.annotations or {}
+    if annotations["phasegate.dev/unapplied-edit"] ~= nil then
+      return {status = "Degraded", message = annotations["phasegate.dev/unapplied-edit"]}
+    end
+    local observed = annotations["phasegate.dev/observed-generation"] or status.observedGeneration
+    if observed ~= nil and tonumber(observed) ~= obj.metadata.generation then
+      return {status = "Progressing", message = "no host has seen the latest edit"}
+    end
     local phase = status.phase or status.progress or ""
     return {status = final[phase] or "Progressing", message = status.reason or phase}
   resource.customizations.health.operations.kubeedge.io_ImagePrePullJob: *job

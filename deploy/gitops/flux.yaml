@@ -5,20 +5,19 @@ spec:
   healthCheckExprs:
     - apiVersion: phasegate.dev/v1alpha1
       kind: PluginStatus
+      inProgress: >-
+        status.?observedVersion.orValue('none yet') != metadata.?annotations[?'phasegate.dev/version'].orValue('not given')
       current: status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')
       failed: status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'False')
     - apiVersion: operations.kubeedge.io/v1alpha2
       kind: NodeUpgradeJob
-      current: status.?phase.orValue('') == 'Completed'
-      failed: status.?phase.orValue('') == 'Failure'
-    - apiVersion: operations.kubeedge.io/v1alpha2
-      kind: ImagePrePullJob
-      current: status.?phase.orValue('') == 'Completed'
-      failed: status.?phase.orValue('') == 'Failure'
-    - apiVersion: operations.kubeedge.io/v1alpha2
-      kind: ConfigUpdateJob
-      current: status.?phase.orValue('') == 'Completed'
-      failed: status.?phase.orValue('') == 'Failure'
+      inProgress: &unseen >-
+        metadata.?annotations[?'phasegate.dev/observed-generation'].orValue('') != string(metadata.generation)
+      current: &completed status.?phase.orValue('') == 'Completed'
+      failed: &failed >-
+        status.?phase.orValue('') == 'Failure' || metadata.?annotations[?'phasegate.dev/unapplied-edit'].hasValue()
+    - {apiVersion: operations.kubeedge.io/v1alpha2, kind: ImagePrePullJob, inProgress: *unseen, current: *completed, failed: *failed}
+    - {apiVersion: operations.kubeedge.io/v1alpha2, kind: ConfigUpdateJob, inProgress: *unseen, current: *completed, failed: *failed}
     - apiVersion: kuscia.secretflow/v1alpha1
       kind: KusciaJob
       current: status.?phase.orValue('') == 'Succeeded'

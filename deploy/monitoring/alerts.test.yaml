@@ -33,6 +33,7 @@ tests:
       - {series: 'phasegate_api_requests_total{code="ok"}', values: 0+10x40}
       - {series: 'phasegate_api_requests_total{code="403"}', values: 0+5x40}
       - {series: 'phasegate_tasks{phase="Unknown"}', values: 1x40}
+      - {series: phasegate_broken_nodes, values: 1x40}
       - {series: 'phasegate_queue_depth{kind="K"}', values: 500x40}
     promql_expr_test:
       - expr: count by (alertname, plugin) (ALERTS{alertstate="firing"})
@@ -44,5 +45,6 @@ tests:
           - {labels: '{alertname="PhasegatePluginRefused",plugin="refused"}', value: 1}
           - {labels: '{alertname="PhasegatePluginCallsFailing",plugin="p"}', value: 1}
           - {labels: '{alertname="PhasegateTaskOutcomeUnknown"}', value: 1}
+          - {labels: '{alertname="PhasegateNodeBroken"}', value: 1}
           - {labels: '{alertname="PhasegateApiRequestsFailing"}', value: 1}
           - {labels: '{alertname="PhasegateQueueBacklog"}', value: 1}

@@ -43,6 +43,13 @@ groups:
         annotations:
           summary: A step was interrupted and cannot be repeated, so its node needs a look.
           description: Find it with `kubectl get nodetasks`. The alert ends when the task's job is deleted.
+      - alert: PhasegateNodeBroken
+        expr: max(phasegate_broken_nodes) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A job has left a node broken. It stays cordoned and counts against its zone.
+          description: Its annotation phasegate.dev/broken says why. After the repair, run `phasegate node release NODE`.
       - alert: PhasegateApiRequestsFailing
         expr: >-
           sum(rate(phasegate_api_requests_total{code=~"none|401|403|5.."}[5m]))

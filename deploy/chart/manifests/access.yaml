@@ -66,10 +66,14 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch]
-  # Drains.
+  # The heartbeats of nodes.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get]
+  # Drains. One with disableEviction deletes.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, delete]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -111,6 +115,16 @@ spec:
   variables:
     - name: node
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    - name: old
+      expression: "has(oldObject.status) ? oldObject.status : {}"
+    - name: new
+      expression: "has(object.status) ? object.status : {}"
+    - name: ended
+      expression: "!(variables.old.?phase.orValue('Pending') in ['Pending', 'Running'])"
+    - name: oldResults
+      expression: variables.old.?results.orValue([]).map(result, [result.name, result.outcome])
+    - name: newResults
+      expression: variables.new.?results.orValue([]).map(result, [result.name, result.outcome])
   validations:
     - expression: variables.node != ''
       message: the agent's token names no node; get one with `phasegate agent enroll NODE`
@@ -118,6 +132,29 @@ spec:
     - expression: variables.node == oldObject.spec.nodeName
       messageExpression: >-
         'the agent of node ' + variables.node + ' may not report for node ' + string(oldObject.spec.nodeName)
+      reason: Forbidden
+    - expression: >-
+        !variables.ended || (variables.new.?phase.orValue('') == variables.old.phase &&
+        (!has(variables.new.claim) || variables.new.claim == variables.old.?claim.orValue('')))
+      message: a task that has ended keeps its phase, and cannot be claimed again
+      reason: Forbidden
+    # The last result decides the next step, so a repeated or reordered one would take the task back.
+    - expression: >-
+        variables.oldResults.all(result, result in variables.newResults) &&
+        variables.newResults.all(result, variables.newResults.exists_one(other, other[0] == result[0])) &&
+        (variables.newResults == variables.oldResults ||
+        !(variables.newResults[size(variables.newResults) - 1] in variables.oldResults))
+      message: an agent may only add results to a task, one for each step
+      reason: Forbidden
+    - expression: >-
+        variables.ended || variables.old.?claim.orValue('').startsWith('agent/') ||
+        !oldObject.spec.steps.exists(step, step.name == variables.old.?step.orValue('') && !has(step.run.agent))
+      message: an agent may not report on a step that the host runs
+      reason: Forbidden
+    - expression: >-
+        variables.new.?cause.orValue('') == variables.old.?cause.orValue('') &&
+        (!has(variables.new.stepStartedAt) || variables.new.stepStartedAt == variables.old.?stepStartedAt.orValue(''))
+      message: only the host sets a task's cause and stepStartedAt
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -27,3 +27,38 @@
 {{- end -}}
 {{ toJson $chosen }}
 {{- end }}
+
+{{/* Not empty if `lookup` works. It finds nothing at all under Argo CD and `helm template`. */}}
+{{- define "phasegate.seesCluster" -}}
+{{ if lookup "v1" "Namespace" "" "kube-system" }}yes{{ end }}
+{{- end }}
+
+{{/* One DaemonSet for each profile, on nodes that no other has. Takes (list DAEMONSET PROFILES). */}}
+{{- define "phasegate.profiles" -}}
+{{- $label := "phasegate.dev/agent-profile" }}
+{{- $further := rest (index . 1) }}
+{{- range $index, $profile := index . 1 }}
+{{- $object := deepCopy (index $ 0) }}
+{{- $pod := $object.spec.template.spec }}
+{{- range (first $pod.containers).args }}
+  {{- if hasPrefix "--profile" . }}{{ fail "agent.profiles and --profile in agent.container.args both name a profile; keep the first" }}{{ end }}
+{{- end }}
+{{- $_ := set (first $pod.containers) "args" (append (first $pod.containers).args (printf "--profile=%s" $profile)) }}
+{{- $nodes := dict "key" $label "operator" "NotIn" "values" $further }}
+{{- if $index }}
+  {{- $nodes = dict "key" $label "operator" "In" "values" (list $profile) }}
+  {{- $name := printf "phasegate-agent-%s" $profile }}
+  {{- $_ := set $object.metadata "name" $name }}
+  {{- $_ := set $object.metadata.labels $label $profile }}
+  {{- $_ := set $object.spec.selector.matchLabels "app.kubernetes.io/name" $name }}
+  {{- $_ := set $object.spec.template.metadata.labels "app.kubernetes.io/name" $name }}
+{{- end }}
+{{- if $further }}
+{{- range $pod.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms }}
+  {{- $_ := set . "matchExpressions" (append (.matchExpressions | default list) $nodes) }}
+{{- end }}
+{{- end }}
+---
+{{ toYaml $object }}
+{{- end }}
+{{- end }}

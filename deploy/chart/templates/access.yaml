@@ -1,1 +1,25 @@
-{{ include "phasegate.file" (list . "manifests/access.yaml") }}
+{{- /*
+The agents' roles must never be bound before the policies that confine them. Helm makes bindings first and goes on
+after an error, so until the policies exist the bindings are a hook, which runs only if all else was made. The next
+upgrade adopts them. Argo CD gets the same order from a sync wave.
+*/}}
+{{- $confined := true }}
+{{- range $kind := list "ValidatingAdmissionPolicy" "ValidatingAdmissionPolicyBinding" }}
+{{- range list "phasegate-agent-tasks" "phasegate-agent-tokens" }}
+  {{- if not (lookup "admissionregistration.k8s.io/v1" $kind "" .) }}{{ $confined = false }}{{ end }}
+{{- end }}
+{{- end }}
+{{- $defer := and (include "phasegate.seesCluster" .) (not $confined) }}
+{{- range include "phasegate.file" (list . "manifests/access.yaml") | splitList "\n---\n" }}
+{{- $object := fromYaml . }}
+{{- if hasPrefix "ValidatingAdmissionPolicy" $object.kind }}
+  {{- $_ := set $object.metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "-1") }}
+{{- else if and $defer (hasSuffix "RoleBinding" $object.kind) (eq $object.metadata.name "phasegate-agent") }}
+  {{- $_ := set $object.metadata.labels "app.kubernetes.io/managed-by" "Helm" }}
+  {{- $_ := set $object.metadata "annotations" (dict
+        "helm.sh/hook" "post-install,post-upgrade" "helm.sh/hook-weight" "-1"
+        "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace) }}
+{{- end }}
+---
+{{ toYaml $object }}
+{{- end }}

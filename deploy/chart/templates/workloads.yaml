@@ -9,8 +9,12 @@
   {{- if $.Values.imagePullSecrets }}{{ $_ := set .spec "imagePullSecrets" $.Values.imagePullSecrets }}{{ end }}
 {{- end }}
 {{- if hasKey $object.spec "replicas" }}{{ $_ := set $object.spec "replicas" $values.replicas }}{{ end }}
+{{- if and (eq $object.kind "DaemonSet") $values.profiles }}
+{{- include "phasegate.profiles" (list $object $values.profiles) }}
+{{- else }}
 ---
 {{ toYaml $object }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use kube::ResourceExt;
 use phasegate_api::NodeTask;
-use phasegate_contract::Run;
-use phasegate_contract::actions::{Action, Confirm};
+use phasegate_contract::Step;
+use phasegate_contract::actions::Confirm;
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
@@ -79,11 +79,7 @@ impl DiskJournal {
 
     /// The tasks that are in a confirm step now. No other task can be confirmed.
     pub fn awaiting_confirmation(&self) -> Result<Vec<Entry>> {
-        let waits = |entry: &Entry| {
-            entry
-                .started_step()
-                .is_some_and(|step| matches!(&step.run, Run::Agent { action, .. } if action == Confirm::NAME))
-        };
+        let waits = |entry: &Entry| entry.started_step().is_some_and(Step::is::<Confirm>);
         Ok(self.entries()?.into_iter().filter(waits).collect())
     }
 

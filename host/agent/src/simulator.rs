@@ -7,35 +7,44 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Node;
+use kube::api::{Patch, PatchParams};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
 use phasegate_api::NodeTask;
-use phasegate_api::names::label;
-use phasegate_contract::Run;
+use phasegate_api::names::{self, label};
 use phasegate_contract::actions::{Action, Backup, Confirm, Pull, Pulled, PulledImage, Rollback, Upgrade, Versions};
+use phasegate_contract::{HostAction, Run, Step};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 use tracing::warn;
 
 use crate::protocol::{self, Attempt, Entry, Executor, Journal, Outcome};
 
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
+const LEASE_SECONDS: u32 = 10;
+
 /// Answers, for ever, the tasks of every Node labelled as simulated. Each task takes `delay`.
 pub async fn run(client: Client, delay: Duration) {
-    let simulator = Arc::new(Simulator { delay, nodes: watch::Sender::default(), upgraded: Mutex::default() });
+    let simulator = Arc::new(Simulator { delay, ..Simulator::default() });
     let tasks = protocol::serve(client.clone(), <_>::default(), simulator.clone(), Arc::new(NoJournal), Vec::new());
-    tokio::join!(simulator.follow_nodes(client), tasks);
+    tokio::join!(simulator.follow_nodes(client.clone()), simulator.send_heartbeats(client), tasks);
 }
 
+#[derive(Default)]
 struct Simulator {
     delay: Duration,
     /// The simulated nodes, by UID.
     nodes: watch::Sender<HashMap<String, SimulatedNode>>,
     /// By node UID: the last upgrade that was not rolled back.
     upgraded: Mutex<HashMap<String, Versions>>,
+    /// By task name: the name and UID of a node for whose heartbeat the host listens.
+    listened_for: Mutex<HashMap<String, (String, String)>>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -77,6 +86,25 @@ impl Simulator {
                     nodes.remove(&node.uid().unwrap_or_default());
                 }),
                 Err(error) => warn!(%error, "cannot watch nodes; retrying"),
+            }
+        }
+    }
+
+    /// Renews only the Leases that the host is reading, as those of a whole fleet would swamp a small API server.
+    async fn send_heartbeats(&self, client: Client) {
+        let leases = Api::<Lease>::namespaced(client, names::NODE_LEASE_NAMESPACE);
+        let parameters = PatchParams::apply(names::AGENT_SERVICE_ACCOUNT).force();
+        loop {
+            tokio::time::sleep(HEARTBEAT_INTERVAL).await;
+            let mut nodes: Vec<_> = self.listened_for.lock().values().cloned().collect();
+            nodes.retain(|(_, uid)| self.nodes.borrow().get(uid).is_some_and(|node| !node.silent));
+            for (name, _) in nodes {
+                let now = format!("{:.6}", Timestamp::now());
+                let spec = json!({"holderIdentity": name, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
+                let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
+                if let Err(error) = leases.patch(&name, &parameters, &Patch::Apply(lease)).await {
+                    warn!(node = name, %error, "cannot renew the node's Lease");
+                }
             }
         }
     }
@@ -123,6 +151,15 @@ impl Executor for Simulator {
     async fn serves(&self, task: &NodeTask) {
         let mut nodes = self.nodes.subscribe();
         let _ = nodes.wait_for(|nodes| nodes.get(&task.spec.node_uid).is_some_and(|node| !node.silent)).await;
+    }
+
+    fn observe(&self, name: &str, task: Option<&NodeTask>) {
+        let is_gate = |step: &Step| matches!(step.run, Run::Host(HostAction::WaitReady { .. }));
+        let mut listened_for = self.listened_for.lock();
+        match task.filter(|task| task.awaits_recovery() || task.current_step().is_some_and(is_gate)) {
+            Some(task) => listened_for.insert(name.into(), (task.spec.node_name.clone(), task.spec.node_uid.clone())),
+            None => listened_for.remove(name),
+        };
     }
 
     fn accepts(&self, _action: &str, _input: &Value) -> Result<(), String> {

@@ -61,6 +61,9 @@ pub struct OciSource {
     /// Use HTTP instead of HTTPS. The digest still protects the content.
     #[serde(default, skip_serializing_if = "is_default")]
     pub plain_http: bool,
+    /// Further certificate authorities for the registry, as PEM.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub ca: String,
 }
 
 /// A key whose entries are all commented out is null, and means the same as no key.

@@ -5,6 +5,9 @@ use std::fmt;
 use phasegate_contract::{Kind, ObjectRef};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::names::annotation;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -38,6 +41,24 @@ impl From<JobRef> for ObjectRef {
 impl fmt::Display for JobRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         ObjectRef::from(self.clone()).fmt(f)
+    }
+}
+
+/// Tells one version of what a job asks for from another, without a look at its spec.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Edition {
+    pub generation: i64,
+    /// The rollout annotation, a change to which does not raise the generation.
+    pub policy: String,
+}
+
+impl Edition {
+    pub fn of(job: &Value) -> Self {
+        let metadata = &job["metadata"];
+        Self {
+            generation: metadata["generation"].as_i64().unwrap_or_default(),
+            policy: metadata["annotations"][annotation::ROLLOUT].as_str().unwrap_or_default().into(),
+        }
     }
 }
 

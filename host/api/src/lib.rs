@@ -4,7 +4,9 @@
 //! ConfigMap (PluginConfig) ─▶ PluginStatus        job ─▶ NodeRollout ─▶ NodeTask
 //! ```
 
+mod abridge;
 mod batch;
+mod broken;
 mod config;
 mod job;
 mod limits;
@@ -14,16 +16,19 @@ mod rollout;
 mod schema;
 mod scope;
 mod task;
+mod trouble;
 pub mod yaml;
 
+pub use abridge::abridge;
 pub use batch::{MAX_BATCH, Ruling};
+pub use broken::BrokenMark;
 pub use config::{GuardMode, OciSource, PluginConfig};
-pub use job::{JobRef, JobWait};
+pub use job::{Edition, JobRef, JobWait};
 pub use limits::{Bytes, Limits};
 pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};
 pub use rollout::*;
 pub use scope::{Scope, Unavailable};
-pub use task::{NodeTask, NodeTaskSpec, NodeTaskStatus, TaskPhase};
+pub use task::{LeftOut, NodeTask, NodeTaskSpec, NodeTaskStatus, TaskPhase};
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
@@ -38,3 +43,4 @@ pub fn digest(bytes: &[u8]) -> String {
     use sha2::Digest;
     format!("sha256:{}", hex::encode(sha2::Sha256::digest(bytes)))
 }
+pub use trouble::Trouble;

@@ -9,6 +9,11 @@ pub const HOST_SERVICE_ACCOUNT: &str = "phasegate";
 pub const AGENT_SERVICE_ACCOUNT: &str = "phasegate-agent";
 /// The ConfigMap, in the host's namespace, whose values are the public keys that plugins must be signed with.
 pub const SIGNING_KEYS: &str = "phasegate-signing-keys";
+/// The Lease, in the host's namespace, whose holder leads.
+pub const LEASE: &str = "phasegate";
+
+/// Where each node renews the Lease of its own name.
+pub const NODE_LEASE_NAMESPACE: &str = "kube-node-lease";
 
 /// Keys of a plugin's ConfigMap.
 pub mod key {
@@ -34,8 +39,24 @@ pub mod annotation {
     pub const ROLLOUT: &str = "phasegate.dev/rollout";
     /// On a job: a JSON list of [`JobWait`](crate::JobWait), written by the host.
     pub const WAITING: &str = "phasegate.dev/waiting";
+    /// On a job: the kind, name and UID that it had when the host first saw it. A restored copy has another UID.
+    pub const ADOPTED: &str = "phasegate.dev/adopted";
+    /// On a node job: the latest `metadata.generation` that the host has looked at.
+    pub const OBSERVED_GENERATION: &str = "phasegate.dev/observed-generation";
+    /// On a node job that was edited too late: a sentence that says so.
+    pub const UNAPPLIED_EDIT: &str = "phasegate.dev/unapplied-edit";
+    /// All that the host writes on a job.
+    pub const HOST_WRITTEN: [&str; 4] = [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT];
+    /// On a NodeRollout that was planned anew: its last resourceVersion under the plan before.
+    pub const REPLANNED_FROM: &str = "phasegate.dev/replanned-from";
+    /// On the host's Lease: a JSON list of [`Trouble`](crate::Trouble).
+    pub const TROUBLES: &str = "phasegate.dev/troubles";
+    /// On a plugin's ConfigMap, and on its PluginStatus in Git: any text that changes with each version.
+    pub const VERSION: &str = "phasegate.dev/version";
     /// On a node: the task whose cordon this is.
     pub const CORDONED_BY: &str = "phasegate.dev/cordoned-by";
+    /// On a node that a task has left broken: a [`BrokenMark`](crate::BrokenMark), as JSON.
+    pub const BROKEN: &str = "phasegate.dev/broken";
     /// kubectl's copy of a whole manifest, sensitive fields included.
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 }

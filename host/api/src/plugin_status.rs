@@ -44,13 +44,16 @@ pub struct PluginState {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "schema::object")]
     pub manifest: Option<Manifest>,
-    /// The grants in force: those of the latest configuration that could be read.
+    /// The grants in force: those of the latest valid configuration, less what a later one leaves out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "schema::object")]
     pub grants: Option<Grants>,
     /// The version of the ConfigMap that `Ready` speaks of.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub observed_resource_version: String,
+    /// That version's annotation `phasegate.dev/version`, by which a health check knows that the answer is not an old one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub observed_version: String,
     /// The last good revisions, newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<Revision>,

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{JobRef, JobWait, names, schema};
 
-/// One job's work on its nodes. The host makes it from the job's first plan.
+/// One job's work on its nodes. The host makes it from the job's plan, which an edit changes only before any task.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "phasegate.dev", version = "v1alpha1", kind = "NodeRollout", status = "NodeRolloutStatus")]
 #[kube(category = "phasegate", derive = "PartialEq", doc = "One job's work on its nodes.")]
@@ -24,6 +24,7 @@ use crate::{JobRef, JobWait, names, schema};
 #[kube(printcolumn = r#"{"name":"Running","type":"integer","jsonPath":".status.totals.running"}"#)]
 #[kube(printcolumn = r#"{"name":"Succeeded","type":"integer","jsonPath":".status.totals.succeeded"}"#)]
 #[kube(printcolumn = r#"{"name":"Failed","type":"integer","jsonPath":".status.failures"}"#)]
+#[kube(printcolumn = r#"{"name":"Broken","type":"integer","jsonPath":".status.broken"}"#)]
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 #[kube(printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.message"}"#)]
 #[serde(rename_all = "camelCase")]
@@ -68,11 +69,14 @@ pub struct Target {
     pub uid: String,
 }
 
-/// The canaries are the first `count` nodes that qualify among the first `among` targets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// The canaries are the first `count` nodes that qualify among the first `among` targets and the `reserves`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Canaries {
     pub count: u32,
     pub among: u32,
+    /// Further positions in `spec.targets`, such as `4-6,9`. These nodes keep their own turn unless a canary drops out.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reserves: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -93,6 +97,9 @@ pub struct NodeRolloutStatus {
     /// Failed, unknown and rejected nodes together.
     #[serde(default)]
     pub failures: u32,
+    /// The nodes that the rollout has left broken, whether or not they still are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub broken: u32,
     /// Nodes whose result no task records. An entry is final.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excluded: Vec<Exclusion>,

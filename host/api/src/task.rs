@@ -4,12 +4,18 @@
 //! resourceVersion: it sets `claim` before it touches the node and clears it when it has stopped.
 //! The host may also end a task that timed out or was cancelled, but only the runner, or an
 //! operator, clears a claim.
+//!
+//! An agent that has waited asks before a checkpoint: it writes a new word to `status.recheck`, and goes on when the
+//! host has copied that word to `spec.cleared`. Until then `spec.hold` says what it waits for.
 
 use std::fmt;
 
 use jiff::Timestamp;
 use kube::CustomResource;
-use phasegate_contract::{Cause, Duration, Next, Step, StepOutcome, StepResult, is_default, truncate};
+use phasegate_contract::actions::{Backup, Confirm};
+use phasegate_contract::{
+    Cause, Duration, HostAction, Next, NodeState, Recovery, Run, Step, StepOutcome, StepResult, is_default, truncate,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +31,7 @@ use crate::{JobRef, names, schema};
 #[kube(printcolumn = r#"{"name":"Stage","type":"string","jsonPath":".spec.stage"}"#)]
 #[kube(printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#)]
 #[kube(printcolumn = r#"{"name":"Step","type":"string","jsonPath":".status.step"}"#)]
+#[kube(printcolumn = r#"{"name":"Recovery","type":"string","jsonPath":".spec.recovery"}"#)]
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 #[kube(printcolumn = r#"{"name":"Reason","type":"string","priority":1,"jsonPath":".status.reason"}"#)]
 #[serde(rename_all = "camelCase")]
@@ -37,9 +44,12 @@ pub struct NodeTaskSpec {
     pub disruptive: bool,
     #[schemars(schema_with = "schema::objects")]
     pub steps: Vec<Step>,
+    /// The steps before which the task is checked again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checkpoints: Vec<String>,
     #[schemars(with = "String")]
     pub timeout: Duration,
-    /// By the host's clock. Absent while the task waits for approval or is in a host step.
+    /// By the host's clock. Absent while the task waits for approval, is held or is in a host step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline: Option<Timestamp>,
     /// Lets the task pass its approval or confirmation step.
@@ -48,9 +58,39 @@ pub struct NodeTaskSpec {
     /// If the task fails, a cordon that it made is left for the operator to lift.
     #[serde(default, skip_serializing_if = "is_default")]
     pub keep_failed_cordoned: bool,
+    /// The policy's options for the task's drain steps, if they are not the defaults.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "schema::object")]
+    pub drain: Option<phasegate_contract::Drain>,
     /// Asks the runner to stop, and says why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cancel: Option<String>,
+    /// Why the task may not pass its next checkpoint now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<String>,
+    /// The latest `status.recheck` that the host has answered with yes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cleared: Option<String>,
+    /// Set with `cancel` when the node no longer qualified at a checkpoint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<LeftOut>,
+    /// The task that had left the node broken. If this one succeeds, that mark goes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repairs: Option<String>,
+    /// How the node stood after the task had changed it and not succeeded: RolledBack, Ready, Broken or Released.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub recovery: Option<Recovery>,
+}
+
+/// The result of a node that stopped qualifying while its task waited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LeftOut {
+    #[schemars(with = "String")]
+    pub state: NodeState,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub cause: Option<Cause>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -73,6 +113,9 @@ pub struct NodeTaskStatus {
     pub step_started_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub awaiting_approval: bool,
+    /// Set to a new word by an agent that asks whether it may still start the checkpoint step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recheck: Option<String>,
     /// Names the runner that may be working on the node. The node stays locked while it is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,
@@ -108,8 +151,6 @@ impl fmt::Display for TaskPhase {
 impl NodeTask {
     /// Most bytes in a step's message and in a task's reason.
     pub const MAX_MESSAGE_BYTES: usize = 4096;
-    /// The reason of a task that was cancelled by its own deletion.
-    pub const DELETED: &str = "the task was deleted";
 
     pub fn name_for(job: &JobRef, node: &str, stage: &str) -> String {
         names::derived(&[&job.name, node, stage], &[&job.uid, node, stage])
@@ -132,9 +173,61 @@ impl NodeTask {
         !self.phase().is_final() || self.claim().is_some()
     }
 
+    /// Whether the task keeps other tasks off its node, and counts in the node's zones.
+    pub fn locks_node(&self) -> bool {
+        self.holds_node() || self.awaits_recovery()
+    }
+
+    /// Whether the task has changed its node and not succeeded, and the host has yet to see how the node stands.
+    pub fn awaits_recovery(&self) -> bool {
+        let has_failed = !self.holds_node() && self.phase() != TaskPhase::Succeeded;
+        let was_released = self.status.as_ref().is_some_and(|status| status.cause.is_some());
+        self.spec.disruptive && has_failed && !was_released && self.spec.recovery.is_none() && self.has_changed_node()
+    }
+
+    /// A task that 0.1.0 made has no checkpoints, so its old failure is not looked into now.
+    fn has_changed_node(&self) -> bool {
+        let is_change =
+            |step: &Step| self.is_checkpoint(step) && !matches!(step.run, Run::Host(_)) && !step.is::<Backup>();
+        let may_have_changed = |result: &StepResult| {
+            result.outcome == StepOutcome::Unknown || self.step(&result.name).is_some_and(is_change)
+        };
+        !self.spec.checkpoints.is_empty() && self.results().iter().any(may_have_changed)
+    }
+
+    pub fn step(&self, name: &str) -> Option<&Step> {
+        self.spec.steps.iter().find(|step| step.name == name)
+    }
+
+    pub fn is_checkpoint(&self, step: &Step) -> bool {
+        self.spec.checkpoints.contains(&step.name)
+    }
+
+    /// The step that the edges lead to, and all that follow it.
+    pub fn remaining_steps(&self) -> &[Step] {
+        match Next::after(&self.spec.steps, self.results()) {
+            Next::Run(index) => &self.spec.steps[index..],
+            Next::End(_) => &[],
+        }
+    }
+
+    /// Whether the task waits for a person's approval. A runner's word counts only in a step that asks for one.
+    pub fn awaits_approval(&self) -> bool {
+        let asks = |step: &Step| step.is::<Confirm>() || step.run == Run::Host(HostAction::Approval);
+        self.status.as_ref().is_some_and(|status| status.awaiting_approval)
+            && !self.spec.approved
+            && self.current_step().is_some_and(asks)
+    }
+
+    /// The agent's question at a checkpoint, unless the host has answered it with yes.
+    pub fn open_recheck(&self) -> Option<&str> {
+        let word = self.status.as_ref()?.recheck.as_deref().filter(|word| Some(*word) != self.spec.cleared.as_deref());
+        word.filter(|_| self.claim().is_some() && self.current_step().is_some_and(|step| self.is_checkpoint(step)))
+    }
+
     /// Why no step but a cleanup step may start any more.
     pub fn stop_reason(&self) -> Option<&str> {
-        let deleted = self.metadata.deletion_timestamp.as_ref().map(|_| Self::DELETED);
+        let deleted = self.metadata.deletion_timestamp.as_ref().map(|_| "the task was deleted");
         let ended = self.phase().is_final().then_some("the task has ended");
         self.spec.cancel.as_deref().or(deleted).or(ended)
     }

@@ -8,6 +8,8 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::abridge;
+
 /// Most bytes in one file.
 pub const MAX_BYTES: usize = 32 << 20;
 
@@ -68,6 +70,11 @@ pub fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Opti
     scored.filter(|(score, _)| *score > 0.7).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
+/// Whether at most this many slips of the finger turn `right` into `typed`.
+pub fn is_typo(typed: &str, right: &str, slips: usize) -> bool {
+    strsim::osa_distance(typed, right) <= slips
+}
+
 /// Rewords serde's "unknown field" message, such as a plugin gives for its settings, to name the
 /// nearest valid key and, if `source` holds the key, its line. Other messages are unchanged.
 pub fn explain_unknown_key(message: &str, source: &str) -> String {
@@ -81,12 +88,12 @@ pub fn explain_unknown_key(message: &str, source: &str) -> String {
 }
 
 fn explain(error: &serde_saphyr::Error) -> Error {
-    Error(match error.without_snippet() {
+    Error(abridge(&match error.without_snippet() {
         serde_saphyr::Error::SerdeUnknownField { field, expected, location } => {
             format!("line {}: {}", location.line(), unknown_key(field, expected))
         }
         other => other.render_with_formatter(&serde_saphyr::UserMessageFormatter),
-    })
+    }))
 }
 
 fn unknown_key(key: &str, valid: &[&str]) -> String {

@@ -32,6 +32,9 @@ enum Command {
     Agent(crate::agent::Args),
     /// See and steer jobs
     Job(crate::job::Args),
+    /// Act on a node, whichever jobs have worked on it
+    #[command(subcommand)]
+    Node(crate::node::Command),
     /// Write, test, ship and inspect plugins
     #[command(subcommand)]
     Plugin(crate::plugin::Command),
@@ -51,6 +54,7 @@ impl Cli {
             Command::Demo(args) => block_on(crate::demo::run(global, args)),
             Command::Agent(args) => block_on(crate::agent::run(global, args)),
             Command::Job(args) => block_on(crate::job::run(global, args)),
+            Command::Node(command) => block_on(command.run(global)),
             Command::Dev(args) => block_on(crate::dev::run(global, args)),
             Command::Run(args) => block_on_with(Builder::new_multi_thread(), crate::run::run(global, args)),
             Command::Compile => Ok(phasegate_sandbox::compiler_main()),

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use phasegate_api::{names, yaml};
 use phasegate_cluster::Connection;
+use phasegate_install::host_state::HostState;
 use phasegate_install::input::Input;
 use phasegate_install::{Cluster, objects};
 pub use phasegate_process::{Logging, printable, stop_signal};
@@ -30,6 +31,14 @@ impl Global {
         Ok(Cluster::new(self.client().await?, namespace)?)
     }
 
+    /// For a command that reports what the host has said. If no host runs, it says so first.
+    pub async fn cluster_and_host(&self) -> Result<(Cluster, HostState)> {
+        let cluster = self.cluster().await?;
+        let host = HostState::read(&cluster.client, &cluster.namespace).await;
+        host.warning(&cluster.namespace).iter().for_each(|warning| warn(warning));
+        Ok((cluster, host))
+    }
+
     pub fn checked_host_namespace(&self) -> Result<&str> {
         objects::check_name("namespace", self.host_namespace())?;
         Ok(self.host_namespace())
@@ -39,6 +48,10 @@ impl Global {
     pub fn host_namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or(names::DEFAULT_NAMESPACE)
     }
+}
+
+pub fn warn(text: &str) {
+    eprintln!("warning: {}", printable(text));
 }
 
 /// The value of `-o`.

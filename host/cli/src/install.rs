@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use phasegate_install::installation::{Images, Installation};
+use anyhow::{Result, ensure};
+use phasegate_install::installation::Installation;
+use phasegate_install::workloads::Workloads;
 use phasegate_install::{bundled, chart, objects};
 
 use crate::global::Global;
@@ -23,11 +24,18 @@ pub struct Args {
     /// The agent's small image [default: --image, else the installed one, else localhost/phasegate-agent:VERSION]
     #[arg(long, value_name = "IMAGE", conflicts_with = "no_workloads")]
     agent_image: Option<String>,
+    /// The host's memory request [default: the installed one, else 128Mi]
+    #[arg(long, value_name = "SIZE", conflicts_with = "no_workloads", value_parser = quantity)]
+    host_memory: Option<String>,
+    /// The agents' profiles. Each after the first gets a DaemonSet on the nodes labelled phasegate.dev/agent-profile=NAME [default: the installed ones]
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',', conflicts_with = "no_workloads")]
+    #[arg(value_parser = ["edgecore", "k3s", "k3s-agent"])]
+    agent_profile: Vec<String>,
     /// Print the objects as YAML instead; this needs no cluster
     #[arg(long)]
     print: bool,
     /// Write a Helm chart that offers these plugins instead; this needs no cluster
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "agent_image", "no_workloads"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "agent_image", "host_memory", "agent_profile", "no_workloads"])]
     chart: Option<PathBuf>,
     /// Only put the components into plugin ConfigMaps that exist, as the chart's hook does
     #[arg(long, hide = true, conflicts_with_all = ["print", "chart"])]
@@ -36,7 +44,14 @@ pub struct Args {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let namespace = global.checked_host_namespace()?;
-    let workloads = (!args.no_workloads).then_some(Images { host: args.image, agent: args.agent_image });
+    let distinct: std::collections::BTreeSet<_> = args.agent_profile.iter().collect();
+    ensure!(distinct.len() == args.agent_profile.len(), "--agent-profile names a profile twice");
+    let workloads = (!args.no_workloads).then_some(Workloads {
+        image: args.image,
+        agent_image: args.agent_image,
+        host_memory: args.host_memory,
+        agent_profiles: args.agent_profile,
+    });
     let installation = Installation { plugins: bundled::choose(&args.plugins)?, workloads };
     if args.print {
         print!("{}", objects::to_yaml(&installation.manifests(namespace)));
@@ -56,4 +71,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         ),
     }
     Ok(())
+}
+
+/// A bare number would be bytes, and `512m` half of one.
+fn quantity(text: &str) -> Result<String, String> {
+    let number = ["Mi", "Gi", "M", "G"].iter().find_map(|unit| text.strip_suffix(unit));
+    let is_size = number.is_some_and(|number| number.parse::<f64>().is_ok_and(|size| size.is_normal() && size > 0.0));
+    is_size.then(|| text.into()).ok_or_else(|| "write it like 256Mi or 1Gi".into())
 }

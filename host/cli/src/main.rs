@@ -7,6 +7,7 @@ mod dev;
 mod global;
 mod install;
 mod job;
+mod node;
 mod plugin;
 mod progress;
 mod run;

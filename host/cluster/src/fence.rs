@@ -1,8 +1,9 @@
 //! Keeps a host that has lost its lease from writing.
 //!
-//! A lease alone does not fence. A write may start only within [`OPEN_FOR`] of the start of our last
-//! successful renewal, and tells the API server to give up after [`WRITE_TIMEOUT`]. Together they are
-//! shorter than the [`LEASE_DURATION`] that a successor waits, so our writes end before its own begin.
+//! A lease alone does not fence. A write may be out only within [`OPEN_FOR`] of the start of our last successful
+//! renewal: then we hang up on it. Its bytes have arrived or been dropped [`SEND_TIMEOUT`] later, and it tells the API
+//! server to give up after [`WRITE_TIMEOUT`]. The three are shorter than the [`LEASE_DURATION`] that a successor waits,
+//! so our writes end before its own begin.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,10 +13,16 @@ use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use crate::error::ApiError;
+
 pub const LEASE_DURATION: Duration = Duration::from_secs(15);
-const OPEN_FOR: Duration = Duration::from_secs(7);
+pub const OPEN_FOR: Duration = Duration::from_secs(6);
+/// How long the kernel may keep bytes that it cannot deliver. The writer's client needs it as its `write_timeout`.
+pub const SEND_TIMEOUT: Duration = Duration::from_millis(1500);
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(7);
-const _: () = assert!(OPEN_FOR.as_secs() + WRITE_TIMEOUT.as_secs() < LEASE_DURATION.as_secs());
+/// How long a write can still take effect after we have hung up on it.
+const DOUBT_LASTS: Duration = SEND_TIMEOUT.saturating_add(WRITE_TIMEOUT);
+const _: () = assert!(OPEN_FOR.as_millis() + DOUBT_LASTS.as_millis() < LEASE_DURATION.as_millis());
 
 /// Permits writes only while the lease is fresh. It is closed until the first renewal.
 #[derive(Default)]
@@ -34,7 +41,6 @@ struct State {
 /// Permission to start one write while the lease is fresh.
 pub struct WritePermit {
     fence: Arc<Fence>,
-    started: Instant,
     _in_flight: TaskTrackerToken,
 }
 
@@ -45,7 +51,11 @@ impl Fence {
     }
 
     pub fn is_open(&self) -> bool {
-        self.state.lock().open_until.is_some_and(|until| Instant::now() < until)
+        !self.in_flight.is_closed() && self.open_until().is_some()
+    }
+
+    fn open_until(&self) -> Option<Instant> {
+        self.state.lock().open_until.filter(|until| Instant::now() < *until)
     }
 
     /// Permits a write if the fence is open, and adds the API server's timeout to its request.
@@ -54,7 +64,7 @@ impl Fence {
         mut request: http::Request<Body>,
     ) -> Option<(WritePermit, http::Request<Body>)> {
         // The permit is taken before the check, so either `close` waits for this write or this write finds the fence closed.
-        let permit = WritePermit { fence: self.clone(), started: Instant::now(), _in_flight: self.in_flight.token() };
+        let permit = WritePermit { fence: self.clone(), _in_flight: self.in_flight.token() };
         let separator = if request.uri().query().is_some() { '&' } else { '?' };
         *request.uri_mut() =
             format!("{}{separator}timeout={}s", request.uri(), WRITE_TIMEOUT.as_secs()).parse().ok()?;
@@ -63,10 +73,8 @@ impl Fence {
 
     /// Closes the fence, and resolves when no write of ours can take effect any more.
     pub async fn close(&self) {
-        self.state.lock().open_until = None;
         self.in_flight.close();
-        // A write with no answer by then has been given up by the server.
-        let _ = tokio::time::timeout(WRITE_TIMEOUT, self.in_flight.wait()).await;
+        self.in_flight.wait().await;
         self.wait_out_doubt().await;
     }
 
@@ -80,12 +88,26 @@ impl Fence {
 }
 
 impl WritePermit {
-    /// Ends the write. If it may still take effect, [`Fence::close`] waits until the API server has given it up.
-    pub fn finish(self, in_doubt: bool) {
-        if in_doubt {
-            let mut state = self.fence.state.lock();
-            state.doubt_until = state.doubt_until.max(Some(self.started + WRITE_TIMEOUT));
-        }
+    /// Awaits the write's answer for as long as the lease is fresh, and then drops it, which closes its connection.
+    pub async fn run<T>(self, write: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+        let lapse = async {
+            while let Some(until) = self.fence.open_until() {
+                tokio::time::sleep_until(until).await;
+            }
+        };
+        let result = tokio::select! {
+            biased;
+            () = lapse => Err(ApiError::NoAnswer("the host's lease ran out before the API server answered".into())),
+            result = write => result,
+        };
+        let doubt_lasts = match &result {
+            Err(ApiError::NoAnswer(_)) => Some(DOUBT_LASTS),
+            Err(error) if error.is_in_doubt() => Some(WRITE_TIMEOUT),
+            _ => None,
+        };
+        let mut state = self.fence.state.lock();
+        state.doubt_until = state.doubt_until.max(doubt_lasts.map(|lasts| Instant::now() + lasts));
+        result
     }
 }
 
@@ -109,12 +131,27 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn closing_waits_only_for_writes_in_doubt() {
-        for (in_doubt, wait) in [(false, Duration::ZERO), (true, WRITE_TIMEOUT)] {
+        for (answer, wait) in [(Ok(()), Duration::ZERO), (Err(ApiError::NoAnswer(String::new())), DOUBT_LASTS)] {
             let (fence, start) = (Arc::new(Fence::default()), Instant::now());
             fence.renewed(start);
-            admit(&fence).unwrap().0.finish(in_doubt);
+            assert_eq!(admit(&fence).unwrap().0.run(async { answer.clone() }).await, answer);
             fence.close().await;
             assert_eq!(start.elapsed(), wait);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_write_goes_on_while_renewals_do_and_is_over_before_a_successor_may_start() {
+        let fence = Arc::new(Fence::default());
+        fence.renewed(Instant::now());
+        tokio::time::advance(OPEN_FOR - Duration::from_millis(100)).await;
+        let write = tokio::spawn(admit(&fence).unwrap().0.run::<()>(std::future::pending()));
+        let last_renewal = Instant::now();
+        fence.renewed(last_renewal);
+
+        assert!(write.await.unwrap().unwrap_err().is_in_doubt());
+        assert_eq!(last_renewal.elapsed(), OPEN_FOR);
+        fence.close().await;
+        assert!(last_renewal.elapsed() < LEASE_DURATION);
     }
 }

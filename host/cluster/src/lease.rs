@@ -10,12 +10,15 @@ use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use kube::api::{Api, PostParams};
+use phasegate_api::Trouble;
+use phasegate_api::names::{LEASE as LEASE_NAME, annotation};
+use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::error::describe;
 use crate::fence::{Fence, LEASE_DURATION};
+use crate::object::parse_version;
 
-const LEASE_NAME: &str = "phasegate";
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);
 /// The time limit of a request for the lease. It is short enough for a second try before the fence closes.
@@ -57,7 +60,7 @@ impl Candidate {
                     _ => {}
                 }
                 let expired = observed.as_ref().is_none_or(|(_, since)| since.elapsed() >= LEASE_DURATION);
-                if expired { self.take(lease, fence).await.map(|()| true) } else { Ok(false) }
+                if expired { self.take(lease, fence, &[]).await.map(|()| true) } else { Ok(false) }
             };
             match attempt.await {
                 Ok(true) => return tracing::info!(identity = self.identity, "leading"),
@@ -71,21 +74,26 @@ impl Candidate {
         }
     }
 
-    /// Renews the lease, and resolves when another host has it. While renewals fail, the fence closes by itself.
-    pub async fn hold(&mut self, fence: &Fence) {
-        let mut pause = RENEW_INTERVAL;
+    /// Renews the lease, and resolves when another host has it or the cluster has gone back to an earlier state. While
+    /// renewals fail, the fence closes by itself. Each renewal publishes the host's `troubles`.
+    pub async fn hold(&mut self, fence: &Fence, troubles: impl Fn() -> Vec<Trouble>) {
+        let (mut pause, mut written) = (RENEW_INTERVAL, 0);
         loop {
             sleep(pause).await;
             pause = POLL_INTERVAL;
+            written = self.held.as_ref().map_or(written, version);
             let lease = match self.held.take() {
                 Some(lease) => lease,
                 None => match request(self.leases.get_opt(LEASE_NAME)).await {
+                    Ok(Some(lease)) if version(&lease) < written => {
+                        return tracing::warn!("the lease is older than our last renewal, so etcd has been restored");
+                    }
                     Ok(Some(lease)) if holder(&lease) == Some(&self.identity) => lease,
                     Ok(_) => return tracing::warn!("the lease is no longer ours"),
                     Err(_) => continue,
                 },
             };
-            match self.take(Some(lease), fence).await {
+            match self.take(Some(lease), fence, &troubles()).await {
                 Ok(()) => pause = RENEW_INTERVAL,
                 Err(problem) => tracing::warn!(problem, "cannot renew the lease"),
             }
@@ -108,10 +116,13 @@ impl Candidate {
     }
 
     /// Writes our name into the lease, guarded by the version that was read.
-    async fn take(&mut self, current: Option<Lease>, fence: &Fence) -> Result<(), String> {
+    async fn take(&mut self, current: Option<Lease>, fence: &Fence, troubles: &[Trouble]) -> Result<(), String> {
         let (exists, now, sent) = (current.is_some(), Some(MicroTime(Timestamp::now())), Instant::now());
         let metadata = ObjectMeta { name: Some(LEASE_NAME.into()), ..Default::default() };
         let mut lease = current.unwrap_or(Lease { metadata, spec: None });
+        let annotations = lease.metadata.annotations.get_or_insert_default();
+        annotations.remove(annotation::TROUBLES);
+        annotations.extend((!troubles.is_empty()).then(|| (annotation::TROUBLES.into(), json!(troubles).to_string())));
         let spec: &mut LeaseSpec = lease.spec.get_or_insert_default();
         if spec.holder_identity.replace(self.identity.clone()).as_ref() != Some(&self.identity) {
             spec.acquire_time = now.clone();
@@ -126,6 +137,10 @@ impl Candidate {
         fence.renewed(sent);
         Ok(())
     }
+}
+
+fn version(lease: &Lease) -> u64 {
+    lease.metadata.resource_version.as_deref().and_then(|version| parse_version(version).ok()).unwrap_or_default()
 }
 
 fn holder(lease: &Lease) -> Option<&str> {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::AsyncBufRead;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
 use kube::api::{GetParams, ListParams};
-use kube::core::Request;
+use kube::core::{ObjectList, PartialObjectMeta, Request};
 use parking_lot::Mutex;
 use phasegate_contract::Kind;
 use serde::Deserialize;
@@ -14,7 +15,7 @@ use serde_json::value::RawValue;
 
 use crate::connection::REQUEST_DEADLINE;
 use crate::error::ApiError;
-use crate::object::{Object, parse_version};
+use crate::object::{Object, kind_of, parse_version};
 
 /// Objects in one page of a list, which bounds the memory that a list takes at once.
 const PAGE_SIZE: u32 = 500;
@@ -56,42 +57,60 @@ impl Reader {
         Self { client, metrics, resources: Arc::default() }
     }
 
-    /// Finds where the API server keeps a kind. A kind that is not installed gives 404.
+    /// Finds where the API server keeps a kind.
     pub async fn resource(&self, kind: &Kind) -> Result<Arc<Resource>, ApiError> {
         if let Some(resource) = self.resources.lock().get(kind) {
             return Ok(resource.clone());
         }
-        let not_installed = || ApiError::answered(404, "NotFound", format!("{kind} is not installed in this cluster"));
         let plain = kind.api_version.split('/').all(is_path_segment);
-        let request =
-            http::Request::get(api_root(kind)).body(Vec::new()).ok().filter(|_| plain).ok_or_else(not_installed)?;
-        let text =
-            self.send("discover", request).await.map_err(|e| if e.is_not_found() { not_installed() } else { e })?;
+        let request = http::Request::get(api_root(kind)).body(Vec::new()).ok().filter(|_| plain);
+        let text = self.send("discover", kind, request.ok_or_else(|| not_served(kind))?).await?;
         let mut served = serde_json::from_str::<APIResourceList>(&text)?.resources.into_iter();
-        let found =
-            served.find(|entry| entry.kind == kind.kind && !entry.name.contains('/')).ok_or_else(not_installed)?;
+        let found = served
+            .find(|entry| entry.kind == kind.kind && !entry.name.contains('/'))
+            .ok_or_else(|| not_served(kind))?;
         let resource =
             Arc::new(Resource { kind: kind.clone().into(), namespaced: found.namespaced, plural: found.name });
         self.resources.lock().insert(kind.clone(), resource.clone());
         Ok(resource)
     }
 
-    /// Drops what discovery said about a kind whose definition is gone, since it may come back different.
-    pub fn forget(&self, kind: &Kind) {
-        self.resources.lock().remove(kind);
+    /// As [`resource`](Self::resource), but `None` for a kind that the cluster does not have at all, and of which
+    /// there is therefore no object. One that is defined and not served may have some.
+    pub(crate) async fn installed(&self, kind: &Kind) -> Result<Option<Arc<Resource>>, ApiError> {
+        match self.resource(kind).await {
+            Err(ApiError::NotServed(_)) if !self.is_defined(kind).await? => Ok(None),
+            other => other.map(Some),
+        }
     }
 
-    /// Reads an object from the API server itself, not from the cache.
+    /// Definitions are large, so only those of the kind's own group are read in full.
+    async fn is_defined(&self, kind: &Kind) -> Result<bool, ApiError> {
+        let of = kind_of::<CustomResourceDefinition>();
+        let at = Request::new(format!("{}/customresourcedefinitions", api_root(&of)));
+        let names = self.send("list", &of, at.list_metadata(&ListParams::default())?).await?;
+        let names = serde_json::from_str::<ObjectList<PartialObjectMeta>>(&names)?.items.into_iter();
+        let is_in_group = |name: &String| name.split_once('.').is_some_and(|(_, group)| group == kind.group());
+        for name in names.filter_map(|it| it.metadata.name).filter(is_in_group) {
+            let definition = self.send("get", &of, at.get(&name, &GetParams::default())?).await?;
+            if serde_json::from_str::<serde_json::Value>(&definition)?["spec"]["names"]["kind"] == *kind.kind {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Reads an object from the API server itself, not from the cache. `None` means that it does not exist.
     pub async fn get(&self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<Arc<Object>>, ApiError> {
         if !namespace.into_iter().chain([name]).all(is_path_segment) {
             return Ok(None);
         }
-        let read = async {
-            let resource = self.resource(kind).await?;
-            let text = self.send("get", resource.at(namespace).get(name, &GetParams::default())?).await?;
-            Ok(Object::parse(&resource.kind, &text)?)
-        };
-        read.await.map(Some).or_else(|error: ApiError| if error.is_not_found() { Ok(None) } else { Err(error) })
+        let Some(resource) = self.installed(kind).await? else { return Ok(None) };
+        match self.send("get", kind, resource.at(namespace).get(name, &GetParams::default())?).await {
+            Ok(text) => Ok(Some(Object::parse(&resource.kind, &text)?)),
+            Err(error) if error.is_not_found() => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// Lists from the API server itself, not from the cache.
@@ -119,7 +138,7 @@ impl Reader {
         }
         let (mut objects, mut params) = (Vec::new(), params.limit(PAGE_SIZE));
         loop {
-            let text = self.send("list", resource.at(namespace).list(&params)?).await?;
+            let text = self.send("list", &resource.kind, resource.at(namespace).list(&params)?).await?;
             let Page { metadata, items } = serde_json::from_str(&text)?;
             for item in items.unwrap_or_default() {
                 objects.push(Object::parse(&resource.kind, item.get())?);
@@ -131,19 +150,34 @@ impl Reader {
         }
     }
 
-    pub(crate) async fn stream(&self, request: HttpRequest) -> Result<impl AsyncBufRead + use<>, ApiError> {
-        let result = self.client.request_stream(request).await.map_err(ApiError::from);
-        self.metrics.count_request("watch", result.as_ref().err());
-        result
+    pub(crate) async fn stream(
+        &self,
+        kind: &Kind,
+        request: HttpRequest,
+    ) -> Result<impl AsyncBufRead + use<>, ApiError> {
+        self.note("watch", kind, self.client.request_stream(request).await.map_err(ApiError::from))
     }
 
-    pub(crate) async fn send(&self, verb: &'static str, request: HttpRequest) -> Result<String, ApiError> {
+    pub(crate) async fn send(&self, verb: &'static str, kind: &Kind, request: HttpRequest) -> Result<String, ApiError> {
         // The client's own deadline ends with the headers; this one covers a body that never ends.
         let result =
             async { Ok(tokio::time::timeout(2 * REQUEST_DEADLINE, self.client.request_text(request)).await??) }.await;
+        self.note(verb, kind, result)
+    }
+
+    /// Counts a request. A kind that is not served is discovered again, since it may come back different.
+    fn note<T>(&self, verb: &str, kind: &Kind, result: Result<T, ApiError>) -> Result<T, ApiError> {
         self.metrics.count_request(verb, result.as_ref().err());
+        if let Err(ApiError::NotServed(_)) = result {
+            self.resources.lock().remove(kind);
+            return Err(not_served(kind));
+        }
         result
     }
+}
+
+fn not_served(kind: &Kind) -> ApiError {
+    ApiError::NotServed(format!("the API server does not serve {kind}"))
 }
 
 /// Whether text can stand in a URL path without changing what the path means.

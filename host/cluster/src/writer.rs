@@ -5,21 +5,27 @@
 //! first, so the caller can decide again at once. After an error that [is in
 //! doubt](ApiError::is_in_doubt), the caller must [`refresh`](Writer::refresh) before it trusts the cache.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
-use phasegate_contract::ObjectRef;
+use parking_lot::Mutex;
+use phasegate_api::Trouble;
+use phasegate_contract::{Kind, ObjectRef};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
 use crate::cache::Cache;
 use crate::error::ApiError;
+use crate::failing_writes::FailingWrites;
 use crate::fence::Fence;
 use crate::object::Object;
 use crate::reader::{HttpRequest, Reader, is_path_segment};
 
-/// Most writes in flight, which bounds the connections to the API server.
+/// Most writes in flight to one kind, which bounds the connections to the API server. A webhook that hangs fills the
+/// slots of its own kind and of no other.
 const MAX_IN_FLIGHT: usize = 128;
 
 type Written = Result<Arc<Object>, ApiError>;
@@ -29,12 +35,23 @@ pub struct Writer {
     reader: Reader,
     cache: Arc<Cache>,
     fence: Arc<Fence>,
-    in_flight: Arc<Semaphore>,
+    slots: Arc<Mutex<HashMap<Kind, Arc<Semaphore>>>>,
+    failing: Arc<Mutex<FailingWrites>>,
 }
 
 impl Writer {
     pub fn new(reader: Reader, cache: Arc<Cache>, fence: Arc<Fence>) -> Self {
-        Self { reader, cache, fence, in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
+        Self { reader, cache, fence, slots: Arc::default(), failing: Arc::default() }
+    }
+
+    /// A writer whose writes never wait for this one's, even those to the same kind.
+    pub fn with_own_slots(&self) -> Self {
+        Self { slots: Arc::default(), ..self.clone() }
+    }
+
+    /// The writes that keep failing, of this writer and of those that were made from it.
+    pub fn troubles(&self) -> Vec<Trouble> {
+        self.failing.lock().troubles()
     }
 
     pub async fn create(&self, object: &Value) -> Written {
@@ -75,11 +92,23 @@ impl Writer {
 
     /// Deletes the target, and returns it if finalizers or a grace period still hold it.
     pub async fn delete(&self, target: &ObjectRef) -> Result<Option<Arc<Object>>, ApiError> {
+        self.delete_within(target, None).await
+    }
+
+    /// As [`delete`](Self::delete), with a grace period in place of the target's own.
+    pub async fn delete_within(
+        &self,
+        target: &ObjectRef,
+        grace_seconds: Option<u32>,
+    ) -> Result<Option<Arc<Object>>, ApiError> {
         let preconditions = Preconditions {
             uid: Some(target.uid.clone()),
             resource_version: Some(target.resource_version.clone()).filter(|version| !version.is_empty()),
         };
-        let params = DeleteParams::background().preconditions(preconditions);
+        let params = DeleteParams {
+            grace_period_seconds: grace_seconds,
+            ..DeleteParams::background().preconditions(preconditions)
+        };
         let answer = self.send("delete", target, |at| at.delete(&target.name, &params)).await?;
         // An object that went at once is answered by a Status, or by its last state.
         let object = Object::parse(&target.kind().into(), &answer).ok();
@@ -92,12 +121,12 @@ impl Writer {
     }
 
     /// Evicts a pod. A disruption budget that forbids the eviction gives 429.
-    pub async fn evict(&self, pod: &ObjectRef) -> Result<(), ApiError> {
+    pub async fn evict(&self, pod: &ObjectRef, grace_seconds: Option<u32>) -> Result<(), ApiError> {
         let eviction = json!({
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": {"name": pod.name, "namespace": pod.namespace},
-            "deleteOptions": {"preconditions": {"uid": pod.uid}},
+            "deleteOptions": {"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": grace_seconds},
         });
         let body = eviction.to_string().into_bytes();
         self.send("evict", pod, |at| at.create_subresource("eviction", &pod.name, &post(), body)).await?;
@@ -141,7 +170,10 @@ impl Writer {
             return Err(ApiError::answered(422, "Invalid", format!("{target} is not a valid name")));
         }
         let request = build(resource.at(target.namespace.as_deref()))?;
-        let error = match self.send_fenced(verb, request).await {
+        let began = Instant::now();
+        let result = self.send_fenced(verb, resource.kind.clone(), request).await;
+        self.failing.lock().record(verb, target, began, result.as_ref().err());
+        let error = match result {
             Ok(answer) => return Ok(answer),
             Err(error) => error,
         };
@@ -157,16 +189,14 @@ impl Writer {
         }
     }
 
-    async fn send_fenced(&self, verb: &'static str, request: HttpRequest) -> Result<String, ApiError> {
-        let _slot = self.in_flight.acquire().await;
+    async fn send_fenced(&self, verb: &'static str, kind: Arc<Kind>, request: HttpRequest) -> Result<String, ApiError> {
+        let new_slots = || Arc::new(Semaphore::new(MAX_IN_FLIGHT));
+        let slots = self.slots.lock().entry(Kind::clone(&kind)).or_insert_with(new_slots).clone();
+        let _slot = slots.acquire().await;
         let (permit, request) = self.fence.admit(request).ok_or(ApiError::Fenced)?;
         let reader = self.reader.clone();
         // A task of its own sees the answer even if the caller is dropped, so that a handover need not wait it out.
-        let request = tokio::spawn(async move {
-            let result = reader.send(verb, request).await;
-            permit.finish(result.as_ref().is_err_and(ApiError::is_in_doubt));
-            result
-        });
+        let request = tokio::spawn(async move { permit.run(reader.send(verb, &kind, request)).await });
         request.await.map_err(|error| ApiError::NoAnswer(error.to_string()))?
     }
 }

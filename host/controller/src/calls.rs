@@ -103,6 +103,11 @@ struct TrackedReads {
 }
 
 impl TrackedReads {
+    /// Watches and indexes are counted by job kind. A guard can hold the kinds that it guards in any case.
+    fn reader(&self) -> Arc<str> {
+        self.job.kind().to_string().into()
+    }
+
     fn miss(&self, why: String) -> Unavailable {
         self.missed_cache.store(true, Ordering::Relaxed);
         Unavailable(why)
@@ -111,7 +116,8 @@ impl TrackedReads {
 
 impl Reads for TrackedReads {
     fn get(&self, scope: &Scope, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, Unavailable> {
-        let object = self.host.cache.store(scope).get(namespace, name, &self.interest);
+        let store = self.host.cache.store_for(&self.reader(), scope)?;
+        let object = store.get(namespace, name, &self.interest);
         Ok(object.map_err(|cause| self.miss(cause.0))?.map(|object| object.json()))
     }
 
@@ -122,7 +128,12 @@ impl Reads for TrackedReads {
         labels: &LabelSelector,
         fields: &FieldSelector,
     ) -> Result<Vec<Found>, Unavailable> {
-        let filter = Filter { namespace: namespace.map(Into::into), labels: labels.clone(), fields: fields.clone() };
+        let filter = Filter {
+            namespace: namespace.map(Into::into),
+            labels: labels.clone(),
+            fields: fields.clone(),
+            reader: self.reader(),
+        };
         let objects = self.host.cache.store(scope).list(&filter, &self.interest).map_err(|cause| self.miss(cause.0))?;
         let found = objects.iter().map(|object| Found {
             namespace: object.namespace.clone(),

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use phasegate_cluster::{Cache, Fence, Reader, Writer};
+use phasegate_api::Trouble;
+use phasegate_cluster::{Cache, Fence, Reader, Term, Writer};
 use phasegate_sandbox::Sandbox;
-use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
 use crate::events::Events;
 use crate::metrics::Metrics;
@@ -38,7 +37,7 @@ pub struct Host {
     pub progress: ProgressStore,
     pub events: Events,
     pub records: Arc<Records>,
-    stop: CancellationToken,
+    pub term: Term,
 }
 
 impl Host {
@@ -46,7 +45,8 @@ impl Host {
     pub fn new(setup: Setup, fence: Arc<Fence>) -> Arc<Self> {
         let Setup { client, namespace, sandbox, download_dir, metrics } = setup;
         let reader = Reader::new(client, metrics.clone());
-        let cache = Cache::new(reader.clone());
+        let term = Term::begin();
+        let cache = Cache::new(reader.clone(), &term);
         let writer = Writer::new(reader.clone(), cache.clone(), fence);
         Arc::new(Self {
             namespace,
@@ -60,18 +60,12 @@ impl Host {
             registry: Arc::default(),
             progress: ProgressStore::default(),
             records: Arc::default(),
-            stop: CancellationToken::new(),
+            term,
         })
     }
 
-    /// Runs a task until it ends or the term does.
-    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
-        tokio::spawn(self.stop.clone().run_until_cancelled_owned(task).in_current_span())
-    }
-
-    /// Ends the term's tasks and watches.
-    pub fn stop(&self) {
-        self.stop.cancel();
-        self.cache.stop();
+    /// What the host cannot read or write.
+    pub fn troubles(&self) -> Vec<Trouble> {
+        self.cache.troubles().into_iter().chain(self.writer.troubles()).take(Trouble::MAX_SHOWN).collect()
     }
 }

@@ -23,6 +23,7 @@ pub struct Metrics {
     serving: Family<Labels<1>, Gauge>,
     jobs: Family<Labels<2>, Gauge>,
     tasks: Family<Labels<1>, Gauge>,
+    broken_nodes: Gauge,
     queue_depth: Family<Labels<1>, Gauge>,
     api_requests: Family<Labels<2>, Counter>,
     pub leader: Gauge,
@@ -58,6 +59,7 @@ impl Default for Metrics {
             serving: add(to, "plugin_serving", "1 if some version of the plugin runs"),
             jobs: add(to, "jobs", "Jobs by kind and phase"),
             tasks: add(to, "tasks", "NodeTasks by phase"),
+            broken_nodes: add(to, "broken_nodes", "Nodes that a task has left broken, and that still are"),
             queue_depth: add(to, "queue_depth", "Jobs that are being handled or wait for their turn"),
             api_requests: add(to, "api_requests", "Requests to the API server; the code is ok, none or an HTTP status"),
             leader: add(to, "leader", "1 if this host holds the lease and may write"),
@@ -103,6 +105,7 @@ impl Metrics {
         for family in [&self.ready, &self.serving, &self.tasks] {
             family.clear();
         }
+        self.broken_nodes.set(0);
     }
 
     pub fn job(&self, kind: &str, phase: &str) -> Counted {
@@ -111,6 +114,10 @@ impl Metrics {
 
     pub fn queued(&self, kind: &str) -> Counted {
         count(self.queue_depth.get_or_create_owned(&[("kind", kind.into())]))
+    }
+
+    pub fn set_broken_nodes(&self, count: usize) {
+        self.broken_nodes.set(i64::try_from(count).unwrap_or(i64::MAX));
     }
 
     pub fn set_tasks(&self, counts: &HashMap<TaskPhase, usize>) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use phasegate_api::PluginStatus;
-use phasegate_cluster::{Candidate, Fence, Filter, Interest, kind_of, scope};
+use phasegate_cluster::{Candidate, Fence, Filter, Interest, SEND_TIMEOUT, TermFailure, kind_of, scope};
 use phasegate_sandbox::{Plugin, Sandbox, Scope};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -32,38 +32,47 @@ pub struct Options {
 pub enum RunError {
     #[error(transparent)]
     Connect(#[from] phasegate_cluster::ConnectError),
-    /// One task steps every rollout, so a host without it must not keep the lease.
-    #[error("the host's main loop has panicked, so it gave up the lease")]
+    /// A host that lacks one of its tasks would look well and do only part of its work.
+    #[error("one of the host's tasks has panicked, so it gave up the lease")]
     Panicked,
 }
 
 /// Runs until `stop` resolves, then hands the lease over as soon as none of our writes can still land.
 pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), RunError> {
-    let Options { config, namespace, name, sandbox, download_dir, listener } = options;
+    let Options { mut config, namespace, name, sandbox, download_dir, listener } = options;
     // The lease has connections of its own, so that no amount of work can queue in front of a renewal.
     let mut candidate = Candidate::new(phasegate_cluster::client(config.clone())?, &namespace, &name);
     let admin = Arc::new(Admin::default());
     let _admin_server = AbortOnDropHandle::new(tokio::spawn(admin::serve(listener, admin.clone())));
+    config.write_timeout = Some(SEND_TIMEOUT);
     let client = phasegate_cluster::client(config)?;
     let setup = Setup { client, namespace, sandbox, download_dir, metrics: admin.metrics.clone() };
     let mut stop = std::pin::pin!(stop);
     loop {
         let (fence, mut compiled) = (Arc::new(Fence::default()), HashMap::new());
+        let standby = Host::new(setup.clone(), Arc::default());
         tokio::select! {
-            () = candidate.acquire(&fence) => {}
-            () = stand_by(Host::new(setup.clone(), Arc::default()), &admin, &mut compiled) => {}
+            () = candidate.acquire(&fence) => standby.term.end(),
+            () = stand_by(standby.clone(), &admin, &mut compiled) => {}
             () = &mut stop => return Ok(()),
         }
         let host = Host::new(setup.clone(), fence.clone());
         *admin.term.lock() = (Arc::downgrade(&host), Arc::downgrade(&fence));
-        let leading = host.spawn(lead(host.clone(), admin.clone(), compiled));
+        drop(standby);
+        host.term.spawn(lead(host.clone(), admin.clone(), compiled));
         let exit = tokio::select! {
-            () = candidate.hold(&fence) => None,
+            () = candidate.hold(&fence, || host.troubles()) => None,
             () = &mut stop => Some(Ok(())),
-            _ = leading => Some(Err(RunError::Panicked)),
+            failure = host.term.failed() => match failure {
+                TermFailure::Panicked => Some(Err(RunError::Panicked)),
+                TermFailure::Rewound => {
+                    tracing::warn!("a list is older than what was watched before it, so etcd has been restored");
+                    None
+                }
+            },
         };
         *admin.term.lock() = Default::default();
-        host.stop();
+        host.term.end();
         fence.close().await;
         admin.metrics.term_ended();
         if let Some(result) = exit {
@@ -80,7 +89,7 @@ async fn stand_by(host: Arc<Host>, admin: &Admin, compiled: &mut HashMap<String,
     statuses.synced().await;
     loop {
         let interest = Interest::new();
-        let listed = statuses.list(&Filter::default(), &interest).unwrap_or_default();
+        let listed = statuses.list(&Filter::default(), &interest).unwrap_or_else(|_| statuses.all());
         compiled.retain(|name, _| listed.iter().any(|status| status.name == *name));
         for status in listed {
             let state = loading::stored_state(Some(&status));
@@ -107,7 +116,7 @@ async fn lead(host: Arc<Host>, admin: Arc<Admin>, compiled: HashMap<String, Arc<
         registry: host.registry.clone(),
         records: host.records.clone(),
     };
-    host.spawn(records::serve(records.into()));
+    host.term.spawn(records::serve(records.into()));
     let (rollouts, rollout_loop) = Rollouts::new(&host);
     tokio::join!(rollout_loop, jobs::run(host, rollouts));
 }

@@ -104,7 +104,8 @@ impl Real {
                 tokio::task::yield_now().await;
             }
         }
-        let writer = Writer::new(reader.clone(), Cache::new(reader.clone()), fence.clone());
+        let writer =
+            Writer::new(reader.clone(), Cache::new(reader.clone(), &phasegate_cluster::Term::begin()), fence.clone());
         Self { reader, writer, fence, pods: Api::namespaced(cluster.client(), NAMESPACE), budgets }
     }
 
@@ -204,7 +205,7 @@ impl Pair<'_> {
     }
 
     async fn send(&mut self, [for_model, for_real]: [Request; 2], rng: &mut Rng) -> [Reply; 2] {
-        let evicts = matches!(for_model, Request::Evict(_));
+        let evicts = matches!(for_model, Request::Evict(..));
         if evicts {
             self.model.disruptions_allowed = rng.u32(..2);
             self.real.allow_disruptions(self.model.disruptions_allowed).await;
@@ -318,7 +319,7 @@ fn request(
         0..=2 => ("status", targets.map(|target| Request::SetStatus(target, status.clone()))),
         3..=6 => ("patch", targets.map(|target| Request::Patch(target, patch.clone()))),
         7 | 8 => ("delete", targets.map(Request::Delete)),
-        9..=11 => ("evict", targets.map(Request::Evict)),
+        9..=11 => ("evict", targets.map(|pod| Request::Evict(pod, Default::default()))),
         12 => ("list", targets.map(|_| Request::ListPods { node: node.into() })),
         _ => return ("end grace", None),
     };

@@ -110,10 +110,18 @@ impl Cluster {
         self.get(&kind_of(object), objects::namespace(object), objects::name(object)).await
     }
 
-    /// A kind that the cluster does not serve has no objects.
+    /// A kind that the cluster does not have has no objects. One that is defined and not served may have some.
     pub async fn list(&self, kind: &Kind, namespace: Option<&str>, labels: &str) -> Result<Vec<Value>> {
         let items = match request::list(&self.api(kind, namespace), ListParams::default().labels(labels)).await {
-            Err(error) if status_code(&error) == Some(404) => Vec::new(),
+            Err(error) if status_code(&error) == Some(404) => {
+                let name = format!("{}.{}", self.plurals.of(kind), kind.group());
+                if self.get(&crd_kind(), None, &name).await?.is_some() {
+                    let message =
+                        format!("it has no served version {}, so its objects cannot be seen", kind.api_version);
+                    return Err(Error::CrdNotServed { crd: name, message });
+                }
+                Vec::new()
+            }
             other => other.map_err(failed(format!("list {}", self.plurals.of(kind))))?,
         };
         // The items in a list of a built-in kind do not name their kind.

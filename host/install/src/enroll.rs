@@ -10,10 +10,13 @@ use kube::Config;
 use phasegate_agent::identity::{Identity, write_private};
 use phasegate_api::yaml;
 use phasegate_contract::Duration;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster, core_kind};
 use crate::event::{Event, Report};
+use crate::input::{self, Input};
 use crate::objects::{is_plain, text};
 
 /// A token's lifetime in seconds, from the API server's minimum to the admission policy's maximum.
@@ -27,6 +30,10 @@ pub enum Error {
     InvalidName(String),
     #[error("{0} is not an https:// address; name one with --server")]
     NotHttps(http::Uri),
+    #[error("{0} holds no PEM certificate")]
+    NoCertificate(String),
+    #[error(transparent)]
+    Input(#[from] input::Error),
     #[error("there is no node {0}; join it to the cluster first")]
     NoSuchNode(String),
     #[error("cannot make {}", path.display())]
@@ -94,6 +101,18 @@ impl Enrollment {
         }
         Ok(())
     }
+}
+
+/// For a node that reaches the API server through a gateway. What the operator's kubeconfig says about TLS is for another server.
+pub fn trust_only(operator: &mut Config, authorities: &Input) -> Result<(), Error> {
+    let text = authorities.text()?;
+    let certificates: Vec<_> =
+        CertificateDer::pem_slice_iter(text.as_bytes()).flatten().map(|der| der.to_vec()).collect();
+    if certificates.is_empty() {
+        return Err(Error::NoCertificate(authorities.origin.clone()));
+    }
+    (operator.root_cert, operator.tls_server_name, operator.accept_invalid_certs) = (Some(certificates), None, false);
+    Ok(())
 }
 
 /// Trusts the server as the operator's own kubeconfig does, and holds none of their credentials.

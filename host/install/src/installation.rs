@@ -1,28 +1,17 @@
 //! Installs or upgrades Phasegate itself, with a choice of the bundled plugins.
 
-use phasegate_contract::Kind;
 use serde_json::Value;
 
-use crate::cluster::{self, Cluster};
+use crate::cluster::Cluster;
 use crate::event::{Event, PluginChange, Report};
 use crate::package::{Error, Package, all_crds};
+use crate::workloads::Workloads;
 use crate::{bundled, objects, package};
-
-/// The names that `cargo xtask dist` gives its images.
-const DEFAULT_IMAGE: &str = concat!("localhost/phasegate:", env!("CARGO_PKG_VERSION"));
-const DEFAULT_AGENT_IMAGE: &str = concat!("localhost/phasegate-agent:", env!("CARGO_PKG_VERSION"));
 
 pub struct Installation {
     pub plugins: Vec<Package>,
     /// `None` leaves out the host's Deployment and the agent's DaemonSet.
-    pub workloads: Option<Images>,
-}
-
-/// The images that the user named. For one that is not named, the installed image stays.
-#[derive(Clone)]
-pub struct Images {
-    pub host: Option<String>,
-    pub agent: Option<String>,
+    pub workloads: Option<Workloads>,
 }
 
 impl Installation {
@@ -33,7 +22,7 @@ impl Installation {
         all.extend(crds.clone());
         all.extend(objects::from_manifest(objects::ACCESS, namespace, ""));
         all.extend(self.plugins.iter().flat_map(|package| package.roles_and_config_map(namespace, &crds)));
-        all.extend(self.workloads.iter().flat_map(|images| images.workloads(namespace)));
+        all.extend(self.workloads.iter().flat_map(|workloads| workloads.manifests(namespace, &[])));
         all
     }
 
@@ -67,42 +56,7 @@ impl Installation {
             };
             report(Event::PluginWritten { plugin: package.name, change });
         }
-        let Some(named) = &self.workloads else { return Ok(None) };
-        let images = named.or_installed(cluster).await?;
-        for object in images.workloads(&namespace) {
-            cluster.apply(&object).await?;
-        }
-        Ok(Some(images.host().into()))
+        let Some(workloads) = &self.workloads else { return Ok(None) };
+        Ok(Some(workloads.apply(cluster).await?))
     }
-}
-
-impl Images {
-    fn host(&self) -> &str {
-        self.host.as_deref().unwrap_or(DEFAULT_IMAGE)
-    }
-
-    /// The host's image can run the agent too, and may be the only one in the operator's registry.
-    fn agent(&self) -> &str {
-        self.agent.as_deref().or(self.host.as_deref()).unwrap_or(DEFAULT_AGENT_IMAGE)
-    }
-
-    fn workloads(&self, namespace: &str) -> Vec<Value> {
-        let host = objects::from_manifest(objects::HOST, namespace, self.host());
-        [host, objects::from_manifest(objects::AGENT, namespace, self.agent())].concat()
-    }
-
-    /// A new image for the host replaces the agent's installed one too, so that the two stay at one version.
-    async fn or_installed(&self, cluster: &Cluster) -> Result<Self, cluster::Error> {
-        if self.host.is_some() {
-            return Ok(self.clone());
-        }
-        let host = installed_image(cluster, "Deployment", "phasegate").await?;
-        let agent = installed_image(cluster, "DaemonSet", "phasegate-agent").await?;
-        Ok(Self { host, agent: self.agent.clone().or(agent) })
-    }
-}
-
-async fn installed_image(cluster: &Cluster, kind: &str, name: &str) -> Result<Option<String>, cluster::Error> {
-    let workload = cluster.get(&Kind::new("apps/v1", kind), Some(&cluster.namespace), name).await?;
-    Ok(workload.map(|workload| objects::text(&workload, "/spec/template/spec/containers/0/image").into()))
 }

@@ -13,6 +13,7 @@ pub mod cluster;
 pub mod enroll;
 pub mod event;
 mod finalizers;
+pub mod host_state;
 pub mod input;
 pub mod installation;
 pub mod local;
@@ -26,6 +27,7 @@ pub mod rollback;
 pub mod ship;
 pub mod status;
 pub mod uninstall;
+pub mod workloads;
 
 pub use cluster::Cluster;
 pub use event::{Event, Report};

@@ -2,8 +2,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use phasegate_api::names::{key, label};
-use phasegate_api::{PluginConfig, yaml};
+use phasegate_api::names::{annotation, key, label};
+use phasegate_api::{PluginConfig, digest, yaml};
 use phasegate_contract::Kind;
 use serde_json::{Value, json};
 
@@ -14,6 +14,7 @@ use crate::roles::{self, Plurals};
 
 /// The API server's limit on a ConfigMap's values together.
 pub const MAX_CONFIG_MAP_BYTES: usize = 1 << 20;
+const PLUGIN_STATUS: &str = include_str!("../../../deploy/gitops/plugin-status.yaml");
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -129,6 +130,19 @@ impl Package {
             object["binaryData"][key::COMPONENT] = BASE64.encode(component).into();
         }
         object
+    }
+
+    /// The manifests and a PluginStatus, for Git. A health check passes the PluginStatus only once the host has answered
+    /// for the ConfigMap that has the same version annotation.
+    pub fn manifests_for_git(&self, namespace: &str) -> Vec<Value> {
+        let version = digest(self.config_map(namespace).to_string().as_bytes());
+        let mut status = yaml::one::<Value>(PLUGIN_STATUS).expect("the template is YAML");
+        json_patch::merge(&mut status, &json!({"metadata": {"name": self.name, "namespace": namespace}}));
+        let mut all = [self.manifests(namespace), vec![status]].concat();
+        for object in all.iter_mut().filter(|it| it["kind"] == "ConfigMap" || it["kind"] == "PluginStatus") {
+            object["metadata"]["annotations"][annotation::VERSION] = version.as_str().into();
+        }
+        all
     }
 
     /// The CRDs, the roles and the ConfigMap, worked out with no cluster.

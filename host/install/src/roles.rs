@@ -89,8 +89,9 @@ fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
                 Verb::Evict => ("/eviction", &["create"]),
             };
             rules.allow(scope, target(&kind, subresource), verbs);
-            // The host looks at an object's labels before it writes.
-            if is_core("ConfigMap") || !(grant.label_selector.is_empty() || is_core("Secret")) {
+            // The host looks at an object's labels before it writes, and at what a patch would make of it.
+            let is_looked_at = is_core("ConfigMap") || *verb == Verb::Patch || !grant.label_selector.is_empty();
+            if is_looked_at && !is_core("Secret") {
                 rules.allow(scope, target(&kind, ""), &["list", "watch"]);
             }
         }

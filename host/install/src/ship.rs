@@ -10,18 +10,21 @@ use tokio::time::{Instant, sleep};
 
 use crate::cluster::{self, Cluster};
 use crate::event::{Event, Report};
-use crate::objects;
+use crate::host_state::HostState;
 use crate::package::{self, Contents, Package};
 use crate::status::{LoadOutcome, owned_kinds, read_state, short_digest};
+use crate::{objects, remove};
 
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// After this long with no renewal of the lease, no host is running. A standby replaces a crashed leader sooner.
+/// After this long, a Lease that nobody holds means that no host is running. A standby replaces a crashed leader sooner.
 const NO_HOST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the host refused {plugin}: {refusal}")]
+    #[error(
+        "the host refused {plugin}: {refusal}\nNo version of it runs. If it is a guard, it holds its jobs until one does"
+    )]
     Refused { plugin: String, refusal: String },
     #[error(
         "the host refused {plugin}: {refusal}\nIt still runs version {version} ({}); \
@@ -29,6 +32,13 @@ pub enum Error {
         short_digest(digest)
     )]
     UpdateRefused { plugin: String, refusal: String, version: String, digest: String },
+    #[error("the host refused {plugin}: {refusal}\nIt was the plugin's first version, so it has been removed again")]
+    FirstRefused { plugin: String, refusal: String },
+    #[error(
+        "the host refused {plugin}: {refusal}\nIt cannot be removed again, and if it is a guard it holds its jobs until \
+         `phasegate plugin remove {plugin}`"
+    )]
+    NotWithdrawn { plugin: String, refusal: String, source: Box<remove::Error> },
     #[error("someone else changed ConfigMap {plugin} before the host had loaded it")]
     Overwritten { plugin: String },
     #[error("{plugin} is pushed, but no host is running in namespace {namespace}; one will load it when it starts")]
@@ -45,6 +55,8 @@ pub enum Error {
 pub struct Shipment {
     /// All that the plugin will be allowed to do.
     pub permissions: Vec<Permission>,
+    /// The grants, and the other keys of its configuration, that the version in the cluster has and this one lacks.
+    pub losses: Vec<String>,
     package: Package,
     /// The ConfigMap that the package replaces.
     live: Option<Value>,
@@ -68,14 +80,15 @@ impl Shipment {
             None => Grants::default(),
         };
         let owned = owned_kinds(cluster, &package.name).await?;
-        Ok(Self { permissions: permissions(&package, &granted, &owned), package, live })
+        let before = live.as_ref().map(|live| Contents::of(live).config).unwrap_or_default();
+        let losses = [added_grants(&package.config.grants, &granted), dropped_keys(&before, &package.contents.config)];
+        Ok(Self { permissions: permissions(&package, &granted, &owned), losses: losses.concat(), package, live })
     }
 
     pub fn plugin(&self) -> &str {
         &self.package.name
     }
 
-    /// Whether the user should confirm it first.
     pub fn widens_grants(&self) -> bool {
         self.permissions.iter().any(|permission| permission.is_new)
     }
@@ -96,7 +109,16 @@ impl Shipment {
         package.write_roles(cluster, dropped_kind.as_slice(), report).await?;
         let stored = package.write_config_map(cluster, live.as_ref()).await?;
         let Some(timeout) = timeout else { return Ok(()) };
-        wait_until_loaded(cluster, stored, timeout, report).await?;
+        match wait_until_loaded(cluster, stored, timeout, report).await {
+            // A guard that has never loaded holds every job that it might be meant for.
+            Err(Error::Refused { plugin, refusal }) if live.is_none() => {
+                return Err(match remove::remove(cluster, &plugin, false, report).await {
+                    Ok(_) => Error::FirstRefused { plugin, refusal },
+                    Err(error) => Error::NotWithdrawn { plugin, refusal, source: error.into() },
+                });
+            }
+            other => other?,
+        }
         if dropped_kind.is_some() {
             package.write_roles(cluster, &[], report).await?;
         }
@@ -111,7 +133,7 @@ async fn wait_until_loaded(
     report: Report<'_>,
 ) -> Result<(), Error> {
     let plugin = objects::name(&stored).to_owned();
-    let (start, mut lease) = (Instant::now(), LeaseProbe::default());
+    let start = Instant::now();
     loop {
         let state = read_state(cluster, &plugin).await?;
         let version = state.manifest.as_ref().map(|manifest| manifest.version.clone()).unwrap_or_default();
@@ -131,31 +153,15 @@ async fn wait_until_loaded(
             Some(live) if Contents::of(&live) == Contents::of(&stored) => stored = live,
             _ => return Err(Error::Overwritten { plugin }),
         }
-        if !lease.was_renewed(cluster).await? && start.elapsed() >= NO_HOST_TIMEOUT {
+        if start.elapsed() >= NO_HOST_TIMEOUT
+            && let HostState::Absent(_) = HostState::read(&cluster.client, &cluster.namespace).await
+        {
             return Err(Error::NoHost { plugin, namespace: cluster.namespace.clone() });
         }
         if start.elapsed() >= timeout.to_std() {
             return Err(Error::Timeout { plugin, timeout });
         }
         sleep((start.elapsed() / 5).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL)).await;
-    }
-}
-
-/// Finds out whether a host renews its lease. It looks for a change, since the host's clock may differ from ours.
-#[derive(Default)]
-struct LeaseProbe {
-    first: Option<Vec<Value>>,
-    was_renewed: bool,
-}
-
-impl LeaseProbe {
-    async fn was_renewed(&mut self, cluster: &Cluster) -> Result<bool, cluster::Error> {
-        if !self.was_renewed {
-            let leases =
-                cluster.list(&Kind::new("coordination.k8s.io/v1", "Lease"), Some(&cluster.namespace), "").await?;
-            self.was_renewed = *self.first.get_or_insert_with(|| leases.clone()) != leases;
-        }
-        Ok(self.was_renewed)
     }
 }
 
@@ -171,4 +177,15 @@ fn permissions(package: &Package, granted: &Grants, owned: &[Kind]) -> Vec<Permi
     let kept = kept.into_iter().map(|description| Permission { description, is_new: false });
     let added = added.into_iter().map(|description| Permission { description, is_new: true });
     own_kind.into_iter().chain(kept).chain(added).collect()
+}
+
+/// A new config.yaml replaces the old one whole, which someone who only meant to add a key does not expect.
+fn dropped_keys(before: &str, after: &str) -> Vec<String> {
+    let [before, after] = [before, after].map(|text| yaml::one::<Value>(text).unwrap_or_default());
+    let is_dropped = |key: &&str| !before[*key].is_null() && after[*key].is_null();
+    ["appliesTo", "rollout", "settings", "limits"]
+        .into_iter()
+        .filter(is_dropped)
+        .map(|key| format!("its `{key}`"))
+        .collect()
 }

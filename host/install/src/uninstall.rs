@@ -15,6 +15,7 @@ use crate::finalizers;
 use crate::objects::{self, INSTALLED_FOR, PART_OF, text};
 use crate::package::defined_kind;
 use crate::status::state_of;
+use crate::workloads::{self, Workloads};
 
 const CONCURRENT_WRITES: usize = 16;
 
@@ -37,9 +38,8 @@ pub async fn uninstall(cluster: &mut Cluster, purge: bool, report: Report<'_>) -
     let rollouts = cluster.list(&own_kind("NodeRollout"), None, "").await?;
 
     // Without its workloads and roles, neither the host nor an agent can start anything.
-    for manifest in [objects::HOST, objects::AGENT] {
-        delete_named(cluster, objects::from_manifest(manifest, &namespace, "")).await?;
-    }
+    let installed = workloads::installed(cluster).await?;
+    delete_named(cluster, Workloads::default().manifests(&namespace, &installed)).await?;
     let (bindings, rest): (Vec<_>, _) = objects::from_manifest(objects::ACCESS, &namespace, "")
         .into_iter()
         .partition(|object| text(object, "/kind").ends_with("RoleBinding"));
@@ -142,10 +142,11 @@ async fn undo(cluster: &mut Cluster, sites: &FinalizerSites, report: Report<'_>)
     Err(Error::HostStillWrites)
 }
 
-/// Only a cordon of ours carries the annotation. Returns how many there were.
+/// Only a cordon of ours carries the annotation. A node that is marked broken keeps both. Returns how many were lifted.
 async fn lift_cordons(cluster: &Cluster, report: Report<'_>) -> Result<usize> {
     let mut nodes = cluster.list(&core_kind("Node"), None, "").await?;
-    nodes.retain(|node| !node["metadata"]["annotations"][annotation::CORDONED_BY].is_null());
+    let has = |node: &Value, key: &str| !node["metadata"]["annotations"][key].is_null();
+    nodes.retain(|node| has(node, annotation::CORDONED_BY) && !has(node, annotation::BROKEN));
     for node in &nodes {
         let lift =
             json!({"metadata": {"annotations": {annotation::CORDONED_BY: null}}, "spec": {"unschedulable": null}});

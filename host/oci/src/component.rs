@@ -18,6 +18,7 @@ pub async fn pull_component(
     reference: &str,
     docker_config_json: Option<&[u8]>,
     plain_http: bool,
+    ca: &str,
     max_bytes: u64,
     cache_dir: Option<&Path>,
 ) -> Result<Vec<u8>, Error> {
@@ -25,7 +26,7 @@ pub async fn pull_component(
     if reference.digest().is_none() {
         return Err(Error::NotPinned(reference.whole()));
     }
-    let mirror = Mirror { prefix: crate::full_name(&reference), plain_http, ..Default::default() };
+    let mirror = Mirror { prefix: crate::full_name(&reference), plain_http, ca: ca.into(), ..Default::default() };
     let mut keyring = Keyring::default();
     if let Some(folder) = cache_dir {
         let cache = Mirror { layout: Some(folder.into()), ..mirror.clone() };
@@ -48,8 +49,10 @@ pub async fn pull_component(
 }
 
 async fn pull(reference: &Reference, from: Mirror, keyring: &Keyring, limit: u64) -> Result<(Image, Vec<u8>), Error> {
-    let source = Source::new(reference, &[from], keyring)?;
-    let image = Image::descend(source, "an entry for Wasm", |platform| platform.architecture == "wasm").await?;
+    let mut source = Source::new(reference, &[from], keyring)?;
+    // Someone waits for the answer to a push, and the host tries again by itself.
+    source.retries = 1;
+    let image = Image::descend(source, "an entry for Wasm", |it| (it.architecture == "wasm").then_some(0)).await?;
     let layer = component_layer(&image.manifest.layers).ok_or_else(|| {
         let (name, count) = (reference.whole(), image.manifest.layers.len());
         Error::Malformed(format!("{name} has {count} layers; it needs exactly one of type {}", WASM_TYPES[0]))
@@ -88,7 +91,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_reference_without_a_digest_is_refused() {
-        let error = pull_component("localhost/plugin:v1", None, true, 100, None).await.unwrap_err();
+        let error = pull_component("localhost/plugin:v1", None, true, "", 100, None).await.unwrap_err();
         assert!(matches!(error, Error::NotPinned(_)), "{error}");
     }
 

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::path::Path;
 
 use crate::layer::{self, Finding};
-use crate::manifest::{self, Descriptor, Manifest, Platform};
+use crate::manifest::{self, Descriptor, Manifest};
+use crate::platform::Platform;
 use crate::{Digest, Error, Source};
 
 /// Most bytes in a compressed layer, and in the file that is taken out.
@@ -23,10 +24,11 @@ pub struct Image {
 }
 
 impl Image {
-    /// Finds the image for Linux on `architecture`. No layer is read yet.
-    pub async fn resolve(source: Source, architecture: &str) -> Result<Self, Error> {
-        let fits = |platform: &Platform| platform.os == "linux" && platform.architecture == architecture;
-        let image = Self::descend(source, &format!("linux/{architecture}"), fits).await?;
+    /// Finds the best image for Linux on a [`platform`](crate::platform()). No layer is read yet.
+    pub async fn resolve(source: Source, platform: &str) -> Result<Self, Error> {
+        let machine = Platform::linux(platform);
+        let architecture = machine.architecture.as_str();
+        let image = Self::descend(source, &format!("linux/{platform}"), |image| machine.fit(image)).await?;
         let Some(config) = &image.manifest.config else { return Ok(image) };
         let mut bytes = Vec::new();
         image.source.copy_blob(config, manifest::MAX_BYTES, &mut bytes).await?;
@@ -36,12 +38,18 @@ impl Image {
         }
     }
 
-    pub(crate) async fn descend(source: Source, wanted: &str, fits: impl Fn(&Platform) -> bool) -> Result<Self, Error> {
+    /// Of the entries of an index, it follows the first with the highest `fit`.
+    pub(crate) async fn descend(
+        source: Source,
+        wanted: &str,
+        fit: impl Fn(&Platform) -> Option<u32>,
+    ) -> Result<Self, Error> {
         let (digest, document) = source.root().await?;
         let mut manifest = Manifest::parse(&document, &source.name())?;
         let (mut digests, mut documents) = (vec![digest], vec![document]);
         while let Some(entries) = manifest.manifests {
-            let exact = entries.iter().find(|entry| entry.platform.as_ref().is_some_and(&fits));
+            let fitting = entries.iter().rev().filter_map(|entry| Some((fit(entry.platform.as_ref()?)?, entry)));
+            let exact = fitting.max_by_key(|(fit, _)| *fit).map(|(_, entry)| entry);
             let entry = exact.or_else(|| entries.iter().find(|entry| entry.platform.is_none()));
             let entry = entry.filter(|_| digests.len() <= MAX_NESTED_INDEXES);
             let entry = entry.ok_or_else(|| Error::NotFound { what: wanted.into(), place: source.name() })?;
@@ -176,15 +184,17 @@ mod tests {
     async fn an_index_gives_each_architecture_its_own_image() {
         let folder = TempDir::new().unwrap();
         let mut writer = Writer::create(folder.path()).unwrap();
-        let images = ["amd64", "arm64"].map(|architecture| {
-            let layer = writer.blob("", &archive(&[(Regular, "bin/app", architecture)])).unwrap();
-            let image = writer.manifest(&json!({"architecture": architecture}), &[layer]).unwrap();
-            Descriptor { platform: Some(Platform { os: "linux".into(), architecture: architecture.into() }), ..image }
+        let images = ["amd64", "arm64", "arm/v5", "arm/v7", "arm/v6", "amd64/v3"].map(|name| {
+            let (layer, platform) = (writer.blob("", &archive(&[(Regular, "bin/app", name)])), Platform::linux(name));
+            let image = writer.manifest(&json!({"architecture": platform.architecture}), &[layer.unwrap()]).unwrap();
+            Descriptor { platform: Some(platform), ..image }
         });
         let index = writer.blob(manifest::INDEX, json!({"manifests": images}).to_string().as_bytes()).unwrap();
         let index = writer.tag("v1", index).unwrap();
 
-        assert_eq!(read(&folder, "arm64").await.unwrap(), "arm64");
+        for (machine, image) in [("arm64", "arm64"), ("amd64", "amd64"), ("arm/v6", "arm/v6"), ("arm/v8", "arm/v7")] {
+            assert_eq!(read(&folder, machine).await.unwrap(), image);
+        }
         let image = resolve(&folder, "arm64").await.unwrap();
         assert!(
             image.has_digest(&index) && image.has_digest(&images[1].digest) && !image.has_digest(&images[0].digest)

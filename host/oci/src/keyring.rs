@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Error, Reference, after_prefix};
+use crate::{Error, Reference, after_prefix, split_port};
 
 /// Credentials for one registry. The type has no `Debug`, so that it cannot reach a log.
 #[derive(Clone, Default, Deserialize)]
@@ -51,15 +51,14 @@ impl Keyring {
         Ok(())
     }
 
-    /// The login with the longest matching address. Among equals, the first added.
-    pub fn login_for(&self, image: &Reference) -> Option<&Login> {
+    /// Every login whose address matches, in the order in which to try them: the longest first, and then as added.
+    pub fn logins_for(&self, image: &Reference) -> Vec<Login> {
         let matches = |(host, path, _): &&(String, String, Login)| {
-            host_matches(host, image.registry())
-                && (path.is_empty() || after_prefix(image.repository(), path).is_some())
+            host_matches(host, image.registry()) && image.repository().starts_with(path)
         };
-        let best =
-            self.logins.iter().rev().filter(matches).max_by_key(|(host, path, _)| (path.len(), !host.contains('*')));
-        best.map(|(_, _, login)| login)
+        let mut matching: Vec<_> = self.logins.iter().filter(matches).collect();
+        matching.sort_by_key(|(host, path, _)| (std::cmp::Reverse(path.len()), host.contains('*')));
+        matching.into_iter().map(|(_, _, login)| login.clone()).collect()
     }
 }
 
@@ -71,14 +70,14 @@ fn split_address(address: &str) -> (String, String) {
     (if is_hub { "docker.io".into() } else { host.to_ascii_lowercase() }, path.into())
 }
 
-/// A `*` stands for one whole label of the host's name. The port must be the same.
+/// Each label of the pattern is a glob for one label of the host's name. The port must be the same.
 fn host_matches(pattern: &str, host: &str) -> bool {
-    let (pattern, pattern_port) = pattern.rsplit_once(':').unwrap_or((pattern, ""));
-    let (host, port) = host.rsplit_once(':').unwrap_or((host, ""));
-    let mut labels = pattern.split('.').zip(host.split('.'));
-    pattern_port == port
-        && pattern.split('.').count() == host.split('.').count()
-        && labels.all(|(pattern, label)| pattern == "*" || pattern.eq_ignore_ascii_case(label))
+    let host = host.to_ascii_lowercase();
+    let ((pattern, pattern_port), (host, port)) = (split_port(pattern), split_port(&host));
+    let fits = |(pattern, label)| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(label));
+    let is_like =
+        pattern.split('.').count() == host.split('.').count() && pattern.split('.').zip(host.split('.')).all(fits);
+    pattern_port == port && (pattern == host || is_like)
 }
 
 #[cfg(test)]
@@ -95,16 +94,27 @@ mod tests {
             "registry.example.com": {"username": "all"},
             "registry.example.com/team": {"username": "team"},
             "*.example.org:5000": {"username": "wild"},
+            "app*.example.net": {"username": "glob"},
+            "[fd00::1]": {"username": "six"},
         }});
         keyring.add(document.to_string().as_bytes()).unwrap();
-        let user = |image: &str| keyring.login_for(&image.parse().unwrap()).map(|login| login.username.as_str());
+        let logins = |image: &str| keyring.logins_for(&crate::parse_reference(image).unwrap());
+        let users = |image: &str| logins(image).into_iter().map(|login| login.username).collect::<Vec<_>>().join(" ");
 
-        assert_eq!(keyring.login_for(&"nginx".parse().unwrap()).unwrap().password, "p:w");
-        assert_eq!(user("registry.example.com/team/app"), Some("team"));
-        assert_eq!(user("registry.example.com/teammate/app"), Some("all"));
-        assert_eq!(user("eu.example.org:5000/app"), Some("wild"));
-        for other in ["eu.example.org/app", "a.b.example.org:5000/app", "registry.example.com.example.net/app"] {
-            assert_eq!(user(other), None, "{other}");
+        assert_eq!(logins("nginx")[0].password, "p:w");
+        for (image, expected) in [
+            ("registry.example.com/team/app", "team all"),
+            ("registry.example.com/other/app", "all"),
+            ("eu.example.org:5000/app", "wild"),
+            ("app1.example.net/app", "glob"),
+            ("[fd00::1]/app", "six"),
+            ("[fd00::1]:5000/app", ""),
+            ("web.example.net/app", ""),
+            ("eu.example.org/app", ""),
+            ("a.b.example.org:5000/app", ""),
+            ("registry.example.com.example.net/app", ""),
+        ] {
+            assert_eq!(users(image), expected, "{image}");
         }
     }
 

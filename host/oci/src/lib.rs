@@ -13,7 +13,9 @@ mod keyring;
 mod layer;
 pub mod layout;
 mod manifest;
+mod platform;
 mod reference;
+mod registry;
 mod source;
 
 use std::path::{Path, PathBuf};
@@ -23,8 +25,8 @@ pub use component::pull_component;
 pub use digest::Digest;
 pub use image::Image;
 pub use keyring::{Keyring, Login};
-pub use manifest::architecture;
-pub use oci_client::Reference;
+pub use oci_spec::distribution::Reference;
+pub use platform::{architecture, platform};
 pub use reference::parse_reference;
 pub use source::{Mirror, Source};
 
@@ -36,7 +38,10 @@ pub enum Error {
     NotPinned(String),
     #[error("pull secret format is not correct: {0}")]
     Credentials(String),
-    #[error("{registry} refused {who}; check the pull secret and the repository's name")]
+    #[error(
+        "{registry} refused {who}; check the pull secret and the repository's name. \
+         The kubelet's credential providers are not asked"
+    )]
     Denied { registry: String, who: &'static str },
     #[error("cannot pull from {registry}: {why}")]
     Registry { registry: String, why: String },
@@ -69,6 +74,11 @@ fn full_name(reference: &Reference) -> String {
 fn after_prefix<'a>(name: &'a str, prefix: &str) -> Option<&'a str> {
     let rest = name.strip_prefix(prefix.trim_end_matches('/'))?;
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+/// A registry's host, which keeps the brackets of an IPv6 address, and its port, which may be empty.
+fn split_port(registry: &str) -> (&str, &str) {
+    registry.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((registry, ""))
 }
 
 async fn within<T>(limit: Duration, what: &str, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 
+use crate::platform::Platform;
 use crate::{Digest, Error};
 
 pub(crate) const MAX_BYTES: u64 = 4 << 20;
@@ -40,13 +41,6 @@ pub(crate) struct Descriptor {
     pub annotations: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Platform {
-    pub os: String,
-    pub architecture: String,
-}
-
 impl Manifest {
     pub fn parse(bytes: &[u8], what: &str) -> Result<Self, Error> {
         serde_json::from_slice(bytes).map_err(|error| Error::Malformed(format!("{what} is not a manifest: {error}")))
@@ -56,18 +50,6 @@ impl Manifest {
 impl Descriptor {
     pub fn annotation(&self, key: &str) -> &str {
         self.annotations.get(key).map_or("", String::as_str)
-    }
-}
-
-/// This machine's architecture, as images name it.
-pub fn architecture() -> &'static str {
-    match std::env::consts::ARCH {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        "x86" => "386",
-        "powerpc64" => "ppc64le",
-        "loongarch64" => "loong64",
-        same => same,
     }
 }
 

@@ -3,21 +3,21 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt};
-use oci_client::RegistryOperation;
-use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
-use oci_client::errors::OciDistributionError;
-use oci_client::secrets::RegistryAuth;
+use futures::TryStreamExt;
+use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 
 use crate::manifest::{self, Descriptor, read_small};
+use crate::registry::{Failure, Registry, Retries};
 use crate::{Digest, Error, Keyring, Reference, after_prefix, full_name, layout, parse_reference, within};
 
-/// How long a registry may say nothing, and how long a manifest may take in all.
-const REGISTRY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long one try at a manifest may take, however steadily its bytes come.
+const MANIFEST_TIMEOUT: Duration = Duration::from_secs(90);
+/// They take 15 to 30 s together. A download that has moved on since its last failure gets them all again.
+const RETRIES: usize = 5;
 
 /// Serves some repositories from another registry, or from a folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +36,9 @@ pub struct Mirror {
     /// Further certificate authorities, as PEM.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ca_file: Option<PathBuf>,
+    /// The same, for a caller that has the text and no file.
+    #[serde(skip)]
+    pub ca: String,
 }
 
 impl Mirror {
@@ -50,10 +53,11 @@ impl Mirror {
 pub struct Source {
     reference: Reference,
     place: Place,
+    pub(crate) retries: usize,
 }
 
 enum Place {
-    Registry { client: oci_client::Client, auth: RegistryAuth },
+    Registry(Box<Registry>),
     Layout(PathBuf),
 }
 
@@ -65,7 +69,7 @@ impl Source {
         let direct = Mirror::default();
         let (mirror, rest) = matching.min_by_key(|(_, rest)| rest.len()).unwrap_or((&direct, ""));
         if let Some(folder) = &mirror.layout {
-            return Ok(Self { reference: reference.clone(), place: Place::Layout(folder.join(rest)) });
+            return Ok(Self { reference: reference.clone(), place: Place::Layout(folder.join(rest)), retries: 0 });
         }
         let mut reference = reference.clone();
         if let Some(registry) = &mirror.registry {
@@ -74,14 +78,11 @@ impl Source {
             let digest = reference.digest().map(|digest| format!("@{digest}")).unwrap_or_default();
             reference = parse_reference(&format!("{}{tag}{digest}", name.trim_end_matches('/')))?;
         }
-        let auth = match keyring.login_for(&reference) {
-            Some(login) if !login.registry_token.is_empty() => RegistryAuth::Bearer(login.registry_token.clone()),
-            Some(login) => RegistryAuth::Basic(login.username.clone(), login.password.clone()),
-            None => RegistryAuth::Anonymous,
-        };
-        let client = oci_client::Client::try_from(client_config(mirror)?);
-        let client = client.map_err(|error| registry_error(&reference, &auth, error))?;
-        Ok(Self { reference, place: Place::Registry { client, auth } })
+        let from_file = mirror.ca_file.as_ref().map(|path| std::fs::read(path).map_err(Error::at(path))).transpose()?;
+        let authorities = from_file.as_deref().unwrap_or(mirror.ca.as_bytes());
+        let registry =
+            Registry::new(reference.clone(), mirror.plain_http, authorities, keyring.logins_for(&reference))?;
+        Ok(Self { reference, place: Place::Registry(registry.into()), retries: RETRIES })
     }
 
     pub(crate) fn name(&self) -> String {
@@ -93,7 +94,7 @@ impl Source {
         let digest = match (self.reference.digest(), &self.place) {
             (Some(digest), _) => digest.parse()?,
             (None, Place::Layout(folder)) => layout::resolve(folder, &self.reference).await?,
-            (None, Place::Registry { .. }) => {
+            (None, Place::Registry(_)) => {
                 let bytes = self.read_manifest(None).await?;
                 return Ok((Digest::of(&bytes), bytes));
             }
@@ -113,16 +114,15 @@ impl Source {
         let bytes = match (&self.place, digest) {
             (Place::Layout(folder), Some(digest)) => read_small(&layout::blob_path(folder, digest)).await?,
             (Place::Layout(folder), None) => read_small(&folder.join(layout::INDEX)).await?,
-            (Place::Registry { client, auth }, _) => {
-                let by_digest = digest.map(|digest| self.reference.clone_with_digest(digest.to_string()));
-                let reference = by_digest.as_ref().unwrap_or(&self.reference);
-                let pull = async {
-                    // Log in as a step of its own, because a pull would hide why the login failed.
-                    client.auth(reference, auth, RegistryOperation::Pull).await?;
-                    client.pull_manifest_raw(reference, auth, manifest::ACCEPTED).await
-                };
-                let pull = async { pull.await.map_err(|error| registry_error(reference, auth, error)) };
-                within(REGISTRY_TIMEOUT, &what, pull).await?.0.into()
+            (Place::Registry(registry), _) => {
+                let name = digest.map_or_else(|| self.reference.tag().unwrap_or("latest").into(), Digest::to_string);
+                let mut retries = Retries::up_to(self.retries);
+                loop {
+                    match within(MANIFEST_TIMEOUT, &what, async { Ok(registry.manifest(&name).await) }).await? {
+                        Ok(bytes) => break bytes,
+                        Err(failure) => retries.after(failure).await?,
+                    }
+                }
             }
         };
         if bytes.len() as u64 > manifest::MAX_BYTES {
@@ -138,77 +138,78 @@ impl Source {
         limit: u64,
         out: &mut (impl AsyncWrite + Unpin),
     ) -> Result<(), Error> {
-        let too_large = |limit| Error::TooLarge { what: format!("blob {} of {}", blob.digest, self.name()), limit };
+        let mut copy = BlobCopy { source: self, blob, out, hasher: Sha256::new(), size: 0 };
         if blob.size > limit {
-            return Err(too_large(limit));
+            return Err(copy.too_large(limit));
         }
-        let mut chunks = match &self.place {
+        match &self.place {
             Place::Layout(folder) => {
                 let path = layout::blob_path(folder, &blob.digest);
                 let file = tokio::fs::File::open(&path).await.map_err(Error::at(&path))?;
-                ReaderStream::with_capacity(file, 256 << 10).map_err(move |cause| Error::at(&path)(cause)).boxed()
+                let mut chunks = ReaderStream::with_capacity(file, 256 << 10);
+                while let Some(chunk) = chunks.try_next().await.map_err(Error::at(&path))? {
+                    copy.append(&chunk).await?;
+                }
             }
-            Place::Registry { client, auth } => {
-                let stream = client.pull_blob_stream(&self.reference, blob.digest.to_string().as_str()).await;
-                let stream = stream.map_err(|error| registry_error(&self.reference, auth, error))?;
-                stream.map_err(|error| registry_error(&self.reference, auth, error.into())).boxed()
+            Place::Registry(registry) => {
+                let (mut retries, mut size_at_failure) = (Retries::up_to(self.retries), 0);
+                while let Err(failure) = copy.download_rest(registry).await {
+                    if std::mem::replace(&mut size_at_failure, copy.size) < copy.size {
+                        retries = Retries::up_to(self.retries);
+                    }
+                    retries.after(failure).await?;
+                }
             }
-        };
-        let cannot_store = |cause| Error::Malformed(format!("cannot store blob {}: {cause}", blob.digest));
-        let (mut hasher, mut size) = (Sha256::new(), 0);
-        while let Some(chunk) = chunks.try_next().await? {
-            size += chunk.len() as u64;
-            if size > blob.size {
-                return Err(too_large(blob.size));
-            }
-            hasher.update(&chunk);
-            out.write_all(&chunk).await.map_err(cannot_store)?;
         }
-        out.flush().await.map_err(cannot_store)?;
-        blob.digest.verify(Digest::finish(hasher))
+        copy.out.flush().await.map_err(|cause| cannot_store(blob, cause))?;
+        blob.digest.verify(Digest::finish(copy.hasher))
     }
 }
 
-fn client_config(mirror: &Mirror) -> Result<ClientConfig, Error> {
-    // reqwest needs a TLS provider. An error only says that this process has installed one already.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the one provider that we link")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut config = ClientConfig {
-        protocol: if mirror.plain_http { ClientProtocol::Http } else { ClientProtocol::Https },
-        connect_timeout: Some(REGISTRY_TIMEOUT),
-        read_timeout: Some(REGISTRY_TIMEOUT),
-        user_agent: concat!("phasegate/", env!("CARGO_PKG_VERSION")),
-        ..Default::default()
-    };
-    if let Some(path) = &mirror.ca_file {
-        let data = std::fs::read(path).map_err(Error::at(path))?;
-        config.extra_root_certificates.push(Certificate { encoding: CertificateEncoding::Pem, data });
-    }
-    Ok(config)
+/// A blob on its way to `out`.
+struct BlobCopy<'a, Out> {
+    source: &'a Source,
+    blob: &'a Descriptor,
+    out: &'a mut Out,
+    hasher: Sha256,
+    size: u64,
 }
 
-fn registry_error(reference: &Reference, auth: &RegistryAuth, error: OciDistributionError) -> Error {
-    use OciDistributionError as Cause;
-    use oci_client::errors::OciErrorCode as Code;
-
-    let registry = reference.registry().to_owned();
-    let not_found = |place| Error::NotFound { what: reference.whole(), place };
-    match &error {
-        Cause::UnauthorizedError { .. } | Cause::AuthenticationFailure(_) => {
-            let who = if *auth == RegistryAuth::Anonymous { "a pull without credentials" } else { "the credentials" };
-            Error::Denied { registry, who }
-        }
-        Cause::RegistryError { envelope, .. }
-            if envelope.errors.iter().any(|error| matches!(error.code, Code::ManifestUnknown | Code::NameUnknown)) =>
+impl<Out: AsyncWrite + Unpin> BlobCopy<'_, Out> {
+    async fn download_rest(&mut self, registry: &Registry) -> Result<(), Failure> {
+        let mut response = registry.blob(&self.blob.digest.to_string(), self.size).await?;
+        // A registry that ignores the range sends again what we have.
+        let mut repeated = if response.status() == StatusCode::PARTIAL_CONTENT { 0 } else { self.size };
+        while self.size < self.blob.size
+            && let Some(chunk) = response.chunk().await.map_err(|error| registry.broken(error))?
         {
-            not_found(format!("the registry {registry}"))
+            let skipped = repeated.min(chunk.len() as u64);
+            repeated -= skipped;
+            self.append(&chunk[skipped as usize..]).await?;
         }
-        _ => {
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            let why = causes.last().unwrap_or(&error).to_string().chars().take(500).collect();
-            Error::Registry { registry, why }
+        if self.size < self.blob.size {
+            let why = format!("blob {} ends after {} of its {} bytes", self.blob.digest, self.size, self.blob.size);
+            return Err(Failure::Transient(Error::Malformed(why), None));
         }
+        Ok(())
     }
+
+    async fn append(&mut self, chunk: &[u8]) -> Result<(), Error> {
+        self.size += chunk.len() as u64;
+        if self.size > self.blob.size {
+            return Err(self.too_large(self.blob.size));
+        }
+        self.hasher.update(chunk);
+        self.out.write_all(chunk).await.map_err(|cause| cannot_store(self.blob, cause))
+    }
+
+    fn too_large(&self, limit: u64) -> Error {
+        Error::TooLarge { what: format!("blob {} of {}", self.blob.digest, self.source.name()), limit }
+    }
+}
+
+fn cannot_store(blob: &Descriptor, cause: std::io::Error) -> Error {
+    Error::Malformed(format!("cannot store blob {}: {cause}", blob.digest))
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! Says what a job waits for, and what the user can do about it.
 
 use phasegate_api::{JobWait, PluginState};
+use phasegate_contract::Recovery;
+use phasegate_install::host_state::{HostState, storage_failure};
 use phasegate_install::request::RequestError;
 use phasegate_rollout::RolloutState;
 
@@ -27,14 +29,33 @@ pub enum Suggestion {
     Retry,
     /// Skipping this node releases it. Its task has ended, but its runner never reported.
     Skip(String),
+    /// The job has left this node broken.
+    Release(String),
+    /// This plugin can no longer clean up, and its jobs go only without that.
+    RemoveByForce(String),
 }
 
 pub async fn explain(job: &Job) -> Result<Explanation, RequestError> {
     let state = job.rollout_state().await?;
     let mut view = JobView::of(job, state.as_ref());
     view.waits.splice(..0, plugin_wait(job));
-    let next = state.map(|state| suggestions(job, &state)).unwrap_or_default();
+    if let HostState::Absent(Some(_)) = job.host {
+        view.warnings.extend(storage_failure(&job.client, job.host_namespace()).await);
+    }
+    let mut next = state.map(|state| suggestions(job, &state)).unwrap_or_default();
+    if let Some((plugin, reason)) = stranded(job) {
+        view.waits.insert(0, JobWait { reason: format!("plugin {plugin}: {reason}"), ..JobWait::default() });
+        next.push(Suggestion::RemoveByForce(plugin.into()));
+    }
     Ok(Explanation { summary: summary(job, &view), view, next })
+}
+
+/// The plugin of a job that is being deleted, with what the host says of it, if it was removed and cannot clean up.
+fn stranded(job: &Job) -> Option<(&str, &str)> {
+    let served = job.served.as_ref().filter(|_| job.is_deleting())?;
+    let ready = served.state.condition(PluginState::READY).filter(|ready| ready.reason == "Removed")?;
+    let HostState::Leading(troubles) = &job.host else { return None };
+    troubles.iter().any(|trouble| trouble.kind == job.reference.kind).then_some((&served.plugin, &ready.message))
 }
 
 /// A plugin that does not run cannot say so itself.
@@ -46,16 +67,16 @@ fn plugin_wait(job: &Job) -> Option<JobWait> {
 }
 
 fn summary(job: &Job, view: &JobView) -> String {
-    let is_deleting = job.object.as_ref().is_some_and(|object| object["metadata"]["deletionTimestamp"].is_string());
     let running = view.rollout.as_ref().map_or(0, |rollout| rollout.totals.running as usize);
     let summary = match view.succeeded {
         _ if job.object.is_none() => "The job is gone, or no plugin serves it; this is its rollout".into(),
-        _ if is_deleting => "It is being deleted".into(),
+        _ if job.is_deleting() => "It is being deleted".into(),
         Some(true) => "It has ended".into(),
         Some(false) => "It has failed".into(),
+        None if matches!(job.host, HostState::Absent(_)) => "It waits for a host".into(),
         None if running > 0 => format!("It has work out on {}", count_nodes(running)),
         None if !view.waits.is_empty() => "It is waiting".into(),
-        None if view.phase.is_empty() => "No host has acted on it yet; if that lasts, see whether one runs".into(),
+        None if view.phase.is_empty() => "The host has not acted on it yet".into(),
         None => format!("Neither the host nor plugin {} reports a wait", view.plugin),
     };
     if view.reason.is_empty() { format!("{summary}.") } else { format!("{summary}: {}", view.reason) }
@@ -70,9 +91,11 @@ fn suggestions(job: &Job, state: &RolloutState) -> Vec<Suggestion> {
         (has_ended && can_retry).then_some(Suggestion::Retry),
     ];
     let unreported = state.live_tasks().filter(|task| task.phase().is_final()).take(MAX_NODES_TO_RELEASE);
+    let broken = state.nodes().filter(|node| node.recovery == Some(Recovery::Broken)).take(MAX_NODES_TO_RELEASE);
     for_the_job
         .into_iter()
         .flatten()
         .chain(unreported.map(|task| Suggestion::Skip(task.spec.node_name.clone())))
+        .chain(broken.map(|node| Suggestion::Release(node.name)))
         .collect()
 }

@@ -4,6 +4,7 @@ use kube::api::ListParams;
 use kube::{Api, Client};
 use phasegate_api::{JobRef, NodeRollout, NodeTask, names, yaml};
 use phasegate_contract::{Ending, ObjectRef};
+use phasegate_install::host_state::HostState;
 use phasegate_install::request::{RequestError, failed, list};
 use phasegate_rollout::RolloutState;
 use serde_json::{Value, json};
@@ -45,6 +46,7 @@ pub struct Job {
     /// `None` if a rollout was named and its job is gone.
     pub object: Option<Value>,
     pub rollout: Option<NodeRollout>,
+    pub host: HostState,
     pub(crate) client: Client,
 }
 
@@ -76,7 +78,9 @@ impl Job {
         };
         let object = json!(object);
         let reference = ObjectRef::of(&object).into();
-        let mut job = Self { client, reference, served: Some(served.clone()), object: Some(object), rollout: None };
+        let host = HostState::read(&client, &served.host_namespace).await;
+        let mut job =
+            Self { client, reference, served: Some(served.clone()), object: Some(object), rollout: None, host };
         job.read_rollout().await?;
         Ok(job)
     }
@@ -87,9 +91,23 @@ impl Job {
             Api::<NodeRollout>::all(client.clone()).get(name).await.map_err(failed("read the NodeRollout"))?;
         let reference = rollout.spec.job.clone();
         let served = kinds.of(&reference.kind()).cloned();
-        let mut job = Self { client, reference, served, object: None, rollout: Some(rollout) };
+        let host = HostState::read(&client, host_namespace(served.as_ref())).await;
+        let mut job = Self { client, reference, served, object: None, rollout: Some(rollout), host };
         job.read_object().await?;
         Ok(job)
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.object.as_ref().is_some_and(|object| object["metadata"]["deletionTimestamp"].is_string())
+    }
+
+    pub(crate) fn host_namespace(&self) -> &str {
+        host_namespace(self.served.as_ref())
+    }
+
+    /// What to say before anything else, unless a host is known to lead.
+    pub fn host_warning(&self) -> Option<String> {
+        self.host.warning(self.host_namespace())
     }
 
     pub(crate) async fn read_object(&mut self) -> Result<(), RequestError> {
@@ -148,6 +166,10 @@ impl Job {
         let has_ended = kind.is_final(&phase) || kind.succeeded.contains(&phase);
         if kind.failed.contains(&phase) { Some(false) } else { has_ended.then_some(true) }
     }
+}
+
+fn host_namespace(served: Option<&Served>) -> &str {
+    served.map_or(names::DEFAULT_NAMESPACE, |served| &served.host_namespace)
 }
 
 /// Names go into request paths, so one must not be able to change the path.

@@ -14,6 +14,8 @@ pub enum Error {
     NotInstalled,
     #[error("no plugin serves the kind {word:?}; {}", hint(word, served))]
     Unknown { word: String, served: Vec<String> },
+    #[error("the API server does not serve {0}; its CRD is gone, or has `served: false`")]
+    NotServed(Kind),
     #[error("{word:?} could be {first} or {second}; write KIND.GROUP/NAME")]
     Ambiguous { word: String, first: Kind, second: Kind },
     #[error(transparent)]
@@ -72,7 +74,11 @@ impl Served {
     }
 }
 
-pub struct Kinds(Vec<Served>);
+pub struct Kinds {
+    served: Vec<Served>,
+    /// Those that have a plugin, and that the API server does not serve.
+    unserved: Vec<Kind>,
+}
 
 impl Kinds {
     /// Reads the kinds from the PluginStatus objects of every host that the user may see.
@@ -88,15 +94,18 @@ impl Kinds {
         let served = futures::future::try_join_all(plugins.iter().map(|plugin| served_by(client, plugin))).await?;
         let mut served: Vec<Served> = served.into_iter().flatten().collect();
         served.sort_by_key(|served| !served.state.is(PluginState::SERVING));
-        Ok(Self(served))
+        let declared =
+            plugins.iter().filter_map(|it| Some(it.status.as_ref()?.manifest.as_ref()?.job.as_ref()?.kind()));
+        let unserved = declared.filter(|kind| served.iter().all(|served| served.kind.kind() != *kind)).collect();
+        Ok(Self { served, unserved })
     }
 
     pub fn of(&self, kind: &Kind) -> Option<&Served> {
-        self.0.iter().find(|served| served.kind.kind().same_resource(kind))
+        self.served.iter().find(|served| served.kind.kind().same_resource(kind))
     }
 
     pub fn named(&self, word: &str) -> Result<&Served, Error> {
-        let mut matching = self.0.iter().filter(|served| served.answers_to(word));
+        let mut matching = self.served.iter().filter(|served| served.answers_to(word));
         let Some(first) = matching.next() else { return Err(self.unknown(word)) };
         if let Some(other) = matching.find(|other| !other.kind.kind().same_resource(&first.kind.kind())) {
             return Err(Error::Ambiguous { word: word.into(), first: first.kind.kind(), second: other.kind.kind() });
@@ -105,7 +114,10 @@ impl Kinds {
     }
 
     pub fn unknown(&self, word: &str) -> Error {
-        let served = self.0.iter().map(|served| served.kind.kind.to_lowercase()).collect();
+        if let Some(kind) = self.unserved.iter().find(|it| word.to_lowercase().starts_with(&it.kind.to_lowercase())) {
+            return Error::NotServed(kind.clone());
+        }
+        let served = self.served.iter().map(|served| served.kind.kind.to_lowercase()).collect();
         Error::Unknown { word: word.into(), served }
     }
 }

@@ -11,6 +11,7 @@ pub mod explain;
 pub mod job;
 pub mod kinds;
 pub mod manifest;
+pub mod node;
 pub mod plan;
 pub mod plugin;
 pub mod retry;

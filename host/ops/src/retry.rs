@@ -111,7 +111,9 @@ fn next_name(name: &str) -> String {
 
 fn copy(job: &Value, name: &str, fields: &NodeFields, nodes: &[String]) -> Result<Value, Error> {
     let mut annotations = job["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-    annotations.retain(|key, _| key != names::annotation::WAITING && key != names::annotation::LAST_APPLIED);
+    annotations.retain(|key, _| {
+        !names::annotation::HOST_WRITTEN.contains(&key.as_str()) && key != names::annotation::LAST_APPLIED
+    });
     annotations.insert(RETRY_OF.into(), job["metadata"]["name"].clone());
 
     let mut copy = job.clone();

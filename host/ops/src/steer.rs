@@ -185,7 +185,7 @@ pub(crate) fn pending_approval(state: &RolloutState) -> Option<Effect> {
 
 fn check_can_skip(state: &RolloutState, node: &String) -> Result<(), Error> {
     let position = position(state, node)?;
-    let (node_state, is_held) = (state.state(position), state.tasks_of(position).any(|task| task.holds_node()));
+    let (node_state, is_held) = (state.state(position), state.tasks_of(position).any(|task| task.locks_node()));
     let can_skip = !node_state.is_final() || is_held || state.rollout().spec.skipped_nodes.contains(node);
     if can_skip { Ok(()) } else { Err(Error::NodeEnded { node: node.clone(), state: node_state }) }
 }

@@ -44,7 +44,7 @@ pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 
 /// Prints the error that ends a command, with its causes.
 pub fn fail(error: &anyhow::Error) -> ExitCode {
-    eprintln!("error: {}", printable(&format!("{error:#}")));
+    eprintln!("error: {}", printable(&phasegate_api::abridge(&format!("{error:#}"))));
     ExitCode::FAILURE
 }
 

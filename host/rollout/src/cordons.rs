@@ -8,10 +8,12 @@ use phasegate_api::names::annotation::CORDONED_BY;
 use phasegate_api::{NodeTask, TaskPhase};
 use serde_json::{Value, json};
 
+use crate::broken;
 use crate::fleet::NodeFacts;
 use crate::pass::Shared;
 use crate::protocol::{Command, Key, Reply, Request};
 use crate::requests::Requests;
+use crate::time::{Timers, earliest};
 
 pub(crate) fn cordon(node: &NodeFacts, task: &str) -> Request {
     patch(node, Some(task), json!({"unschedulable": true}))
@@ -30,20 +32,39 @@ fn patch(node: &NodeFacts, owner: Option<&str>, spec: Value) -> Request {
     Request::Patch(node.reference(), json!({"metadata": {"annotations": {CORDONED_BY: owner}}, "spec": spec}))
 }
 
-/// Lifts each cordon whose task no longer holds its node, however the task ended or went.
+/// A Node's JSON as it would be without our cordon, so that a guard which avoids cordoned nodes does not hold a task
+/// for what that task has done itself.
+pub fn without_our_cordon(json: Arc<str>) -> Arc<str> {
+    let mut node: Value = serde_json::from_str(&json).unwrap_or_default();
+    if node["metadata"]["annotations"][CORDONED_BY].is_null() {
+        return json;
+    }
+    if let Some(taints) = node.pointer_mut("/spec/taints").and_then(Value::as_array_mut) {
+        taints.retain(|taint| taint["key"] != "node.kubernetes.io/unschedulable");
+    }
+    let lifted = json!({"metadata": {"annotations": {CORDONED_BY: null}}, "spec": {"unschedulable": null}});
+    json_patch::merge(&mut node, &lifted);
+    node.to_string().into()
+}
+
+/// Lifts each cordon that neither its task nor a broken node needs any more, however the task ended or went, and takes
+/// the mark off each broken node that is well again.
 ///
-/// It goes by node and belongs to no run, because a cordon can outlive its task and its rollout.
+/// It goes by node and belongs to no run, because both can outlive their task and its rollout.
 #[derive(Debug)]
 pub(crate) struct CordonSweeper {
     requeued: BTreeSet<String>,
     requests: Requests,
+    /// When each broken node will have been well for long enough.
+    recoveries: Timers<String>,
     /// By node: the Event to publish once a cordon that is being left to the operator has been.
     warnings: BTreeMap<String, Command>,
 }
 
 impl Default for CordonSweeper {
     fn default() -> Self {
-        Self { requeued: BTreeSet::new(), requests: Requests::new(None), warnings: BTreeMap::new() }
+        let (requeued, recoveries, warnings) = Default::default();
+        Self { requeued, requests: Requests::new(None), recoveries, warnings }
     }
 }
 
@@ -65,10 +86,17 @@ impl CordonSweeper {
                 self.requeued.insert(node);
             }
         }
+        self.requeued.extend(self.recoveries.take_due(now));
         for name in std::mem::take(&mut self.requeued) {
-            let key = Key::Node(name.clone());
+            let (key, node) = (Key::Node(name.clone()), shared.fleet.get(&name));
+            let well_at = node.and_then(|node| broken::well_at(node, tasks.values().map(Arc::as_ref)));
+            self.recoveries.set(&name, well_at.filter(|time| now < *time));
+            if let Some(node) = node.filter(|_| well_at.is_some_and(|time| time <= now)) {
+                shared.commands.extend(self.requests.send(key, "", broken::unmark(node), now));
+                continue;
+            }
             let task_of = |node: &NodeFacts| tasks.get(node.cordoned_by.as_ref()?);
-            let Some(node) = shared.fleet.get(&name).filter(|node| is_left_over(node, task_of(node))) else {
+            let Some(node) = node.filter(|node| is_left_over(node, task_of(node))) else {
                 self.requests.abandon(&key);
                 continue;
             };
@@ -85,13 +113,14 @@ impl CordonSweeper {
     }
 
     pub fn next_wake(&self) -> Option<Timestamp> {
-        self.requests.next_retry()
+        earliest([self.requests.next_retry(), self.recoveries.next()])
     }
 }
 
 /// Whether the node has our annotation and should not. `task` is the one that the annotation names.
 fn is_left_over(node: &NodeFacts, task: Option<&Arc<NodeTask>>) -> bool {
-    let is_held = task.is_some_and(|task| task.holds_node() && task.spec.node_name == node.name);
+    let is_held =
+        node.broken.is_some() || task.is_some_and(|task| task.locks_node() && task.spec.node_name == node.name);
     // A cordon that someone else has lifted is not ours any more, should they make another.
     node.cordoned_by.is_some() && !(is_held && node.unschedulable)
 }

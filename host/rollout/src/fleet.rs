@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::{Target, names};
+use phasegate_api::{BrokenMark, Target, names};
 use phasegate_contract::{Labels, ObjectRef};
 use serde::Deserialize;
 
@@ -19,9 +19,12 @@ pub struct NodeFacts {
     pub ready_since: Option<Timestamp>,
     /// The Ready condition's own transition time. A change reveals a break that we did not see.
     pub ready_transition: Option<String>,
+    /// The Ready condition's heartbeat time, by the node's own clock. Only a change in it means anything.
+    pub ready_heartbeat: Option<String>,
     pub unschedulable: bool,
     /// The task whose cordon this is.
     pub cordoned_by: Option<String>,
+    pub broken: Option<Box<BrokenMark>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -60,6 +63,7 @@ struct Condition {
     r#type: String,
     status: String,
     last_transition_time: Option<String>,
+    last_heartbeat_time: Option<String>,
 }
 
 impl NodeFacts {
@@ -69,11 +73,13 @@ impl NodeFacts {
         let ready = status.conditions.into_iter().find(|it| it.r#type == "Ready" && it.status == "True");
         Ok(Self {
             cordoned_by: metadata.annotations.remove(names::annotation::CORDONED_BY),
+            broken: metadata.annotations.get(names::annotation::BROKEN).map(|mark| BrokenMark::read(mark).into()),
             name: metadata.name,
             uid: metadata.uid,
             resource_version: metadata.resource_version,
             labels: metadata.labels,
             ready_since: ready.as_ref().map(|_| now),
+            ready_heartbeat: ready.as_ref().map(|ready| ready.last_heartbeat_time.clone().unwrap_or_default()),
             ready_transition: ready.and_then(|ready| ready.last_transition_time),
             unschedulable: spec.unschedulable,
         })

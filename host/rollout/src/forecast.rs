@@ -119,16 +119,18 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
             for command in machine.step(self.now, std::mem::take(&mut events)) {
                 let Command::Call(call, _, query) = command else { continue };
                 let answer = match query {
-                    Query::Job => {
-                        Answer::Job(JobView { state: JobState::Active, plugins: Some(self.plugins.clone().into()) })
-                    }
+                    Query::Job => Answer::Job(JobView {
+                        state: JobState::Active,
+                        edition: None,
+                        plugins: Some(self.plugins.clone().into()),
+                    }),
                     Query::Verdicts { nodes, .. } => {
                         let rulings = self.rulings(&nodes).await?;
                         let exclusions = nodes.into_iter().zip(&rulings).filter(|(_, ruling)| excludes(ruling));
                         ruled_by.extend(exclusions.map(|(node, ruling)| (node.name, ruling.plugin.clone())));
                         Answer::Verdicts(rulings)
                     }
-                    Query::Gate { .. } | Query::Steps { .. } => continue,
+                    Query::Plan | Query::Gate { .. } | Query::Steps { .. } | Query::Recheck { .. } => continue,
                 };
                 events.push(Event::Answered(call, answer));
             }

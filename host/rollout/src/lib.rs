@@ -13,6 +13,7 @@
 //! A step costs what has changed. Only the runs that an event concerns get a pass, and a pass looks only at the tasks
 //! and nodes that have changed or whose time has come.
 
+mod broken;
 mod calls;
 mod cordons;
 mod dispatch;
@@ -24,7 +25,9 @@ mod machine;
 mod meta;
 mod pass;
 mod plan;
+mod positions;
 mod protocol;
+mod replan;
 mod report;
 mod requests;
 mod run;
@@ -34,16 +37,18 @@ mod state;
 mod tasks;
 mod teardown;
 mod time;
+mod turns;
 mod watchers;
 
+pub use cordons::without_our_cordon;
 pub use fleet::{Fleet, NodeFacts};
 pub use machine::Machine;
 pub use pass::Config;
 pub use phasegate_api::Ruling;
 pub use plan::{MAX_TARGETS, PlanError, new_rollout, validate};
 pub use protocol::{
-    Answer, CallFailure, CallId, Command, ErrorKind, Event, JobState, JobView, LogEntry, Plugins, Query, Reply,
-    Request, RequestError, RequestId, Watched,
+    Answer, CallFailure, CallId, Command, ErrorKind, Event, Eviction, JobState, JobView, LogEntry, Plugins, Query,
+    Reply, Request, RequestError, RequestId, Watched,
 };
 pub use state::{PROGRESS_BYTES, RolloutState, Summary, WaveState};
 pub use tasks::{HOST_CLAIM, finish_step, read_task};

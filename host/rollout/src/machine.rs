@@ -58,6 +58,7 @@ impl Machine {
         loop {
             // A pass can free a node or a zone, which wakes the runs that wait for it.
             self.shared.locks.take_woken().into_iter().for_each(|run| self.tell(&run, Input::Locks));
+            self.shared.turns.take_changed().into_iter().for_each(|(run, nodes)| self.tell(&run, Input::Turns(nodes)));
             let Some(run) = self.requeued.pop_first() else { break };
             self.pass(&run, now);
         }
@@ -74,6 +75,11 @@ impl Machine {
     /// How many stored tasks are in each phase. A phase that has none is left out.
     pub fn task_counts(&self) -> &HashMap<TaskPhase, usize> {
         &self.task_counts
+    }
+
+    /// How many nodes are marked broken.
+    pub fn broken_nodes(&self) -> usize {
+        self.shared.locks.broken_nodes()
     }
 
     pub(crate) fn run(&self, id: &RunId) -> Option<&Run> {
@@ -143,14 +149,14 @@ impl Machine {
         }
         let new = fleet.get(name).cloned();
         let (old, new) = (old.as_deref(), new.as_deref());
-        if old.map(|node| (&node.uid, &node.labels)) != new.map(|node| (&node.uid, &node.labels)) {
-            locks.relabel(old, new);
+        if old.map(|it| (&it.uid, &it.labels, &it.broken)) != new.map(|it| (&it.uid, &it.labels, &it.broken)) {
+            locks.node_changed(old, new);
             for (id, run) in &mut self.runs {
                 self.requeued.extend(run.node_moved(name).then(|| id.clone()));
             }
         }
         let cordoners: Vec<_> = [old, new].into_iter().filter_map(|node| node?.cordoned_by.as_ref()).collect();
-        if !cordoners.is_empty() {
+        if !cordoners.is_empty() || [old, new].into_iter().flatten().any(|node| node.broken.is_some()) {
             self.cordons.requeue(name);
         }
         let of_task = |task: &String| Some((run_of(self.tasks.get(task)?), Input::NodeOfTask(task.clone())));

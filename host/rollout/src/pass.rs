@@ -12,6 +12,7 @@ use crate::locks::Locks;
 use crate::protocol::{CallId, Command, Key, Query, Request};
 use crate::requests::Requests;
 use crate::run_id::RunId;
+use crate::turns::Turns;
 use crate::watchers::NodeWatchers;
 
 #[derive(Clone, Debug)]
@@ -28,6 +29,7 @@ pub(crate) struct Shared {
     pub config: Config,
     pub fleet: Fleet,
     pub locks: Locks,
+    pub turns: Turns,
     pub node_watchers: NodeWatchers,
     /// Why the step pods are not known, if they are not.
     pub pods_unknown: Option<String>,
@@ -42,6 +44,7 @@ impl Shared {
             config,
             fleet: Fleet::default(),
             locks: Locks::default(),
+            turns: Turns::default(),
             node_watchers: NodeWatchers::default(),
             pods_unknown: Some("the host is still listing Pod (v1)".into()),
             commands: Vec::new(),

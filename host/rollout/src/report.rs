@@ -29,9 +29,12 @@ pub(crate) struct Reporter {
 /// What the other parts of a run know that bears on its status.
 pub(crate) struct Situation {
     pub validated: bool,
+    /// The job was edited, and its plan is about to be replaced.
+    pub is_replanning: bool,
     /// A round of dispatch is in progress or about to begin.
     pub is_dispatching: bool,
-    pub awaits_uncordon: bool,
+    /// Some task has ended, and the host has yet to see how its node stands or to lift its cordon.
+    pub awaits_nodes: bool,
 }
 
 impl Reporter {
@@ -63,7 +66,7 @@ impl Reporter {
         pass: &mut Pass,
     ) {
         let mut summary = state.summary();
-        if situation.awaits_uncordon && state.rollout().conclusion().is_none() {
+        if situation.awaits_nodes && state.rollout().conclusion().is_none() {
             summary.conclusion = None;
         }
         // Validation mostly ends within the first interval, and then needs no write of its own.
@@ -72,7 +75,10 @@ impl Reporter {
         if self.status_postponed || pass.requests.is_unanswered(&Key::RolloutStatus) {
             return;
         }
-        let wanted = state.status(&summary, situation.validated, waits(pass), pass.now);
+        let wanted = match situation.is_replanning {
+            true => state.blank_status(waits(pass), pass.now),
+            false => state.status(&summary, situation.validated, waits(pass), pass.now),
+        };
         if state.rollout().status.as_ref() == Some(&wanted) {
             pass.requests.abandon(&Key::RolloutStatus);
         } else if pass.send(Key::RolloutStatus, Request::SetStatus(stored.reference.clone(), json!(wanted))) {
@@ -88,11 +94,14 @@ impl Reporter {
 }
 
 /// Whether work waits for the status to be stored: its conclusion, the end of validation, nodes that were left out,
-/// or the start of the canaries' soak.
+/// the start of the canaries' soak, or a new plan.
 fn is_decisive(state: &RolloutState, summary: &Summary, situation: &Situation) -> bool {
     let (rollout, status) = (state.rollout(), state.rollout().status.as_ref());
     if rollout.conclusion().is_some() {
         return false;
+    }
+    if situation.is_replanning {
+        return !state.has_blank_status();
     }
     summary.conclusion.is_some()
         || (situation.validated && !status.is_some_and(|status| status.validated))

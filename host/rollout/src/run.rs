@@ -1,5 +1,6 @@
 //! One run of a job. A pass takes in what has changed, supervises tasks, dispatches, and reports or tears down.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -11,11 +12,12 @@ use crate::job::JobWatch;
 use crate::meta::Meta;
 use crate::pass::{Pass, Shared};
 use crate::protocol::{Answer, CallId, Command, JobState, Key, Reply};
+use crate::replan::Replanner;
 use crate::report::{Reporter, Situation};
 use crate::requests::Requests;
 use crate::run_id::RunId;
 use crate::state::{Excluded, RolloutState, Waits};
-use crate::tasks::{StepPod, Supervisor, Tasks};
+use crate::tasks::{StepPod, Supervisor, Surroundings, Tasks};
 use crate::teardown::Teardown;
 use crate::time::earliest;
 
@@ -40,6 +42,8 @@ pub(crate) enum Input {
     PodsListed,
     /// A node or zone that the run waits for has changed.
     Locks,
+    /// An older job has come before the run at these nodes, or no longer does.
+    Turns(BTreeSet<String>),
     Replied(Key, Reply),
     Answered(CallId, Answer),
     Stale(CallId),
@@ -65,6 +69,7 @@ struct Parts {
     job: JobWatch,
     supervisor: Supervisor,
     dispatcher: Dispatcher,
+    replanner: Replanner,
     teardown: Teardown,
     /// The rollout was deleted, and stays because its job has not ended.
     outlasts_job: Option<String>,
@@ -117,7 +122,7 @@ impl Parts {
     fn take(&mut self, input: Input, pass: &mut Pass) {
         match input {
             Input::Rollout(rollout) => self.take_rollout(rollout, pass),
-            Input::Task { name, task } => self.take_task(&name, task),
+            Input::Task { name, task } => self.take_task(&name, task, pass),
             Input::Pod { task, name, pod } => self.supervisor.pod_changed(&task, &name, pod.map(|pod| *pod), pass),
             Input::NodeOfTask(task) => self.supervisor.requeue(&task),
             Input::DeferredNode(node) => {
@@ -125,12 +130,21 @@ impl Parts {
                 position.into_iter().for_each(|position| self.dispatcher.node_changed(position));
             }
             Input::PodsListed => self.requeue_live_tasks(),
-            Input::Locks => self.dispatcher.requeue(),
+            Input::Locks => {
+                self.dispatcher.requeue();
+                self.supervisor.requeue_rechecks();
+            }
+            Input::Turns(nodes) => self.state.iter_mut().for_each(|state| nodes.iter().for_each(|it| state.touch(it))),
             Input::Replied(key, reply) => self.take_reply(&key, reply, pass),
-            Input::Answered(call, answer) => pass.calls.answered(&call, answer),
+            Input::Answered(call, answer) => {
+                pass.calls.answered(&call, answer);
+                self.supervisor.call_changed(&call);
+            }
             Input::Stale(call) => {
                 pass.calls.went_stale(&call);
-                self.dispatcher.call_went_stale(&call);
+                if !self.supervisor.call_changed(&call) {
+                    self.dispatcher.call_went_stale(&call);
+                }
             }
         }
     }
@@ -161,20 +175,24 @@ impl Parts {
             (old, rollout) => {
                 let mut new = rollout.map(|rollout| RolloutState::new(rollout, self.tasks.iter().cloned()));
                 self.dispatcher.restart(old.as_mut(), new.as_mut(), pass);
+                self.replanner.forget(pass);
+                if old.is_some() && new.as_ref().is_some_and(RolloutState::has_blank_status) {
+                    pass.command(Command::Publish { job_uid: pass.run.job_uid().into(), progress: None });
+                }
                 (self.state, self.reporter) = (new, Reporter::default());
                 self.requeue_live_tasks();
             }
         }
     }
 
-    fn take_task(&mut self, name: &str, task: Option<Arc<NodeTask>>) {
+    fn take_task(&mut self, name: &str, task: Option<Arc<NodeTask>>, pass: &mut Pass) {
         let before = self.tasks.set(name, task.clone());
         match (&mut self.state, task, before) {
             (Some(state), Some(task), _) => state.observe(task),
             (Some(state), None, Some(lost)) => state.lose(&lost),
             _ => {}
         }
-        self.supervisor.task_changed(name);
+        self.supervisor.task_changed(name, pass);
         self.reporter.changed();
     }
 
@@ -196,7 +214,11 @@ impl Parts {
 
     /// Has the task that a request is about looked at again. The rollout's own requests are decided in every pass.
     fn requeue(&mut self, key: &Key) {
-        if let Key::Task(task) | Key::DrainList { task } | Key::Eviction { task, .. } | Key::StepPod { task, .. } = key
+        if let Key::Task(task)
+        | Key::DrainList { task }
+        | Key::Heartbeat { task }
+        | Key::Eviction { task, .. }
+        | Key::StepPod { task, .. } = key
         {
             self.supervisor.requeue(task);
         }
@@ -211,25 +233,38 @@ impl Parts {
         let reference = of_rollout.or_else(|| self.tasks.iter().next().map(|task| &task.spec.job));
         if self.job.refresh(reference, pass) {
             self.dispatcher.requeue();
+            self.supervisor.requeue_rechecks();
         }
         let cancel = match (&self.state, &self.stored) {
             (Some(state), _) => state.rollout().cancel_reason(),
             (None, Some(unreadable)) if !unreadable.deleting => None,
             (None, _) => Some("the rollout was deleted"),
         };
-        self.supervisor.advance(&self.tasks, self.state.as_ref(), cancel, pass);
+        self.supervisor.advance(
+            &self.tasks,
+            Surroundings { state: self.state.as_ref(), job: self.job.job(), cancel },
+            pass,
+        );
         self.dispatcher.check_creates(pass);
         if self.job.is_awaited() {
             return;
         }
-        if let (Some(state), Some(job)) = (&mut self.state, self.job.job()) {
-            self.dispatcher.advance(state, job, pass);
+        let mut is_replanning = false;
+        if let (Some(state), Some(stored), Some(job)) = (&mut self.state, &self.stored, self.job.job()) {
+            let has_tasks = !self.tasks.is_empty() || self.dispatcher.is_creating();
+            is_replanning = self.replanner.advance(state, stored, job, has_tasks, pass);
+            if is_replanning {
+                self.dispatcher.suspend(state, None, pass);
+                pass.shared.turns.give_way(pass.run, self.replanner.hold().is_some());
+            } else {
+                self.dispatcher.advance(state, job, pass);
+            }
         }
         if self.tear_down(pass) {
             // Its tasks are being deleted, so there is nothing true left to report.
             self.reporter = Reporter::default();
         } else {
-            self.report(pass);
+            self.report(is_replanning, pass);
         }
     }
 
@@ -260,16 +295,18 @@ impl Parts {
         true
     }
 
-    fn report(&mut self, pass: &mut Pass) {
+    fn report(&mut self, is_replanning: bool, pass: &mut Pass) {
         let (Some(state), Some(stored)) = (&self.state, &self.stored) else { return };
         self.reporter.publish_progress(state, !self.tasks.is_empty(), pass);
         let situation = Situation {
             validated: self.dispatcher.has_validated(),
+            is_replanning,
             is_dispatching: self.dispatcher.is_busy(),
-            awaits_uncordon: self.supervisor.awaits_uncordon(),
+            awaits_nodes: self.supervisor.awaits_uncordon() || self.supervisor.awaits_recovery(),
         };
         let waits = |pass: &Pass| {
             let mut waits = Waits::default();
+            self.replanner.hold().iter().for_each(|hold| waits.add_job("", &hold.reason));
             self.supervisor.explain(&mut waits);
             self.dispatcher.explain(state, &mut waits);
             self.supervisor.explain_cordons(&mut waits);
@@ -284,7 +321,8 @@ impl Parts {
 
     fn next_wake(&self) -> Option<Timestamp> {
         // The job's view is about to come, and the parts that need it cannot act on a timer before then.
-        let needing_job = [self.dispatcher.next_round(), self.reporter.next_wake()];
+        let replan_at = self.replanner.hold().and_then(|hold| hold.until);
+        let needing_job = [self.dispatcher.next_round(), self.reporter.next_wake(), replan_at];
         let needing_job = earliest(needing_job).filter(|_| !self.job.is_awaited());
         earliest([self.supervisor.next_wake(), self.dispatcher.next_create_check(), needing_job])
     }

@@ -34,12 +34,12 @@ pub use compile::{Options, Sandbox, compiler_main};
 pub use component::Component;
 pub use error::{CallError, LoadError};
 pub use evaluate::{
-    Answer, Caller, Failure, FrozenJob, GateAnswer, Guard, LiveJob, Notice, OnGuardFailure, Owner, Question,
+    Answer, Caller, Failure, FrozenJob, GateAnswer, GatedJob, Guard, LiveJob, Notice, OnGuardFailure, Owner, Question,
     RemainingWork, Stack, StageTarget, frozen_job,
 };
 pub use grant_diff::{added_grants, describe_grants, missing_grants};
 pub use log::{Level, LogLine};
-pub use plugin::{Call, Env, Plugin};
+pub use plugin::{Call, Env, NoSteps, Plugin};
 pub use reads::{Found, Reads, Scope, Unavailable};
 pub use record::Record;
 pub use redact::{REDACTED, redact};

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
 use crate::abi::{Export, Exports, Json, Target};
-use crate::check::{self, Checker};
+use crate::check::{self, Checker, StepGrants};
 use crate::engine::SLOTS_PER_PLUGIN;
 use crate::reads::Reader;
 use crate::record::Arguments;
@@ -35,6 +35,16 @@ pub struct Env {
 pub struct Call<T> {
     pub result: Result<T, CallError>,
     pub record: Record,
+}
+
+/// Why `plan-tasks` gave a node no steps.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct NoSteps {
+    pub reason: String,
+    /// The plugin gave steps that its grants do not allow. That says nothing about the node.
+    #[serde(skip)]
+    pub is_denied: bool,
 }
 
 /// A plugin that has loaded. Clones are cheap, and share the limit on concurrent calls.
@@ -165,22 +175,30 @@ impl Plugin {
         self.call(env, request, |exports| &exports.plan_rollout, |job| (job,), finish).await
     }
 
-    /// For each node and its earlier results: its steps, or why it is rejected.
+    /// Checks steps that were planned earlier against the grants as they are now.
+    pub fn allows_steps(&self, steps: &[Step]) -> Result<(), CallError> {
+        StepGrants { rights: &self.0.rights, host_namespace: &self.0.host_namespace }.allow(steps)
+    }
+
+    /// For each node and its earlier results: its steps, or why it has none.
     pub async fn plan_tasks(
         &self,
         env: &Env,
         job: Arc<str>,
         stage: &str,
         targets: Vec<(Arc<str>, Vec<StepResult>)>,
-    ) -> Call<Vec<Result<Vec<Step>, String>>> {
+    ) -> Call<Vec<Result<Vec<Step>, NoSteps>>> {
         let targets: Vec<_> = targets.into_iter().map(|(node, done)| Target { node, earlier: json(&done) }).collect();
         let (stage, count) = (stage.to_owned(), targets.len());
         let arguments = Arguments::Targets { stage: stage.clone(), targets: targets.clone() };
         let request = Request { job, arguments, sees_sensitive_fields: false };
         let finish = move |answers: Vec<Result<String, String>>, checker: Checker| {
             let task = |answer: Result<String, String>| {
-                let steps = answer.and_then(|steps| checker.steps(&steps).map_err(|error| error.to_string()));
-                steps.map_err(|why| checker.session.clean(&why))
+                let steps = answer.map_err(CallError::Plugin).and_then(|steps| checker.steps(&steps));
+                steps.map_err(|error| NoSteps {
+                    reason: checker.session.clean(&error.to_string()),
+                    is_denied: matches!(error, CallError::Denied(_)),
+                })
             };
             Ok(check::one_each(answers, count)?.into_iter().map(task).collect())
         };

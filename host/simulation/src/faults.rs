@@ -40,11 +40,14 @@ pub const FAULTS: &[Fault] = &[
     fault("plugin removed or restored", 3, toggle_plugin),
     fault("operator's policy changed", 2, change_operator_policy),
     fault("guard's gate", 7, set_gate),
-    fault("verdict on a node", 12, set_node_rule),
+    fault("verdict on a node", 18, set_node_rule),
     fault("guard removed", 2, remove_guard),
     fault("step fault", 14, step_fault),
     fault("agent killed or revived", 6, toggle_agent),
     fault("node NotReady or Ready", 10, toggle_ready),
+    fault("node goes silent", 6, silence_node),
+    fault("broken nodes released", 4, release_nodes),
+    fault("blackout", 4, blackout),
     fault("node deleted", 2, delete_node),
     fault("node replaced", 2, replace_node),
     fault("node relabelled", 3, relabel_node),
@@ -57,7 +60,7 @@ pub const FAULTS: &[Fault] = &[
     fault("skip", 5, skip),
     fault("cancel", 3, cancel),
     fault("retry", 3, retry),
-    fault("job edited", 2, edit_job),
+    fault("job edited", 6, edit_job),
     fault("concurrency raised", 1, raise_concurrency),
     fault("job ended by its plugin", 1, end_job),
     fault("job deleted", 3, delete_job),
@@ -191,29 +194,34 @@ fn set_gate(world: &mut World, rng: &mut Rng) -> Applied {
     let gate = pick(rng, &[Gate::Open, Gate::Closed, Gate::Closed, freeze, freeze, Gate::Failing]);
     load_guard(world);
     world.plugins.jobs.get_mut(&job.uid)?.gate = gate;
-    world.outdate(|it, query| it.uid == job.uid && matches!(query, Query::Gate { .. }));
+    world.outdate(|it, query| it.uid == job.uid && matches!(query, Query::Gate { .. } | Query::Recheck { .. }));
     say(world, || format!("the guard's gate for {} is {gate:?}", job.key.name))
 }
 
 fn set_node_rule(world: &mut World, rng: &mut Rng) -> Applied {
     use NodeRule::*;
-    let job = any(world, rng, Resource::Job)?;
+    // Half of the time it is a node whose task is out, and may yet come to a checkpoint.
+    let task = any_where(world, rng, Resource::Task, |task| task.task().holds_node()).filter(|_| rng.bool());
+    let task = task.map(|task| task.task().spec.clone());
+    let job = any_where(world, rng, Resource::Job, |job| task.as_ref().is_none_or(|task| task.job.uid == job.uid))?;
     let for_a_time = Defer(Some(world.after(30_000)));
     let rule = pick(rng, &[Defer(None), Defer(None), for_a_time, Skip, Reject, GuardFails, NoSteps, PlanFails]);
     load_guard(world);
     let rules = world.plugins.jobs.get_mut(&job.uid)?;
-    let node = rng.choice(&rules.plan.nodes)?.clone();
+    let node = task.map(|task| task.node_name).or_else(|| rng.choice(&rules.plan.nodes).cloned())?;
     let rule = rules.nodes.remove(&node).is_none().then_some(rule);
     rules.nodes.extend(rule.map(|rule| (node.clone(), rule)));
-    world.outdate(|it, query| it.uid == job.uid && matches!(query, Query::Verdicts { .. } | Query::Steps { .. }));
+    world.outdate(|it, query| it.uid == job.uid && !matches!(query, Query::Job | Query::Gate { .. }));
     say(world, || format!("the plugins' rule for {node} in {} is {rule:?}", job.key.name))
 }
 
 fn step_fault(world: &mut World, rng: &mut Rng) -> Applied {
     use StepFault::*;
-    let fault = pick(rng, &[Fails, Fails, Hangs, Hangs, CannotPull, BreaksNode, BreaksNode]);
-    world.step_faults.push(fault);
-    say(world, || format!("the next step that starts: {fault:?}"))
+    let fault = pick(rng, &[Fails, Fails, Hangs, Hangs, CannotPull, BreaksNode, BreaksNode, SilencesNode]);
+    // The second is often the rollback of the first.
+    let faults = [Fails].into_iter().filter(|_| rng.u8(..3) == 0).chain([fault]).collect::<Vec<_>>();
+    world.step_faults.extend(&faults);
+    say(world, || format!("the next steps that start, last first: {faults:?}"))
 }
 
 fn toggle_agent(world: &mut World, rng: &mut Rng) -> Applied {
@@ -231,6 +239,29 @@ fn toggle_ready(world: &mut World, rng: &mut Rng) -> Applied {
     let node = down.filter(|_| rng.bool()).or_else(|| any_node(world, rng))?;
     say(world, || format!("{} turns {}", node.key, if node.is_ready() { "NotReady" } else { "Ready" }));
     Some(world.set_ready(&node, !node.is_ready()))
+}
+
+fn silence_node(world: &mut World, rng: &mut Rng) -> Applied {
+    let node = any_node(world, rng)?;
+    world.silence(&node);
+    say(world, || format!("{} stops its heartbeats", node.key))
+}
+
+/// Most marks are made long after the last fault has struck, so the release may come later.
+fn release_nodes(world: &mut World, rng: &mut Rng) -> Applied {
+    let delay = pick(rng, &[0, 3_000, 45_000, 90_000]);
+    world.release_broken_nodes_after(delay);
+    say(world, || format!("in {delay} ms, every node that is broken will be released"))
+}
+
+/// The agent is back after its task's deadline, and before any host could time the task out.
+fn blackout(world: &mut World, rng: &mut Rng) -> Applied {
+    let task = any_where(world, rng, Resource::Task, |it| it.task().holds_node() && it.task().claim().is_none())?;
+    let node = task.task().spec.node_name.clone();
+    world.host_is_up().then_some(())?;
+    world.stop_host(400_000);
+    world.kill_agent_for(&node, 330_000);
+    say(world, || format!("the host is down for 400 s, and the agent of {node} for 330 s"))
 }
 
 fn delete_node(world: &mut World, rng: &mut Rng) -> Applied {
@@ -300,9 +331,12 @@ fn skip(world: &mut World, rng: &mut Rng) -> Applied {
 }
 
 fn cancel(world: &mut World, rng: &mut Rng) -> Applied {
-    // The reason stays empty: a reason that reads like a deleted task's is still taken for one.
     let rollout = any(world, rng, Resource::Rollout)?;
-    patch(world, &rollout, json!({"spec": {"cancelled": true}}))
+    patch(
+        world,
+        &rollout,
+        json!({"spec": {"cancelled": true, "cancelReason": pick(rng, &[None, Some("the task was deleted")])}}),
+    )
 }
 
 /// As `phasegate job retry` does it: a new job for the nodes on which an ended one did not succeed.
@@ -320,7 +354,13 @@ fn retry(world: &mut World, rng: &mut Rng) -> Applied {
 }
 
 fn edit_job(world: &mut World, rng: &mut Rng) -> Applied {
-    let job = any(world, rng, Resource::Job)?;
+    // An edit that cannot be planned is tried again for ever, and only a canary's selector can bring that about here.
+    let has_selector = |job: &Object| {
+        job.annotation(phasegate_api::names::annotation::ROLLOUT).is_some_and(|it| it.contains("selector"))
+    };
+    let job = any_where(world, rng, Resource::Job, |job| !has_selector(job))?;
+    // A new plan then has its nodes in other positions.
+    world.plugins.jobs.get_mut(&job.uid)?.plan.nodes.reverse();
     patch(world, &job, json!({"spec": {"version": rng.u8(2..)}}))
 }
 

@@ -111,6 +111,7 @@ fn stop_faults(world: &mut World) -> Check {
             run_until(world, is_stalled).map(|()| (world.last_progress, oracle::neglected_nodes(&world.facts())))
         };
         (world.network, world.crash) = (Network::default(), None);
+        run_until(world, World::host_is_up)?;
         let first = run_until_stalled(world, STALLED_MILLIS.into())?;
         if !first.1.is_empty() && first == run_until_stalled(world, STALLED_MILLIS.into())? {
             return Err(Invariant::Isolation.broken(format!("a plugin fails elsewhere, and so {:?} wait", first.1)));
@@ -135,11 +136,14 @@ fn clear_waits(world: &mut World) -> Check {
         world.reload();
     }
     world.agents.dead.clone().iter().for_each(|node| world.revive_agent(node));
-    for node in select(world, Resource::Node, |node| !node.is_ready()) {
+    for node in select(world, Resource::Node, |_| true) {
         world.set_ready(&node, true)?;
     }
+    // A node that only failed to come back is now found well without anyone's word.
+    settle(world)?;
     // A job whose plugin was missing gets its rollout only now, so that takes a second round.
     for _ in 0..2 {
+        world.release_broken_nodes()?;
         for rollout in select(world, Resource::Rollout, |it| it.rollout().conclusion().is_none()) {
             world.note_disturbance();
             world.patch(&rollout, json!({"spec": {"paused": null, "canaryApproved": true, "approvedNodes": ["*"]}}))?;
@@ -160,6 +164,8 @@ fn delete_jobs(world: &mut World) -> Check {
             world.patch(&object, json!({"metadata": {"finalizers": ours}}))?;
         }
     }
+    settle(world)?;
+    world.release_broken_nodes()?;
     settle(world)?;
     oracle::check_nothing_left(&world.facts())
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use phasegate_api::{JobRef, Target};
+use phasegate_api::{Edition, JobRef, Target};
 use phasegate_contract::{Passage, Policy, Verdict};
 use phasegate_rollout::{self as rollout, Answer, CallFailure, JobState, JobView, Query, Ruling};
+use serde_json::{Value, json};
 
-use crate::api::{Objects, Resource};
+use crate::api::{Object, Objects, Resource};
 use crate::scenario::JobPlan;
 
 pub const OWNER: &str = "owner";
@@ -15,6 +16,7 @@ pub const GUARD: &str = "guard";
 pub const HELD: &str = "the guard holds the job";
 pub const DEFERRED: &str = "the guard defers the node";
 pub const OBJECTION: &str = "a plugin objects to the node";
+pub const DENIED: &str = "the grants do not allow the steps";
 pub const TRAPPED: &str = "the plugin trapped";
 
 #[derive(Clone, Debug, Default)]
@@ -54,7 +56,7 @@ pub enum NodeRule {
     GuardFails,
     /// The kind's plugin gives no steps for the node.
     NoSteps,
-    /// The kind's plugin fails to plan every batch that has this node.
+    /// The kind's plugin has lost a grant that the node's steps need, so it fails to plan every batch that has the node.
     PlanFails,
 }
 
@@ -114,6 +116,10 @@ impl Plugins {
         match query {
             Query::Job => Answer::Job(self.view(job, cache)),
             _ if self.removed => failed(OWNER, "the plugin is not loaded", true),
+            Query::Plan => match cache.with_uid(Resource::Job, &job.uid) {
+                Some(live) => Answer::Plan { frozen_job: frozen(live), plan: self.jobs[&job.uid].plan.plan().into() },
+                None => failed(OWNER, "the job is gone", true),
+            },
             Query::Gate { plugin } if plugin == OWNER => Answer::Gate { passage: Passage::Open, used_time: false },
             Query::Gate { .. } => match self.gate(&job.uid, now) {
                 Some(passage) => {
@@ -128,6 +134,12 @@ impl Plugins {
                 }
                 Answer::Verdicts(nodes.iter().map(|node| ruling(rule(node).filter(|_| !guard_fails))).collect())
             }
+            Query::Recheck { node, .. } => Answer::Verdicts(vec![match (self.gate(&job.uid, now), rule(node)) {
+                (_, Some(NodeRule::PlanFails)) => Ruling { plugin: OWNER.into(), verdict: Verdict::defer(DENIED) },
+                (Some(Passage::Closed(hold)), _) => Ruling { plugin: GUARD.into(), verdict: Verdict::Defer(hold) },
+                (None, _) | (_, Some(NodeRule::GuardFails)) => return failed(GUARD, TRAPPED, false),
+                (Some(Passage::Open), rule) => ruling(rule),
+            }]),
             Query::Steps { nodes, .. } if nodes.iter().any(|(node, _)| rule(node) == Some(NodeRule::PlanFails)) => {
                 failed(OWNER, TRAPPED, false)
             }
@@ -152,9 +164,15 @@ impl Plugins {
         let gates = [OWNER].into_iter().chain(self.guard_loaded.then_some(GUARD)).map(String::from).collect();
         JobView {
             state,
+            edition: cache.with_uid(Resource::Job, &job.uid).map(|job| Edition::of(&job.value)),
             plugins: (!self.removed).then(|| Box::new(rollout::Plugins { gates, operator: self.operator.clone() })),
         }
     }
+}
+
+/// A job as its rollout keeps it.
+pub fn frozen(job: &Object) -> Value {
+    json!({"metadata": job.value["metadata"], "spec": job.value["spec"]})
 }
 
 impl NodeRule {

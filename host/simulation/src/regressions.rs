@@ -27,7 +27,14 @@ fn play(script: impl Fn(&mut World) -> Check) {
 fn job(name: &str, nodes: &[&str], program: Program, policy: Value) -> JobPlan {
     let (nodes, stages) =
         (nodes.iter().map(|node| node.to_string()).collect(), vec![StagePlan { disruptive: true, program }]);
-    JobPlan { name: name.into(), tick: 0, nodes, stages, policy: serde_json::from_value(policy).unwrap() }
+    JobPlan {
+        name: name.into(),
+        tick: 0,
+        is_other_kind: false,
+        nodes,
+        stages,
+        policy: serde_json::from_value(policy).unwrap(),
+    }
 }
 
 fn phases(world: &World) -> Vec<TaskPhase> {

@@ -17,6 +17,7 @@ pub const NAMESPACE: &str = "phasegate-system";
 pub const ZONE: &str = "zone";
 /// The step of each task that disturbs its node.
 pub const CHANGE: &str = "Change";
+pub const UNDO: &str = "Undo";
 
 /// Rollout policy by key, so that shrinking can take one key out at a time.
 pub type PolicyKeys = Map<String, Value>;
@@ -51,6 +52,7 @@ pub struct JobPlan {
     pub name: String,
     /// The tick at which the job is created.
     pub tick: u32,
+    pub is_other_kind: bool,
     pub nodes: Vec<String>,
     pub stages: Vec<StagePlan>,
     pub policy: PolicyKeys,
@@ -132,7 +134,7 @@ impl JobPlan {
         let stages = (0..pick(rng, &[1, 1, 1, 2])).map(|_| StagePlan::random(rng)).collect();
         let canary = [
             ("nodes", 70, pick(rng, &["1", "2", "50%"]).into()),
-            ("selector", 20, format!("{ZONE}=a").into()),
+            ("selector", 30, format!("{ZONE}=a").into()),
             ("soak", 40, "40s".into()),
             ("approval", 25, true.into()),
         ];
@@ -150,7 +152,14 @@ impl JobPlan {
             ("drain", 30, json!({"timeout": "6s", "keepFailedCordoned": rng.bool()})),
         ];
         let tick = if index == 0 { 0 } else { rng.u32(..60 * index as u32) };
-        Self { name: format!("job{index}"), tick, nodes, stages, policy: some_keys(rng, keys) }
+        Self {
+            name: format!("job{index}"),
+            tick,
+            is_other_kind: rng.bool(),
+            nodes,
+            stages,
+            policy: some_keys(rng, keys),
+        }
     }
 
     pub fn plan(&self) -> Plan {
@@ -182,11 +191,11 @@ impl Program {
         let change = |step: Step| step.on_success(Edge::Succeed).on_failure(Edge::Next);
         let undo = |step: Step| step.on_success(Edge::Fail).cleanup();
         match self {
-            Self::Agent => vec![change(agent(CHANGE, "change")), undo(agent("Undo", "undo"))],
+            Self::Agent => vec![change(agent(CHANGE, "change")), undo(agent(UNDO, "undo"))],
             Self::ConfirmThenAgent => vec![agent("Confirm", Confirm::NAME), agent(CHANGE, "change")],
-            Self::Pod => vec![change(pod(CHANGE)), undo(pod("Undo"))],
+            Self::Pod => vec![change(pod(CHANGE)), undo(pod(UNDO))],
             Self::ApproveThenPod => vec![Step::host("Confirm", HostAction::Approval), pod(CHANGE)],
-            Self::AgentThenPod => vec![agent("Check", Check::NAME), change(pod(CHANGE)), undo(agent("Undo", "undo"))],
+            Self::AgentThenPod => vec![agent("Check", Check::NAME), change(pod(CHANGE)), undo(agent(UNDO, "undo"))],
         }
     }
 }
@@ -198,10 +207,11 @@ impl fmt::Display for Scenario {
         }
         writeln!(f, "operator's policy: {}", Value::from(self.operator.clone()))?;
         writeln!(f, "the disruption budget lets {} pods go", self.disruptions_allowed)?;
-        for JobPlan { name, nodes, stages, policy, .. } in &self.jobs {
+        for JobPlan { name, is_other_kind, nodes, stages, policy, .. } in &self.jobs {
             let stage =
                 |it: &StagePlan| format!("{:?}{}", it.program, if it.disruptive { " (disruptive)" } else { "" });
             let stages = stages.iter().map(stage).collect::<Vec<_>>().join(", ");
+            let name = if *is_other_kind { format!("{name}, of the other kind") } else { name.clone() };
             writeln!(f, "{name}: nodes [{}], stages [{stages}], {}", nodes.join(", "), Value::from(policy.clone()))?;
         }
         Ok(())

@@ -5,13 +5,14 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::api::PostParams;
 use kube::{Api, Client};
 use parking_lot::Mutex;
 use phasegate_cluster::Connection;
 use phasegate_toolchain::Program;
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::credentials::{Credentials, SERVICE_RANGE};
@@ -165,6 +166,27 @@ impl Cluster {
         server.wait_until(|| self.is_ready()).await?;
         *self.api_server.lock() = Some(server);
         Ok(())
+    }
+
+    /// Copies etcd's data as it is at one instant.
+    pub fn snapshot_etcd(&self) -> Result<()> {
+        let mut etcd = self.etcd.lock();
+        let etcd = etcd.as_mut().context("etcd does not run")?;
+        etcd.signal(Signal::STOP);
+        let copied = Command::new("cp").args(["-R", "etcd", "etcd-snapshot"]).current_dir(self.dir()).status();
+        etcd.signal(Signal::CONT);
+        ensure!(copied?.success(), "cannot copy etcd's data");
+        Ok(())
+    }
+
+    /// Starts etcd and the API server again, on the data of [`snapshot_etcd`](Self::snapshot_etcd).
+    pub async fn restore_etcd(&self) -> Result<()> {
+        self.stop_api_server();
+        self.etcd.lock().take();
+        fs::remove_dir_all(self.dir().join("etcd"))?;
+        fs::rename(self.dir().join("etcd-snapshot"), self.dir().join("etcd"))?;
+        self.start_etcd().await?;
+        self.start_api_server().await
     }
 
     /// Starts it, after killing the one that runs. Its garbage collector looks for new kinds only

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::{ContainerImage, Node};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams, PostParams};
@@ -58,6 +59,17 @@ pub async fn set_ready(client: &Client, name: &str, ready: bool) -> Result<()> {
     let patch = Patch::Strategic(json!({"status": {"conditions": [ready_condition(ready)]}}));
     let patched = Api::<Node>::all(client.clone()).patch_status(name, &PatchParams::default(), &patch).await;
     patched.map(drop).with_context(|| format!("cannot update node {name}"))
+}
+
+/// Renews the node's Lease, as its kubelet would. A node that then stops is found silent after `lasts_seconds`.
+pub async fn heartbeat(client: &Client, name: &str, lasts_seconds: u32) -> Result<()> {
+    let spec = json!({"leaseDurationSeconds": lasts_seconds, "renewTime": format!("{:.6}", Timestamp::now())});
+    let lease = Patch::Apply(
+        json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec}),
+    );
+    let leases = Api::<Lease>::namespaced(client.clone(), phasegate_api::names::NODE_LEASE_NAMESPACE);
+    let renewed = leases.patch(name, &PatchParams::apply("kubelet").force(), &lease).await;
+    renewed.map(drop).with_context(|| format!("cannot renew the Lease of node {name}"))
 }
 
 fn ready_condition(ready: bool) -> Value {

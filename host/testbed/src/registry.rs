@@ -30,15 +30,27 @@ impl Registry {
     pub const PASSWORD: &str = "correct-horse";
 
     pub async fn start() -> Result<Self> {
-        Self::start_with(false).await
+        Self::start_with(false, json!({})).await
     }
 
     /// Starts a registry that requires [`Self::USER`] and [`Self::PASSWORD`].
     pub async fn start_with_password() -> Result<Self> {
-        Self::start_with(true).await
+        Self::start_with(true, json!({})).await
     }
 
-    async fn start_with(password: bool) -> Result<Self> {
+    /// Starts a second server on this one's images. `config` is merged into its configuration, and may name
+    /// `server.crt` and `server.key`, which [`authority`](Self::authority) has signed.
+    pub async fn twin(&self, mut config: serde_json::Value) -> Result<Self> {
+        config["storage"]["filesystem"]["rootdirectory"] = json!(self.dir.path().join("storage"));
+        Self::start_with(false, config).await
+    }
+
+    /// As PEM.
+    pub fn authority(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.dir.path().join("ca.crt"))?)
+    }
+
+    async fn start_with(password: bool, changes: serde_json::Value) -> Result<Self> {
         let program = ["docker-registry", "registry"].into_iter().find_map(phasegate_toolchain::on_path);
         let program = program.context("docker-registry is not on PATH; install it")?;
         let (dir, port) = (Scratch::new()?, Port::reserve()?);
@@ -52,9 +64,11 @@ impl Registry {
             fs::write(dir.path().join("htpasswd"), HTPASSWD)?;
             config["auth"] = json!({"htpasswd": {"realm": "testbed", "path": dir.path().join("htpasswd")}});
         }
+        json_patch::merge(&mut config, &changes);
+        crate::credentials::Credentials::create(dir.path())?;
         fs::write(dir.path().join("config.yaml"), format!("{config:#}"))?;
         let mut command = Command::new(program);
-        command.arg("serve").arg(dir.path().join("config.yaml")).env_clear();
+        command.arg("serve").arg(dir.path().join("config.yaml")).current_dir(dir.path()).env_clear();
         let mut server = Process::spawn("docker-registry", &mut command, dir.path().join("registry.log"))?;
         server.wait_for_port(&port).await?;
         phasegate_cluster::use_ring();

@@ -188,10 +188,38 @@ pub struct Drain {
     pub timeout: Duration,
     /// Leave our cordon on a node whose task failed.
     pub keep_failed_cordoned: bool,
+    /// Only pods with these labels are drained.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub pod_selector: String,
+    /// The time that each pod gets to stop, in place of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grace_period: Option<Duration>,
+    /// A pod that should have been gone for this long is not waited for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_wait_for_delete_timeout: Option<Duration>,
+    /// Delete pods instead of evicting them, which ignores their disruption budgets.
+    #[serde(skip_serializing_if = "is_default")]
+    pub disable_eviction: bool,
+    /// `false` fails a node that has a pod without a controller, before any pod is removed.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub force: bool,
+    /// `false` fails a node that has a pod with an `emptyDir` volume, before any pod is removed.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub delete_empty_dir_data: bool,
 }
 
 impl Default for Drain {
     fn default() -> Self {
-        Self { enabled: true, timeout: Duration::from_secs(600), keep_failed_cordoned: false }
+        Self {
+            enabled: true,
+            timeout: Duration::from_secs(600),
+            keep_failed_cordoned: false,
+            pod_selector: String::new(),
+            grace_period: None,
+            skip_wait_for_delete_timeout: None,
+            disable_eviction: false,
+            force: true,
+            delete_empty_dir_data: true,
+        }
     }
 }

@@ -116,6 +116,9 @@ pub struct NodeProgress {
     pub step: String,
     #[serde(skip_serializing_if = "is_default")]
     pub awaiting_approval: bool,
+    /// Set once the host knows how the node stands after a disruptive task that did not succeed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
     /// Finished steps of all stages, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub results: Vec<StepResult>,
@@ -159,6 +162,23 @@ pub enum Cause {
     /// An operator skipped it.
     Operator,
     /// A cause that a later host has added.
+    #[serde(other)]
+    Other,
+}
+
+/// How a node stands after a disruptive task has changed it and not succeeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub enum Recovery {
+    /// The cleanup steps succeeded, and the node is Ready and has sent a heartbeat since.
+    RolledBack,
+    /// No cleanup step ran, and the node is Ready and has sent a heartbeat since.
+    Ready,
+    /// A cleanup step failed, or the node did not come back. The host has marked the Node as broken.
+    Broken,
+    /// Nobody looked: an operator skipped the node, or it was deleted.
+    Released,
+    /// A state that a later host has added.
     #[serde(other)]
     Other,
 }

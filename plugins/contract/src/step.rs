@@ -24,9 +24,14 @@ pub struct Step {
     /// Default `fail`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub on_failure: Option<Edge>,
-    /// The step undoes earlier work, so it runs even after the task is cancelled or has timed out.
+    /// The step undoes earlier work, so it runs even after the task is cancelled or has timed out, and after a step
+    /// whose outcome is unknown.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cleanup: bool,
+    /// The step disturbs nothing, so it runs before the drain and before the task is checked again. The host knows that
+    /// of approvals and of the agent's `check`, `fetch` and `confirm`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub preparation: bool,
 }
 
 /// Who runs a step, and what they run.
@@ -100,7 +105,7 @@ impl Step {
     pub const MAX_PER_TASK: usize = 64;
 
     pub fn new(name: &str, run: Run) -> Self {
-        Self { name: name.into(), run, on_success: None, on_failure: None, cleanup: false }
+        Self { name: name.into(), run, on_success: None, on_failure: None, cleanup: false, preparation: false }
     }
 
     /// A built-in agent action.
@@ -139,6 +144,15 @@ impl Step {
 
     pub fn cleanup(self) -> Self {
         Self { cleanup: true, ..self }
+    }
+
+    pub fn preparation(self) -> Self {
+        Self { preparation: true, ..self }
+    }
+
+    /// Whether this is the agent's built-in action `A`.
+    pub fn is<A: Action>(&self) -> bool {
+        matches!(&self.run, Run::Agent { action, .. } if action == A::NAME)
     }
 
     /// Checks that a task's steps have distinct names and that every edge leads forward.
@@ -206,16 +220,26 @@ pub enum Next {
 
 impl Next {
     /// Follows the edge of the last result. The host and every agent use this one rule.
+    ///
+    /// After a step whose outcome is unknown only cleanup steps run, and the task's own outcome stays unknown.
     pub fn after(steps: &[Step], results: &[StepResult]) -> Self {
+        let is_in_doubt = results.iter().any(|result| result.outcome == StepOutcome::Unknown);
+        match Self::along_edge(steps, results.last()) {
+            Self::Run(index) if steps[index].cleanup => Self::Run(index),
+            _ if is_in_doubt => Self::End(StepOutcome::Unknown),
+            next => next,
+        }
+    }
+
+    fn along_edge(steps: &[Step], last: Option<&StepResult>) -> Self {
         let position = |name: &str| steps.iter().position(|step| step.name == name);
         let run_or_succeed =
             |index| if index < steps.len() { Self::Run(index) } else { Self::End(StepOutcome::Succeeded) };
-        let Some(last) = results.last() else { return run_or_succeed(0) };
+        let Some(last) = last else { return run_or_succeed(0) };
         let Some(index) = position(&last.name) else { return Self::End(StepOutcome::Unknown) };
         let edge = match last.outcome {
             StepOutcome::Succeeded => steps[index].on_success.as_ref().unwrap_or(&Edge::Next),
-            StepOutcome::Failed => steps[index].on_failure.as_ref().unwrap_or(&Edge::Fail),
-            StepOutcome::Unknown => return Self::End(StepOutcome::Unknown),
+            StepOutcome::Failed | StepOutcome::Unknown => steps[index].on_failure.as_ref().unwrap_or(&Edge::Fail),
         };
         match edge {
             Edge::Next => run_or_succeed(index + 1),
@@ -253,6 +277,16 @@ mod tests {
         assert_eq!(after("Change", StepOutcome::Failed), Next::Run(2));
         assert_eq!(after("Change", StepOutcome::Unknown), Next::End(StepOutcome::Unknown));
         assert_eq!(after("Undo", StepOutcome::Succeeded), Next::End(StepOutcome::Failed));
+    }
+
+    #[test]
+    fn a_cleanup_follows_a_step_whose_outcome_is_unknown_and_the_task_stays_unknown() {
+        let mut steps = steps();
+        steps[2].cleanup = true;
+        let results = [("Change", StepOutcome::Unknown), ("Undo", StepOutcome::Succeeded)]
+            .map(|(name, outcome)| StepResult::new(name, outcome, Timestamp::UNIX_EPOCH));
+        assert_eq!(Next::after(&steps, &results[..1]), Next::Run(2));
+        assert_eq!(Next::after(&steps, &results), Next::End(StepOutcome::Unknown));
     }
 
     #[test]

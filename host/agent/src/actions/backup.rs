@@ -8,6 +8,7 @@ use phasegate_api::JobRef;
 use phasegate_contract::actions::Versions;
 use serde::{Deserialize, Serialize};
 
+use crate::files::Candidate;
 use crate::protocol::Outcome;
 use crate::service::Service;
 use crate::{Agent, Host, files};
@@ -91,13 +92,30 @@ impl Backup {
         files::in_background(all_same).await
     }
 
-    pub async fn restore(&self) -> Result<()> {
+    /// Copies each file to beside its place. Only this half of a restore needs room on the disk.
+    pub async fn stage(&self) -> Result<StagedRestore> {
         let saved = self.files.clone();
-        let restore = |Saved { copy, file, .. }: &Saved| match copy.try_exists()? {
-            true => files::copy(copy, file, copy),
-            false => files::remove(file).with_context(|| format!("cannot remove {}", file.display())),
+        let stage = |Saved { copy, file, .. }: Saved| {
+            let write = || Candidate::write(&file, fs::File::open(&copy)?, &copy);
+            let candidate = copy.try_exists()?.then(write).transpose();
+            let candidate =
+                candidate.with_context(|| format!("cannot copy {} to {}", copy.display(), file.display()))?;
+            Ok((file, candidate))
         };
-        files::in_background(move || saved.iter().try_for_each(restore)).await
+        files::in_background(move || saved.into_iter().map(stage).collect::<Result<_>>().map(StagedRestore)).await
+    }
+}
+
+/// Each file with its old content, or with none if it did not exist.
+pub(super) struct StagedRestore(Vec<(PathBuf, Option<Candidate>)>);
+
+impl StagedRestore {
+    pub async fn commit(self) -> Result<()> {
+        let restore = |(file, candidate): (PathBuf, Option<Candidate>)| {
+            let restored = candidate.map_or_else(|| files::remove(&file), Candidate::commit);
+            restored.with_context(|| format!("cannot restore {}", file.display()))
+        };
+        files::in_background(move || self.0.into_iter().try_for_each(restore)).await
     }
 }
 
@@ -118,7 +136,7 @@ mod tests {
             crate::jobs::JobFiles { folder: jobs.read_dir().unwrap().next().unwrap().unwrap().path() }.backup();
 
         let backup = Backup::read(&folder, &Host::mounted_at(root.path(), Vec::new())).unwrap();
-        backup.restore().await.unwrap();
+        backup.stage().await.unwrap().commit().await.unwrap();
         let read = |name| fs::read_to_string(service.join(name)).ok();
         assert_eq!(backup.version, "v1.20.0");
         assert!(read("beacon").unwrap().contains("v1.20.0"));

@@ -2,17 +2,20 @@
 //!
 //! Each journals how far it has come, so that after a crash it goes on and does not start again.
 
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result, ensure};
+use phasegate_cluster::Backoff;
 use phasegate_contract::actions::Versions;
 use serde::{Deserialize, Serialize};
+use tracing::warn;
 
-use super::backup::Backup;
+use super::backup::{Backup, StagedRestore};
 use crate::Agent;
 use crate::config_file::{self, Patch};
 use crate::files::{self, Candidate};
-use crate::protocol::{Attempt, Outcome};
+use crate::protocol::{Attempt, MAX_RETRY_DELAY, Outcome};
 use crate::service::{QUERY_TIMEOUT, Service};
 
 #[derive(Serialize, Deserialize)]
@@ -56,23 +59,30 @@ impl<'a> Change<'a> {
     async fn make(&mut self, write: impl Future<Output = Result<()>>, version: Option<&str>) -> Result<()> {
         let mut has_restarted = self.note.reached == Stage::Checking;
         if self.note.reached == Stage::Writing {
-            self.reach(Stage::Writing)?;
+            match self.attempt.note(&self.note) {
+                Err(error) if !self.attempt.step.cleanup => return Err(error).context("cannot write the journal"),
+                _ => {}
+            }
             write.await?;
             self.note.old_pid = self.service.pid().await;
-            self.reach(Stage::Restarting)?;
+            self.reach(Stage::Restarting);
         } else if !has_restarted {
             has_restarted = self.service.pid().await.is_some_and(|pid| Some(pid) != self.note.old_pid);
         }
         if !has_restarted {
             self.service.restart().await?;
-            self.reach(Stage::Checking)?;
+            self.reach(Stage::Checking);
         }
         self.service.settle(version, self.note.old_pid).await
     }
 
-    fn reach(&mut self, stage: Stage) -> Result<()> {
+    /// The files have changed by now, so the service must be restarted and checked even if the disk has just filled.
+    /// Without the note, a crash costs one restart more.
+    fn reach(&mut self, stage: Stage) {
         self.note.reached = stage;
-        self.attempt.note(&self.note).context("cannot write the journal")
+        if let Err(error) = self.attempt.note(&self.note) {
+            warn!(%error, "cannot write the step's progress to the journal");
+        }
     }
 
     /// Adds what the service itself reports now, whether or not the change worked.
@@ -118,8 +128,9 @@ pub(super) async fn roll_back(agent: &Agent, service: Service<'_>, attempt: &Att
         return Ok(unchanged.with_output(Versions { previous: String::new(), current: backup.version }));
     }
     let restore = async {
+        let staged = stage_when_there_is_room(&backup, attempt).await?;
         service.stop().await?;
-        let restored = backup.restore().await;
+        let restored = staged.commit().await;
         if restored.is_err() {
             // Restart with whatever files are in place, since that is better than a stopped service.
             let _ = service.restart().await;
@@ -129,6 +140,21 @@ pub(super) async fn roll_back(agent: &Agent, service: Service<'_>, attempt: &Att
     let mut change = Change::begin(service, attempt).await;
     let result = change.make(restore, Some(&backup.version)).await;
     Ok(change.outcome(result).await)
+}
+
+/// A bad version may well be what has filled the disk, so a rollback waits for room and does not fail for lack of it.
+async fn stage_when_there_is_room(backup: &Backup, attempt: &Attempt<'_>) -> Result<StagedRestore> {
+    const NO_ROOM: [ErrorKind; 3] = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::ReadOnlyFilesystem];
+    let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
+    loop {
+        match backup.stage().await {
+            Err(error) if error.downcast_ref().is_some_and(|error: &io::Error| NO_ROOM.contains(&error.kind())) => {
+                attempt.waits_for(&format!("the rollback goes on when the disk can be written: {error:#}"));
+            }
+            staged => return staged,
+        }
+        tokio::time::sleep(backoff.next_delay()).await;
+    }
 }
 
 pub(super) async fn update_config(service: Service<'_>, patch: &Patch, attempt: &Attempt<'_>) -> Result<Outcome> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use phasegate_contract::actions::Fetch;
-use phasegate_oci::{Digest, Image, Source, architecture, parse_reference};
+use phasegate_oci::{Digest, Image, Source, architecture, parse_reference, platform};
 
 use crate::protocol::{Attempt, Outcome};
 use crate::service::Service;
@@ -20,7 +20,7 @@ pub(super) async fn run(agent: &Agent, service: Service<'_>, fetch: &Fetch, atte
     let expected = expected_digest(fetch, architecture())?;
     let source =
         Source::new(&parse_reference(&fetch.image)?, &agent.config.mirrors, &agent.keyring(attempt.secrets).await?)?;
-    let image = Image::resolve(source, architecture()).await?;
+    let image = Image::resolve(source, &platform()).await?;
     if let Some(expected) = expected {
         let (name, local) = (&fetch.image, image.digest());
         ensure!(

@@ -6,7 +6,7 @@
 //! | backup | finishes | repeated |
 //! | upgrade, update-config, rollback | finishes | goes on from its note |
 //! | reboot | finishes | judged by the boot ID |
-//! | custom | killed | killed; Unknown |
+//! | custom | killed | killed; Unknown, and its cleanup step runs |
 
 mod backup;
 mod change;
@@ -100,7 +100,7 @@ async fn confirm(agent: &Agent, attempt: &Attempt<'_>) -> Result<Outcome> {
     };
     tokio::select! {
         biased;
-        () = on_the_node => {}
+        () = on_the_node => attempt.confirmed_on_node(),
         () = attempt.approval() => {}
     }
     Ok(Outcome::succeeded())

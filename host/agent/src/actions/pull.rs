@@ -43,8 +43,15 @@ pub(super) async fn run(agent: &Agent, pull: &Pull, attempt: &Attempt<'_>) -> Re
 /// The runtime gets the name as it was written, since runtimes have their own rules for short names.
 async fn ensure_present(runtime: &Runtime, image: &str, keyring: &Keyring) -> Result<()> {
     let reference = parse_reference(image)?;
-    if !runtime.has(image).await? {
-        runtime.pull(image, keyring.login_for(&reference)).await?;
+    if runtime.has(image).await? {
+        return Ok(());
     }
-    Ok(())
+    let logins = keyring.logins_for(&reference);
+    let mut result = runtime.pull(image, logins.first()).await;
+    for login in logins.iter().skip(1) {
+        if result.is_err() {
+            result = runtime.pull(image, Some(login)).await;
+        }
+    }
+    result
 }

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus, TaskPhase};
-use phasegate_contract::{Next, Run, Step, StepOutcome, StepResult, truncate};
+use phasegate_contract::{Run, Step, StepOutcome, StepResult, truncate};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -44,8 +44,7 @@ pub(super) struct Wait {
 
 impl Entry {
     pub fn new(task: &NodeTask) -> Self {
-        let unique = RandomState::new().hash_one(Timestamp::now());
-        let claim = format!("{CLAIM_PREFIX}{}/{unique:016x}", task.spec.node_name);
+        let claim = format!("{CLAIM_PREFIX}{}/{}", task.spec.node_name, unique_word());
         Self { claim, task: task.clone(), results: task.results().to_vec(), started: None }
     }
 
@@ -57,8 +56,7 @@ impl Entry {
 
     /// The step that may have begun.
     pub fn started_step(&self) -> Option<&Step> {
-        let started = self.started.as_ref()?;
-        self.task.spec.steps.iter().find(|step| step.name == started.step)
+        self.task.step(&self.started.as_ref()?.step)
     }
 
     pub(super) fn holds(&self, stored: &NodeTask) -> bool {
@@ -94,12 +92,33 @@ impl Entry {
         task.status
     }
 
+    /// The status that gives back a claim which came after the task's deadline.
+    pub(super) fn expiring(&self, stored: &NodeTask) -> Option<NodeTaskStatus> {
+        let mut task = self.holds(stored).then(|| stored.clone())?;
+        let status = task.status.as_mut()?;
+        if !status.phase.is_final() {
+            status.phase = TaskPhase::TimedOut;
+            status.reason =
+                format!("the task timed out: no agent on the node picked it up within {}", task.spec.timeout);
+        }
+        Some(released(task))
+    }
+
+    /// The status that asks the host whether the checkpoint `step` may still start.
+    pub(super) fn asking(&self, stored: &NodeTask, step: &str, word: &str) -> Option<NodeTaskStatus> {
+        let wait = Wait { reason: "waiting for the host to check the task again".into(), approval: false };
+        Some(NodeTaskStatus { recheck: Some(word.into()), ..self.at_step(stored, step, &wait)? })
+    }
+
     /// The status while a step runs.
     pub(super) fn progress(&self, stored: &NodeTask, wait: &Wait) -> Option<NodeTaskStatus> {
-        let started = self.started.as_ref().filter(|_| self.holds(stored))?;
-        let mut status = stored.status.clone()?;
+        self.at_step(stored, &self.started.as_ref()?.step, wait)
+    }
+
+    fn at_step(&self, stored: &NodeTask, step: &str, wait: &Wait) -> Option<NodeTaskStatus> {
+        let mut status = stored.status.clone().filter(|_| self.holds(stored))?;
         status.results.clone_from(&self.results);
-        status.step.clone_from(&started.step);
+        (status.step, status.recheck) = (step.into(), None);
         if !status.phase.is_final() {
             status.reason.clone_from(&wait.reason);
             status.awaiting_approval = wait.approval;
@@ -129,19 +148,16 @@ pub(super) fn is_claimable(task: &NodeTask) -> bool {
 
 /// Whether the task's claim, if it has one, is some agent's.
 pub(super) fn has_agent_claim(task: &NodeTask) -> bool {
-    task.claim().is_some_and(|claim| claim.starts_with(CLAIM_PREFIX) || remaining(task).first().is_some_and(is_agents))
+    let is_agents_turn = || task.remaining_steps().first().is_some_and(is_agents);
+    task.claim().is_some_and(|claim| claim.starts_with(CLAIM_PREFIX) || is_agents_turn())
 }
 
 pub(super) fn is_agents(step: &Step) -> bool {
     matches!(step.run, Run::Agent { .. })
 }
 
-/// The step that the edges lead to, and all that follow it.
-pub(super) fn remaining(task: &NodeTask) -> &[Step] {
-    match Next::after(&task.spec.steps, task.results()) {
-        Next::Run(index) => &task.spec.steps[index..],
-        Next::End(_) => &[],
-    }
+pub(super) fn unique_word() -> String {
+    format!("{:016x}", RandomState::new().hash_one(Timestamp::now()))
 }
 
 pub(super) fn result_of(step: &Step, outcome: Outcome) -> StepResult {
@@ -154,7 +170,7 @@ pub(super) fn result_of(step: &Step, outcome: Outcome) -> StepResult {
 pub(super) fn ended(stored: &NodeTask, outcome: Outcome) -> NodeTaskStatus {
     let mut task = stored.clone();
     let status = task.status.get_or_insert_default();
-    if let Some(step) = remaining(stored).first() {
+    if let Some(step) = stored.remaining_steps().first() {
         let result = result_of(step, outcome);
         if !status.phase.is_final() {
             status.phase = if result.outcome == StepOutcome::Unknown { TaskPhase::Unknown } else { TaskPhase::Failed };
@@ -167,8 +183,7 @@ pub(super) fn ended(stored: &NodeTask, outcome: Outcome) -> NodeTaskStatus {
 
 fn released(mut task: NodeTask) -> NodeTaskStatus {
     let status = task.status.get_or_insert_default();
-    status.claim = None;
-    status.awaiting_approval = false;
+    (status.claim, status.recheck, status.awaiting_approval) = (None, None, false);
     task.advance();
     task.status.unwrap_or_default()
 }

@@ -17,7 +17,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::{Arc, Weak};
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use kube::core::DeserializeGuard;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
@@ -38,6 +38,9 @@ use worker::Worker;
 pub trait Executor: Send + Sync + 'static {
     /// Resolves once the task is known to be for this executor's node, by UID, and never otherwise.
     fn serves(&self, task: &NodeTask) -> impl Future<Output = ()> + Send;
+
+    /// Hears of each version of each task, whoever's turn it is. `None` says that the task is gone.
+    fn observe(&self, _name: &str, _task: Option<&NodeTask>) {}
 
     /// Says why this executor could never run the action with this input.
     fn accepts(&self, action: &str, input: &serde_json::Value) -> Result<(), String>;
@@ -62,8 +65,10 @@ pub async fn serve<M: Executor>(
     unfinished: Vec<Entry>,
 ) {
     // A task that this version cannot read must not hide the others.
-    let events = watcher::watcher(Api::<DeserializeGuard<NodeTask>>::all(client.clone()), selection);
-    let mut events = std::pin::pin!(events.default_backoff());
+    let api = Api::<DeserializeGuard<NodeTask>>::all(client.clone());
+    // After an error the tasks are listed again. A server that was restored would accept our old position, and stay silent.
+    let attempts = futures::stream::repeat_with(|| until_error(watcher::watcher(api.clone(), selection.clone())));
+    let mut events = std::pin::pin!(attempts.flatten().default_backoff());
     let mut dispatcher = Dispatcher {
         client,
         executor,
@@ -91,6 +96,16 @@ pub async fn serve<M: Executor>(
     }
 }
 
+/// Ends a stream after its first error.
+fn until_error<T, E>(stream: impl Stream<Item = Result<T, E>>) -> impl Stream<Item = Result<T, E>> {
+    futures::stream::unfold(Some(Box::pin(stream)), |stream| async {
+        let mut stream = stream?;
+        let item = stream.next().await?;
+        let rest = item.is_ok().then_some(stream);
+        Some((item, rest))
+    })
+}
+
 /// Keeps one worker for each task that has not settled.
 struct Dispatcher<M> {
     client: Client,
@@ -107,7 +122,10 @@ struct Dispatcher<M> {
 impl<M: Executor> Dispatcher<M> {
     fn observe(&mut self, event: Event<DeserializeGuard<NodeTask>>) {
         match event {
-            Event::Init => self.listed.clear(),
+            Event::Init => {
+                self.listed.clear();
+                self.remotes.values().for_each(|remote| remote.list_began());
+            }
             Event::InitApply(task) => {
                 self.listed.extend(task.uid());
                 self.apply(task);
@@ -119,6 +137,7 @@ impl<M: Executor> Dispatcher<M> {
             }
             Event::Apply(task) => self.apply(task),
             Event::Delete(task) => {
+                self.executor.observe(&task.name_any(), None);
                 if let Some(remote) = task.uid().and_then(|uid| self.remotes.get(&uid)) {
                     remote.deleted();
                 }
@@ -128,6 +147,7 @@ impl<M: Executor> Dispatcher<M> {
 
     fn apply(&mut self, task: DeserializeGuard<NodeTask>) {
         let name = task.name_any();
+        self.executor.observe(&name, task.0.as_ref().ok());
         match task.0 {
             Ok(task) => match task.metadata.uid.as_ref().and_then(|uid| self.remotes.get(uid)) {
                 Some(remote) => remote.watched(task),

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
-use phasegate_cluster::{Backoff, REQUEST_DEADLINE, describe, status_code};
+use phasegate_cluster::{Backoff, REQUEST_DEADLINE, describe, is_absent, status_code};
 use serde::Serialize;
 use tokio::sync::watch;
 use tokio::time::sleep;
@@ -23,6 +24,8 @@ pub(super) struct TaskView {
     pub gone: bool,
     /// The watch itself has shown the task's end, so no older event is still to come.
     pub retired: bool,
+    /// A list has begun since the copy was taken, so what it shows is newer, even if a restore has lowered its version.
+    predates_list: bool,
 }
 
 pub(super) struct RemoteTask {
@@ -32,7 +35,8 @@ pub(super) struct RemoteTask {
 
 impl RemoteTask {
     pub fn new(client: Client, task: NodeTask, fresh: bool) -> Self {
-        let view = TaskView { task: without_managed_fields(task), fresh, gone: false, retired: false };
+        let view =
+            TaskView { task: without_managed_fields(task), fresh, gone: false, retired: false, predates_list: false };
         Self { api: Api::all(client), view: watch::Sender::new(view) }
     }
 
@@ -52,10 +56,14 @@ impl RemoteTask {
         }
     }
 
+    pub fn list_began(&self) {
+        self.view.send_modify(|view| view.predates_list = true);
+    }
+
     pub fn watched(&self, task: NodeTask) {
         self.view.send_modify(|view| {
             view.retired = !task.holds_node();
-            if !view.fresh || !is_older(&task, &view.task) {
+            if std::mem::take(&mut view.predates_list) || !view.fresh || !is_older(&task, &view.task) {
                 view.task = without_managed_fields(task);
             }
             view.fresh = true;
@@ -69,14 +77,21 @@ impl RemoteTask {
     /// Writes the status that `wanted` makes of the newest copy, until that works, there is nothing to
     /// write, or the task is gone. A write whose reply was lost shows in the copy that `wanted` gets next.
     pub async fn write(&self, wanted: impl Fn(&NodeTask) -> Option<NodeTaskStatus>) {
+        self.write_dated(wanted).await;
+    }
+
+    /// As [`write`](Self::write). If a write was made and answered, it gives the time at which the API server stored it.
+    pub async fn write_dated(&self, wanted: impl Fn(&NodeTask) -> Option<NodeTaskStatus>) -> Option<Timestamp> {
         let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
         loop {
             let TaskView { task, gone, .. } = self.until(|view| view.fresh.then(|| view.clone())).await;
-            let Some(status) = wanted(&task).filter(|status| !gone && task.status.as_ref() != Some(status)) else {
-                return;
-            };
+            let status = wanted(&task).filter(|status| !gone && task.status.as_ref() != Some(status))?;
             let answer = match self.put(&task, &status).await {
-                Ok(written) => return self.answered(&task, written),
+                Ok(written) => {
+                    let time = time_of_our_write(&written);
+                    self.answered(&task, written);
+                    return time;
+                }
                 Err(Failure::Conflict) if !Arc::ptr_eq(&task, &self.view().task) => continue,
                 Err(Failure::Conflict) => within_deadline(self.api.get(&task.name_any())).await,
                 Err(other) => Err(other),
@@ -112,10 +127,16 @@ impl RemoteTask {
     fn answered(&self, asked: &Arc<NodeTask>, task: NodeTask) {
         self.view.send_modify(|view| {
             if Arc::ptr_eq(asked, &view.task) || !is_older(&task, &view.task) {
-                view.task = without_managed_fields(task);
+                (view.task, view.predates_list) = (without_managed_fields(task), false);
             }
         });
     }
+}
+
+/// The API server dates each manager's latest write by its own clock, in whole seconds.
+fn time_of_our_write(task: &NodeTask) -> Option<Timestamp> {
+    let ours = task.managed_fields().iter().filter(|it| it.manager.as_deref() == Some(names::AGENT_SERVICE_ACCOUNT));
+    ours.filter_map(|entry| Some(entry.time.as_ref()?.0)).max()
 }
 
 /// Drops `managedFields`, which are half of a task's size and would be in every copy and in the journal.
@@ -140,12 +161,9 @@ enum Failure {
 async fn within_deadline<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
     let answer = tokio::time::timeout(REQUEST_DEADLINE * 2, request).await;
     let answer = answer.map_err(|_| Failure::Other("the API server did not finish its answer".into()))?;
-    answer.map_err(|error| match (status_code(&error), &error) {
-        (Some(409), _) => Failure::Conflict,
-        // A starting API server also answers 404 for a kind that it does not serve yet, but names no object.
-        (Some(404), kube::Error::Api(status)) if status.details.as_ref().is_some_and(|of| !of.name.is_empty()) => {
-            Failure::NotFound
-        }
+    answer.map_err(|error| match status_code(&error) {
+        Some(409) => Failure::Conflict,
+        _ if is_absent(&error) => Failure::NotFound,
         _ => Failure::Other(describe(&error)),
     })
 }

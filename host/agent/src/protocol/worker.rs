@@ -3,12 +3,14 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus};
 use phasegate_contract::{Run, Step};
 use tokio::sync::{Mutex, MutexGuard};
+use tokio::time::Instant;
 use tracing::{info, warn};
 
-use super::entry::{ended, has_agent_claim, is_claimable, remaining};
+use super::entry::{ended, has_agent_claim, is_claimable};
 use super::remote::{RemoteTask, TaskView};
 use super::session::{REPORT_DELAY, Session};
 use super::{Entry, Executor, Journal, Outcome};
@@ -89,7 +91,7 @@ impl<M: Executor> Worker<M> {
 
     fn check_steps(&self, task: &NodeTask) -> Result<(), String> {
         Step::validate(&task.spec.steps)?;
-        remaining(task).iter().try_for_each(|step| match &step.run {
+        task.remaining_steps().iter().try_for_each(|step| match &step.run {
             Run::Agent { action, input, .. } => {
                 self.executor.accepts(action, input).map_err(|why| format!("step {:?} cannot run: {why}", step.name))
             }
@@ -99,13 +101,29 @@ impl<M: Executor> Worker<M> {
 
     async fn work(&self, entry: Entry) {
         // No step has run under this entry, so the claim may not have been written yet.
+        let mut checked_at = None;
         if entry.is_spent(&entry.task) {
-            self.remote.write(|stored| entry.claiming(stored)).await;
+            let began = Instant::now();
+            // The node's own clock may be wrong, so the task's age and its deadline go by the API server's.
+            let claimed_at = self.remote.write_dated(|stored| entry.claiming(stored)).await;
+            let task = self.remote.view().task;
+            if claimed_at.zip(task.spec.deadline).is_some_and(|(claimed_at, deadline)| claimed_at > deadline) {
+                warn!("the task is past its deadline, so it does not start");
+                self.remote.write(|stored| entry.expiring(stored)).await;
+                return self.journal.remove(&entry);
+            }
+            checked_at = claimed_at.and_then(|claimed_at| began.checked_sub(age(&task, claimed_at)?));
         }
-        let entry = Session::new(&self.remote, &*self.journal, entry).run(&*self.executor).await;
+        let entry = Session::new(&self.remote, &*self.journal, entry).run(&*self.executor, checked_at).await;
         self.remote.write(|stored| entry.releasing(stored)).await;
         self.journal.remove(&entry);
     }
+}
+
+/// A task that is restored from a backup has a new creation time, but its deadline still tells when the host made it.
+fn age(task: &NodeTask, at: Timestamp) -> Option<std::time::Duration> {
+    let dispatched = task.spec.deadline?.checked_sub(task.spec.timeout.to_std()).ok()?;
+    at.duration_since(dispatched.min(task.metadata.creation_timestamp.as_ref()?.0)).try_into().ok()
 }
 
 fn needs_agent(view: &TaskView) -> bool {

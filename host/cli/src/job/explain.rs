@@ -31,6 +31,8 @@ pub struct Args {
 /// What `-o` prints.
 #[derive(Serialize)]
 struct Document<'a> {
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [String],
     job: &'a JobRef,
     plugin: &'a str,
     phase: &'a str,
@@ -41,7 +43,7 @@ struct Document<'a> {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let job = args.job.find(global).await?;
+    let job = args.job.read(global).await?;
     if let Some(file) = &args.record {
         return save(&Recording::fetch(&job, args.plugin).await?, &job.reference, file);
     }
@@ -49,9 +51,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let next = next.iter().map(|suggestion| command(&job, suggestion)).collect();
     if let Some(format) = args.output {
         let (job, plugin, phase, waits) = (&view.job, &view.plugin, &view.phase, &view.waits);
-        return format.print(&Document { job, plugin, phase, summary, waits, next });
+        return format.print(&Document { warnings: &view.warnings, job, plugin, phase, summary, waits, next });
     }
-    let mut lines = vec![render::headline(&view), text::line(&summary)];
+    let mut lines = [render::warnings(&view), vec![render::headline(&view), text::line(&summary)]].concat();
     render::section(&mut lines, "Waiting", text::waits(&view.waits));
     render::section(&mut lines, "Running", render::running(&view));
     render::section(&mut lines, "Failures", render::by_reason(&view, NodeState::is_failure));
@@ -71,6 +73,8 @@ fn command(job: &Job, suggestion: &Suggestion) -> String {
         Suggestion::Approve => format!("phasegate job approve {argument}"),
         Suggestion::Retry => format!("phasegate job retry {argument}"),
         Suggestion::Skip(node) => format!("phasegate job skip {argument} --node {}", text::line(node)),
+        Suggestion::RemoveByForce(plugin) => format!("phasegate plugin remove {} --force", text::line(plugin)),
+        Suggestion::Release(node) => format!("phasegate node release {}", text::line(node)),
     }
 }
 

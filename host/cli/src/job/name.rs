@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail};
 use phasegate_ops::job::Job;
 use phasegate_ops::kinds::Kinds;
 use phasegate_ops::manifest::only_job_in;
+use phasegate_ops::status::JobView;
 
-use crate::global::{Global, read_input};
+use crate::global::{Global, read_input, warn};
 
 #[derive(clap::Args)]
 pub struct JobName {
@@ -20,7 +21,15 @@ pub struct JobName {
 }
 
 impl JobName {
+    /// Reads the job, and warns if no host runs or an edit was not applied.
     pub async fn find(&self, global: &Global) -> Result<Job> {
+        let job = self.read(global).await?;
+        JobView::of(&job, None).warnings.iter().for_each(|warning| warn(warning));
+        Ok(job)
+    }
+
+    /// For a command whose own output starts with the warnings.
+    pub async fn read(&self, global: &Global) -> Result<Job> {
         let (client, namespace) = (global.client().await?, global.namespace.as_deref());
         let kinds = Kinds::discover(&client).await?;
         if let Some(path) = &self.filename {

@@ -34,7 +34,8 @@ fn describe(holder: &Holder, node: &str) -> String {
             phasegate_api::NodeRollout::name_for(&holder.job),
         ),
         (Some(runner), false) => format!("claimed by {runner}"),
-        (None, _) => "not claimed".into(),
+        (None, true) => format!("{}, and the node has yet to show that it is well", holder.phase),
+        (None, false) => "not claimed".into(),
     };
     let deadline = holder.deadline.filter(|_| !holder.phase.is_final()).map(|time| format!(", until {time:.0}"));
     line(&format!("{} (NodeTask {}): {how}{}", holder.job, holder.task, deadline.unwrap_or_default()))
@@ -47,7 +48,8 @@ fn steps(task: &NodeTask) -> Vec<String> {
     let row = |step: &Step| {
         let (state, time) = match (result(step), current.filter(|status| status.step == step.name)) {
             (Some(result), _) => (format!("{:?}", result.outcome), format!("{:.0}", result.finished_at)),
-            (None, Some(status)) if status.awaiting_approval => ("Awaiting approval".into(), String::new()),
+            (None, Some(_)) if task.spec.hold.is_some() => ("Held".into(), String::new()),
+            (None, Some(_)) if task.awaits_approval() => ("Awaiting approval".into(), String::new()),
             (None, Some(_)) => ("Running".into(), String::new()),
             (None, None) => ("-".into(), String::new()),
         };

@@ -2,7 +2,7 @@
 
 use console::{Style, style};
 use phasegate_api::RolloutPhase;
-use phasegate_contract::{NodeProgress, NodeState, Totals};
+use phasegate_contract::{NodeProgress, NodeState, Recovery, Totals};
 use phasegate_ops::status::JobView;
 
 use super::text::{self, count, indent, line};
@@ -15,7 +15,8 @@ const LEGEND_WIDTH: usize = 16;
 
 /// `columns` is the width of the terminal, if there is one.
 pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
-    let mut lines = vec![headline(view)];
+    let mut lines = warnings(view);
+    lines.push(headline(view));
     lines.extend((!view.reason.is_empty()).then(|| line(&view.reason)));
     match (&view.rollout, columns) {
         (Some(rollout), Some(columns)) => {
@@ -34,9 +35,15 @@ pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
     }
     let is_shown = |subject: &str| view.rollout.is_none() && view.parts.iter().any(|part| part.name == subject);
     section(&mut lines, "Waiting", text::waits(view.waits.iter().filter(|wait| !is_shown(&wait.subject))));
+    let broken: Vec<_> = view.nodes.iter().filter(|node| is_broken(node)).map(|node| &node.name).collect();
+    section(&mut lines, "Left broken", Vec::from_iter((!broken.is_empty()).then(|| text::names(&broken))));
     section(&mut lines, "Failures", by_reason(view, NodeState::is_failure));
     section(&mut lines, "Skipped", by_reason(view, |state| state == NodeState::Skipped));
     lines
+}
+
+pub fn warnings(view: &JobView) -> Vec<String> {
+    view.warnings.iter().map(|warning| format!("{} {}", style("warning:").red().bold(), line(warning))).collect()
 }
 
 pub fn headline(view: &JobView) -> String {
@@ -62,6 +69,10 @@ pub fn headline(view: &JobView) -> String {
 pub fn node_row(node: &NodeProgress) -> [String; 3] {
     let detail: Vec<&str> = [node.step.as_str(), &node.reason].into_iter().filter(|text| !text.is_empty()).collect();
     [node.name.clone(), format!("{:?}", node.state), detail.join(": ")]
+}
+
+fn is_broken(node: &NodeProgress) -> bool {
+    node.recovery == Some(Recovery::Broken)
 }
 
 /// The nodes at work, by step.

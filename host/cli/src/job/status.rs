@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let job = args.job.find(global).await?;
+    let job = if args.node.is_some() { args.job.find(global).await? } else { args.job.read(global).await? };
     let mut screen = Screen { args: &args, term: Term::stdout(), shown: Vec::new() };
     if !args.watch || job.succeeded().is_some() {
         return screen.finish(&job).await;
@@ -129,5 +129,5 @@ fn log_lines(view: &JobView) -> Vec<String> {
     let nodes = view.nodes.iter().map(render::node_row).filter(|[_, state, _]| state != "Pending");
     let rows = nodes.chain(render::part_rows(view)).map(|row| text::line(&row.join(" ")));
     let waits = text::waits(&view.waits).into_iter().map(|wait| format!("waiting: {wait}"));
-    [render::headline(view)].into_iter().chain(rows).chain(waits).collect()
+    render::warnings(view).into_iter().chain([render::headline(view)]).chain(rows).chain(waits).collect()
 }

@@ -54,7 +54,9 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
 
     let sandbox = sandbox::start()?;
     let candidate = Candidate { name: name.clone(), component, config };
-    let comparison = Comparison::new(global.client().await?, global.host_namespace(), &sandbox, candidate).await?;
+    let comparison =
+        Comparison::new(global.cluster_and_host().await?.0.client, global.host_namespace(), &sandbox, candidate)
+            .await?;
     if !comparison.has_live_version() {
         eprintln!("note: no plugin {name} runs, so the candidate is compared with none; --name picks another");
     }

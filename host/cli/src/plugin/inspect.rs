@@ -52,7 +52,7 @@ async fn live(global: &Global, name: &str) -> Result<Inspection> {
     // A mistake in the arguments is reported even without a cluster.
     objects::check_name("plugin", name)?;
     let namespace = global.checked_host_namespace()?;
-    Ok(Inspection::of_live(global.client().await?, namespace, name).await?)
+    Ok(Inspection::of_live(global.cluster_and_host().await?.0.client, namespace, name).await?)
 }
 
 fn to_text(inspection: &Inspection) -> Result<String> {

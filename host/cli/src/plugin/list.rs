@@ -15,8 +15,8 @@ pub struct Args {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let cluster = global.cluster().await?;
-    let plugins = list(&cluster, args.name.as_deref()).await?;
+    let (cluster, host) = global.cluster_and_host().await?;
+    let plugins = list(&cluster, &host, args.name.as_deref()).await?;
     if let Some(format) = args.output {
         return format.print(&plugins);
     }

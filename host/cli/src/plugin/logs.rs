@@ -25,7 +25,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let name = &args.name;
     // A mistake in the arguments is reported even without a cluster.
     objects::check_name("plugin", name)?;
-    let entries = logs::fetch(&global.cluster().await?, name, args.job.as_ref(), args.tail).await?;
+    let entries = logs::fetch(&global.cluster_and_host().await?.0, name, args.job.as_ref(), args.tail).await?;
     if let Some(format) = args.output {
         return format.print(&entries);
     }

@@ -1,6 +1,7 @@
 //! `phasegate plugin`: write, test, ship and inspect plugins.
 
 mod build;
+mod config;
 mod diff;
 mod inspect;
 mod list;
@@ -33,6 +34,8 @@ pub enum Command {
     Push(push::Args),
     /// List the plugins and their state
     List(list::Args),
+    /// Print a plugin's config.yaml as it stands in the cluster
+    Config(config::Args),
     /// Show a plugin's recent log lines and failed calls
     Logs(logs::Args),
     /// Return a plugin to a kept revision
@@ -48,6 +51,7 @@ impl Command {
             Self::Test(args) => test::run(args).await,
             Self::Inspect(args) => inspect::run(global, args).await,
             Self::List(args) => list::run(global, args).await,
+            Self::Config(args) => config::run(global, args).await,
             Self::Push(args) => push::run(global, args).await,
             Self::Rollback(args) => rollback::run(global, args).await,
             Self::New(args) => new::run(args),

@@ -9,7 +9,7 @@ use phasegate_project::build::Project;
 use phasegate_project::watch::Snapshot;
 
 use super::ship::Shipping;
-use crate::global::{Global, printable, read_input, stop_signal};
+use crate::global::{Global, read_input, stop_signal};
 use crate::{progress, sandbox};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Args {
     /// A signature or bundle from `cosign sign-blob` [default: the component's path with .sig, if it exists]
     #[arg(long, value_name = "FILE")]
     signature: Option<PathBuf>,
-    /// Print the CRDs, roles and ConfigMap as YAML instead; this needs no cluster
+    /// Print the CRDs, roles, ConfigMap and PluginStatus as YAML instead; this needs no cluster
     #[arg(long, conflicts_with = "watch")]
     print: bool,
     /// Build and push again whenever a file is saved
@@ -52,7 +52,7 @@ async fn push_once(global: &Global, args: &Args) -> Result<()> {
     let (source, sandbox) = (read_source(args)?, sandbox::options()?);
     if args.print {
         let package = push::package_offline(source, sandbox, &progress::print).await?;
-        print!("{}", objects::to_yaml(&package.manifests(global.host_namespace())));
+        print!("{}", objects::to_yaml(&package.manifests_for_git(global.host_namespace())));
         return Ok(());
     }
     let mut cluster = global.cluster().await?;
@@ -93,7 +93,7 @@ async fn watch(global: &Global, args: &Args) -> Result<()> {
         // The snapshot comes first, so that a save during the build is not missed.
         let before = Snapshot::take(&paths, project.is_some())?;
         if let Err(error) = build_and_push().await {
-            eprintln!("error: {}", printable(&format!("{error:#}")));
+            phasegate_process::fail(&error);
         }
         eprintln!("Watching {} for changes. Ctrl-C stops.", source.display());
         before.changed().await?;

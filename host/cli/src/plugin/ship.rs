@@ -1,4 +1,4 @@
-//! What `push` and `rollback` share: show the grants, ask before widening them, and ship.
+//! What `push` and `rollback` share: show the grants, ask before changing them, and ship.
 
 use std::io::IsTerminal;
 
@@ -11,7 +11,7 @@ use crate::progress;
 
 #[derive(Clone, clap::Args)]
 pub struct Shipping {
-    /// Widen the plugin's grants without asking
+    /// Do not ask before the plugin gains grants, or loses grants or parts of its configuration
     #[arg(short, long)]
     yes: bool,
     /// Do not wait for the host to load the plugin
@@ -32,8 +32,18 @@ impl Shipping {
         } else {
             println!("{name} may{}:\n{}", if widens { " (+ is new)" } else { "" }, printable(&lines.join("\n")));
         }
-        if widens && !self.yes {
-            confirm().await?;
+        if !shipment.losses.is_empty() {
+            let lines: Vec<_> = shipment.losses.iter().map(|loss| format!("  - {loss}")).collect();
+            println!("{name} would lose:\n{}", printable(&lines.join("\n")));
+            println!("A new config.yaml replaces the old one whole. `phasegate plugin config {name}` prints that.");
+        }
+        let change = match (widens, shipment.losses.is_empty()) {
+            (true, _) => Some("widen the plugin's grants"),
+            (false, false) => Some("take away what is listed"),
+            (false, true) => None,
+        };
+        if let Some(change) = change.filter(|_| !self.yes) {
+            confirm(change).await?;
         }
         shipment.commit(cluster, (!self.no_wait).then_some(self.timeout), &progress::print).await?;
         if self.no_wait {
@@ -43,12 +53,9 @@ impl Shipping {
     }
 }
 
-async fn confirm() -> Result<()> {
-    ensure!(
-        std::io::stdin().is_terminal(),
-        "this would widen the plugin's grants, so nothing was written; pass --yes to allow it"
-    );
-    eprint!("Widen the grants? [y/N] ");
+async fn confirm(change: &str) -> Result<()> {
+    ensure!(std::io::stdin().is_terminal(), "this would {change}, so nothing was written; pass --yes to allow it");
+    eprint!("This would {change}. Go on? [y/N] ");
     let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?.transpose()?;
     ensure!(matches!(answer.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"), "nothing was written");
     Ok(())

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
+use phasegate_api::names::annotation::{OBSERVED_GENERATION, UNAPPLIED_EDIT};
 use phasegate_api::yaml;
 use phasegate_contract::JobKind;
 use serde_json::{Value, json};
@@ -25,6 +26,7 @@ enum Health {
 struct Case {
     api_version: String,
     kind: String,
+    metadata: Value,
     status: Value,
     expected: Health,
 }
@@ -34,12 +36,18 @@ async fn health_cases(rig: &Rig) -> Vec<Case> {
     let plugin = |status: &Value, expected| Case {
         api_version: "phasegate.dev/v1alpha1".into(),
         kind: "PluginStatus".into(),
-        status: json!({"conditions": status["conditions"]}),
+        metadata: json!({"generation": 1, "annotations": {"phasegate.dev/version": "v1"}}),
+        status: json!({"conditions": status["conditions"], "observedVersion": "v1"}),
         expected,
     };
     let mut cases = vec![Case { status: json!({}), ..plugin(&Value::Null, Health::Progressing) }];
     for status in rig.list("PluginStatus").await {
         cases.push(plugin(&status["status"], Health::Healthy));
+        for annotations in [json!({"phasegate.dev/version": "v2"}), json!({"other": ""})] {
+            let metadata = json!({"generation": 1, "annotations": annotations});
+            cases.push(Case { metadata, ..plugin(&status["status"], Health::Progressing) });
+        }
+        let is_node_job = status["status"]["world"] == "node-job";
         let job: JobKind = serde_json::from_value(status["status"]["manifest"]["job"].clone()).unwrap();
         for phase in job.transitions.values().flatten().collect::<BTreeSet<_>>() {
             let expected = match (job.succeeded.contains(phase), job.failed.contains(phase)) {
@@ -48,13 +56,26 @@ async fn health_cases(rig: &Rig) -> Vec<Case> {
                 _ => Health::Progressing,
             };
             let status = json!({job.phase_field.trim_start_matches("/status/"): phase});
-            cases.push(Case { api_version: job.api_version.clone(), kind: job.kind.clone(), status, expected });
+            let case = |annotations: Value, expected| Case {
+                api_version: job.api_version.clone(),
+                kind: job.kind.clone(),
+                metadata: json!({"generation": 2, "annotations": annotations}),
+                status: status.clone(),
+                expected,
+            };
+            cases.push(case(json!({OBSERVED_GENERATION: "2"}), expected));
+            if is_node_job && expected == Health::Healthy {
+                cases.push(case(json!({OBSERVED_GENERATION: "1"}), Health::Progressing));
+                cases.push(case(json!({OBSERVED_GENERATION: "2", UNAPPLIED_EDIT: "too late"}), Health::Degraded));
+            }
         }
     }
     rig.put_plugin("change-freeze", b"corrupt", "appliesTo: [None]").await;
     rig.apply(&file("gitops/plugin-status.yaml")).await;
-    rig.plugin_refused("change-freeze").await;
-    cases.push(plugin(&rig.get("PluginStatus", &format!("{SYSTEM}/change-freeze")).await["status"], Health::Degraded));
+    let path = format!("{SYSTEM}/change-freeze");
+    rig.patch("ConfigMap", &path, json!({"metadata": {"annotations": {"phasegate.dev/version": "v1"}}})).await;
+    let refused = rig.wait_for("PluginStatus", &path, |it| it["status"]["observedVersion"] == "v1").await;
+    cases.push(plugin(&refused["status"], Health::Degraded));
     cases
 }
 
@@ -67,13 +88,20 @@ async fn check_flux(rig: &Rig, cases: &[Case]) {
         let check = checks
             .find(|check| check["apiVersion"] == case.api_version && check["kind"] == case.kind)
             .expect(&case.kind);
-        for (field, holds) in
-            [("current", case.expected == Health::Healthy), ("failed", case.expected == Health::Degraded)]
-        {
-            let expression =
-                format!("[dyn({})].all(status, ({}) == {holds})", case.status, check[field].as_str().unwrap());
-            validations.push(json!({"expression": expression}));
-        }
+        // Flux takes the first of these that holds.
+        let [in_progress, failed, current] =
+            ["inProgress", "failed", "current"].map(|it| check[it].as_str().unwrap_or("false"));
+        let health = format!(
+            "({in_progress}) ? 'Progressing' : ({failed}) ? 'Degraded' : ({current}) ? 'Healthy' : 'Progressing'"
+        );
+        let Case { metadata, status, expected, .. } = case;
+        let dynamic = |fields: &Value| {
+            let fields = fields.as_object().unwrap().iter().map(|(key, value)| format!("{key:?}: dyn({value})"));
+            format!("[dyn({{{}}})]", fields.collect::<Vec<_>>().join(", "))
+        };
+        let (metadata, status) = (dynamic(metadata), dynamic(status));
+        let expression = format!("{metadata}.all(metadata, {status}.all(status, ({health}) == '{expected:?}'))");
+        validations.push(json!({"expression": expression}));
     }
     // The API server reports the first that fails.
     validations.push(json!({"expression": "false", "message": "all others hold"}));
@@ -133,10 +161,9 @@ mod tools {
         let mut objects: Vec<Value> = yaml::all(text.replace(".0\n", "\n")).unwrap();
         objects.retain(|object| object["kind"] != "Namespace" && object["kind"] != "Job");
         for object in &mut objects {
-            json_patch::merge(
-                object,
-                &json!({"binaryData": null, "metadata": {"annotations": {"helm.sh/resource-policy": null}}}),
-            );
+            json_patch::merge(object, &json!({"binaryData": null, "metadata": {"annotations": {}}}));
+            let annotations = object["metadata"]["annotations"].as_object_mut().unwrap();
+            annotations.retain(|key, _| !key.starts_with("helm.sh/") && !key.starts_with("argocd."));
         }
         objects.sort_by_key(|object| format!("{} {}", object["kind"], object["metadata"]["name"]));
         objects
@@ -156,6 +183,8 @@ mod tools {
             ("plugins: [all]", "--plugins all"),
             ("{plugins: [node-upgrade], image: 'r.example/p:1'}", "--plugins node-upgrade --image r.example/p:1"),
             ("{image: 'p:1', agentImage: 'a:1'}", "--plugins none --image p:1 --agent-image a:1"),
+            ("agent: {profiles: [k3s]}", "--plugins none --agent-profile k3s"),
+            ("agent: {profiles: [k3s-agent, k3s, edgecore]}", "--plugins none --agent-profile k3s-agent,k3s,edgecore"),
             ("{host: {enabled: false}, agent: {enabled: false}}", "--plugins none --no-workloads"),
         ] {
             let arguments: Vec<_> =
@@ -174,7 +203,25 @@ mod tools {
         let config: Value = yaml::one(find("ConfigMap")["data"]["config.yaml"].as_str().unwrap()).unwrap();
         assert!(config["rollout"]["concurrency"] == 3 && config["grants"].is_object(), "{config}");
         assert_eq!(find("DaemonSet")["spec"]["template"]["spec"]["containers"][0]["args"], json!(["x"]));
+        let twice = "agent: {profiles: [k3s], container: {args: [agent, --profile=edgecore]}}";
+        assert!(template(twice).await.failed().contains("both name a profile"));
         assert!(template("plugins: [nope]").await.failed().contains(r#"no plugin "nope" is bundled"#));
+
+        // As Argo CD renders it, in a cluster that has KubeEdge's definition of one kind.
+        for (values, has_it) in [("plugins: [all]", false), ("{plugins: [all], overwriteCRDs: true}", true)] {
+            let served = "--api-versions=operations.kubeedge.io/v1alpha1/NodeUpgradeJob";
+            let text =
+                output("helm", &["template", "any", chart, "--kube-version=1.31.0", served, "-f", "-"], values).await;
+            let objects: Vec<Value> = yaml::all(text.ok()).unwrap();
+            let argo = |object: &Value, key: &str| {
+                object["metadata"]["annotations"][format!("argocd.argoproj.io/{key}")].clone()
+            };
+            let crds: Vec<_> = objects.iter().filter(|object| object["kind"] == "CustomResourceDefinition").collect();
+            let has = |kind: &str| crds.iter().any(|crd| crd["spec"]["names"]["kind"] == kind);
+            assert_eq!((has("NodeUpgradeJob"), has("ImagePrePullJob")), (has_it, true));
+            assert!(crds.iter().all(|crd| argo(crd, "sync-options") == "Prune=false,Delete=false"));
+            assert_eq!(argo(objects.iter().find(|object| object["kind"] == "Job").unwrap(), "hook"), "Sync");
+        }
 
         // Values that pin an image may pin one that has only `phasegate`, so the pod must name no other command.
         for (values, image) in [
@@ -189,6 +236,55 @@ mod tools {
             assert_eq!(container["image"], image, "{values}");
             assert_eq!((&container["command"], &container["args"][0]), (&Value::Null, &json!("agent")));
         }
+    }
+
+    #[tokio::test]
+    #[ignore = "needs tools"]
+    async fn a_helm_install_that_fails_at_the_policies_gives_the_agents_no_rights() {
+        let rig = Rig::bare().await;
+        let chart = rig.dir().join("chart").to_str().unwrap().to_owned();
+        run(phasegate(&["install", "--plugins", "all", "--chart", &chart]), "").await.ok();
+        let groups = "['', apps, policy, rbac.authorization.k8s.io, apiextensions.k8s.io]";
+        rig.apply(&format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: no-policies}}, rules: [
+               {{apiGroups: {groups}, resources: ['*'], verbs: ['*']}}, {{apiGroups: ['*'], resources: ['*'], verbs: [get]}}]}}"
+        ))
+        .await;
+        rig.kubectl(&["create", "clusterrolebinding", "no-policies", "--clusterrole=no-policies", "--user=intern"])
+            .await
+            .ok();
+        let helm = async |more: &[&str]| {
+            let kubeconfig = rig.cluster.kubeconfig().to_str().unwrap();
+            let install = [
+                "upgrade",
+                "--install",
+                "phasegate",
+                &chart,
+                "--create-namespace",
+                "-n",
+                SYSTEM,
+                "--kubeconfig",
+                kubeconfig,
+            ];
+            output("helm", &[&install[..], more].concat(), "").await
+        };
+        let agent = "system:serviceaccount:phasegate-system:phasegate-agent";
+        let agent_may_report = async || crate::install::can(&rig, agent, "update nodetasks --subresource=status").await;
+
+        assert!(helm(&["--kube-as-user=intern"]).await.failed().contains("validatingadmissionpolic"));
+        assert!(rig.get("ClusterRole", "phasegate-agent").await.is_object() && !agent_may_report().await);
+        for _ in 0..2 {
+            helm(&[]).await.ok();
+            eventually("the agents to have their rights", agent_may_report).await;
+        }
+        output(
+            "helm",
+            &["uninstall", "phasegate", "-n", SYSTEM, "--kubeconfig", rig.cluster.kubeconfig().to_str().unwrap()],
+            "",
+        )
+        .await
+        .ok();
+        assert!(rig.get("ClusterRoleBinding", "phasegate-agent").await.is_null());
     }
 
     #[tokio::test]
@@ -210,7 +306,9 @@ mod tools {
         let table = |entries: Vec<String>| format!("{{{}}}", entries.join(","));
         match value {
             Value::Array(items) => table(items.iter().map(lua).collect()),
-            Value::Object(fields) => table(fields.iter().map(|(key, value)| format!("{key}={}", lua(value))).collect()),
+            Value::Object(fields) => {
+                table(fields.iter().map(|(key, value)| format!("[{key:?}]={}", lua(value))).collect())
+            }
             other => other.to_string(),
         }
     }
@@ -219,10 +317,11 @@ mod tools {
     #[ignore = "needs tools"]
     async fn argo_cds_scripts_judge_every_phase() {
         let argo: Value = yaml::one(file("gitops/argocd.yaml")).unwrap();
-        for Case { api_version, kind, status, expected } in health_cases(&Rig::start("all").await).await {
+        for Case { api_version, kind, metadata, status, expected } in health_cases(&Rig::start("all").await).await {
             let group = api_version.split('/').next().unwrap();
             let script = argo["data"][format!("resource.customizations.health.{group}_{kind}")].as_str().expect(&kind);
-            let program = format!("obj = {{status = {}}}\nio.write((function()\n{script}end)().status)", lua(&status));
+            let object = lua(&json!({"metadata": metadata, "status": status}));
+            let program = format!("obj = {object}\nio.write((function()\n{script}end)().status)");
             assert_eq!(output("lua", &["-"], &program).await.ok(), format!("{expected:?}"), "{kind} {status}");
         }
     }

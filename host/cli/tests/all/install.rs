@@ -122,6 +122,51 @@ async fn installing_grants_little_keeps_what_is_not_ours_and_can_be_repeated() {
 
 /// As GitOps tools install it. A client-side apply copies each object into an annotation, where it must fit.
 #[tokio::test]
+async fn a_second_install_keeps_what_was_tuned_and_each_profile_has_nodes_of_its_own() {
+    let rig = Rig::bare().await;
+    let install = async |flags: &str| {
+        let arguments: Vec<_> = "install --plugins none".split(' ').chain(flags.split_whitespace()).collect();
+        rig.phasegate(&arguments).await.ok()
+    };
+    let pod = async |kind, name| rig.get(kind, &format!("{SYSTEM}/{name}")).await["spec"]["template"]["spec"].take();
+    let memory =
+        async || pod("Deployment", "phasegate").await["containers"][0]["resources"]["requests"]["memory"].take();
+    let agent = async |name| {
+        let pod = pod("DaemonSet", name).await;
+        let terms =
+            &pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"];
+        json!([
+            pod["containers"][0]["image"],
+            pod["containers"][0]["args"].as_array().and_then(|it| it.get(2..)),
+            terms[0]["matchExpressions"][1]
+        ])
+    };
+    install("").await;
+    rig.kubectl(&["set", "resources", "deployment/phasegate", "-n", SYSTEM, "--requests=memory=1Gi"]).await.ok();
+    let arguments = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": ["agent", "--host-root=/host", "--profile", "k3s"]}]);
+    rig.kubectl(&["patch", "daemonset/phasegate-agent", "-n", SYSTEM, "--type=json", "-p", &arguments.to_string()])
+        .await
+        .ok();
+    install("--image p:1").await;
+    assert_eq!(
+        (memory().await, agent("phasegate-agent").await),
+        (json!("1Gi"), json!(["p:1", ["--profile", "k3s"], null]))
+    );
+
+    install("--host-memory 2Gi --agent-profile k3s-agent,k3s").await;
+    install("--image p:2").await;
+    let nodes = |operator| json!({"key": "phasegate.dev/agent-profile", "operator": operator, "values": ["k3s"]});
+    assert_eq!(memory().await, "2Gi");
+    assert_eq!(agent("phasegate-agent").await, json!(["p:2", ["--profile=k3s-agent"], nodes("NotIn")]));
+    assert_eq!(agent("phasegate-agent-k3s").await, json!(["p:2", ["--profile=k3s"], nodes("In")]));
+
+    install("--agent-profile k3s-agent,edgecore").await;
+    assert!(pod("DaemonSet", "phasegate-agent-k3s").await.is_null());
+    rig.phasegate(&["uninstall"]).await.ok();
+    assert!(rig.list("DaemonSet").await.is_empty());
+}
+
+#[tokio::test]
 async fn the_printed_manifests_apply_client_side_and_server_side() {
     let printed = run(phasegate(&["install", "--plugins", "all", "--print"]), "").await.ok();
     let count = yaml::all::<Value>(&printed).unwrap().len();
@@ -155,6 +200,20 @@ async fn an_enrolled_agent_is_confined_to_its_own_node() {
     }
     let error = rig.phasegate(&["agent", "enroll", "absent"]).await.failed();
     assert!(error.contains("there is no node absent"), "{error}");
+    let gateway = rig.dir().join("gateway");
+    let with_ca = async |ca: &str| {
+        let flags =
+            ["--server=https://gateway.example", "--certificate-authority", ca, "--out", gateway.to_str().unwrap()];
+        rig.phasegate(&[&["agent", "enroll", "other"], &flags[..]].concat()).await
+    };
+    let [key, certificate] =
+        ["server.key", "server.crt"].map(|name| std::fs::read_to_string(rig.cluster.dir().join(name)).unwrap());
+    assert!(with_ca(&rig.write("key.pem", &key)).await.failed().contains("holds no PEM certificate"));
+    with_ca(&rig.write("both.pem", format!("\u{feff}{key}{certificate}").replace('\n', "\r\n"))).await.ok();
+    let written: Value = yaml::one(std::fs::read(gateway.join("kubeconfig")).unwrap()).unwrap();
+    let trusted = written["clusters"][0]["cluster"]["certificate-authority-data"].as_str().unwrap();
+    assert_eq!(trusted, base64::Engine::encode(&base64::prelude::BASE64_STANDARD, certificate));
+
     let (made, identity) = (rig.dir().join("made"), rig.dir().join("moved"));
     rig.phasegate(&["agent", "enroll", "mine.example", "--out", made.to_str().unwrap()]).await.ok();
     std::fs::rename(made, &identity).unwrap();

@@ -35,7 +35,11 @@ async fn printing_needs_no_cluster_and_bad_input_names_its_cause() {
     };
     let objects: Vec<Value> = yaml::all(print(&["node-upgrade"], "").await.ok()).unwrap();
     let kinds: Vec<_> = objects.iter().map(|object| &object["kind"]).collect();
-    assert_eq!(kinds, ["CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "ConfigMap"]);
+    assert_eq!(kinds, ["CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "ConfigMap", "PluginStatus"]);
+    let version = |object: &Value| object["metadata"]["annotations"]["phasegate.dev/version"].clone();
+    assert!(version(&objects[3]).is_string() && version(&objects[3]) == version(&objects[4]));
+    let huge = format!("mode: {}", "x".repeat(250_000));
+    assert!(print(&["change-freeze", "--config", "-"], &huge).await.failed().len() < 1000);
 
     std::fs::write(folder.path().join("huge.wasm"), padded_guard(1 << 20)).unwrap();
     std::fs::write(folder.path().join("core.wasm"), b"\0asm\x01\0\0\0").unwrap();
@@ -70,6 +74,11 @@ async fn a_guard_is_pushed_widened_refused_rolled_back_watched_and_removed() {
     let component = rig.write("freeze/plugin.wasm", padded_guard(300_000));
     let project = component.trim_end_matches("/plugin.wasm");
     rig.write("freeze/config.yaml", format!("\u{feff}{NARROW}"));
+    let error =
+        push(&[project, "--config", &rig.write("first.yaml", format!("{NARROW}settings: {{a: 1}}"))]).await.failed();
+    assert!(error.contains("it has been removed again"), "{error}");
+    rig.wait_gone("PluginStatus", &path).await;
+    assert!(config().await.is_null());
     assert!(push(&[project]).await.ok().contains("plugin freeze is Ready"));
     assert_eq!(config().await, NARROW);
 
@@ -83,7 +92,11 @@ async fn a_guard_is_pushed_widened_refused_rolled_back_watched_and_removed() {
 
     // A component alone keeps the live configuration, and widens nothing.
     push(&[&component]).await.ok();
-    assert_eq!(config().await, WIDE);
+    assert_eq!(rig.phasegate(&["plugin", "config", "freeze"]).await.ok(), WIDE);
+
+    let output = push(&["--name", "freeze", "--config", &rig.write("only.yaml", "settings: {}")]).await;
+    assert!(output.stdout.contains("- list Endpoints (v1) in default\n  - its `appliesTo`"), "{output:?}");
+    assert!(output.failed().contains("pass --yes") && config().await == WIDE);
 
     let misspelt = rig.write("misspelt.yaml", format!("{WIDE}settings:\n  frezes: []\n"));
     let error = push(&[project, "--config", &misspelt]).await.failed();
@@ -91,9 +104,9 @@ async fn a_guard_is_pushed_widened_refused_rolled_back_watched_and_removed() {
     let plugin = listed().await;
     assert_eq!((&plugin["state"], &plugin["serving"]), (&json!("Refused"), &json!(true)));
 
-    rig.phasegate(&["plugin", "rollback", "freeze"]).await.ok();
+    rig.phasegate(&["plugin", "rollback", "freeze", "--yes"]).await.ok();
     assert!(config().await == WIDE && listed().await["state"] == "Ready");
-    rig.phasegate(&["plugin", "rollback", "freeze"]).await.ok();
+    rig.phasegate(&["plugin", "rollback", "freeze", "--yes"]).await.ok();
     assert_eq!(config().await, NARROW);
     eventually("the role to go with its grant", async || !may_list().await).await;
     assert!(rig.phasegate(&["plugin", "rollback", "freeze"]).await.failed().contains("pass --yes"));

@@ -22,6 +22,10 @@ pub struct Change {
     pub new: Option<Arc<Object>>,
 }
 
+/// A list was older than what the watch had shown before it, as after a restore of etcd.
+#[derive(Debug)]
+pub(super) struct Rewound;
+
 pub struct Store {
     pub scope: Scope,
     selector: LabelSelector,
@@ -31,8 +35,9 @@ pub struct Store {
 #[derive(Default)]
 struct State {
     table: Table,
+    /// The table follows the cluster. While it does not, it keeps what it has, and no reader is told that it is true.
     synced: bool,
-    /// Why the first list has not succeeded yet.
+    /// Why the latest list or watch failed.
     problem: Option<String>,
     awaiting_sync: Subscribers,
     /// The version that the watch has reached.
@@ -74,10 +79,13 @@ impl Store {
 
     /// Reads and subscribes to all that match, sorted by namespace and name.
     pub fn list(self: &Arc<Self>, filter: &Filter, interest: &Arc<Interest>) -> Result<Vec<Arc<Object>>, Unavailable> {
-        self.read(interest, |table| table.list(filter, interest))
+        let mut objects = self.read(interest, |table| table.candidates(filter, interest))?;
+        // This parses each object, so it is done on the reader's own time, with the store unlocked.
+        objects.retain(|object| filter.fields.is_empty() || filter.fields.matches(&object.value()));
+        Ok(objects)
     }
 
-    /// Reads one object without subscribing. It is `None` before the store has synced.
+    /// Reads one object without subscribing. It is the last that was seen, even if the store is not in sync.
     pub fn peek(&self, namespace: Option<&str>, name: &str) -> Option<Arc<Object>> {
         self.state.lock().table.objects().get(&key(namespace, name)).cloned()
     }
@@ -98,7 +106,7 @@ impl Store {
         receiver
     }
 
-    /// Resolves once the first list has succeeded.
+    /// Resolves once the store can be read.
     pub async fn synced(self: &Arc<Self>) {
         loop {
             let interest = Interest::new();
@@ -109,9 +117,21 @@ impl Store {
         }
     }
 
-    /// Why the store cannot be read yet, if it cannot.
-    pub fn unavailable(self: &Arc<Self>) -> Option<Unavailable> {
-        self.read(&Interest::new(), |_| ()).err()
+    /// Whether the store has ever been in sync, so that what it has was once all that there was.
+    pub fn was_listed(&self) -> bool {
+        let state = self.state.lock();
+        state.synced || state.seen > 0
+    }
+
+    /// Why the store cannot be read, if it cannot. `interest` goes stale when that changes.
+    pub fn unavailable(self: &Arc<Self>, interest: &Arc<Interest>) -> Option<Unavailable> {
+        self.read(interest, |table| table.subscribe_to_loss(interest)).err()
+    }
+
+    /// Why the store cannot be read, if that is more than a first list that is under way.
+    pub(super) fn problem(self: &Arc<Self>) -> Option<Unavailable> {
+        let has_failed = self.state.lock().problem.is_some();
+        self.unavailable(&Interest::new()).filter(|_| has_failed)
     }
 
     fn read<T>(
@@ -166,28 +186,32 @@ impl Store {
     }
 
     /// Replaces the contents with a list made at `version`, but for what we have written since.
-    pub(super) fn listed(&self, objects: Vec<Arc<Object>>, version: u64) {
-        let listed: HashMap<_, _> = objects.into_iter().map(|object| (object.key(), object)).collect();
+    pub(super) fn listed(&self, objects: Vec<Arc<Object>>, version: u64) -> Result<(), Rewound> {
         let mut state = self.state.lock();
-        state.ahead.retain(|key, ahead| ahead.supersedes(version, listed.get(key).map(|object| &object.uid)));
-        let gone = state.table.objects().keys().filter(|key| !listed.contains_key(*key)).map(|key| (key.clone(), None));
-        for (key, object) in gone.collect::<Vec<_>>().into_iter().chain(listed.into_iter().map(|(k, v)| (k, Some(v)))) {
-            if !state.ahead.contains_key(&key) {
-                state.set(&key, object);
-            }
+        let is_rewound = version < state.seen;
+        if is_rewound {
+            state.ahead.clear();
         }
-        (state.seen, state.synced) = (version, true);
-        state.awaiting_sync.wake_all();
+        state.replace(objects, version);
+        if is_rewound { Err(Rewound) } else { Ok(()) }
     }
 
-    /// Empties the store, because its kind is not installed.
+    /// Empties the store, because the cluster does not have its kind.
     pub(super) fn absent(&self) {
-        self.state.lock().ahead.clear();
-        self.listed(Vec::new(), 0);
+        let mut state = self.state.lock();
+        state.ahead.clear();
+        state.replace(Vec::new(), 0);
     }
 
-    pub(super) fn failed(&self, problem: String) {
-        self.state.lock().problem = Some(problem);
+    /// `is_stale` says that what the store has can no longer be taken for the truth.
+    pub(super) fn failed(&self, problem: String, is_stale: bool) {
+        let mut state = self.state.lock();
+        if state.problem.replace(problem.clone()) != Some(problem) {
+            state.awaiting_sync.wake_all();
+        }
+        if is_stale && std::mem::take(&mut state.synced) {
+            state.table.wake_all();
+        }
     }
 
     pub(super) fn sweep(&self) {
@@ -196,6 +220,23 @@ impl Store {
 }
 
 impl State {
+    fn replace(&mut self, mut objects: Vec<Arc<Object>>, version: u64) {
+        let uids: HashMap<_, _> = objects.iter().map(|object| (object.key(), object.uid.clone())).collect();
+        self.ahead.retain(|key, ahead| ahead.supersedes(version, uids.get(key)));
+        let gone = self.table.objects().keys().filter(|key| !uids.contains_key(*key)).map(|key| (key.clone(), None));
+        // Listeners hear of the objects in the order in which a watch would have shown them.
+        objects.sort_by_key(|object| object.version);
+        for (key, object) in
+            gone.collect::<Vec<_>>().into_iter().chain(objects.into_iter().map(|it| (it.key(), Some(it))))
+        {
+            if !self.ahead.contains_key(&key) {
+                self.set(&key, object);
+            }
+        }
+        (self.seen, self.synced, self.problem) = (version, true, None);
+        self.awaiting_sync.wake_all();
+    }
+
     fn set(&mut self, key: &Key, new: Option<Arc<Object>>) {
         if self.table.objects().get(key).map(|old| old.version) != new.as_ref().map(|new| new.version) {
             let change = Change { old: self.table.set(key, new.clone()), new };
@@ -213,7 +254,7 @@ mod tests {
 
     fn store() -> Arc<Store> {
         let store = Store::new(crate::cache::scope(Kind::new("v1", "Pod")));
-        store.listed(Vec::new(), 1);
+        store.listed(Vec::new(), 1).unwrap();
         store
     }
 
@@ -233,9 +274,9 @@ mod tests {
         let store = store();
         store.written(&pod("a", 5, "x"));
         store.watched(pod("a", 3, "x"), true);
-        store.listed(Vec::new(), 4);
+        store.listed(Vec::new(), 4).unwrap();
         assert_eq!(version(&store, "a"), Some(5));
-        store.listed(Vec::new(), 6);
+        store.listed(Vec::new(), 6).unwrap();
         assert_eq!(version(&store, "a"), None);
     }
 
@@ -254,7 +295,7 @@ mod tests {
         store.watched(pod("a", 2, "x"), true);
         store.deleted(&key(None, "a"), "a");
         store.watched(pod("a", 3, "x"), true);
-        store.listed(vec![pod("a", 3, "x")], 4);
+        store.listed(vec![pod("a", 3, "x")], 4).unwrap();
         assert_eq!(version(&store, "a"), None);
         store.watched(pod("a", 5, "x"), false);
         assert!(store.state.lock().ahead.is_empty());
@@ -299,9 +340,35 @@ mod tests {
     #[test]
     fn a_read_before_the_first_list_is_unavailable_and_wakes_after_it() {
         let (store, interest) = (Store::new(crate::cache::scope(Kind::new("v1", "Pod"))), Interest::new());
-        store.failed("forbidden".into());
+        store.failed("forbidden".into(), false);
         assert_eq!(store.get(None, "a", &interest).unwrap_err().0, "the host cannot list Pod (v1): forbidden");
         store.absent();
         assert!(interest.is_stale());
+    }
+
+    #[test]
+    fn a_store_that_has_lost_its_watch_keeps_its_objects_and_answers_no_read() {
+        let (store, got, listed, asked) = (store(), Interest::new(), Interest::new(), Interest::new());
+        store.watched(pod("a", 2, "x"), true);
+        let mut changes = store.changes();
+        store.get(None, "a", &got).unwrap();
+        store.list(&Filter { labels: "owner=x".parse().unwrap(), ..Filter::default() }, &listed).unwrap();
+        assert!(store.unavailable(&asked).is_none());
+
+        store.failed("not served".into(), true);
+        assert!([got, listed, asked].iter().all(|interest| interest.is_stale()));
+        assert!(store.get(None, "a", &Interest::new()).is_err());
+        store.listed(vec![pod("a", 2, "x")], 3).unwrap();
+        assert!(store.get(None, "a", &Interest::new()).unwrap().is_some());
+        assert!(changes.try_recv().unwrap().new.is_some() && changes.is_empty());
+    }
+
+    #[test]
+    fn a_list_from_the_past_is_reported_and_replaces_even_our_own_writes() {
+        let store = store();
+        store.watched(pod("a", 700, "x"), true);
+        store.written(&pod("b", 701, "x"));
+        assert!(store.listed(vec![pod("a", 90, "x")], 100).is_err());
+        assert_eq!((version(&store, "a"), version(&store, "b")), (Some(90), None));
     }
 }

@@ -1,7 +1,7 @@
 //! The objects of one watch, indexed by what has been asked of them, and who asked.
 //!
-//! A label or field gets an index when a selector first names it, so that neither a list nor a
-//! change costs more as jobs multiply.
+//! A label gets an index when a selector first names it, so that neither a list nor a change costs more as jobs
+//! multiply. All of this runs under the store's lock, so nothing here parses an object.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -11,8 +11,8 @@ use phasegate_contract::{FieldSelector, LabelSelector};
 use super::interest::{Interest, Subscribers};
 use crate::object::{Key, Object};
 
-/// The most indexes that one watch gets. A selector on any further key scans all objects.
-const MAX_INDEXES: usize = 16;
+/// The most indexes that one reader can add to one watch. A selector on any further key scans all objects.
+const MAX_INDEXES_PER_READER: usize = 8;
 
 /// Which objects a list asks for.
 #[derive(Clone, Debug, Default)]
@@ -20,13 +20,11 @@ pub struct Filter {
     pub namespace: Option<String>,
     pub labels: LabelSelector,
     pub fields: FieldSelector,
+    /// Whose share of the indexes it may use up.
+    pub reader: Arc<str>,
 }
 
 impl Filter {
-    fn matches(&self, object: &Object) -> bool {
-        self.may_match(object) && (self.fields.is_empty() || self.fields.matches(&object.value()))
-    }
-
     /// Leaves out the fields, which need a parse. A needless wake is harmless.
     fn may_match(&self, object: &Object) -> bool {
         (self.namespace.is_none() || self.namespace == object.namespace) && self.labels.matches(&object.labels)
@@ -36,16 +34,32 @@ impl Filter {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Column {
     Label(String),
-    Field(String),
+    Name,
+    NodeName,
 }
 
 impl Column {
-    fn of(&self, object: &Object) -> Option<String> {
-        match self {
-            Self::Label(key) => object.labels.get(key).cloned(),
-            Self::Field(path) => Some(FieldSelector::field(&object.value(), path)),
+    /// Only the fields that an [`Object`] has at hand.
+    fn for_field(path: &str) -> Option<Self> {
+        match path {
+            "metadata.name" => Some(Self::Name),
+            "spec.nodeName" => Some(Self::NodeName),
+            _ => None,
         }
     }
+
+    fn of<'a>(&self, object: &'a Object) -> Option<&'a str> {
+        match self {
+            Self::Label(key) => object.labels.get(key).map(String::as_str),
+            Self::Name => Some(&object.name),
+            Self::NodeName => Some(&object.node_name),
+        }
+    }
+}
+
+struct Index {
+    made_for: Arc<str>,
+    buckets: HashMap<String, Bucket>,
 }
 
 /// The objects with one value in one column, and the lists that are confined to them.
@@ -58,9 +72,11 @@ struct Bucket {
 #[derive(Default)]
 pub struct Table {
     objects: BTreeMap<Key, Arc<Object>>,
-    indexes: HashMap<Column, HashMap<String, Bucket>>,
+    indexes: HashMap<Column, Index>,
     gets: HashMap<Key, Subscribers>,
     scans: Subscribers<Filter>,
+    /// Those who only want to know when the table stops being current.
+    loss: Subscribers,
 }
 
 impl Table {
@@ -74,22 +90,28 @@ impl Table {
         object
     }
 
-    /// Lists and subscribes to the objects that match, sorted by namespace and name.
-    pub fn list(&mut self, filter: &Filter, interest: &Arc<Interest>) -> Vec<Arc<Object>> {
+    /// Lists and subscribes to the objects that may match, sorted by namespace and name. The caller checks their fields.
+    pub fn candidates(&mut self, filter: &Filter, interest: &Arc<Interest>) -> Vec<Arc<Object>> {
         let labels = filter.labels.equalities().map(|(key, value)| (Column::Label(key.into()), value));
-        let fields = filter.fields.equalities().map(|(path, value)| (Column::Field(path.into()), value));
-        let sized = labels.chain(fields).filter_map(|(column, value)| {
-            let size = self.index(&column)?.get(value).map_or(0, |bucket| bucket.keys.len());
+        let fields = filter.fields.equalities().filter_map(|(path, value)| Some((Column::for_field(path)?, value)));
+        let sized = fields.chain(labels).filter_map(|(column, value)| {
+            let size = self.index(&column, &filter.reader)?.buckets.get(value).map_or(0, |bucket| bucket.keys.len());
             Some((size, column, value))
         });
         let narrowest = sized.min_by_key(|(size, ..)| *size);
-        let Some((_, column, value)) = narrowest else {
+        let Some((index, value)) =
+            narrowest.and_then(|(_, column, value)| Some((self.indexes.get_mut(&column)?, value)))
+        else {
             self.scans.add(interest, filter.clone());
-            return self.objects.values().filter(|object| filter.matches(object)).cloned().collect();
+            return self.objects.values().filter(|object| filter.may_match(object)).cloned().collect();
         };
-        let bucket = self.indexes.entry(column).or_default().entry(value.into()).or_default();
+        let bucket = index.buckets.entry(value.into()).or_default();
         bucket.lists.add(interest, filter.clone());
-        bucket.keys.iter().map(|key| &self.objects[key]).filter(|object| filter.matches(object)).cloned().collect()
+        bucket.keys.iter().map(|key| &self.objects[key]).filter(|object| filter.may_match(object)).cloned().collect()
+    }
+
+    pub fn subscribe_to_loss(&mut self, interest: &Arc<Interest>) {
+        self.loss.add(interest, ());
     }
 
     /// Stores or removes an object, wakes whoever read it, and returns what was there.
@@ -104,9 +126,9 @@ impl Table {
         for (object, present) in [(&old, false), (&new, true)] {
             let Some(object) = object else { continue };
             self.scans.wake(|filter| filter.may_match(object));
-            for (column, buckets) in &mut self.indexes {
+            for (column, index) in &mut self.indexes {
                 let Some(value) = column.of(object) else { continue };
-                let bucket = buckets.entry(value).or_default();
+                let bucket = index.buckets.entry(value.into()).or_default();
                 bucket.lists.wake(|filter| filter.may_match(object));
                 if present {
                     bucket.keys.insert(key.clone())
@@ -118,24 +140,64 @@ impl Table {
         old
     }
 
-    /// Forgets subscriptions that have ended.
+    /// Wakes every reader, because no answer that the table gave can be relied on any more.
+    pub fn wake_all(&mut self) {
+        self.gets.values_mut().chain([&mut self.loss]).for_each(Subscribers::wake_all);
+        let buckets = self.indexes.values_mut().flat_map(|index| index.buckets.values_mut());
+        buckets.map(|bucket| &mut bucket.lists).chain([&mut self.scans]).for_each(Subscribers::wake_all);
+    }
+
+    /// Forgets subscriptions that have ended, and indexes that nobody uses.
     pub fn sweep(&mut self) {
         self.gets.retain(|_, readers| readers.sweep());
         self.scans.sweep();
-        for buckets in self.indexes.values_mut() {
-            buckets.retain(|_, bucket| bucket.lists.sweep() || !bucket.keys.is_empty());
-        }
+        self.loss.sweep();
+        self.indexes.retain(|_, index| {
+            let mut is_used = false;
+            index.buckets.retain(|_, bucket| {
+                let has_lists = bucket.lists.sweep();
+                is_used |= has_lists;
+                has_lists || !bucket.keys.is_empty()
+            });
+            is_used
+        });
     }
 
-    fn index(&mut self, column: &Column) -> Option<&HashMap<String, Bucket>> {
-        if !self.indexes.contains_key(column) && self.indexes.len() < MAX_INDEXES {
-            let buckets = self.indexes.entry(column.clone()).or_default();
+    fn index(&mut self, column: &Column, reader: &Arc<str>) -> Option<&Index> {
+        let made = || self.indexes.values().filter(|index| index.made_for == *reader).count();
+        if !self.indexes.contains_key(column) && made() < MAX_INDEXES_PER_READER {
+            let mut buckets = HashMap::<_, Bucket>::new();
             for (key, object) in &self.objects {
                 if let Some(value) = column.of(object) {
-                    buckets.entry(value).or_default().keys.insert(key.clone());
+                    buckets.entry(value.into()).or_default().keys.insert(key.clone());
                 }
             }
+            self.indexes.insert(column.clone(), Index { made_for: reader.clone(), buckets });
         }
         self.indexes.get(column)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_that_selects_by_many_keys_leaves_indexes_for_others_and_gives_them_back() {
+        let (mut table, greedy, modest) = (Table::default(), Interest::new(), Interest::new());
+        let by = |reader: &str, key: &str| Filter {
+            labels: format!("{key}=x").parse().unwrap(),
+            reader: reader.into(),
+            ..Filter::default()
+        };
+        for key in 0..100 {
+            table.candidates(&by("greedy", &format!("key{key}")), &greedy);
+        }
+        table.candidates(&Filter { fields: "status.phase=Running".parse().unwrap(), ..by("modest", "zone") }, &modest);
+        assert_eq!(table.indexes.len(), MAX_INDEXES_PER_READER + 1);
+
+        drop(greedy);
+        table.sweep();
+        assert!(table.indexes.keys().eq([&Column::Label("zone".into())]));
     }
 }

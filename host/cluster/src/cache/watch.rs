@@ -1,4 +1,4 @@
-//! Keeps a store current: list, watch, and list again when the watch expires.
+//! Keeps a store current: list, watch, and list again when the watch fails.
 //!
 //! kube's `watcher` hides the version of each list, which a store needs to order that list against
 //! our own writes, and it would parse every object in full.
@@ -19,10 +19,15 @@ use crate::backoff::Backoff;
 use crate::error::ApiError;
 use crate::object::{Object, parse_version};
 use crate::reader::{Reader, Resource};
+use crate::term::{Term, TermFailure};
 
 /// The server ends each watch after this long. One that outlasts it has gone mute.
 const WATCH_SECONDS: u32 = 30;
 const WATCH_GRACE: Duration = Duration::from_secs(5);
+/// A store stays readable for this long after its watch has failed, unless the API server has refused it outright.
+const MAX_STALENESS: Duration = Duration::from_secs(5);
+/// Asking for a kind that is not installed is cheap, but finding out whether it is defined lists every definition.
+const CHECK_DEFINITIONS_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize)]
 struct Event<'a> {
@@ -32,49 +37,58 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
-pub async fn keep_current(reader: Reader, scope: Scope, store: Weak<Store>) {
+pub async fn keep_current(reader: Reader, scope: Scope, store: Weak<Store>, term: Term) {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
-    let mut position = None;
-    loop {
-        let (started, before) = (Instant::now(), position);
-        let result = match reader.resource(&scope.kind).await {
-            Ok(resource) => match &mut position {
-                Some(version) => watch(&reader, &resource, &scope, &store, version).await,
-                None => list(&reader, &resource, &scope, &store).await.map(|version| position = Some(version)),
-            },
-            Err(error) => Err(error),
+    let mut failing_since = None;
+    while store.strong_count() > 0 {
+        let started = Instant::now();
+        let result = async {
+            let Some(resource) = reader.installed(&scope.kind).await? else {
+                store.upgrade().inspect(|store| store.absent());
+                await_installation(&reader, &scope).await;
+                return Ok(());
+            };
+            let params =
+                ListParams { label_selector: labels(&scope), field_selector: fields(&scope), ..Default::default() };
+            let (objects, mut version) = reader.list_pages(&resource, scope.namespace.as_deref(), params).await?;
+            if store.upgrade().is_some_and(|store| store.listed(objects, version).is_err()) {
+                term.fail(TermFailure::Rewound);
+            }
+            failing_since = None;
+            // A watch is resumed only after a clean end. Behind a lost connection there may be a server that was
+            // restored, and that would accept our position and stay silent until it had caught up with it.
+            while store.strong_count() > 0 {
+                let (began, before) = (Instant::now(), version);
+                watch(&reader, &resource, &scope, &store, &mut version).await?;
+                if began.elapsed() < WATCH_GRACE && version == before {
+                    sleep(backoff.next_delay()).await;
+                }
+            }
+            Ok::<_, ApiError>(())
         };
-        let Some(store) = store.upgrade() else { return };
-        match &result {
-            Ok(()) => {}
-            Err(error) if error.is_not_found() => {
-                reader.forget(&scope.kind);
-                store.absent();
-                position = None;
-            }
-            // 410: our position has expired. 504: it is ahead of a server that was restored or restarted.
-            Err(ApiError::Answered { code: 410 | 504, .. }) => position = None,
-            Err(error) => {
-                tracing::warn!(kind = %scope.kind, %error, "cannot watch; trying again");
-                store.failed(error.to_string());
-            }
+        // 410 only says that our position has expired.
+        if let Some(error) = result.await.err().filter(|error| error.code() != Some(410)) {
+            tracing::warn!(kind = %scope.kind, %error, "cannot watch; trying again");
+            let is_refused = matches!(error, ApiError::NotServed(_)) || error.code() == Some(403);
+            let is_stale = is_refused || failing_since.get_or_insert_with(Instant::now).elapsed() >= MAX_STALENESS;
+            store.upgrade().inspect(|store| store.failed(error.to_string(), is_stale));
         }
-        drop(store);
-        if started.elapsed() > WATCH_GRACE || (result.is_ok() && before.is_some() && position != before) {
+        if failing_since.is_none_or(|since| since > started) && started.elapsed() > WATCH_GRACE {
             backoff.reset();
-        } else if result.is_err() || before.is_some() {
-            sleep(backoff.next_delay()).await;
         }
+        sleep(backoff.next_delay()).await;
     }
 }
 
-async fn list(reader: &Reader, resource: &Resource, scope: &Scope, store: &Weak<Store>) -> Result<u64, ApiError> {
-    let params = ListParams { label_selector: labels(scope), field_selector: fields(scope), ..Default::default() };
-    let (objects, version) = reader.list_pages(resource, scope.namespace.as_deref(), params).await?;
-    if let Some(store) = store.upgrade() {
-        store.listed(objects, version);
-    }
-    Ok(version)
+/// Resolves when the kind is served, or when it is time to look for its definition again.
+async fn await_installation(reader: &Reader, scope: &Scope) {
+    let mut backoff = Backoff::up_to(Duration::from_secs(3));
+    let served = async {
+        while reader.resource(&scope.kind).await.is_err() {
+            sleep(backoff.next_delay()).await;
+        }
+    };
+    let _ = timeout_at(Instant::now() + CHECK_DEFINITIONS_EVERY, served).await;
 }
 
 async fn watch(
@@ -88,7 +102,7 @@ async fn watch(
     let request =
         resource.at(scope.namespace.as_deref()).watch(&params.timeout(WATCH_SECONDS), &version.to_string())?;
     let deadline = Instant::now() + Duration::from_secs(WATCH_SECONDS.into()) + WATCH_GRACE;
-    let mut lines = std::pin::pin!(reader.stream(request).await?.lines());
+    let mut lines = std::pin::pin!(reader.stream(&scope.kind, request).await?.lines());
     while let Some(line) = timeout_at(deadline, lines.next()).await? {
         let line = line.map_err(|error| ApiError::NoAnswer(error.to_string()))?;
         let Event { change, object } = serde_json::from_str(&line)?;

@@ -18,6 +18,11 @@ use self::text::Text;
 /// Namespace (empty for a cluster-scoped kind) and name.
 pub type Key = (String, String);
 
+/// The kind of a typed resource.
+pub fn kind_of<K: kube::Resource<DynamicType = ()>>() -> Kind {
+    Kind::new(K::api_version(&()), K::kind(&()))
+}
+
 pub fn key(namespace: Option<&str>, name: &str) -> Key {
     (namespace.unwrap_or_default().into(), name.into())
 }
@@ -34,6 +39,8 @@ pub struct Object {
     pub labels: Labels,
     pub finalizers: Vec<String>,
     pub deleting: bool,
+    /// `spec.nodeName`, or empty. Lists select by it so often that it is read once, here.
+    pub(crate) node_name: String,
     text: Text,
     in_grace_period: bool,
     views: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
@@ -51,6 +58,12 @@ struct Metadata {
     finalizers: Option<Vec<String>>,
     deletion_timestamp: Option<String>,
     deletion_grace_period_seconds: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: String,
 }
 
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
@@ -71,6 +84,7 @@ impl Object {
         let raw_metadata = rest.remove("metadata").map_or("{}", RawValue::get);
         let metadata: Metadata = serde_json::from_str(raw_metadata)?;
         rest.retain(|field, _| field != "apiVersion" && field != "kind");
+        let spec = rest.get("spec").and_then(|spec| serde_json::from_str::<Spec>(spec.get()).ok());
         let mut compact = Compact { kind, metadata: serde_json::from_str(raw_metadata)?, rest };
         compact.metadata.remove("managedFields");
         let json = serde_json::to_string(&compact)?;
@@ -86,6 +100,7 @@ impl Object {
             labels: metadata.labels.unwrap_or_default(),
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
+            node_name: spec.unwrap_or_default().node_name,
             text: if is_node { Text::compressed(json) } else { Text::Plain(json.into()) },
             in_grace_period: metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0),
             views: Mutex::default(),
@@ -124,6 +139,11 @@ impl Object {
             Some(found.get())
         });
         part.and_then(|part| serde_json::from_str(part).ok()).unwrap_or_default()
+    }
+
+    /// An annotation, or an empty string.
+    pub fn annotation(&self, key: &str) -> String {
+        self.string_at(&format!("/metadata/annotations/{}", key.replace('/', "~1")))
     }
 
     /// The whole object, parsed anew.

@@ -7,8 +7,7 @@ use phasegate_cluster::{ApiError, Object, scope};
 use phasegate_contract::{Effect, ObjectRef, Operation, Refusal, Verb, truncate};
 use serde_json::{Value, json};
 
-use super::JobContext;
-use super::rate_limit::RateLimiter;
+use super::{JobContext, KindContext};
 use crate::host::Host;
 
 const MAX_REFUSAL_BYTES: usize = 2048;
@@ -27,9 +26,9 @@ pub struct EffectsResult {
     pub events: HashSet<(String, String)>,
 }
 
-/// The sandbox has checked the decision against the plugin's own manifest. This checks its changes
-/// to jobs of other kinds against theirs, and pins each such job to the version that was checked.
-pub fn check_other_kinds(host: &Host, cx: &JobContext, effects: &mut [Effect]) -> Result<(), String> {
+/// The sandbox has checked the decision against the plugin's own manifest. This checks its changes to jobs of other
+/// kinds against theirs, and pins each job that it patches, its own too, to the version that was checked.
+pub fn check_job_patches(host: &Host, cx: &JobContext, effects: &mut [Effect]) -> Result<(), String> {
     let mut patched: HashMap<String, Value> = HashMap::new();
     for effect in effects {
         let (target, patch) = match &mut effect.operation {
@@ -37,6 +36,9 @@ pub fn check_other_kinds(host: &Host, cx: &JobContext, effects: &mut [Effect]) -
             Operation::PatchStatus { target, patch } => (target, json!({"status": patch})),
             _ => continue,
         };
+        if target.uid == cx.job.uid && target.resource_version.is_empty() {
+            target.resource_version = cx.job.version.to_string();
+        }
         let Some(owner) = host.registry.owner_of(&target.kind()).filter(|_| target.uid != cx.job.uid) else { continue };
         let jobs = host.cache.store(&scope(owner.kind.kind()));
         let other = jobs.get(target.namespace.as_deref(), &target.name, &cx.interest).map_err(|cause| cause.0)?;
@@ -61,9 +63,8 @@ pub fn check_other_kinds(host: &Host, cx: &JobContext, effects: &mut [Effect]) -
 }
 
 pub struct Executor<'a> {
-    host: &'a Host,
+    kind: &'a KindContext,
     cx: &'a JobContext,
-    write_limiter: &'a RateLimiter,
     /// What this decision's own writes have made of each object, by UID.
     written: HashMap<String, Arc<Object>>,
     /// Whether the API server has shown, during this decision, that the job is not being deleted.
@@ -72,15 +73,8 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(host: &'a Host, cx: &'a JobContext, write_limiter: &'a RateLimiter) -> Self {
-        Self {
-            host,
-            cx,
-            write_limiter,
-            written: HashMap::new(),
-            job_confirmed: cx.job.deleting,
-            outcome: EffectsResult::default(),
-        }
+    pub fn new(kind: &'a KindContext, cx: &'a JobContext) -> Self {
+        Self { kind, cx, written: HashMap::new(), job_confirmed: cx.job.deleting, outcome: EffectsResult::default() }
     }
 
     /// An Event among `published` is not published again.
@@ -95,7 +89,7 @@ impl<'a> Executor<'a> {
                     let event = (reason.clone(), message.clone());
                     if !published.contains(&event) && !self.outcome.events.contains(&event) {
                         self.acquire_write().await;
-                        self.host.events.publish(&self.cx.job.reference(), *event_type, reason, message).await;
+                        self.kind.host.events.publish(&self.cx.job.reference(), *event_type, reason, message).await;
                     }
                     self.outcome.events.insert(event);
                     continue;
@@ -124,7 +118,7 @@ impl<'a> Executor<'a> {
         }
         self.acquire_write().await;
         let (writer, guards_job) =
-            (&self.host.writer, target.uid == self.cx.job.uid && !target.resource_version.is_empty());
+            (&self.kind.writer, target.uid == self.cx.job.uid && !target.resource_version.is_empty());
         let object = match operation {
             Operation::SetStatus { status } => Some(writer.set_status(&target, status).await?),
             Operation::Create { object } => {
@@ -134,7 +128,9 @@ impl<'a> Executor<'a> {
             Operation::Patch { patch, .. } => Some(writer.patch(&target, patch).await?),
             Operation::PatchStatus { patch, .. } => Some(writer.patch_status(&target, patch).await?),
             Operation::Delete { .. } => writer.delete(&target).await?,
-            Operation::Evict { .. } => writer.evict(&target).await.map(|()| self.host.cache.find(&target))?,
+            Operation::Evict { .. } => {
+                writer.evict(&target, None).await.map(|()| self.kind.host.cache.find(&target))?
+            }
             Operation::Event { .. } => None,
         };
         self.job_confirmed |= guards_job;
@@ -152,7 +148,7 @@ impl<'a> Executor<'a> {
 
     fn changes_nothing(&self, target: &ObjectRef, operation: &Operation) -> bool {
         let as_read = |object: &Arc<Object>| object.version.to_string() == target.resource_version;
-        let Some(object) = self.host.cache.find(target).filter(as_read) else { return false };
+        let Some(object) = self.kind.host.cache.find(target).filter(as_read) else { return false };
         let is_merged = |value: &Value, patch| {
             let mut patched = value.clone();
             json_patch::merge(&mut patched, patch);
@@ -172,7 +168,7 @@ impl<'a> Executor<'a> {
     async fn confirm_job(&mut self) -> Result<(), ApiError> {
         if !self.job_confirmed {
             let job = self.cx.job.reference();
-            let live = self.host.writer.refresh(&job).await.map_err(|error| ApiError::NoAnswer(error.to_string()))?;
+            let live = self.kind.writer.refresh(&job).await.map_err(|error| ApiError::NoAnswer(error.to_string()))?;
             if live.is_none_or(|live| live.version != self.cx.job.version) {
                 let message = format!("{job} has changed since it was read");
                 return Err(ApiError::Answered { code: 409, reason: "Conflict".into(), message });
@@ -183,9 +179,10 @@ impl<'a> Executor<'a> {
     }
 
     fn record_error(&mut self, verb: Verb, target: ObjectRef, error: ApiError) {
+        let is_refusal = is_refusal(verb, &error);
         match error {
             error if error.is_conflict() => self.outcome.conflict = true,
-            ApiError::Answered { code, reason, message } if is_refusal(verb, code, &message) => {
+            ApiError::Answered { code, reason, message } if is_refusal => {
                 let message = truncate(&message, MAX_REFUSAL_BYTES);
                 self.outcome.refused.push(Refusal { verb, target, code, reason, message });
             }
@@ -197,17 +194,15 @@ impl<'a> Executor<'a> {
     }
 
     async fn acquire_write(&self) {
-        self.write_limiter.acquire(self.cx.owner.plugin.config().limits.writes_per_second).await;
+        self.kind.write_limiter.acquire(self.cx.owner.plugin.config().limits.writes_per_second).await;
     }
 }
 
 /// Whether asking again could only get the same answer, unless the cluster changes.
-fn is_refusal(verb: Verb, code: u16, message: &str) -> bool {
-    match code {
-        400 | 403 | 404 | 405 | 409 | 413 | 422 => true,
-        429 => verb == Verb::Evict,
-        // A pod under two disruption budgets can never be evicted, which the API server reports as its own fault.
-        500 => verb == Verb::Evict && message.contains("more than one PodDisruptionBudget"),
-        _ => false,
+fn is_refusal(verb: Verb, error: &ApiError) -> bool {
+    match error.code() {
+        Some(400 | 403 | 404 | 405 | 409 | 413 | 422) => true,
+        Some(429) => verb == Verb::Evict,
+        _ => error.has_several_budgets(),
     }
 }

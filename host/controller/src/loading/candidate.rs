@@ -78,7 +78,7 @@ async fn pull(host: &Host, oci: &OciSource, max_bytes: u64) -> Result<Vec<u8>, L
         credentials = Some(data.and_then(|mut data| data.remove(".dockerconfigjson")).ok_or_else(missing)?.0);
     }
     let cache_dir = host.download_dir.as_deref();
-    phasegate_oci::pull_component(&oci.reference, credentials.as_deref(), oci.plain_http, max_bytes, cache_dir)
+    phasegate_oci::pull_component(&oci.reference, credentials.as_deref(), oci.plain_http, &oci.ca, max_bytes, cache_dir)
         .await
         .map_err(|error| failed(error.to_string()))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use phasegate_api::{PluginState, World, names};
-use phasegate_cluster::{ApiError, Backoff, Filter, Interest, Object, Store, scope};
+use phasegate_cluster::{ApiError, Backoff, Filter, Interest, Object, Store, Unavailable, scope};
 use phasegate_contract::{EventType, Grants};
 use phasegate_sandbox::Plugin;
 use tokio::sync::Notify;
@@ -18,6 +18,8 @@ use crate::clock::until;
 use crate::host::Host;
 
 const MAX_RETRY_BACKOFF: Duration = Duration::from_secs(30);
+/// How long a removed plugin waits for the list of its jobs, before it reports that there is none.
+const LIST_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Stores {
@@ -31,7 +33,7 @@ pub struct Loader {
     name: String,
     stores: Stores,
     revisions: Option<Revisions>,
-    /// The grants of the latest configuration that could be read. They apply to whichever version runs.
+    /// The grants of the latest valid configuration, less what later ones have taken. They apply to whichever version runs.
     grants: Option<Grants>,
     /// Where the running version came from.
     running: Option<Source>,
@@ -90,8 +92,13 @@ impl Loader {
         loop {
             let (inputs, waker) = (Interest::new(), Arc::<Notify>::default());
             let others = Interest::waking(&waker);
-            let config_map = self.stores.config_maps.get(Some(&namespace), &self.name, &inputs).unwrap_or_default();
-            let keys = self.stores.keys.get(Some(&namespace), names::SIGNING_KEYS, &inputs).unwrap_or_default();
+            let config_map = self.stores.config_maps.get(Some(&namespace), &self.name, &inputs);
+            let keys = self.stores.keys.get(Some(&namespace), names::SIGNING_KEYS, &inputs);
+            // A ConfigMap that cannot be seen has not been removed.
+            let (Ok(config_map), Ok(keys)) = (config_map, keys) else {
+                inputs.changed().await;
+                continue;
+            };
             let step = tokio::select! {
                 step = self.step(config_map.map(Source::read), keys.as_deref(), &others) => step,
                 // A newer version replaces one that is still loading.
@@ -124,8 +131,8 @@ impl Loader {
         if self.retry_at.take_if(|time| *time <= Instant::now()).is_some() {
             self.attempt.take_if(|attempt| attempt.result.as_ref().is_err_and(|failure| failure.is_transient));
         }
-        if let Some(Source { config: Ok(config), .. }) = &source {
-            self.grants = Some(config.grants.clone());
+        if let Some(source) = &source {
+            self.grants = source.grants_after(self.grants.take());
         }
         if let Some(running) = self.host.registry.slot(&self.name).running {
             self.run_plugin(Some(running), source.is_none());
@@ -136,14 +143,18 @@ impl Loader {
         self.restore(source.as_ref(), keys).await;
         let ready = match &source {
             Some(source) => self.load(source, keys).await,
-            None => match self.jobs_with_finalizer(interest).await {
-                0 => return self.end().await.map(|()| Flow::Ended),
-                count => {
-                    self.attempt = None;
-                    let message = format!("the ConfigMap is gone; the last good version still finalizes {count} jobs");
-                    Err(LoadFailure::permanent("Removed", message))
-                }
-            },
+            None => {
+                let message = match self.jobs_with_finalizer(interest).await {
+                    Ok(0) => return self.end().await.map(|()| Flow::Ended),
+                    Ok(count) => format!("the ConfigMap is gone; the last good version still finalizes {count} jobs"),
+                    Err(Unavailable(cause)) => format!(
+                        "the ConfigMap is gone, and no job of its kind can be cleaned up, because {cause}; \
+                         install the plugin again with its roles, delete its jobs, and then remove it"
+                    ),
+                };
+                self.attempt = None;
+                Err(LoadFailure::permanent("Removed", message))
+            }
         };
         let running = self.host.registry.slot(&self.name).running;
         let mut kept = Ok(());
@@ -233,17 +244,22 @@ impl Loader {
     }
 
     /// How many jobs need this plugin's `finalize`, and would get it from no other.
-    async fn jobs_with_finalizer(&self, interest: &Arc<Interest>) -> usize {
+    async fn jobs_with_finalizer(&self, interest: &Arc<Interest>) -> Result<usize, Unavailable> {
         let Some(owner) = self.host.registry.slot(&self.name).owner else {
             // A version that may yet be restored is waited for.
-            return usize::from(self.restored_under.is_none());
+            return Ok(usize::from(self.restored_under.is_none()));
         };
         let kind = owner.kind.kind();
         let has_successor = self.host.registry.stack(&kind, interest).owner.is_some_and(|current| !current.removed);
-        let Some(finalizer) = owner.finalizer().filter(|_| !has_successor) else { return 0 };
+        let Some(finalizer) = owner.finalizer().filter(|_| !has_successor) else { return Ok(0) };
         let jobs = self.host.cache.store(&scope(kind));
-        jobs.synced().await;
-        jobs.list(&Filter::default(), interest).iter().flatten().filter(|job| job.has_finalizer(finalizer)).count()
+        let _ = tokio::time::timeout(LIST_WAIT, jobs.synced()).await;
+        let holding = |jobs: Vec<Arc<Object>>| jobs.iter().filter(|job| job.has_finalizer(finalizer)).count();
+        match jobs.list(&Filter::default(), interest) {
+            // The plugin's roles may have gone with it. If it left no job behind, that is the end of it.
+            Err(_) if jobs.was_listed() && holding(jobs.all()) == 0 => Ok(0),
+            listed => listed.map(holding),
+        }
     }
 
     async fn end(&mut self) -> Result<(), ApiError> {
@@ -287,10 +303,12 @@ impl Loader {
             manifest: running.map(|plugin| plugin.manifest().clone()),
             grants: self.grants.clone(),
             observed_resource_version: source.map(|source| source.object.version.to_string()).unwrap_or_default(),
+            observed_version: source.map(|it| it.object.annotation(names::annotation::VERSION)).unwrap_or_default(),
             revisions: self.revisions.as_ref().map(Revisions::list).unwrap_or_default(),
             conditions,
         };
-        let stored = self.stores.statuses.get(Some(&self.host.namespace), &self.name, interest).unwrap_or_default();
+        let stored = self.stores.statuses.get(Some(&self.host.namespace), &self.name, interest);
+        let stored = stored.map_err(|cause| ApiError::NoAnswer(cause.0))?;
         report::write(&self.host, &self.name, stored, state).await
     }
 

@@ -6,7 +6,9 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use phasegate_api::names::key;
 use phasegate_api::{GuardMode, PluginConfig, digest, yaml};
 use phasegate_cluster::Object;
+use phasegate_contract::Grants;
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use super::LoadFailure;
 
@@ -37,6 +39,14 @@ impl Source {
         entry(&self.object, key)
     }
 
+    /// The grants in force once this has replaced a configuration that gave `before`.
+    pub fn grants_after(&self, before: Option<Grants>) -> Option<Grants> {
+        match &self.config {
+            Ok(config) => Some(config.grants.clone()),
+            Err(_) => before.map(|before| still_granted(before, &self.config_text)),
+        }
+    }
+
     /// The configuration, or a guess at which kinds it guards. A guard holds even when a typo keeps its configuration from loading.
     pub fn intended_config(&self) -> PluginConfig {
         self.config.clone().unwrap_or_else(|_| guess_guard_scope(&self.config_text))
@@ -47,6 +57,23 @@ fn entry(object: &Object, key: &str) -> Option<Vec<u8>> {
     let ConfigMap { data, binary_data, .. } = serde_json::from_str(&object.json()).ok()?;
     let binary = binary_data.and_then(|mut entries| entries.remove(key)).map(|bytes| bytes.0);
     binary.or_else(|| data?.remove(key).map(String::into_bytes))
+}
+
+/// A configuration that is not valid grants nothing new, but a typo must not undo a revocation. So of `before`, only
+/// what it still spells out is kept. Text that is not YAML at all says nothing either way.
+fn still_granted(before: Grants, text: &str) -> Grants {
+    let Ok(config @ Value::Object(_)) = yaml::one::<Value>(text) else { return before };
+    let Value::Object(fields) = json!(before) else { return before };
+    let kept = fields.into_iter().filter_map(|(key, value)| {
+        let now = &config["grants"][&key];
+        let Value::Array(entries) = value else { return (value == *now).then_some((key, value)) };
+        // Each entry is read by itself, and written again, so that the defaults are spelt alike.
+        let read =
+            |entry: &Value| Some(json!(serde_json::from_value::<Grants>(json!({&key: [entry]})).ok()?)[&key][0].take());
+        let now: Vec<_> = now.as_array().into_iter().flatten().filter_map(read).collect();
+        Some((key, entries.into_iter().filter(|entry| now.contains(entry)).collect()))
+    });
+    serde_json::from_value(kept.collect::<Map<_, _>>().into()).unwrap_or_default()
 }
 
 fn guess_guard_scope(text: &str) -> PluginConfig {
@@ -72,7 +99,21 @@ fn guess_guard_scope(text: &str) -> PluginConfig {
 mod tests {
     use phasegate_contract::Kind;
 
-    use super::guess_guard_scope;
+    use super::*;
+
+    #[test]
+    fn a_broken_configuration_revokes_what_it_leaves_out_and_adds_nothing() {
+        let grants = |text: &str| yaml::one::<Grants>(text).unwrap();
+        let pods = "resources: [{apiVersion: v1, kind: Pod, verbs: [get], namespaces: []}]";
+        let before = grants(&format!("{{actions: [check, upgrade], privilegedPods: true, {pods}}}"));
+        let after = |text: &str| still_granted(before.clone(), text);
+
+        let typo_outside = format!("{{setings: {{}}, grants: {{actions: [check, reboot], {pods}}}}}");
+        assert_eq!(after(&typo_outside), grants(&format!("{{actions: [check], {pods}}}")));
+        let typo_inside = "grants: {actions: [check], privilegedPods: true, secret: [a/b]}";
+        assert_eq!(after(typo_inside), grants("{actions: [check], privilegedPods: true}"));
+        assert_eq!(after("grants: [{"), before);
+    }
 
     #[test]
     fn a_broken_configuration_still_says_what_it_would_guard() {

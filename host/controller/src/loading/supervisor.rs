@@ -28,7 +28,7 @@ pub async fn start(host: &Arc<Host>) {
 
     let mut supervisor = Supervisor { host: host.clone(), stores, loaders: HashMap::new(), waker: Arc::default() };
     let mut interest = supervisor.start_missing();
-    host.spawn(async move {
+    host.term.spawn(async move {
         loop {
             supervisor.waker.notified().await;
             drop(std::mem::replace(&mut interest, supervisor.start_missing()));
@@ -58,7 +58,7 @@ impl Supervisor {
         for (loader, name) in loaders {
             let span = tracing::info_span!("load", plugin = name);
             let (token, waker) = (self.loaders.entry(name).or_default().clone(), self.waker.clone());
-            self.host.spawn(async move {
+            self.host.term.spawn(async move {
                 loader.run().instrument(span).await;
                 drop(token);
                 waker.notify_one();

@@ -29,7 +29,7 @@ pub async fn run(host: &Arc<Host>, candidate: &Arc<Plugin>, running: Option<&Arc
     if let Some(claim) = &claim {
         let jobs = host.cache.store(&scope(claim.kind.kind()));
         if timeout(SYNC_DEADLINE, jobs.synced()).await.is_err() {
-            let cause = jobs.unavailable().map(|cause| cause.0).unwrap_or_default();
+            let cause = jobs.unavailable(&phasegate_cluster::Interest::new()).map(|cause| cause.0).unwrap_or_default();
             let message = format!("{cause}; `phasegate plugin push` applies the role that a plugin needs");
             return Err(LoadFailure::transient("JobsUnreadable", message));
         }

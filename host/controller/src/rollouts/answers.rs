@@ -2,19 +2,23 @@
 
 use std::sync::Arc;
 
-use phasegate_api::{JobRef, Target};
-use phasegate_cluster::{Interest, Object, Store, scope};
-use phasegate_rollout::{Answer, CallFailure, JobState, JobView, Plugins, Query};
-use phasegate_sandbox::{Caller, Failure, GateAnswer, OnGuardFailure, Stack};
+use phasegate_api::names::annotation;
+use phasegate_api::{Edition, JobRef, NodeRollout, Target};
+use phasegate_cluster::{Interest, Object, scope};
+use phasegate_rollout::{Answer, CallFailure, JobState, JobView, Plugins, Query, without_our_cordon};
+use phasegate_sandbox::{Caller, Failure, GateAnswer, GatedJob, OnGuardFailure, Owner, Stack, frozen_job};
 
+use super::stores::Stores;
 use crate::calls::Calls;
 use crate::host::Host;
 
 /// The job and its plugins. A change to either makes `interest` stale.
-pub(super) fn job_view(host: &Host, job: &JobRef, interest: &Arc<Interest>) -> JobView {
+pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Arc<Interest>) -> JobView {
     let stack = host.registry.stack(&job.kind(), interest);
     let kind = stack.owner.as_ref().map(|owner| &owner.kind);
-    let state = match read_job(host, job, &stack, interest) {
+    let read = stores.check_current(interest).and_then(|()| read_job(host, job, &stack, interest));
+    let edition = read.iter().flatten().next().map(|job| edition(job));
+    let state = match read {
         Err(cause) => JobState::Unknown(cause),
         Ok(None) => JobState::Gone,
         Ok(Some(job)) if job.deleting => JobState::Deleting,
@@ -23,13 +27,13 @@ pub(super) fn job_view(host: &Host, job: &JobRef, interest: &Arc<Interest>) -> J
     };
     let owner = stack.owner.as_ref().filter(|owner| !owner.removed);
     let plugins = owner.map(|it| Plugins { gates: stack.gate_names(), operator: it.plugin.config().rollout.clone() });
-    JobView { state, plugins: plugins.map(Box::new) }
+    JobView { state, edition, plugins: plugins.map(Box::new) }
 }
 
 /// Puts a query to the plugins that run now, with the job and the nodes as the cache has them.
 pub(super) async fn ask_live_plugins(
     host: &Arc<Host>,
-    nodes: &Store,
+    stores: &Stores,
     job: &JobRef,
     query: Query,
     interest: &Arc<Interest>,
@@ -38,9 +42,31 @@ pub(super) async fn ask_live_plugins(
     let Some(owner) = stack.owner.as_ref().filter(|owner| !owner.removed) else {
         return Answer::Failed(vanished(format!("no plugin serves {}", job.kind)));
     };
-    let live_job = || Some(read_job(host, job, &stack, interest).ok()??.json());
-    let node = |target: &Target| Some(nodes.peek(None, &target.name).filter(|node| node.uid == target.uid)?.json());
-    ask_plugins(&stack, &Calls::new(host, job, &owner.kind, interest), query, live_job, node).await
+    let calls = Calls::new(host, job, &owner.kind, interest);
+    let live_job = || read_job(host, job, &stack, interest).ok()?;
+    if query == Query::Plan {
+        return plan(owner, &calls, live_job()).await.unwrap_or_else(Answer::Failed);
+    }
+    let gated_job = || {
+        let (live, rollout) = (live_job()?, stores.rollouts.peek(None, &NodeRollout::name_for(job))?);
+        let rollout = rollout.view::<NodeRollout>().ok()?;
+        let is_edited = edition(&live) != Edition::of(&rollout.spec.frozen_job);
+        Some(if is_edited { GatedJob::edited(live.json(), &rollout.spec) } else { live.json().into() })
+    };
+    let node = |target: &Target| Some(stores.nodes.peek(None, &target.name).filter(|it| it.uid == target.uid)?.json());
+    ask_plugins(&stack, &calls, query, gated_job, node).await
+}
+
+async fn plan(owner: &Owner, calls: &Calls, job: Option<Arc<Object>>) -> Result<Answer, CallFailure> {
+    let (job, plugin) = (job.ok_or_else(|| vanished("the job is gone".into()))?, &owner.plugin);
+    let plan = calls.finish(plugin, plugin.plan_rollout(&calls.env, job.json()).await);
+    let plan = plan.map_err(|error| failed(Failure { plugin: plugin.name().into(), error }))?;
+    let plan = plan.ok_or_else(|| vanished(format!("plugin {:?} gives no plan for it", plugin.name())))?;
+    Ok(Answer::Plan { frozen_job: frozen_job(job.value(), &owner.kind), plan: plan.into() })
+}
+
+pub(crate) fn edition(job: &Object) -> Edition {
+    Edition { generation: job.generation, policy: job.annotation(annotation::ROLLOUT) }
 }
 
 /// Puts a query to a job's plugins, for the host and for a forecast alike. `live_job` and `node` give the JSON of what
@@ -49,7 +75,7 @@ pub async fn ask_plugins(
     stack: &Stack,
     caller: &impl Caller,
     query: Query,
-    live_job: impl Fn() -> Option<Arc<str>>,
+    live_job: impl Fn() -> Option<GatedJob>,
     node: impl Fn(&Target) -> Option<Arc<str>>,
 ) -> Answer {
     let node = |target: &Target| node(target).ok_or_else(|| vanished(format!("node {} is gone", target.name)));
@@ -75,7 +101,13 @@ pub async fn ask_plugins(
                 let targets = nodes.into_iter().map(with_json).collect::<Result<_, _>>()?;
                 owner.steps(caller, &frozen_job.into(), &stage, targets).await.map(Answer::Steps).map_err(failed)
             }
-            (Query::Job | Query::Steps { .. }, _) => Err(vanished("no plugin can answer".into())),
+            (Query::Recheck { frozen_job, node: target, steps }, _) => {
+                let job = live_job().ok_or_else(|| vanished("the job is gone".into()))?;
+                let node = without_our_cordon(node(&target)?);
+                let ruling = stack.recheck(caller, job, &frozen_job.into(), node, &steps).await.map_err(failed)?;
+                Ok(Answer::Verdicts(vec![ruling]))
+            }
+            (Query::Job | Query::Plan | Query::Steps { .. }, _) => Err(vanished("no plugin can answer".into())),
         }
     };
     answer.await.unwrap_or_else(Answer::Failed)

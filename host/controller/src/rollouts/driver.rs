@@ -84,6 +84,7 @@ impl Driver {
             self.carry_out(command);
         }
         fleet_readers.into_iter().for_each(|read| read(self.machine.fleet()));
+        self.host.metrics.set_broken_nodes(self.machine.broken_nodes());
         if self.task_counts != *self.machine.task_counts() {
             self.task_counts.clone_from(self.machine.task_counts());
             self.host.metrics.set_tasks(&self.task_counts);
@@ -111,7 +112,7 @@ impl Driver {
         if self.pods_listed == Some(Ok(())) {
             return None;
         }
-        let listed = self.stores.pods.unavailable().map_or(Ok(()), |cause| Err(cause.0));
+        let listed = self.stores.pods.unavailable(&Interest::new()).map_or(Ok(()), |cause| Err(cause.0));
         (self.pods_listed.replace(listed.clone()).as_ref() != Some(&listed)).then_some(Event::PodsListed(listed))
     }
 
@@ -120,7 +121,7 @@ impl Driver {
         match command {
             Command::Send(id, request) => {
                 let (writer, reader, results) = (host.writer.clone(), host.reader.clone(), self.results.0.clone());
-                host.spawn(async move {
+                host.term.spawn(async move {
                     let reply = send(&writer, &reader, request).await;
                     if let Err(error) = &reply {
                         tracing::debug!(request = ?id, %error, "a request failed");
@@ -148,12 +149,12 @@ impl Driver {
         let span = tracing::info_span!(parent: None, "rollout", job_uid = job.uid);
         let answering = async move {
             let answer = match query {
-                Query::Job => Answer::Job(job_view(&host, &job, &interest)),
-                query => ask_live_plugins(&host, &stores.nodes, &job, query, &interest).await,
+                Query::Job => Answer::Job(job_view(&host, &stores, &job, &interest)),
+                query => ask_live_plugins(&host, &stores, &job, query, &interest).await,
             };
             let _ = results.send(Event::Answered(id, answer));
         };
-        self.host.spawn(answering.instrument(span));
+        self.host.term.spawn(answering.instrument(span));
     }
 }
 

@@ -15,11 +15,12 @@ mod stores;
 use std::sync::Arc;
 
 use phasegate_api::{JobRef, NodeRollout, names};
-use phasegate_cluster::Object;
+use phasegate_cluster::{Filter, Interest, Object};
 use phasegate_rollout::{Fleet, PROGRESS_BYTES, RolloutState, read_task};
 use tokio::sync::{mpsc, oneshot};
 
 pub use self::answers::ask_plugins;
+pub(crate) use self::answers::edition;
 use self::driver::{Driver, FleetReader};
 pub use self::requests::send;
 use self::stores::Stores;
@@ -44,9 +45,22 @@ impl Rollouts {
         self.stores.listed_soon().await
     }
 
+    /// Whether the cache can be trusted about rollouts and tasks. `interest` goes stale when that changes.
+    pub fn are_current(&self, interest: &Arc<Interest>) -> bool {
+        self.stores.check_current(interest).is_ok()
+    }
+
     /// A job's rollout, if the cache has it.
     pub fn of(&self, job: &JobRef) -> Option<Arc<Object>> {
         self.stores.rollouts.peek(None, &NodeRollout::name_for(job))
+    }
+
+    /// Whether the job has had a task. If it has not, `interest` goes stale when it gets one.
+    pub fn has_tasks(&self, job: &JobRef, interest: &Arc<Interest>) -> bool {
+        let labels = format!("{}={}", names::label::JOB_UID, job.uid).parse().unwrap_or_default();
+        let filter = Filter { labels, ..Filter::default() };
+        let any = |interest: &Arc<Interest>| self.stores.tasks.list(&filter, interest).is_ok_and(|all| !all.is_empty());
+        any(&Interest::new()) || any(interest)
     }
 
     /// Reads the nodes, no older than the cache has them now. `None` if the term has ended.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Node, Pod};
 use phasegate_api::{NodeRollout, NodeTask, names};
-use phasegate_cluster::{Scope, Store, kind_of, scope};
+use phasegate_cluster::{Interest, Scope, Store, kind_of, scope};
 use phasegate_rollout::Watched;
 
 use crate::host::Host;
@@ -16,7 +16,7 @@ const LIST_WAIT: Duration = Duration::from_secs(1);
 pub(super) struct Stores {
     pub nodes: Arc<Store>,
     pub rollouts: Arc<Store>,
-    tasks: Arc<Store>,
+    pub tasks: Arc<Store>,
     /// Only the pods of pod steps. Nothing else waits for this store.
     pub pods: Arc<Store>,
 }
@@ -54,7 +54,12 @@ impl Stores {
 
     pub async fn listed_soon(&self) -> Result<(), String> {
         let _ = tokio::time::timeout(LIST_WAIT, self.listed()).await;
-        self.essential().iter().find_map(|store| store.unavailable()).map_or(Ok(()), |cause| Err(cause.0))
+        self.check_current(&Interest::new())
+    }
+
+    /// The error says which of the essential watches does not follow the cluster. `interest` goes stale when that changes.
+    pub fn check_current(&self, interest: &Arc<Interest>) -> Result<(), String> {
+        self.essential().iter().find_map(|store| store.unavailable(interest)).map_or(Ok(()), |cause| Err(cause.0))
     }
 
     fn essential(&self) -> [&Arc<Store>; 3] {

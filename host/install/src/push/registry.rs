@@ -52,5 +52,6 @@ async fn pull(oci: &OciSource, limits: &Limits, cluster: Option<&Cluster>) -> Re
         credentials = Some(BASE64.decode(objects::text(&secret, "/data/.dockerconfigjson"))?);
     }
     let max_bytes = limits.compressed_bytes.0;
-    Ok(phasegate_oci::pull_component(&oci.reference, credentials.as_deref(), oci.plain_http, max_bytes, None).await?)
+    Ok(phasegate_oci::pull_component(&oci.reference, credentials.as_deref(), oci.plain_http, &oci.ca, max_bytes, None)
+        .await?)
 }

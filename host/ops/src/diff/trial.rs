@@ -156,7 +156,10 @@ fn outcome_without_plugin(question: &Question) -> Value {
 async fn listed(observer: &Observer, kind: Kind) -> Result<Arc<Store>, JobsError> {
     let store = observer.host.cache.store(&scope(kind.clone()));
     if timeout(LIST_DEADLINE, store.synced()).await.is_err() {
-        return Err(JobsError::Unlisted { kind, why: store.unavailable().map(|cause| cause.0).unwrap_or_default() });
+        return Err(JobsError::Unlisted {
+            kind,
+            why: store.unavailable(&phasegate_cluster::Interest::new()).map(|cause| cause.0).unwrap_or_default(),
+        });
     }
     Ok(store)
 }

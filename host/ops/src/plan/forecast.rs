@@ -74,7 +74,9 @@ pub(super) async fn forecast(
     let ask = |query: Query| {
         observer.dry_run(reference, &owner.kind, move |calls| {
             let (query, node) = (query.clone(), |target: &Target| nodes.json.get(&target.name).cloned());
-            async move { with_absent_guards(stack, ask_plugins(stack, &*calls, query, || Some(json.clone()), node).await) }
+            async move {
+                with_absent_guards(stack, ask_plugins(stack, &*calls, query, || Some(json.clone().into()), node).await)
+            }
         })
     };
     let plugins = Plugins { gates: stack.gate_names(), operator: owner.plugin.config().rollout.clone() };

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use phasegate_api::names::label;
 use phasegate_api::{PluginConfig, PluginState, yaml};
 use phasegate_install::cluster::{self, Cluster, core_kind, own_kind};
+use phasegate_install::host_state::HostState;
 use phasegate_install::objects;
-use phasegate_install::package::Contents;
+use phasegate_install::package::{self, Contents};
 use phasegate_install::status::{LoadOutcome, state_of};
 use serde::Serialize;
 use serde_json::Value;
@@ -15,6 +16,8 @@ use serde_json::Value;
 pub enum Error {
     #[error("there is no plugin {plugin} in namespace {namespace}")]
     NotFound { plugin: String, namespace: String },
+    #[error(transparent)]
+    Package(#[from] package::Error),
     #[error(transparent)]
     Cluster(#[from] cluster::Error),
 }
@@ -40,24 +43,31 @@ pub enum State {
     Pending,
     /// The ConfigMap is gone, but jobs still hold the plugin's finalizer.
     Removed,
+    /// The last host ran it, and now none holds the Lease.
+    NoHost,
 }
 
 impl PluginView {
-    fn new(name: String, config_map: Option<&Value>, status: PluginState) -> Self {
+    fn new(name: String, config_map: Option<&Value>, status: PluginState, host: &HostState) -> Self {
+        let has_no_host = matches!(host, HostState::Absent(_));
         let (state, message) = match config_map.map(|config_map| LoadOutcome::of(&status, config_map)) {
-            None => (State::Removed, "it stays until no job holds its finalizer".into()),
+            None => {
+                let said = status.condition(PluginState::READY).filter(|ready| ready.reason == "Removed");
+                (State::Removed, said.map_or("it stays until no job holds its finalizer", |it| &it.message).into())
+            }
             Some(LoadOutcome::Pending) => (State::Pending, "the host has not loaded this version yet".into()),
+            Some(LoadOutcome::Ready) if has_no_host => (State::NoHost, String::new()),
             Some(LoadOutcome::Ready) => (State::Ready, String::new()),
             Some(LoadOutcome::Refused(refusal)) => (State::Refused, refusal),
         };
         let config = config_map.and_then(|config_map| yaml::one::<PluginConfig>(Contents::of(config_map).config).ok());
         let applies_to = config.unwrap_or_default().applies_to;
-        Self { name, state, serving: status.is(PluginState::SERVING), message, applies_to, status }
+        Self { name, state, serving: status.is(PluginState::SERVING) && !has_no_host, message, applies_to, status }
     }
 }
 
 /// Every plugin in name order, or the `only` one.
-pub async fn list(cluster: &Cluster, only: Option<&str>) -> Result<Vec<PluginView>, Error> {
+pub async fn list(cluster: &Cluster, host: &HostState, only: Option<&str>) -> Result<Vec<PluginView>, Error> {
     let namespace = Some(cluster.namespace.as_str());
     let mut found = BTreeMap::<String, (Option<Value>, PluginState)>::new();
     for config_map in cluster.list(&core_kind("ConfigMap"), namespace, &format!("{}=true", label::PLUGIN)).await? {
@@ -75,6 +85,12 @@ pub async fn list(cluster: &Cluster, only: Option<&str>) -> Result<Vec<PluginVie
     }
     Ok(found
         .into_iter()
-        .map(|(name, (config_map, status))| PluginView::new(name, config_map.as_ref(), status))
+        .map(|(name, (config_map, status))| PluginView::new(name, config_map.as_ref(), status, host))
         .collect())
+}
+
+/// The text of a plugin's config.yaml.
+pub async fn config(cluster: &Cluster, name: &str) -> Result<String, Error> {
+    let not_found = || Error::NotFound { plugin: name.into(), namespace: cluster.namespace.clone() };
+    Ok(Contents::of(&package::live(cluster, name).await?.ok_or_else(not_found)?).config)
 }

@@ -2,6 +2,7 @@
 
 use phasegate_api::{JobRef, JobWait, RolloutPhase, names};
 use phasegate_contract::{NodeProgress, Parts, Totals};
+use phasegate_install::host_state::HostState;
 use phasegate_rollout::RolloutState;
 use serde::Serialize;
 use serde_json::Value;
@@ -11,6 +12,9 @@ use crate::job::Job;
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobView {
+    /// Why the rest may not be what it seems: no host runs, or an edit was not applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     pub job: JobRef,
     pub plugin: String,
     pub phase: String,
@@ -62,12 +66,16 @@ impl JobView {
         };
         let annotation = text(&object["metadata"]["annotations"][names::annotation::WAITING]);
         view.waits = serde_json::from_str(&annotation).unwrap_or_default();
+        let unapplied_edit = text(&object["metadata"]["annotations"][names::annotation::UNAPPLIED_EDIT]);
+        view.warnings =
+            job.host_warning().into_iter().chain(Some(unapplied_edit).filter(|it| !it.is_empty())).collect();
         if let Some(parts) = job.served.as_ref().and_then(|served| served.kind.parts.as_ref()) {
             (view.noun, view.parts) = (parts.noun.clone(), parts_of(object, parts));
         }
         if let Some(state) = state {
             view.add_rollout(state);
         }
+        view.waits.splice(..0, troubles(job));
         view
     }
 
@@ -90,6 +98,17 @@ impl JobView {
             totals: summary.totals,
         });
     }
+}
+
+/// What the host cannot read or write, of the kinds that the job needs. It may have no way to say so on the job.
+fn troubles(job: &Job) -> Vec<JobWait> {
+    let is_settled = job.succeeded().is_some() && !job.is_deleting();
+    let (HostState::Leading(troubles), false) = (&job.host, is_settled) else { return Vec::new() };
+    let is_needed = |kind: &str| {
+        kind == job.reference.kind || (job.is_node_job() && ["NodeRollout", "NodeTask", "Node"].contains(&kind))
+    };
+    let needed = troubles.iter().filter(|trouble| is_needed(&trouble.kind));
+    needed.map(|trouble| JobWait { reason: trouble.reason.clone(), ..JobWait::default() }).collect()
 }
 
 /// By Kubernetes' convention, a status explains itself in `reason` and `message`.

@@ -54,7 +54,7 @@ impl NodeView {
         let waits = state.rollout().status.iter().flat_map(|status| &status.waits).filter(is_own).cloned().collect();
         let mut tasks: Vec<NodeTask> = state.tasks_of(position).map(|task| NodeTask::clone(task)).collect();
         tasks.iter_mut().for_each(|task| task.metadata.managed_fields = None);
-        let held_by = all.iter().filter(|task| task.holds_node()).map(holder).collect();
+        let held_by = all.iter().filter(|task| task.locks_node()).map(holder).collect();
         Ok(Self { job: job.reference.clone(), node, waits, held_by, tasks })
     }
 }

@@ -10,6 +10,7 @@ use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Resource};
 use phasegate_api::{JobRef, NodeRollout, NodeTask};
 use phasegate_cluster::{describe, status_code};
+use phasegate_install::host_state::HostState;
 use phasegate_install::request::{RequestError, failed};
 use phasegate_rollout::RolloutState;
 use serde::de::DeserializeOwned;
@@ -20,6 +21,8 @@ use crate::job::Job;
 
 /// Changes that come faster than this are merged into one update.
 const UPDATE_INTERVAL: Duration = Duration::from_millis(200);
+/// A host that dies changes nothing that could be watched.
+const HOST_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum WatchError {
@@ -44,6 +47,7 @@ pub struct Watch {
     rollouts: Option<(Store<NodeRollout>, Store<NodeTask>)>,
     streams: Streams,
     ticks: Interval,
+    host_checks: Interval,
     has_changed: bool,
 }
 
@@ -62,7 +66,9 @@ impl Watch {
         });
         let mut ticks = interval(UPDATE_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self { job, objects, rollouts, streams, ticks, has_changed: false }
+        let mut host_checks = interval(HOST_CHECK_INTERVAL);
+        host_checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self { job, objects, rollouts, streams, ticks, host_checks, has_changed: false }
     }
 
     /// The job as of the last update.
@@ -88,6 +94,13 @@ impl Watch {
                     // A watch that breaks midway resumes where it was.
                     Err(_) => {}
                 },
+                _ = self.host_checks.tick() => {
+                    let host = HostState::read(&self.job.client, self.job.host_namespace()).await;
+                    // A Lease that only grows older is no news.
+                    if !matches!((&host, &self.job.host), (HostState::Absent(_), HostState::Absent(_))) {
+                        self.has_changed |= std::mem::replace(&mut self.job.host, host) != self.job.host;
+                    }
+                }
                 _ = self.ticks.tick(), if self.has_changed && self.streams.unlisted == 0 => {
                     self.has_changed = false;
                     let state = self.catch_up()?;

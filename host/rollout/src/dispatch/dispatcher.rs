@@ -9,7 +9,7 @@ use phasegate_contract::{Duration, Hold};
 use super::creates::{Create, Creates};
 use super::deferrals::Deferral;
 use super::gates::Gates;
-use super::holds::policy_hold;
+use super::holds::{canary_hold, policy_hold};
 use super::queue::Queue;
 use super::screening::{Batch, PlannedSteps, Purpose, Screener};
 use super::steps::new_task;
@@ -35,8 +35,10 @@ pub(crate) struct Dispatcher {
     picked_generation: Option<i64>,
     /// What holds the whole rollout before any gate is asked.
     hold: Option<Hold>,
-    /// While the rollout is in a node or zone queue: when its window closes, and it has to leave.
+    /// When the rollout's window closes, and it has to give way to other jobs.
     window_closes: Option<Timestamp>,
+    /// When it stops waiting for a zone that is stuck.
+    zone_deadline: Option<Timestamp>,
     gates: Gates,
     screener: Screener,
     queue: Queue,
@@ -109,7 +111,8 @@ impl Dispatcher {
     /// Starts afresh on a rollout whose positions are no longer the same. The creates that are out keep their slots.
     pub fn restart(&mut self, old: Option<&mut RolloutState>, new: Option<&mut RolloutState>, pass: &mut Pass) {
         if let Some(old) = old {
-            self.stop(old, None, pass);
+            self.suspend(old, None, pass);
+            pass.shared.turns.leave(pass.run);
         }
         (self.screener, self.requeued) = (Screener::default(), new.is_some());
         let Some(new) = new else { return };
@@ -117,6 +120,10 @@ impl Dispatcher {
             if let Some(position) = new.position(node).filter(|&position| !new.has_task(position, stage)) {
                 new.pick(position);
             }
+        }
+        // The rollout takes its turns before it knows its job, so that no younger one gets ahead in that time.
+        if new.rollout().conclusion().is_none() {
+            self.update_queue(new, pass);
         }
     }
 
@@ -151,7 +158,13 @@ impl Dispatcher {
     pub fn advance(&mut self, state: &mut RolloutState, job: &Job, pass: &mut Pass) {
         let served = match served(state, job) {
             Ok(served) => served,
-            Err(reason) => return self.stop(state, reason, pass),
+            Err(reason) => {
+                // What has a reason holds every job of the kind, and they must go on in the same order afterwards.
+                if reason.is_none() {
+                    pass.shared.turns.leave(pass.run);
+                }
+                return self.suspend(state, reason, pass);
+            }
         };
         self.requeued |= self.next_look().is_some_and(|time| time <= pass.now) || self.screener.has_pause_ended(pass);
         self.interval.take_if(|interval| interval.is_over(pass.now));
@@ -188,7 +201,7 @@ impl Dispatcher {
     /// When the time alone next changes what the rollout may do.
     fn next_look(&self) -> Option<Timestamp> {
         let hold_ends = self.hold.as_ref().and_then(|hold| hold.until);
-        earliest([hold_ends, self.window_closes, self.gates.next_wake(), self.screener.next_wake()])
+        earliest([hold_ends, self.window_closes, self.zone_deadline, self.gates.next_wake(), self.screener.next_wake()])
     }
 
     /// The round's next stage, or as an error the same one if it has to wait.
@@ -209,11 +222,12 @@ impl Dispatcher {
                 Some(_) => Ok(self.ask_gates(state, served, pass)),
                 None => Err(round),
             },
-            Round::Gates { has_slot } => match self.gates.are_open(pass) {
-                Some(true) if has_slot && !self.screener.is_paused() => Ok(self.pick(state, served, pass)),
-                Some(_) => Ok(self.withdraw(pass)),
-                None => Err(round),
-            },
+            Round::Gates { has_slot } => {
+                let Some(are_open) = self.gates.are_open(pass) else { return Err(round) };
+                pass.shared.turns.give_way(pass.run, !are_open);
+                let may_pick = are_open && has_slot && !self.screener.is_paused();
+                Ok(if may_pick { self.pick(state, served, pass) } else { self.withdraw(pass) })
+            }
             Round::Screening(ref batch) => match self.screener.take_verdicts(batch, state, pass) {
                 Some(accepted) => Ok(self.ask_steps(&batch.nodes, accepted, state, served, pass)),
                 None => Err(round),
@@ -233,9 +247,13 @@ impl Dispatcher {
         let has_work = self.screener.has_validated() && summary.totals.pending > 0;
         self.hold = policy_hold(state, &summary, &served.plugins.operator, pass.now).filter(|_| has_work);
         if !has_work || self.hold.is_some() {
+            let awaits_canaries = !state.rollout().spec.paused && canary_hold(state, &summary, pass.now).is_some();
+            pass.shared.turns.give_way(pass.run, has_work && !awaits_canaries);
             self.gates.clear(pass);
             return self.withdraw(pass);
         }
+        let windows = [&state.rollout().spec.policy.windows[..], &served.plugins.operator.windows];
+        self.window_closes = next_close(&windows, pass.now);
         let has_slot = free_slots(state) > 0;
         self.gates.ask(served.job, &served.plugins.gates, has_slot, pass);
         Round::Gates { has_slot }
@@ -249,19 +267,18 @@ impl Dispatcher {
         let (rollout, summary) = (state.rollout().clone(), state.summary());
         let stage = &rollout.spec.stages[summary.stage];
         let limits = rollout.spec.policy.topology.iter().chain(&served.plugins.operator.topology);
-        let created = rollout.metadata.creation_timestamp.as_ref().map(|time| time.0);
         let applicant = Applicant {
-            rank: Rank { created, run: pass.run.clone() },
+            rank: Rank::of(&rollout),
             job: served.job,
             stage: &stage.name,
             disruptive: stage.disruptive,
             limits: limits.collect(),
         };
         let slots = free_slots(state).min(self.screener.batch_size());
-        let last = if let WaveState::Running { last } = summary.wave { last } else { usize::MAX };
-        let picked = self.queue.pick(slots, last, &applicant, state, &mut pass.shared.locks, &pass.shared.fleet);
-        let windows = [&rollout.spec.policy.windows[..], &served.plugins.operator.windows];
-        self.window_closes = self.queue.is_waiting().then(|| next_close(&windows, pass.now)).flatten();
+        let only = (summary.wave == WaveState::Running).then(|| state.canaries());
+        let (locks, fleet) = (&mut pass.shared.locks, &pass.shared.fleet);
+        let picked = self.queue.pick(slots, only.as_deref(), &applicant, state, locks, fleet);
+        self.zone_deadline = self.queue.reject_overdue(state, pass.now);
         if picked.is_empty() {
             return Round::Idle;
         }
@@ -305,7 +322,11 @@ impl Dispatcher {
             let target = &rollout.spec.targets[position];
             let steps = planned.next_if(|(at, _)| *at == position);
             match stage.zip(steps).map(|(stage, (_, steps))| new_task(&rollout.spec, target, stage, steps?, pass.now)) {
-                Some(Ok(task)) => self.creates.start(task, pass),
+                Some(Ok(mut task)) => {
+                    let mark = pass.shared.fleet.target(target).and_then(|node| node.broken.as_ref());
+                    task.spec.repairs = mark.filter(|_| task.spec.disruptive).map(|mark| mark.task.clone());
+                    self.creates.start(task, pass);
+                }
                 Some(Err(reason)) => {
                     state.exclude(position, Excluded::rejected(&reason));
                     self.give_back(position, state, pass);
@@ -339,12 +360,13 @@ impl Dispatcher {
     fn withdraw(&mut self, pass: &mut Pass) -> Round {
         pass.shared.locks.withdraw(pass.run);
         self.queue.stop_waiting();
-        self.window_closes = None;
+        self.zone_deadline = None;
         Round::Idle
     }
 
     /// Gives up the round, the queue and every subscription, for a rollout that cannot go on as things stand.
-    fn stop(&mut self, state: &mut RolloutState, reason: Option<String>, pass: &mut Pass) {
+    /// It keeps its turns.
+    pub fn suspend(&mut self, state: &mut RolloutState, reason: Option<String>, pass: &mut Pass) {
         if let Round::Reviewing(batch) | Round::Screening(batch) | Round::Planning(batch) = &self.round {
             batch.call.iter().for_each(|call| pass.forget(call));
             for &position in batch.nodes.iter().filter(|_| batch.purpose == Purpose::Dispatch) {
@@ -354,7 +376,7 @@ impl Dispatcher {
         self.round = self.withdraw(pass);
         self.gates.clear(pass);
         self.screener.clear(pass);
-        (self.queue, self.stage, self.requeued, self.interval) = Default::default();
+        (self.queue, self.stage, self.requeued, self.interval, self.window_closes) = Default::default();
         self.hold = reason.map(|reason| Hold { reason, until: None });
         state.take_changed();
     }
@@ -371,12 +393,23 @@ impl Dispatcher {
         let stage = state.summary().stage;
         if !has_picks && self.stage.replace(stage) != Some(stage) {
             self.queue = Queue::default();
+            pass.shared.turns.join(Rank::of(state.rollout()), &state.rollout().spec.job);
             changed.extend(0..state.rollout().spec.targets.len());
         }
         self.requeued |= !changed.is_empty();
+        let is_disruptive =
+            self.stage.and_then(|at| state.rollout().spec.stages.get(at)).is_some_and(|it| it.disruptive);
         for position in changed {
-            let is_queued = state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage);
-            self.queue.set(position, is_queued && !self.screener.deferrals.contains(position));
+            let (node, is_deferred) = (&state.target(position).name, self.screener.deferrals.contains(position));
+            let is_queued = !is_deferred && state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage);
+            let turns = &mut pass.shared.turns;
+            if state.position(node) == Some(position) {
+                turns.set(pass.run, node, !is_deferred && state.has_disruption_ahead(position));
+            }
+            match turns.ahead_of(pass.run, node).filter(|_| is_queued && is_disruptive) {
+                Some(older) => self.queue.set_behind(position, older.clone()),
+                None => self.queue.set(position, is_queued),
+            }
         }
     }
 }

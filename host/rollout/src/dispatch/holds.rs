@@ -14,20 +14,13 @@ const RETRY_FAILED_PLUGIN: Duration = Duration::from_secs(10);
 const MIN_PLUGIN_HOLD: Duration = Duration::from_millis(100);
 
 /// What keeps the whole rollout from starting tasks: a pause, the canaries' soak or approval, or a closed window.
-pub(super) fn policy_hold(state: &RolloutState, summary: &Summary, operator: &Policy, now: Timestamp) -> Option<Hold> {
-    let held = |reason: String, until| Some(Hold { reason, until });
-    let (spec, status) = (&state.rollout().spec, state.rollout().status.as_ref());
+pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, operator: &Policy, now: Timestamp) -> Option<Hold> {
+    let spec = &state.rollout().spec;
     if spec.paused {
         return held("the rollout is paused; `phasegate job resume` continues it".into(), None);
     }
-    if let (WaveState::Passed, Some(canary)) = (&summary.wave, &spec.policy.canary) {
-        let passed_at = status.and_then(|status| status.canaries_passed_at).unwrap_or(now);
-        if let Some(end) = canary.soak.map(|soak| soak.after(passed_at)).filter(|end| now < *end) {
-            return held(format!("the canaries have succeeded and soak until {end:.0}"), Some(end));
-        }
-        if canary.approval && !spec.canary_approved {
-            return held("the canaries have succeeded; `phasegate job approve` starts the rest".into(), None);
-        }
+    if let Some(hold) = canary_hold(state, summary, now) {
+        return Some(hold);
     }
     match next_open(&[&spec.policy.windows, &operator.windows], now) {
         Some(opens) if opens == now => None,
@@ -38,12 +31,29 @@ pub(super) fn policy_hold(state: &RolloutState, summary: &Summary, operator: &Po
     }
 }
 
+pub(super) fn canary_hold(state: &RolloutState, summary: &Summary, now: Timestamp) -> Option<Hold> {
+    let (spec, status) = (&state.rollout().spec, state.rollout().status.as_ref());
+    let canary = spec.policy.canary.as_ref().filter(|_| summary.wave == WaveState::Passed)?;
+    let passed_at = status.and_then(|status| status.canaries_passed_at).unwrap_or(now);
+    match canary.soak.map(|soak| soak.after(passed_at)).filter(|end| now < *end) {
+        Some(end) => held(format!("the canaries have succeeded and soak until {end:.0}"), Some(end)),
+        None if canary.approval && !spec.canary_approved => {
+            held("the canaries have succeeded; `phasegate job approve` starts the rest".into(), None)
+        }
+        None => None,
+    }
+}
+
+fn held(reason: String, until: Option<Timestamp>) -> Option<Hold> {
+    Some(Hold { reason, until })
+}
+
 /// A plugin's own hold, with a time at which it is worth asking again.
-pub(super) fn plugin_hold(hold: Hold, now: Timestamp) -> Hold {
+pub(crate) fn plugin_hold(hold: Hold, now: Timestamp) -> Hold {
     Hold { until: hold.until.map(|until| until.max(MIN_PLUGIN_HOLD.after(now))), ..hold }
 }
 
 /// A plugin that gives no answer holds what it was asked about.
-pub(super) fn failure_hold(reason: String, now: Timestamp) -> Hold {
+pub(crate) fn failure_hold(reason: String, now: Timestamp) -> Hold {
     Hold { reason, until: Some(RETRY_FAILED_PLUGIN.after(now)) }
 }

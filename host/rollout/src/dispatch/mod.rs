@@ -8,6 +8,7 @@
 //!         deferrals     plugins          verdicts     steps
 //! ```
 
+mod checkpoints;
 mod creates;
 mod deferrals;
 mod dispatcher;
@@ -18,6 +19,9 @@ mod queue;
 mod screening;
 mod steps;
 
+pub(crate) use checkpoints::checkpoints;
 pub(crate) use deferrals::Deferral;
 pub(crate) use dispatcher::Dispatcher;
-pub(crate) use steps::new_task;
+pub(crate) use holds::{failure_hold, plugin_hold, policy_hold};
+pub(crate) use qualify::{Qualification, qualify};
+pub(crate) use steps::{POLICY_STEP_PREFIX, new_task};

@@ -9,7 +9,7 @@ use crate::plan::DEFAULT_UNAVAILABLE_DEADLINE;
 use crate::state::Excluded;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Qualification {
+pub(crate) enum Qualification {
     Accept,
     /// `plugin` is empty when the wait is the host's own.
     Defer {
@@ -32,7 +32,7 @@ pub(super) fn missing(target: &Target, namesake: Option<&NodeFacts>) -> Qualific
 /// Judges a node by its plugins' verdict, and then by whether it is available.
 ///
 /// `busy` says that another job's task has the node, which excuses its not being Ready.
-pub(super) fn qualify(
+pub(crate) fn qualify(
     rollout: &NodeRollout,
     node: &NodeFacts,
     Ruling { plugin, verdict }: Ruling,

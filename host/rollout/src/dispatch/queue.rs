@@ -3,10 +3,15 @@
 //! A pick looks once at each node or zone that is waited for, and not at every node that waits.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use phasegate_api::JobRef;
 
 use crate::fleet::Fleet;
 use crate::locks::{Applicant, Locks, Refusal, Resource};
-use crate::state::{RolloutState, Waits};
+use crate::state::{Excluded, RolloutState, Waits};
+use crate::time::earliest;
 
 /// Nodes by position.
 #[derive(Debug, Default)]
@@ -14,6 +19,8 @@ pub(super) struct Queue {
     ready: BTreeSet<usize>,
     parked: BTreeMap<Resource, Parked>,
     parked_at: HashMap<usize, Resource>,
+    /// The nodes that an older job of the same kind has yet to change, each with that job.
+    behind: BTreeMap<usize, Arc<JobRef>>,
     /// The latest pick left slots empty, because all the remaining nodes were refused.
     is_waiting: bool,
 }
@@ -27,12 +34,19 @@ struct Parked {
 impl Queue {
     /// Adds a node unless it is there, or takes it out.
     pub fn set(&mut self, position: usize, queued: bool) {
+        self.behind.remove(&position);
         if !queued {
             self.unpark(position);
             self.ready.remove(&position);
         } else if !self.parked_at.contains_key(&position) {
             self.ready.insert(position);
         }
+    }
+
+    /// Sets a node aside until an older job has had its turn there.
+    pub fn set_behind(&mut self, position: usize, older: Arc<JobRef>) {
+        self.set(position, false);
+        self.behind.insert(position, older);
     }
 
     /// Lets a node ask afresh, and says whether it had been refused.
@@ -48,29 +62,35 @@ impl Queue {
         self.ready.insert(position)
     }
 
-    /// Takes up to `slots` nodes, in order and none past `last`, and reserves each. If slots are left, the applicant
-    /// queues for what it was refused.
+    /// Takes up to `slots` nodes, in order, and reserves each. If slots are left, the applicant queues for what it was
+    /// refused. While a wave runs, `only` has its members.
     pub fn pick(
         &mut self,
         slots: usize,
-        last: usize,
+        only: Option<&[usize]>,
         applicant: &Applicant,
         state: &RolloutState,
         locks: &mut Locks,
         fleet: &Fleet,
     ) -> Vec<usize> {
+        let first = |nodes: &BTreeSet<usize>| match only {
+            Some(members) => members.iter().find(|member| nodes.contains(member)).copied(),
+            None => nodes.first().copied(),
+        };
         // The first node of each resource that has come free.
         let mut freed = BTreeSet::new();
         for (resource, parked) in &mut self.parked {
             match locks.refusal(applicant, resource) {
                 Some(refusal) => parked.refusal = refusal,
-                None => freed.extend(parked.nodes.first()),
+                None => {
+                    parked.refusal.lift_deadline();
+                    freed.extend(first(&parked.nodes));
+                }
             }
         }
         let mut picked = Vec::new();
         while picked.len() < slots {
-            let next = self.ready.first().into_iter().chain(freed.first()).min().copied();
-            let Some(position) = next.filter(|position| *position <= last) else { break };
+            let Some(position) = first(&self.ready).into_iter().chain(freed.first().copied()).min() else { break };
             let came_from = self.parked_at.get(&position).cloned();
             freed.remove(&position);
             self.set(position, false);
@@ -79,13 +99,13 @@ impl Queue {
                 fleet.target(state.target(position)).map_or(Ok(()), |it| locks.reserve(applicant, it, fleet));
             let is_still_free = !matches!(&reserved, Err((resource, _)) if Some(resource) == came_from.as_ref());
             if let Some(parked) = came_from.filter(|_| is_still_free).and_then(|resource| self.parked.get(&resource)) {
-                freed.extend(parked.nodes.first());
+                freed.extend(first(&parked.nodes));
             }
             match reserved {
                 Ok(()) => picked.push(position),
                 Err((resource, refusal)) => {
-                    if let Some(first) = self.parked.get(&resource).and_then(|parked| parked.nodes.first()) {
-                        freed.remove(first);
+                    if let Some(first) = self.parked.get(&resource).and_then(|parked| first(&parked.nodes)) {
+                        freed.remove(&first);
                     }
                     self.park(position, resource, refusal);
                 }
@@ -97,9 +117,16 @@ impl Queue {
         picked
     }
 
-    /// Whether the rollout is in some node or zone queue.
-    pub fn is_waiting(&self) -> bool {
-        self.is_waiting && !self.parked.is_empty()
+    /// Rejects the nodes that have waited their time for a zone which is stuck, and gives the next such time.
+    pub fn reject_overdue(&self, state: &mut RolloutState, now: Timestamp) -> Option<Timestamp> {
+        let rollout = state.rollout().clone();
+        for (resource, Parked { nodes, refusal }) in &self.parked {
+            if refusal.deadline(&rollout).is_some_and(|deadline| deadline <= now) {
+                let rejected = Excluded::rejected(&refusal.rejection(resource, &rollout));
+                nodes.iter().for_each(|&position| state.exclude(position, rejected.clone()));
+            }
+        }
+        earliest(self.parked.values().map(|parked| parked.refusal.deadline(&rollout).filter(|time| now < *time)))
     }
 
     /// Notes that the rollout has left the node and zone queues.
@@ -115,9 +142,13 @@ impl Queue {
         for (resource, parked) in &self.parked {
             first.extend(parked.nodes.iter().take(waits.room()).map(|&at| (at, (resource, &parked.refusal))));
         }
-        let listed =
-            first.into_iter().map(|(at, (resource, refusal))| (&*state.target(at).name, "", refusal.reason(resource)));
+        let listed = first
+            .into_iter()
+            .map(|(at, (resource, refusal))| (&*state.target(at).name, "", refusal.reason(resource, state.rollout())));
         waits.add_nodes(self.parked_at.len(), listed);
+        let reason = |older| format!("{older} is older and goes first");
+        let behind = self.behind.iter().map(|(&at, older)| (&*state.target(at).name, "", reason(older)));
+        waits.add_nodes(self.behind.len(), behind);
     }
 
     fn park(&mut self, position: usize, resource: Resource, refusal: Refusal) {

@@ -115,10 +115,12 @@ impl Screener {
 
     /// Asks about the next batch of nodes that are not up for dispatch but are due for a look.
     pub fn review(&mut self, state: &RolloutState, job: &Arc<JobRef>, pass: &mut Pass) -> Option<Batch> {
+        self.validated |= state.rollout().status.as_ref().is_some_and(|status| status.validated);
         if self.has_pause_ended(pass) {
             self.end_pause(pass);
+            // Dispatch goes first. A node that fails each review would otherwise start the next pause at once, for ever.
+            return None;
         }
-        self.validated |= state.rollout().status.as_ref().is_some_and(|status| status.validated);
         if !self.has_more(pass.now) {
             return None;
         }

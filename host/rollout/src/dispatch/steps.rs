@@ -2,12 +2,14 @@
 
 use jiff::Timestamp;
 use phasegate_api::{NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, names};
-use phasegate_contract::actions::{Action, Check, Confirm, Fetch};
-use phasegate_contract::{Edge, HostAction, Policy, Run, Stage, Step};
+use phasegate_contract::{Drain, Edge, HostAction, Policy, Run, Stage, Step};
 
+use super::checkpoints::{checkpoints, is_preparation, jumps};
 use crate::plan::DEFAULT_TIMEOUT;
 use crate::size::stored_size;
 
+/// How the names start of the steps that the policy adds.
+pub(crate) const POLICY_STEP_PREFIX: &str = "policy/";
 /// With the results of all its steps, a task stays well under etcd's limit.
 const MAX_STEPS_BYTES: usize = 256 << 10;
 
@@ -21,7 +23,10 @@ pub(crate) fn new_task(
 ) -> Result<NodeTask, String> {
     Step::validate(&steps)?;
     let policy = &rollout.policy;
-    let steps = if stage.disruptive { with_policy_steps(steps, policy) } else { steps };
+    let mut steps = if stage.disruptive { with_policy_steps(steps, policy) } else { steps };
+    let checkpoints = checkpoints(&steps);
+    // An agent of 0.1.0 ignores a task whose steps have a field that it does not know.
+    steps.iter_mut().for_each(|step| step.preparation = false);
     Step::validate(&steps).map_err(|error| format!("with the steps that the rollout policy adds, {error}"))?;
     let size = stored_size(&steps);
     if size > MAX_STEPS_BYTES {
@@ -36,7 +41,9 @@ pub(crate) fn new_task(
         disruptive: stage.disruptive,
         deadline: (!matches!(steps[0].run, Run::Host(_))).then(|| timeout.after(now)),
         keep_failed_cordoned: policy.drain.as_ref().is_some_and(|drain| drain.keep_failed_cordoned),
+        drain: policy.drain.clone().filter(|drain| *drain != Drain::default()),
         steps,
+        checkpoints,
         timeout,
         ..NodeTaskSpec::default()
     };
@@ -52,36 +59,55 @@ fn with_policy_steps(mut steps: Vec<Step>, policy: &Policy) -> Vec<Step> {
     let health = policy.health_gate.as_ref().map(|gate| {
         Step::host("policy/health-gate", HostAction::WaitReady { stable_for: gate.stable_for, timeout: gate.timeout })
     });
-    let after: Vec<Step> =
-        health.into_iter().chain(drain.map(|_| Step::host("policy/uncordon", HostAction::Uncordon))).collect();
+    let after = health.into_iter().chain(drain.map(|_| Step::host("policy/uncordon", HostAction::Uncordon)));
+    insert_after_success(&mut steps, after.collect());
     if let Some(drain) = drain {
         // What runs before an approval runs unapproved, so it disturbs nothing, whoever runs it.
         let mut straight = steps.iter().take_while(|step| !jumps(step));
         let approved = straight.position(|step| step.run == Run::Host(HostAction::Approval)).unwrap_or(0);
+        // Preparation goes first, so that no node is emptied only to fail a check or await approval.
         let at = (approved..steps.len()).find(|index| !is_preparation(&steps[*index])).unwrap_or(0);
         let cordon = Step::host("policy/cordon", HostAction::Cordon);
         steps.splice(at..at, [cordon, Step::host("policy/drain", HostAction::Drain { timeout: drain.timeout })]);
     }
-    if let Some(first) = after.first() {
-        let edges = steps.iter_mut().flat_map(|step| [&mut step.on_success, &mut step.on_failure]).flatten();
-        edges.filter(|edge| **edge == Edge::Succeed).for_each(|edge| *edge = Edge::Goto(first.name.clone()));
-    }
-    steps.extend(after);
     steps
 }
 
-/// Steps that disturb nothing go before the drain, so that no node is emptied only to fail a check or await approval.
-fn is_preparation(step: &Step) -> bool {
-    !jumps(step)
-        && match &step.run {
-            Run::Agent { action, .. } => [Check::NAME, Fetch::NAME, Confirm::NAME].contains(&action.as_str()),
-            Run::Host(action) => *action == HostAction::Approval,
-            Run::Pod { .. } => false,
-        }
+/// Makes every way to success lead through `added`. Edges only lead forward, so these go before the steps that only a
+/// failure needs, and a health gate that fails can go on to the rollback.
+fn insert_after_success(steps: &mut Vec<Step>, mut added: Vec<Step>) {
+    let (Some(first), at) = (added.first().map(|step| step.name.clone()), failure_steps_start(steps)) else { return };
+    if at == 0 {
+        return;
+    }
+    let following = steps.get(at).map(|step| step.name.clone());
+    if let Some(following) = &following {
+        let last = &mut steps[at - 1];
+        last.on_success.get_or_insert(Edge::Next);
+        let edges = [&mut last.on_success, &mut last.on_failure].into_iter().flatten();
+        edges.filter(|edge| **edge == Edge::Next).for_each(|edge| *edge = Edge::Goto(following.clone()));
+    }
+    let edges = steps.iter_mut().flat_map(|step| [&mut step.on_success, &mut step.on_failure]).flatten();
+    edges.filter(|edge| **edge == Edge::Succeed).for_each(|edge| *edge = Edge::Goto(first.clone()));
+
+    let leads_to_undo = |edge: &&Edge| steps[at..].iter().any(|undo| **edge == Edge::Goto(undo.name.clone()));
+    let rollback = steps[..at].iter().rev().filter_map(|step| step.on_failure.as_ref()).find(leads_to_undo).cloned();
+    if let Some(gate) = added.iter_mut().find(|step| matches!(step.run, Run::Host(HostAction::WaitReady { .. }))) {
+        gate.on_failure = rollback;
+    }
+    if let Some(last) = added.last_mut().filter(|_| following.is_some()) {
+        last.on_success = Some(Edge::Succeed);
+    }
+    steps.splice(at..at, added);
 }
 
-fn jumps(step: &Step) -> bool {
-    [&step.on_success, &step.on_failure].iter().any(|edge| matches!(edge, Some(Edge::Goto(_))))
+/// The index from which no step can lead to success any more.
+fn failure_steps_start(steps: &[Step]) -> usize {
+    let ends_well = |(index, step): (usize, &Step)| {
+        let edges = [step.on_success.as_ref().unwrap_or(&Edge::Next), step.on_failure.as_ref().unwrap_or(&Edge::Fail)];
+        edges.contains(&&Edge::Succeed) || (index + 1 == steps.len() && edges.contains(&&Edge::Next))
+    };
+    steps.iter().enumerate().rposition(ends_well).map_or(0, |last| last + 1)
 }
 
 #[cfg(test)]
@@ -115,6 +141,29 @@ mod tests {
         assert_eq!(path(both, "policy/drain"), "check confirm cordon drain");
         assert_eq!(path(both, "change"), "check confirm cordon drain change undo");
         assert_eq!(path("drain: {enabled: false}", ""), "check confirm change");
+    }
+
+    #[test]
+    fn a_failed_health_gate_leads_to_the_kinds_rollback() {
+        let path = path("{drain: {}, healthGate: {}}", "policy/health-gate");
+        assert_eq!(path, "check confirm cordon drain change health-gate undo");
+    }
+
+    #[test]
+    fn checkpoints_come_before_the_first_disturbance_and_after_each_wait() {
+        let (agent, pod) = (|name| Step::custom(name, name, Value::Null), |name| Step::pod(name, Value::Null));
+        let approval = || Step::host("approve", HostAction::Approval);
+        let upgrade = || ["check", "fetch", "confirm", "backup", "upgrade", "verify"].map(agent).to_vec();
+        for (steps, policy, expected) in [
+            (upgrade(), "", "backup upgrade"),
+            (upgrade(), "{drain: {}, healthGate: {}}", "policy/cordon policy/drain backup upgrade"),
+            (vec![pod("look").preparation(), pod("change"), pod("verify")], "", "change"),
+            (vec![pod("look"), approval(), pod("change")], "", "look change"),
+            (vec![agent("check"), agent("tidy").cleanup()], "", ""),
+        ] {
+            let steps = with_policy_steps(steps, &phasegate_api::yaml::one(policy).unwrap());
+            assert_eq!(checkpoints(&steps).join(" "), expected);
+        }
     }
 
     #[test]

@@ -1,21 +1,23 @@
 //! Node locks and zone limits, across all runs.
 //!
 //! A run takes a node and its place in every zone at once or not at all, so no runs can deadlock. The oldest run
-//! that waits for something gets it next, so none starves. All of this follows from the stored tasks, but for the
-//! reservations of tasks that are about to be created.
+//! that waits for something gets it next, so none starves. All of this follows from the stored tasks and the
+//! marks on broken nodes, but for the reservations of tasks that are about to be created.
 
 mod queues;
 mod refusal;
 mod zones;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeTask};
-use phasegate_contract::{Labels, TopologyLimit};
+use phasegate_contract::TopologyLimit;
 
 use self::queues::Queues;
 pub(crate) use self::queues::Rank;
+use self::refusal::Stuck;
 pub(crate) use self::refusal::{Refusal, Resource};
 use self::zones::ZoneCounts;
 use crate::fleet::{Fleet, NodeFacts};
@@ -39,28 +41,48 @@ struct Holder {
     disruptive: bool,
     /// The task has ended, but its runner has not let go.
     overdue: bool,
+    deadline: Option<Timestamp>,
+    /// The task cannot go on until it has been checked again.
+    is_stopped: bool,
     reserved: bool,
+}
+
+/// Why a node counts in its zones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Disruption {
+    AtWork,
+    /// Its task has a slot in the zone, and waits for leave to use it.
+    Stopped,
+    Stuck(Stuck),
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Locks {
     /// By node name.
     holders: HashMap<String, Vec<Holder>>,
+    /// By node name, with the time of each mark.
+    broken: HashMap<String, Option<Timestamp>>,
     all: ZoneCounts,
     disrupted: ZoneCounts,
-    overdue: ZoneCounts,
+    /// The few disrupted nodes on which no work is going on, by name.
+    idle: BTreeMap<String, (NodeFacts, Disruption)>,
     queues: Queues,
+    /// The runs that have a task at a checkpoint. Any change to a zone wakes them.
+    listeners: BTreeSet<RunId>,
+    woken_listeners: BTreeSet<RunId>,
 }
 
 impl Locks {
     /// Takes in a task that is new or has changed.
     pub fn observe(&mut self, task: &NodeTask, fleet: &Fleet) {
         let name = task.metadata.name.as_deref().unwrap_or_default();
-        let holder = task.holds_node().then(|| Holder {
+        let holder = task.locks_node().then(|| Holder {
             task: name.into(),
             job: Arc::new(task.spec.job.clone()),
             disruptive: task.spec.disruptive,
-            overdue: task.phase().is_final(),
+            overdue: task.phase().is_final() && task.holds_node(),
+            deadline: task.spec.deadline,
+            is_stopped: is_stopped(task),
             reserved: false,
         });
         self.replace(&task.spec.node_name, |held| held.task == name, holder, fleet);
@@ -72,17 +94,17 @@ impl Locks {
         self.replace(&task.spec.node_name, is_its, None, fleet);
     }
 
-    /// Takes in that a node came, went or has other labels.
-    pub fn relabel(&mut self, old: Option<&NodeFacts>, new: Option<&NodeFacts>) {
+    /// Takes in that a node came, went, has other labels, or has gained or lost the mark of a broken one.
+    pub fn node_changed(&mut self, old: Option<&NodeFacts>, new: Option<&NodeFacts>) {
         if let Some(node) = old {
             self.all.remove(&node.labels);
-            self.count(node, self.disruption(&node.name), ZoneCounts::remove);
-            self.wake_zones(node);
+            self.recount(node, self.disruption(&node.name), None);
+            self.broken.remove(&node.name);
         }
         if let Some(node) = new {
             self.all.add(&node.labels);
-            self.count(node, self.disruption(&node.name), ZoneCounts::add);
-            self.wake_zones(node);
+            self.broken.extend(node.broken.as_ref().map(|mark| (node.name.clone(), mark.since)));
+            self.recount(node, None, self.disruption(&node.name));
         }
     }
 
@@ -94,7 +116,8 @@ impl Locks {
         fleet: &Fleet,
     ) -> Result<(), (Resource, Refusal)> {
         let keys = applicant.limits.iter().map(|limit| &limit.key).chain(self.queues.zone_keys());
-        let zones = keys.filter(|_| applicant.disruptive).map(|key| zone_of(node, key));
+        // A broken node counts in its zones already, so work on it takes nothing more from them.
+        let zones = keys.filter(|_| applicant.disruptive && node.broken.is_none()).map(|key| zone_of(node, key));
         let resources: Vec<_> = [Resource::Node(node.name.clone())].into_iter().chain(zones).collect();
         // What is taken comes before what is promised, so that the applicant queues for it.
         let taken = resources.iter().find_map(|it| Some((it, self.taken(applicant, it)?)));
@@ -107,6 +130,8 @@ impl Locks {
             job: applicant.job.clone(),
             disruptive: applicant.disruptive,
             overdue: false,
+            deadline: None,
+            is_stopped: false,
             reserved: true,
         };
         self.replace(&node.name, |_| false, Some(holder), fleet);
@@ -123,6 +148,38 @@ impl Locks {
         self.taken(applicant, resource).or_else(|| self.promised(applicant, resource))
     }
 
+    /// Why a disruptive task that has its node may not disturb it now: a zone has more disrupted nodes than when the task
+    /// was sent, or a lower limit. Tasks that wait as this one does are left out, or they would wait for each other.
+    pub fn recheck_zones<'a>(
+        &mut self,
+        run: &RunId,
+        node: &NodeFacts,
+        mut limits: impl Iterator<Item = &'a TopologyLimit>,
+    ) -> Option<(Resource, Refusal)> {
+        self.listeners.insert(run.clone());
+        limits.find_map(|TopologyLimit { key, max_disrupted }| {
+            let value = node.zone(key);
+            let (limit, all) = (max_disrupted.of(self.all.count(key, value)), self.disrupted.count(key, value));
+            if all <= limit || node.broken.is_some() {
+                return None;
+            }
+            let stopped =
+                self.idle_in(key, value).filter(|(it, why)| *why == Disruption::Stopped && it.name != node.name);
+            let disrupted = all - 1 - stopped.count();
+            let stuck = self.stuck_in(key, value, limit);
+            (disrupted >= limit).then(|| (zone_of(node, key), Refusal::Full { disrupted, limit, stuck }))
+        })
+    }
+
+    /// Takes in whether a task has leave to go on. From then on it counts as at work, before any write says so.
+    pub fn set_cleared(&mut self, task: &NodeTask, is_cleared: bool, fleet: &Fleet) {
+        let (node, is_its) = (&task.spec.node_name, |held: &Holder| Some(&held.task) == task.metadata.name.as_ref());
+        let holder = self.holders_of(node).find(|held| is_its(held)).cloned();
+        if let Some(holder) = holder {
+            self.replace(node, is_its, Some(Holder { is_stopped: is_stopped(task) && !is_cleared, ..holder }), fleet);
+        }
+    }
+
     /// Queues the applicant for what it was refused, and for nothing else.
     pub fn wait<'a>(&mut self, applicant: &Applicant, refusals: impl Iterator<Item = (&'a Resource, &'a Refusal)>) {
         self.queues.wait(&applicant.rank, applicant.job, refusals);
@@ -135,7 +192,13 @@ impl Locks {
 
     /// The queued runs that should ask again.
     pub fn take_woken(&mut self) -> BTreeSet<RunId> {
-        self.queues.take_woken()
+        let mut woken = self.queues.take_woken();
+        woken.append(&mut self.woken_listeners);
+        woken
+    }
+
+    pub fn broken_nodes(&self) -> usize {
+        self.broken.len()
     }
 
     /// The names of the tasks that hold a node.
@@ -158,7 +221,7 @@ impl Locks {
                 let (size, disrupted) = (self.all.count(key, value), self.disrupted.count(key, value));
                 let limits = applicant.limits.iter().filter(|limit| limit.key == *key);
                 let limit = limits.map(|limit| limit.max_disrupted.of(size)).find(|limit| disrupted >= *limit)?;
-                Some(Refusal::Full { disrupted, limit, stuck: self.overdue.count(key, value) >= limit })
+                Some(Refusal::Full { disrupted, limit, stuck: self.stuck_in(key, value, limit) })
             }
         }
     }
@@ -171,9 +234,27 @@ impl Locks {
         self.holders.get(node).into_iter().flatten()
     }
 
-    /// `Some` if the node is disrupted, with whether that is overdue.
-    fn disruption(&self, node: &str) -> Option<bool> {
-        self.holders_of(node).find(|holder| holder.disruptive).map(|holder| holder.overdue)
+    fn disruption(&self, node: &str) -> Option<Disruption> {
+        let stuck = |since, overdue| Some(Disruption::Stuck(Stuck { node: node.into(), since, overdue }));
+        match (self.holders_of(node).find(|holder| holder.disruptive), self.broken.get(node)) {
+            (Some(holder), _) if holder.overdue => stuck(holder.deadline, Some(holder.job.clone())),
+            (_, Some(&since)) => stuck(since, None),
+            (Some(holder), None) if holder.is_stopped => Some(Disruption::Stopped),
+            (holder, None) => holder.map(|_| Disruption::AtWork),
+        }
+    }
+
+    fn idle_in<'a>(&'a self, key: &'a str, value: &'a str) -> impl Iterator<Item = &'a (NodeFacts, Disruption)> {
+        self.idle.values().filter(move |(node, _)| node.zone(key) == value)
+    }
+
+    /// The zone's latest stuck node, if stuck nodes alone fill the zone.
+    fn stuck_in(&self, key: &str, value: &str, limit: usize) -> Option<Stuck> {
+        let stuck = || {
+            let idle = self.idle_in(key, value);
+            idle.filter_map(|(_, why)| if let Disruption::Stuck(stuck) = why { Some(stuck) } else { None })
+        };
+        stuck().max_by_key(|stuck| stuck.since).filter(|_| stuck().count() >= limit).cloned()
     }
 
     /// The one place where a node's holders change. It keeps the zones' counts and wakes the queues.
@@ -194,25 +275,30 @@ impl Locks {
         }
         let after = self.disruption(node);
         if let Some(node) = fleet.get(node).filter(|_| before != after) {
-            self.count(node, before, ZoneCounts::remove);
-            self.count(node, after, ZoneCounts::add);
-            self.wake_zones(node);
+            self.recount(node, before, after);
         }
     }
 
-    fn count(&mut self, node: &NodeFacts, disruption: Option<bool>, change: fn(&mut ZoneCounts, &Labels)) {
-        if let Some(overdue) = disruption {
-            change(&mut self.disrupted, &node.labels);
-            if overdue {
-                change(&mut self.overdue, &node.labels);
+    /// Keeps the zones' counts, and wakes whoever waits for one of the node's zones.
+    fn recount(&mut self, node: &NodeFacts, before: Option<Disruption>, after: Option<Disruption>) {
+        if before.is_some() {
+            self.disrupted.remove(&node.labels);
+            self.idle.remove(&node.name);
+        }
+        if let Some(why) = after {
+            self.disrupted.add(&node.labels);
+            if why != Disruption::AtWork {
+                self.idle.insert(node.name.clone(), (node.clone(), why));
             }
         }
-    }
-
-    fn wake_zones(&mut self, node: &NodeFacts) {
         let zones: Vec<_> = self.queues.zone_keys().map(|key| zone_of(node, key)).collect();
         zones.iter().for_each(|zone| self.queues.changed(zone));
+        self.woken_listeners.append(&mut self.listeners);
     }
+}
+
+fn is_stopped(task: &NodeTask) -> bool {
+    task.stop_reason().is_none() && (task.spec.hold.is_some() || task.awaits_approval())
 }
 
 fn zone_of(node: &NodeFacts, key: &str) -> Resource {

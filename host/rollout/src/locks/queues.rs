@@ -7,16 +7,26 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::JobRef;
+use phasegate_api::{JobRef, NodeRollout};
 
 use super::refusal::{Refusal, Resource};
 use crate::run_id::RunId;
 
-/// A run's place in every queue. Older runs sort first.
+/// A run's place in every queue. Older jobs sort first, and those of one second by name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
-    pub created: Option<Timestamp>,
+    created: Option<Timestamp>,
+    name: Arc<str>,
     pub run: RunId,
+}
+
+impl Rank {
+    /// It goes by the job and not by its rollout, which the host may have made much later.
+    pub fn of(rollout: &NodeRollout) -> Self {
+        let of_job = rollout.spec.frozen_job["metadata"]["creationTimestamp"].as_str().and_then(|it| it.parse().ok());
+        let created = of_job.or(rollout.metadata.creation_timestamp.as_ref().map(|time| time.0));
+        Self { created, name: rollout.spec.job.name.as_str().into(), run: RunId::of_job(&rollout.spec.job.uid) }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -167,10 +177,10 @@ mod tests {
     #[test]
     fn runs_that_have_withdrawn_leave_no_queue_behind() {
         let zone = |value: &str| Resource::Zone { key: "zone".into(), value: value.into() };
-        let full = Refusal::Full { disrupted: 1, limit: 1, stuck: false };
+        let full = Refusal::Full { disrupted: 1, limit: 1, stuck: None };
         let mut queues = Queues::default();
         for run in ["a", "b"] {
-            let rank = Rank { created: None, run: RunId::of_job(run) };
+            let rank = Rank { created: None, name: run.into(), run: RunId::of_job(run) };
             queues.wait(&rank, &Arc::default(), [(&zone(run), &full)].into_iter());
         }
         let left = ["a", "b"].map(|run| {

@@ -1,13 +1,14 @@
 //! Turns a plan into the fixed list of nodes that a rollout works through.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use phasegate_api::{Canaries, JobRef, NodeRollout, NodeRolloutSpec, Target, names};
+use phasegate_api::{Canaries, JobRef, NodeRollout, NodeRolloutSpec, Target, names, yaml};
 use phasegate_contract::{Canary, LabelSelector, NodeSelection, Plan, Policy, Stage, truncate};
 use serde_json::Value;
 
 use super::policy::layer;
 use crate::fleet::Fleet;
+use crate::positions;
 use crate::size::stored_size;
 
 pub const MAX_TARGETS: usize = 10_000;
@@ -21,6 +22,8 @@ const MAX_NODE_NAME_BYTES: usize = 253;
 pub enum PlanError {
     #[error("{0}")]
     Policy(String),
+    #[error("there is no annotation {0}; did you mean {right}?", right = names::annotation::ROLLOUT)]
+    Misspelt(String),
     #[error("the node selector is invalid: {0}")]
     Selector(String),
     #[error("{0:?} is not a node name")]
@@ -47,6 +50,7 @@ pub fn new_rollout(
     fleet: &Fleet,
 ) -> Result<NodeRollout, PlanError> {
     check_stages(&plan.stages)?;
+    check_annotations(&frozen_job)?;
     let annotation = frozen_job["metadata"]["annotations"][names::annotation::ROLLOUT].as_str();
     let policy = layer(plan, operator, annotation).map_err(PlanError::Policy)?;
     let mut targets = select(&plan.nodes, fleet)?;
@@ -69,6 +73,18 @@ pub fn new_rollout(
     rollout.metadata.labels = Some([(names::label::JOB_UID.into(), rollout.spec.job.uid.clone())].into());
     rollout.metadata.finalizers = Some(vec![names::FINALIZER.into()]);
     Ok(rollout)
+}
+
+/// A misspelt policy would run the job with no window and no drain. Keys that are far from ours may be a plugin's own.
+fn check_annotations(job: &Value) -> Result<(), PlanError> {
+    let right = names::annotation::ROLLOUT;
+    let is_near = |key: &str| {
+        let (domain, name) = key.split_once('/').unwrap_or_default();
+        yaml::is_typo(&domain.to_lowercase(), names::GROUP, 4)
+            && (yaml::is_typo(&name.to_lowercase(), "rollout", 2) || ["policy", "rollout-policy"].contains(&name))
+    };
+    let mut keys = job["metadata"]["annotations"].as_object().into_iter().flat_map(|all| all.keys());
+    keys.find(|key| *key != right && is_near(key)).map_or(Ok(()), |key| Err(PlanError::Misspelt(key.clone())))
 }
 
 fn check_stages(stages: &[Stage]) -> Result<(), PlanError> {
@@ -109,18 +125,22 @@ fn select(selection: &NodeSelection, fleet: &Fleet) -> Result<Vec<Target>, PlanE
     Ok(names.into_iter().map(|name| Target { name: name.clone(), uid: uid(name) }).collect())
 }
 
-/// Moves the nodes that may be canaries to the front, led by Ready ones so that an offline node holds up no other.
+/// Moves the canaries to the front. Ready nodes are chosen first, so that an offline one holds up no other.
 fn lead_with_canaries(canary: &Canary, targets: &mut [Target], fleet: &Fleet) -> Result<Canaries, PlanError> {
     let selector: LabelSelector = canary.selector.parse().map_err(PlanError::Policy)?;
     let any = canary.selector.trim().is_empty();
     let eligible = |target: &Target| any || fleet.target(target).is_some_and(|node| selector.matches(&node.labels));
-    let among = targets.iter().filter(|target| eligible(target)).count();
-    if among == 0 {
+    let mut candidates: Vec<_> = targets.iter().filter(|target| eligible(target)).collect();
+    if candidates.is_empty() {
         return Err(PlanError::NoCanary(canary.selector.clone()));
     }
-    let count = canary.nodes.map_or(if any { 1 } else { among }, |nodes| nodes.of(targets.len())).min(among);
-    let ready = targets.iter().filter(|it| eligible(it) && fleet.target(it).is_some_and(|node| node.is_ready()));
-    let first: HashSet<String> = ready.take(count).map(|target| target.name.clone()).collect();
-    targets.sort_by_cached_key(|target| (!first.contains(&target.name), !eligible(target)));
-    Ok(Canaries { count: count as u32, among: among as u32 })
+    let count = canary.nodes.map_or(if any { 1 } else { candidates.len() }, |nodes| nodes.of(targets.len()));
+    let count = count.min(candidates.len());
+    candidates.sort_by_key(|target| !fleet.target(target).is_some_and(|node| node.is_ready()));
+    let chosen: HashMap<_, _> = candidates.iter().zip(0..count).map(|(it, place)| (it.name.clone(), place)).collect();
+    targets.sort_by_cached_key(|target| chosen.get(&target.name).copied().unwrap_or(count));
+
+    let among = targets.iter().take_while(|target| eligible(target)).count();
+    let reserves = positions::write((among..targets.len()).filter(|&position| eligible(&targets[position])).collect());
+    Ok(Canaries { count: count as u32, among: among as u32, reserves })
 }

@@ -53,6 +53,9 @@ pub fn validate(policy: &Policy) -> Result<(), String> {
     if let Some((key, _)) = timeouts.iter().find(|(_, timeout)| *timeout == Some(Duration::from_secs(0))) {
         return Err(format!("{key} is 0, so every node would fail; give a time such as 10m"));
     }
+    if let Some(Err(error)) = policy.drain.as_ref().map(|drain| drain.pod_selector.parse::<LabelSelector>()) {
+        return Err(format!("drain.podSelector: {error}"));
+    }
     if let Some(gate) = policy.health_gate.as_ref().filter(|gate| gate.stable_for > gate.timeout) {
         return Err(format!(
             "healthGate.stableFor ({}) is longer than its timeout ({})",

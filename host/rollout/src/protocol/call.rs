@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
-use phasegate_api::{Ruling, Target};
-use phasegate_contract::{Passage, Policy, Step, StepResult};
+use phasegate_api::{Edition, Ruling, Target};
+use phasegate_contract::{Passage, Plan, Policy, Step, StepResult};
+use serde_json::Value;
 
 use crate::run_id::RunId;
 
@@ -21,6 +22,8 @@ pub struct CallId {
 pub enum Query {
     /// Gives [`Answer::Job`], which calls no plugin and cannot fail. It also goes stale when the job changes.
     Job,
+    /// Gives [`Answer::Plan`] from the job's plugin, for the job as it is now. It also goes stale when the job changes.
+    Plan,
     /// Gives [`Answer::Gate`] from one plugin, about the job as it is now. It also goes stale when the job changes.
     Gate { plugin: String },
     /// Gives [`Answer::Verdicts`] from the job's plugin and its guards together.
@@ -32,11 +35,18 @@ pub enum Query {
     },
     /// Gives [`Answer::Steps`] from the job's plugin. Each node comes with the results of its earlier stages.
     Steps { frozen_job: Arc<str>, stage: String, nodes: Vec<(Target, Vec<StepResult>)> },
+    /// Gives [`Answer::Verdicts`] for one node whose task has waited, from the grants for its remaining `steps`, every
+    /// gate and every verdict. It also goes stale when the job changes.
+    Recheck { frozen_job: Arc<str>, node: Target, steps: Vec<Step> },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Job(JobView),
+    Plan {
+        frozen_job: Value,
+        plan: Box<Plan>,
+    },
     Gate {
         passage: Passage,
         /// The plugin read the time, so an open gate is known to be open only at that moment.
@@ -61,6 +71,8 @@ pub struct CallFailure {
 #[derive(Clone, Debug, PartialEq)]
 pub struct JobView {
     pub state: JobState,
+    /// `None` unless the job is at hand.
+    pub edition: Option<Edition>,
     /// `None` if no plugin serves the job's kind.
     pub plugins: Option<Box<Plugins>>,
 }

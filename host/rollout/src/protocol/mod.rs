@@ -11,7 +11,7 @@ use phasegate_contract::{ObjectRef, Progress};
 
 pub use self::call::{Answer, CallFailure, CallId, JobState, JobView, Plugins, Query};
 pub(crate) use self::request::Key;
-pub use self::request::{ErrorKind, Reply, Request, RequestError, RequestId};
+pub use self::request::{ErrorKind, Eviction, Reply, Request, RequestError, RequestId};
 
 /// Something that has happened outside the machine.
 ///

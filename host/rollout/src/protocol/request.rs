@@ -16,19 +16,31 @@ pub enum Request {
     /// A JSON merge patch.
     Patch(ObjectRef, Value),
     Delete(ObjectRef),
-    /// Evict a pod, within its disruption budgets.
-    Evict(ObjectRef),
+    /// Remove a pod for a drain.
+    Evict(ObjectRef, Eviction),
     /// Read the object of this name from the API server itself. The reply holds it if it exists.
     Get(ObjectRef),
     /// Read the object of this name from the API server itself, and pass it on as a change.
     Refresh(ObjectRef),
+    /// Read a node's Lease. The reply holds it if it exists.
+    GetHeartbeat {
+        node: String,
+    },
     /// Read the pods of all namespaces on one node. The reply holds them.
     ListPods {
         node: String,
     },
 }
 
-/// The JSON of the objects that a `Get` or a `ListPods` found. Other requests give none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Eviction {
+    /// In place of the pod's own.
+    pub grace_seconds: Option<u32>,
+    /// A plain delete, which no disruption budget can refuse.
+    pub ignores_budgets: bool,
+}
+
+/// The JSON of the objects that a read found. Writes and `Refresh` give none.
 pub type Reply = Result<Vec<Arc<str>>, RequestError>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -68,6 +80,8 @@ pub(crate) enum Key {
     /// The rollout's spec and metadata.
     Rollout,
     RolloutStatus,
+    /// The patch that replaces the rollout's plan.
+    Replan,
     /// The read that confirms that the job is gone.
     Job,
     CreateTask(String),
@@ -75,6 +89,9 @@ pub(crate) enum Key {
     Task(String),
     DeleteTask(String),
     DrainList {
+        task: String,
+    },
+    Heartbeat {
         task: String,
     },
     Eviction {

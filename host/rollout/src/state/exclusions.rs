@@ -1,11 +1,11 @@
 //! The compact record of nodes whose result no task holds.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use phasegate_api::Exclusion;
 use phasegate_contract::{Cause, NodeState, truncate};
 
+use crate::positions;
 use crate::size::stored_size;
 
 const MAX_REASON_BYTES: usize = 512;
@@ -36,15 +36,6 @@ impl Excluded {
     }
 }
 
-/// The positions in an entry that are below `limit`.
-pub(super) fn positions(entry: &Exclusion, limit: usize) -> impl Iterator<Item = usize> {
-    let ranges = entry.targets.split(',').filter_map(move |range| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some(first.parse().ok()?..last.parse::<usize>().ok()?.saturating_add(1).min(limit))
-    });
-    ranges.flatten()
-}
-
 /// Adds nodes to the stored entries, whose reasons stay as they are.
 pub(super) fn merge(stored: &[Exclusion], added: &BTreeMap<usize, Excluded>, limit: usize) -> Vec<Exclusion> {
     if added.is_empty() {
@@ -52,7 +43,7 @@ pub(super) fn merge(stored: &[Exclusion], added: &BTreeMap<usize, Excluded>, lim
     }
     let cost = |excluded: &Excluded| stored_size(&excluded.reason) + ENTRY_BYTES;
     let mut groups: BTreeMap<Excluded, Vec<usize>> =
-        stored.iter().map(|entry| (Excluded::of(entry), positions(entry, limit).collect())).collect();
+        stored.iter().map(|entry| (Excluded::of(entry), positions::read(&entry.targets, limit).collect())).collect();
     let mut used: usize = groups.keys().map(cost).sum();
     for (&position, excluded) in added {
         let mut key = excluded.clone();
@@ -64,22 +55,13 @@ pub(super) fn merge(stored: &[Exclusion], added: &BTreeMap<usize, Excluded>, lim
         }
         groups.entry(key).or_default().push(position);
     }
-    let entry =
-        |(Excluded { state, cause, reason }, positions)| Exclusion { state, cause, reason, targets: ranges(positions) };
+    let entry = |(Excluded { state, cause, reason }, nodes)| Exclusion {
+        state,
+        cause,
+        reason,
+        targets: positions::write(nodes),
+    };
     groups.into_iter().map(entry).collect()
-}
-
-fn ranges(mut positions: Vec<usize>) -> String {
-    positions.sort_unstable();
-    let mut text = String::new();
-    for run in positions.chunk_by(|a, b| a + 1 == *b) {
-        let _ = match run {
-            [first, .., last] => write!(text, "{first}-{last},"),
-            _ => write!(text, "{},", run[0]),
-        };
-    }
-    text.pop();
-    text
 }
 
 #[cfg(test)]
@@ -91,7 +73,7 @@ mod tests {
         let added = |positions: &[usize]| positions.iter().map(|&at| (at, Excluded::rejected("no"))).collect();
         let entries = merge(&merge(&[], &added(&[0, 1, 7]), 10), &added(&[2, 9]), 10);
         assert_eq!(entries.iter().map(|entry| entry.targets.as_str()).collect::<Vec<_>>(), ["0-2,7,9"]);
-        assert_eq!(positions(&entries[0], 9).collect::<Vec<_>>(), [0, 1, 2, 7]);
+        assert_eq!(positions::read(&entries[0].targets, 9).collect::<Vec<_>>(), [0, 1, 2, 7]);
     }
 
     #[test]
@@ -99,6 +81,6 @@ mod tests {
         let added = (0..10_000).map(|at| (at, Excluded::rejected(&format!("{at} {}", "<".repeat(4000))))).collect();
         let entries = merge(&[], &added, 10_000);
         assert!(stored_size(&entries) < 256 << 10);
-        assert_eq!(entries.iter().flat_map(|entry| positions(entry, 10_000)).count(), 10_000);
+        assert_eq!(entries.iter().flat_map(|entry| positions::read(&entry.targets, 10_000)).count(), 10_000);
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use phasegate_api::{NodeRollout, NodeTask, Target, TaskPhase};
-use phasegate_contract::{Cause, NodeProgress, NodeState, StepResult};
+use phasegate_api::{Edition, NodeRollout, NodeTask, Target, TaskPhase};
+use phasegate_contract::{Cause, NodeProgress, NodeState, Recovery, StepOutcome, StepResult};
 
-use super::exclusions::{Excluded, positions};
+use super::exclusions::Excluded;
 use super::row::{Row, Standing};
 use super::tally::Tally;
 use super::waves::Wave;
+use crate::positions;
 
 pub(crate) const SKIPPED: &str = "an operator skipped the node";
 
@@ -30,6 +31,8 @@ pub struct RolloutState {
     /// The nodes that have a slot, and whose task has not been seen yet.
     pub(super) picked: BTreeSet<usize>,
     pub(super) unstored: BTreeMap<usize, Excluded>,
+    /// The nodes that a task has left broken.
+    pub(super) broken: BTreeSet<usize>,
     positions: HashMap<String, usize>,
     /// The nodes that an operator has skipped.
     skipped: BTreeSet<usize>,
@@ -52,6 +55,7 @@ impl RolloutState {
             unfinished: BTreeSet::new(),
             picked: BTreeSet::new(),
             unstored: BTreeMap::new(),
+            broken: BTreeSet::new(),
             positions: spec.targets.iter().enumerate().rev().map(|(at, target)| (target.name.clone(), at)).collect(),
             skipped: BTreeSet::new(),
             changed: BTreeSet::new(),
@@ -133,24 +137,65 @@ impl RolloutState {
             (node.cause, node.reason) = (excluded.cause, excluded.reason.clone());
         } else if let (Standing::Due(_), Some(_)) = (row.standing(), self.rollout.conclusion()) {
             node.reason = "the rollout stopped before this node's turn".into();
-        } else if let Some(status) = task.and_then(|task| task.status.as_ref()) {
-            node.cause = status.cause.or((status.phase == TaskPhase::TimedOut).then_some(Cause::TimedOut));
-            node.reason.clone_from(&status.reason);
+        } else if let Some((task, status)) = task.and_then(|task| Some((task, task.status.as_ref()?))) {
+            let left_out = task.spec.left_out.filter(|_| status.phase == TaskPhase::Cancelled);
+            let timed_out = (status.phase == TaskPhase::TimedOut).then_some(Cause::TimedOut);
+            node.cause = status.cause.or(timed_out).or(left_out.and_then(|left_out| left_out.cause));
+            (node.reason, node.recovery) = (reason_of(task, &status.reason), task.spec.recovery);
             if node.state == NodeState::Running {
-                (node.step, node.awaiting_approval) = (status.step.clone(), status.awaiting_approval);
+                (node.step, node.awaiting_approval) = (status.step.clone(), is_unapproved(task));
             }
+        }
+        if let Some(hold) = task.and_then(|task| task.spec.hold.as_ref()).filter(|_| node.state == NodeState::Running) {
+            node.reason.clone_from(hold);
         }
         node
     }
 }
 
+fn is_blank(rollout: &NodeRollout) -> bool {
+    rollout.status.as_ref().is_none_or(|it| !it.validated && it.excluded.is_empty() && it.conclusion.is_none())
+}
+
+/// A task that is held has been approved, though the host has not told its runner yet.
+fn is_unapproved(task: &NodeTask) -> bool {
+    task.awaits_approval() && task.spec.hold.is_none()
+}
+
+/// How the node stands comes first, so that it survives when a reason is cut.
+fn reason_of(task: &NodeTask, reason: &str) -> String {
+    let mut failures = task.results().iter().filter(|result| result.outcome != StepOutcome::Succeeded);
+    match (task.spec.recovery, failures.nth(1)) {
+        (Some(Recovery::RolledBack), _) => format!("rolled back: {reason}"),
+        (Some(Recovery::Broken), Some(undo)) => {
+            format!("still broken: {reason}; {} failed: {}", undo.name, undo.message)
+        }
+        (Some(Recovery::Broken), None) => format!("still broken: {reason}"),
+        _ => reason.into(),
+    }
+}
+
 /// What only the machine does.
 impl RolloutState {
-    /// Whether `rollout` is a version of this one with the same nodes, stages and waves. Any other needs a new state.
+    /// Whether `rollout` is a version of this one with the same plan, whose status has only gone forward. Any other
+    /// needs a new state.
     pub(crate) fn can_update_to(&self, rollout: &NodeRollout) -> bool {
         let (own, other) = (&self.rollout.spec, &rollout.spec);
         self.rollout.metadata.uid == rollout.metadata.uid
-            && (&own.targets, &own.stages, own.canaries) == (&other.targets, &other.stages, other.canaries)
+            && (&own.targets, &own.stages, &own.canaries) == (&other.targets, &other.stages, &other.canaries)
+            && Edition::of(&own.frozen_job) == Edition::of(&other.frozen_job)
+            && (self.has_blank_status() || !is_blank(rollout))
+    }
+
+    /// Whether the stored status says nothing that rests on the plan.
+    pub(crate) fn has_blank_status(&self) -> bool {
+        is_blank(&self.rollout)
+    }
+
+    /// Whether some node has had a task that is no longer there.
+    pub(crate) fn has_lost_tasks(&self) -> bool {
+        let totals = self.totals_with_unstored(false);
+        totals.nodes != totals.pending + totals.running + totals.rejected + totals.skipped
     }
 
     /// Takes in a later version of the rollout. Its policy and its steering fields apply from now on.
@@ -158,7 +203,7 @@ impl RolloutState {
         self.rollout = rollout.clone();
         for entry in rollout.status.iter().flat_map(|status| &status.excluded) {
             let excluded = Arc::new(Excluded::of(entry));
-            for position in positions(entry, self.rows.len()) {
+            for position in positions::read(&entry.targets, self.rows.len()) {
                 if self.rows[position].excluded.as_ref() != Some(&excluded) {
                     self.unstored.remove(&position);
                     self.edit(position, |row| row.excluded = Some(excluded.clone()));
@@ -180,6 +225,7 @@ impl RolloutState {
         if self.rows[position].tasks[stage].is_none() {
             self.picked.remove(&position);
         }
+        self.broken.extend((task.spec.recovery == Some(Recovery::Broken)).then_some(position));
         self.last_stage_run = self.last_stage_run.max(Some(stage));
         self.edit(position, |row| row.tasks[stage] = Some(task));
         self.exclude_if_skipped(position);
@@ -234,6 +280,21 @@ impl RolloutState {
     pub(crate) fn queued_for(&self, position: usize) -> Option<usize> {
         let Standing::Due(stage) = self.rows[position].standing() else { return None };
         (!self.picked.contains(&position) && !self.unstored.contains_key(&position)).then_some(stage)
+    }
+
+    /// Whether a disruptive task for the node is still to come.
+    pub(crate) fn has_disruption_ahead(&self, position: usize) -> bool {
+        let next = match self.rows[position].standing() {
+            Standing::Due(stage) if !self.unstored.contains_key(&position) => stage,
+            Standing::Running(stage) => stage + 1,
+            _ => return false,
+        };
+        self.rollout.spec.stages.iter().skip(next).any(|stage| stage.disruptive)
+    }
+
+    /// Has a node looked at again, although nothing of the rollout's own has changed.
+    pub(crate) fn touch(&mut self, node: &str) {
+        self.changed.extend(self.position(node));
     }
 
     pub(crate) fn has_task(&self, position: usize, stage: &str) -> bool {

@@ -17,6 +17,7 @@ impl RolloutState {
     pub(crate) fn status(&self, summary: &Summary, validated: bool, waits: Waits, now: Timestamp) -> NodeRolloutStatus {
         let mut status = self.rollout.status.clone().unwrap_or_default();
         status.waits = waits.into_list();
+        status.broken = self.broken.len() as u32;
         if status.conclusion.is_some() {
             return status;
         }
@@ -40,8 +41,21 @@ impl RolloutState {
         status
     }
 
+    /// The status to store while the rollout is planned anew: nothing but what it waits for.
+    pub(crate) fn blank_status(&self, waits: Waits, now: Timestamp) -> NodeRolloutStatus {
+        let nodes = self.rows.len() as u32;
+        let (waits, stored) = (waits.into_list(), self.rollout.status.as_ref());
+        NodeRolloutStatus {
+            message: waits.first().map(|wait| wait.reason.clone()).unwrap_or_default(),
+            conditions: conditions(stored.map_or(&[], |status| &status.conditions), None, now),
+            waits,
+            totals: Totals { nodes, pending: nodes, ..Totals::default() },
+            ..NodeRolloutStatus::default()
+        }
+    }
+
     /// The totals as they will be once this status, with its new exclusions, is stored.
-    fn totals_with_unstored(&self, concluded: bool) -> Totals {
+    pub(super) fn totals_with_unstored(&self, concluded: bool) -> Totals {
         let mut tally = self.tally.clone();
         for (&position, excluded) in &self.unstored {
             tally.remove(self.rows[position].standing());

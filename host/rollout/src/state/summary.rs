@@ -79,7 +79,7 @@ impl RolloutState {
                 let node = self.brief(position);
                 WaveState::Failed(format!("canary {} failed: {}", node.name, node.reason))
             }
-            Outcome::Running { last } => WaveState::Running { last },
+            Outcome::Running => WaveState::Running,
             Outcome::Overtaken => WaveState::Open,
             Outcome::Finished { .. } if !self.tally.is_any_due(wave.stage) => WaveState::Open,
             // With no canary at all, nothing has shown that the change is safe, unless they had no need of it.

@@ -1,13 +1,18 @@
 //! The next thing that the host must do for a task that holds its node.
 
 use jiff::Timestamp;
-use phasegate_api::{NodeTask, NodeTaskStatus, TaskPhase};
-use phasegate_contract::{Cause, Duration, HostAction, Run, Step, StepOutcome};
+use phasegate_api::{LeftOut, NodeTask, NodeTaskStatus, TaskPhase};
+use phasegate_contract::{Cause, Duration, HostAction, Run, Step, StepOutcome, truncate};
+use serde::Serialize;
 use serde_json::Value;
 
+use super::heartbeats::Pulse;
+use super::recheck::Clearance;
 use super::status::{HOST_CLAIM, begin_step, finish_step};
+use crate::dispatch::checkpoints;
 use crate::fleet::NodeFacts;
 use crate::state::SKIPPED;
+use crate::time::earliest;
 
 const AWAITS_APPROVAL: &str = "the task awaits `phasegate job approve`";
 
@@ -15,6 +20,7 @@ const AWAITS_APPROVAL: &str = "the task awaits `phasegate job approve`";
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Steering<'a> {
     pub cancel: Option<&'a str>,
+    /// The task awaits approval, and a person has given it.
     pub approved: bool,
     pub skipped: bool,
 }
@@ -28,11 +34,7 @@ pub(super) enum TaskAction<'a> {
         until: Option<Timestamp>,
     },
     WriteStatus(NodeTaskStatus),
-    WriteSpec {
-        deadline: Option<Timestamp>,
-        approved: bool,
-        cancel: Option<String>,
-    },
+    WriteSpec(Orders),
     /// Cordon the node in this task's name.
     Cordon(&'a NodeFacts),
     /// Lift this task's cordon.
@@ -42,16 +44,108 @@ pub(super) enum TaskAction<'a> {
         deadline: Timestamp,
         timeout: Duration,
     },
+    /// The node has been Ready for long enough. Pass the health gate at its next heartbeat.
+    AwaitHeartbeat {
+        deadline: Timestamp,
+    },
     /// The host has the claim: start, watch or stop the step's pod, or let go. Ask again at `until`.
     TendPod {
         until: Option<Timestamp>,
     },
 }
 
-/// `task` must hold its node. `node` is the node that has the task's node name now.
+/// The fields of a task's spec by which the host steers it. As a merge patch, it removes those that are `None`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Orders {
+    deadline: Option<Timestamp>,
+    approved: Option<bool>,
+    cancel: Option<String>,
+    hold: Option<String>,
+    cleared: Option<String>,
+    left_out: Option<LeftOut>,
+}
+
+impl Orders {
+    fn of(task: &NodeTask) -> Self {
+        let spec = &task.spec;
+        Self {
+            deadline: spec.deadline,
+            approved: spec.approved.then_some(true),
+            cancel: spec.cancel.clone(),
+            hold: spec.hold.clone(),
+            cleared: spec.cleared.clone(),
+            left_out: spec.left_out,
+        }
+    }
+
+    fn wanted(task: &NodeTask, steering: Steering, clearance: Option<&Clearance>, now: Timestamp) -> Self {
+        let mut orders = Self { hold: None, ..Self::of(task) };
+        orders.cancel = orders.cancel.or(steering.cancel.map(str::to_owned));
+        match clearance {
+            None | Some(Clearance::Granted) => {
+                orders.approved = orders.approved.or(steering.approved.then_some(true));
+                orders.cleared = clearance.and(task.open_recheck()).map(str::to_owned).or(orders.cleared);
+            }
+            Some(Clearance::Pending) => orders.hold.clone_from(&task.spec.hold),
+            Some(Clearance::Held { hold, .. }) => {
+                orders.hold = Some(truncate(&hold.reason, NodeTask::MAX_MESSAGE_BYTES));
+            }
+            Some(Clearance::LeftOut(excluded)) => {
+                orders.cancel = Some(excluded.reason.clone());
+                orders.left_out = Some(LeftOut { state: excluded.state, cause: excluded.cause });
+            }
+            Some(Clearance::Halted(reason)) => orders.cancel = Some(reason.clone()),
+        }
+        let is_unapproved = task.awaits_approval() && orders.approved.is_none() && orders.cancel.is_none();
+        let is_timed = host_step(task).is_none() && !is_unapproved && orders.hold.is_none();
+        // The wait for an approval does not count, and nor does a wait for a host that was down.
+        let is_answered = orders.cleared != task.spec.cleared || orders.cancel != task.spec.cancel;
+        let has_waited = orders.approved.is_some() != task.spec.approved
+            || (is_answered && awaits_first_answer(task) && task.spec.deadline.is_some_and(|time| time <= now));
+        let kept = task.spec.deadline.filter(|_| !has_waited);
+        orders.deadline = is_timed.then(|| kept.unwrap_or_else(|| task.spec.timeout.after(now)));
+        orders
+    }
+}
+
+/// Whether the task's next move needs a [`Clearance`]. `has_pod` says that its step's pod is made or on its way.
+pub(super) fn is_at_checkpoint(task: &NodeTask, steering: Steering, has_pod: bool) -> bool {
+    let is_stopping = task.stop_reason().is_some() || steering.cancel.is_some() || steering.skipped;
+    let Some(step) = task.current_step().filter(|_| !is_stopping) else { return false };
+    // A task that 0.1.0 made names none, and its agent asks nothing. The host's own moves are checked all the same.
+    let names = match task.spec.checkpoints.as_slice() {
+        [] => &checkpoints(&task.spec.steps),
+        named => named,
+    };
+    let has_begun = task.status.as_ref().is_some_and(|status| status.step_started_at.is_some());
+    match step.run {
+        // An agent of 0.1.0 goes straight on from an approval, so the approval itself is held back.
+        _ if steering.approved => task.remaining_steps().iter().any(|step| names.contains(&step.name)),
+        Run::Agent { .. } => task.open_recheck().is_some(),
+        Run::Pod { .. } => task.claim() == Some(HOST_CLAIM) && !has_pod && names.contains(&step.name),
+        Run::Host(_) => task.claim().is_none() && !has_begun && names.contains(&step.name),
+    }
+}
+
+/// Only the first question stops the clock, so that a node cannot keep its slot by asking again and again.
+fn awaits_first_answer(task: &NodeTask) -> bool {
+    task.open_recheck().is_some() && task.spec.cleared.is_none()
+}
+
+fn host_step(task: &NodeTask) -> Option<&HostAction> {
+    match task.current_step() {
+        Some(Step { run: Run::Host(action), .. }) if task.claim().is_none() => Some(action),
+        _ => None,
+    }
+}
+
+/// `task` must hold its node, and have a `clearance` if it [is at a checkpoint](is_at_checkpoint). `node` is the node
+/// that has the task's node name now.
 pub(super) fn next_action<'a>(
     task: &NodeTask,
     steering: Steering,
+    clearance: Option<&Clearance>,
     node: Option<&'a NodeFacts>,
     now: Timestamp,
 ) -> TaskAction<'a> {
@@ -71,35 +165,26 @@ pub(super) fn next_action<'a>(
         };
     }
 
-    let cancel = task.spec.cancel.as_deref().or(steering.cancel);
-    if task.claim().is_none() && (cancel.is_some() || task.current_step().is_none()) {
+    if task.claim().is_none() && task.current_step().is_none() {
         let mut ended = task.clone();
-        ended.spec.cancel = cancel.map(str::to_owned);
         ended.advance();
-        if ended.phase().is_final() {
-            return TaskAction::WriteStatus(ended.status.unwrap_or_default());
-        }
+        return TaskAction::WriteStatus(ended.status.unwrap_or_default());
     }
 
-    let host_step = match task.current_step() {
-        Some(Step { run: Run::Host(action), .. }) if task.claim().is_none() => Some(action),
-        _ => None,
-    };
-    let awaiting = task.status.as_ref().is_some_and(|status| status.awaiting_approval);
-    let approved = task.spec.approved || (awaiting && steering.approved);
-    let unapproved = awaiting && !approved && cancel.is_none() && task.stop_reason().is_none();
-    let timed = host_step.is_none() && !unapproved;
-    let deadline = timed.then(|| task.spec.deadline.unwrap_or_else(|| task.spec.timeout.after(now)));
-    // A deadline from before the wait for approval must not count that wait.
-    let deadline =
-        if approved == task.spec.approved { deadline } else { deadline.map(|_| task.spec.timeout.after(now)) };
-    if (deadline, approved, cancel) != (task.spec.deadline, task.spec.approved, task.spec.cancel.as_deref()) {
-        return TaskAction::WriteSpec { deadline, approved, cancel: cancel.map(str::to_owned) };
+    let orders = Orders::wanted(task, steering, clearance, now);
+    if orders != Orders::of(task) {
+        return TaskAction::WriteSpec(orders);
     }
+    let deadline = orders.deadline.filter(|_| !awaits_first_answer(task));
     if deadline.is_some_and(|deadline| now >= deadline) {
         return time_out(task);
     }
-    if let Some(action) = host_step {
+    match clearance {
+        Some(Clearance::Pending) => return TaskAction::Wait { reason: orders.hold, until: deadline },
+        Some(Clearance::Held { hold, .. }) => return TaskAction::Wait { reason: orders.hold, until: hold.until },
+        _ => {}
+    }
+    if let Some(action) = host_step(task) {
         return run_host_step(task, action, node, now);
     }
     match task.current_step() {
@@ -107,14 +192,37 @@ pub(super) fn next_action<'a>(
         Some(Step { run: Run::Pod { .. }, .. }) if task.claim().is_none() => {
             TaskAction::WriteStatus(NodeTaskStatus { claim: Some(HOST_CLAIM.into()), ..begin_step(task, now) })
         }
-        _ if unapproved => TaskAction::Wait { reason: Some(AWAITS_APPROVAL.into()), until: None },
+        _ if task.awaits_approval() => TaskAction::Wait { reason: Some(AWAITS_APPROVAL.into()), until: deadline },
         _ => {
             let reason = match task.claim() {
                 None => Some("the node's agent has not picked up the task".into()),
-                Some(_) => cancel.map(|_| "the task was told to stop, and its runner has not reported yet".into()),
+                Some(_) => {
+                    orders.cancel.map(|_| "the task was told to stop, and its runner has not reported yet".into())
+                }
             };
             TaskAction::Wait { reason, until: deadline }
         }
+    }
+}
+
+/// What follows from an [`AwaitHeartbeat`](TaskAction::AwaitHeartbeat), given what has been heard.
+pub(super) fn end_health_gate(
+    task: &NodeTask,
+    pulse: Pulse,
+    deadline: Timestamp,
+    now: Timestamp,
+) -> TaskAction<'static> {
+    let finish =
+        |outcome, message: &str| TaskAction::WriteStatus(finish_step(task, outcome, message, Value::Null, now));
+    match pulse {
+        Pulse { is_heard: true, .. } => finish(StepOutcome::Succeeded, ""),
+        Pulse { is_overdue: true, .. } if now >= deadline => {
+            finish(StepOutcome::Failed, "the node has stopped sending heartbeats, though it still shows as Ready")
+        }
+        Pulse { next_look, .. } => TaskAction::Wait {
+            reason: Some("the node shows as Ready, and has yet to send a heartbeat".into()),
+            until: earliest([next_look, Some(deadline).filter(|deadline| now < *deadline)]),
+        },
     }
 }
 
@@ -147,11 +255,13 @@ fn run_host_step<'a>(task: &NodeTask, action: &HostAction, node: &'a NodeFacts, 
     match (action, started_at) {
         (HostAction::Cordon, _) => match &node.cordoned_by {
             Some(_) if our_cordon => finish(StepOutcome::Succeeded, ""),
+            // The cordon of a broken node goes with its mark, which could happen while this task still needs one.
+            Some(_) if node.broken.is_some() => TaskAction::Cordon(node),
             Some(other) => wait(format!("the cordon of task {other} is yet to be lifted"), None),
             None if node.unschedulable => finish(StepOutcome::Succeeded, "the node was cordoned already, and stays so"),
             None => TaskAction::Cordon(node),
         },
-        (HostAction::Uncordon, _) if our_cordon => TaskAction::Uncordon(node),
+        (HostAction::Uncordon, _) if our_cordon && node.broken.is_none() => TaskAction::Uncordon(node),
         (HostAction::Uncordon, _) => finish(StepOutcome::Succeeded, ""),
         (HostAction::Approval, _) if task.spec.approved => finish(StepOutcome::Succeeded, ""),
         (HostAction::Approval, Some(_)) => wait(AWAITS_APPROVAL.into(), None),
@@ -162,7 +272,7 @@ fn run_host_step<'a>(task: &NodeTask, action: &HostAction, node: &'a NodeFacts, 
         (&HostAction::Drain { timeout }, Some(start)) => TaskAction::Drain { deadline: timeout.after(start), timeout },
         (&HostAction::WaitReady { stable_for, timeout }, Some(start)) => {
             match node.ready_since.map(|since| stable_for.after(since.max(start))) {
-                Some(stable_at) if now >= stable_at => finish(StepOutcome::Succeeded, ""),
+                Some(stable_at) if now >= stable_at => TaskAction::AwaitHeartbeat { deadline: timeout.after(start) },
                 Some(stable_at) => wait(format!("the node must stay Ready until {stable_at:.0}"), Some(stable_at)),
                 None if now >= timeout.after(start) => finish(
                     StepOutcome::Failed,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
-use phasegate_contract::{Next, Run, StepOutcome};
+use phasegate_contract::{Run, StepOutcome};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -92,6 +92,11 @@ impl StepPods {
         self.by_task.get(task).into_iter().flatten()
     }
 
+    /// Whether the pod of the task's current step has been made.
+    pub fn has_begun(&self, task: &NodeTask) -> bool {
+        pod_step(task).is_some_and(|(step, _)| self.seen.contains(&pod_spec::name(task, step)))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_task.is_empty()
     }
@@ -139,8 +144,7 @@ impl StepPods {
 
 /// The name and spec of the pod step that the task's edges have led to, even if it may no longer start.
 fn pod_step(task: &NodeTask) -> Option<(&str, &Value)> {
-    let Next::Run(index) = Next::after(&task.spec.steps, task.results()) else { return None };
-    let step = &task.spec.steps[index];
+    let step = task.remaining_steps().first()?;
     if let Run::Pod { spec } = &step.run { Some((&step.name, spec)) } else { None }
 }
 

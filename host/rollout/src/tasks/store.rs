@@ -17,9 +17,9 @@ pub fn read_task(json: &str) -> Result<NodeTask, serde_json::Error> {
         json_patch::merge(&mut value, &json!({"spec": spec, "status": {"results": [result], "stepStartedAt": null}}));
         serde_json::from_value(value)
     })?;
-    if !task.holds_node() {
+    if !task.locks_node() {
         // Thousands of these stay for as long as their job does, and nothing reads their steps again.
-        (task.spec.steps, task.metadata.labels) = (Vec::new(), None);
+        (task.spec.steps, task.spec.checkpoints, task.metadata.labels) = Default::default();
     }
     Ok(task)
 }
@@ -28,14 +28,14 @@ pub fn read_task(json: &str) -> Result<NodeTask, serde_json::Error> {
 #[derive(Debug, Default)]
 pub(crate) struct Tasks {
     all: BTreeMap<String, Arc<NodeTask>>,
-    /// Those that hold their node.
+    /// Those that lock their node.
     live: BTreeSet<String>,
 }
 
 impl Tasks {
     /// Adds, replaces or removes a task, and gives the version before.
     pub fn set(&mut self, name: &str, task: Option<Arc<NodeTask>>) -> Option<Arc<NodeTask>> {
-        if task.as_ref().is_some_and(|task| task.holds_node()) {
+        if task.as_ref().is_some_and(|task| task.locks_node()) {
             self.live.insert(name.into());
         } else {
             self.live.remove(name);

@@ -4,35 +4,52 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use phasegate_api::NodeTask;
-use phasegate_contract::{Duration, ObjectRef, StepOutcome};
-use serde_json::json;
+use phasegate_contract::{ObjectRef, Recovery, StepOutcome};
+use serde_json::{Value, json};
 
-use super::action::{Steering, TaskAction, next_action};
+use super::action::{Steering, TaskAction, end_health_gate, is_at_checkpoint, next_action};
 use super::drain::Drain;
+use super::heartbeats::Heartbeats;
 use super::pod_creates::PodCreates;
 use super::pods::{StepPod, StepPods};
+use super::recheck::{Clearance, Rechecks};
+use super::recovery::{AWAITS_RECOVERY, Finding, examine};
 use super::status::{end_step, set_status};
 use super::store::Tasks;
-use crate::cordons;
+use super::waits::{TaskWaits, wait_reason};
 use crate::fleet::NodeFacts;
+use crate::job::Job;
 use crate::meta::Meta;
 use crate::pass::Pass;
-use crate::protocol::{Key, Reply, Request};
+use crate::protocol::{CallId, Command, Key, Reply, Request};
 use crate::state::{RolloutState, Waits};
-use crate::time::{Delay, Timers, earliest};
+use crate::time::{Timers, earliest};
+use crate::{broken, cordons};
 
-/// A task shows as waiting only once it has stood still this long, so that a healthy rollout shows no waits.
-const SHOW_WAIT_AFTER: Duration = Duration::from_secs(1);
+const OLD_DEFINITION: &str = "the API server drops fields of the task, as its NodeTask definition is older than the host; run `phasegate install`";
+
+/// What a run knows beyond its tasks.
+#[derive(Clone, Copy)]
+pub(crate) struct Surroundings<'a> {
+    pub state: Option<&'a RolloutState>,
+    pub job: Option<&'a Job>,
+    /// Why the run's tasks must stop, if they must.
+    pub cancel: Option<&'a str>,
+}
 
 /// Everything is by task name.
 #[derive(Debug, Default)]
 pub(crate) struct Supervisor {
     requeued: BTreeSet<String>,
     timers: Timers<String>,
-    /// For each live task, the time from its latest change until its wait is shown.
-    fresh: BTreeMap<String, Delay>,
-    /// Node and reason.
-    waits: BTreeMap<String, (String, String)>,
+    waits: TaskWaits,
+    rechecks: Rechecks,
+    /// Whether the rollout had stopped when the tasks at a checkpoint were last looked at.
+    is_halted: bool,
+    heartbeats: Heartbeats,
+    recovering: BTreeSet<String>,
+    /// The last patch of each task's spec, until the task changes or the patch fails.
+    spec_patches: BTreeMap<String, Value>,
     drains: BTreeMap<String, Drain>,
     /// Why the current step has failed, until that is stored. The write may land late, so the step is not tried again.
     refusals: BTreeMap<String, String>,
@@ -47,10 +64,21 @@ impl Supervisor {
         self.requeued.insert(task.into());
     }
 
-    pub fn task_changed(&mut self, task: &str) {
-        self.fresh.remove(task);
+    pub fn task_changed(&mut self, task: &str, pass: &mut Pass) {
+        self.waits.reset(task);
         self.refusals.remove(task);
+        self.spec_patches.remove(task);
+        self.heartbeats.stop(task, pass);
         self.requeue(task);
+    }
+
+    pub fn requeue_rechecks(&mut self) {
+        self.requeued.extend(self.rechecks.tasks().cloned());
+    }
+
+    /// Takes in that a call has been answered or has gone stale, and says whether it is one of a task's.
+    pub fn call_changed(&mut self, call: &CallId) -> bool {
+        self.rechecks.task_of(call).map(|task| self.requeued.insert(task.clone())).is_some()
     }
 
     pub fn pod_changed(&mut self, task: &str, name: &str, pod: Option<StepPod>, pass: &mut Pass) {
@@ -62,8 +90,12 @@ impl Supervisor {
         self.requeue(task);
     }
 
-    pub fn replied(&mut self, key: &Key, reply: &Reply, pass: &Pass) {
+    pub fn replied(&mut self, key: &Key, reply: &Reply, pass: &mut Pass) {
         self.pod_creates.replied(key, reply, pass);
+        self.heartbeats.replied(key, reply, pass);
+        if let (Key::Task(task), Err(_)) = (key, reply) {
+            self.spec_patches.remove(task);
+        }
     }
 
     pub fn pods_listed(&mut self, key: &Key, task: &str, reply: Reply, pass: &mut Pass) {
@@ -77,21 +109,26 @@ impl Supervisor {
         // The drain's next round is the retry.
         pass.requests.abandon(key);
         if let Some(drain) = self.drains.get_mut(task) {
-            drain.evicted(pod, reply);
+            drain.evicted(pod, reply, pass.now);
         }
     }
 
-    /// `cancel` is why the run's tasks must stop, if they must.
-    pub fn advance(&mut self, tasks: &Tasks, state: Option<&RolloutState>, cancel: Option<&str>, pass: &mut Pass) {
+    pub fn advance(&mut self, tasks: &Tasks, around: Surroundings, pass: &mut Pass) {
+        let is_halted = around.state.is_some_and(|state| state.summary().halt.is_some());
+        if std::mem::replace(&mut self.is_halted, is_halted) != is_halted {
+            self.requeue_rechecks();
+        }
         self.requeued.extend(self.timers.take_due(pass.now));
         for name in std::mem::take(&mut self.requeued) {
             let task = tasks.get(&name).map(AsRef::as_ref);
             let node = task.and_then(|task| pass.shared.fleet.get(&task.spec.node_name)).cloned();
-            self.waits.remove(&name);
+            self.waits.hide(&name);
             self.cordons_left.remove(&name);
-            let wake_at = match task.filter(|task| task.holds_node()) {
-                Some(task) => self.supervise(&name, task, node.as_deref(), steering(task, state, cancel), pass),
-                None => {
+            self.recovering.remove(&name);
+            let wake_at = match task {
+                Some(task) if task.holds_node() => self.supervise(&name, task, node.as_deref(), around, pass),
+                Some(task) if task.awaits_recovery() => self.recover(&name, task, node.as_deref(), around, pass),
+                _ => {
                     self.let_go(&name, node.as_deref(), pass);
                     None
                 }
@@ -106,6 +143,11 @@ impl Supervisor {
     /// Whether some task is over and its cordon has yet to be lifted.
     pub fn awaits_uncordon(&self) -> bool {
         !self.cordons_left.is_empty()
+    }
+
+    /// Whether some task has failed and it is not yet known how its node stands.
+    pub fn awaits_recovery(&self) -> bool {
+        !self.recovering.is_empty()
     }
 
     pub fn has_pods(&self) -> bool {
@@ -125,7 +167,7 @@ impl Supervisor {
     }
 
     pub fn explain(&self, waits: &mut Waits) {
-        waits.add_nodes(self.waits.len(), self.waits.values().map(|(node, reason)| (node.as_str(), "", reason)));
+        self.waits.explain(waits);
     }
 
     pub fn explain_cordons(&self, waits: &mut Waits) {
@@ -139,11 +181,23 @@ impl Supervisor {
         name: &str,
         task: &NodeTask,
         node: Option<&NodeFacts>,
-        steering: Steering,
+        around: Surroundings,
         pass: &mut Pass,
     ) -> Option<Timestamp> {
-        let action = next_action(task, steering, node, pass.now);
-        let show_wait_at = self.note_wait(name, task, &action, pass);
+        let steering = steering(task, around);
+        let clearance = self.clearance(name, task, steering, node, around, pass);
+        let action = match (next_action(task, steering, clearance.as_ref(), node, pass.now), node) {
+            (TaskAction::AwaitHeartbeat { deadline }, Some(node)) => {
+                end_health_gate(task, self.heartbeats.listen(name, node, pass), deadline, pass.now)
+            }
+            (action, _) => {
+                self.heartbeats.stop(name, pass);
+                action
+            }
+        };
+        let plugin = if let Some(Clearance::Held { plugin, .. }) = &clearance { plugin.as_str() } else { "" };
+        let reason = wait_reason(task, &action, pass);
+        let show_wait_at = self.waits.note(name, task, plugin, reason, pass.now);
         // No eviction may follow the write that ends a drain, so that write waits for those that are out.
         if !matches!(action, TaskAction::Drain { .. }) && !self.end_drain(name, pass) {
             return show_wait_at;
@@ -152,14 +206,15 @@ impl Supervisor {
         let mut wake_at = None;
         match action {
             TaskAction::Wait { until, .. } => {
-                pass.requests.abandon(&key);
+                // A write that fails is checked again before each try, and must keep its backoff through that.
+                if clearance != Some(Clearance::Pending) {
+                    pass.requests.abandon(&key);
+                }
                 wake_at = until;
             }
             TaskAction::WriteStatus(status) => pass.want(key, Some(set_status(task, &status))),
-            TaskAction::WriteSpec { deadline, approved, cancel } => {
-                let spec = json!({"deadline": deadline, "approved": approved.then_some(true), "cancel": cancel});
-                pass.want(key, Some(Request::Patch(Meta::of_task(task).reference, json!({"spec": spec}))));
-            }
+            TaskAction::WriteSpec(orders) => self.patch_spec(name, task, json!(orders), pass),
+            TaskAction::AwaitHeartbeat { .. } => {}
             TaskAction::Cordon(node) => {
                 self.send_step(name, task, "cannot cordon the node", cordons::cordon(node, name), pass);
             }
@@ -189,6 +244,75 @@ impl Supervisor {
         earliest([wake_at, show_wait_at])
     }
 
+    /// Whether the task may go on, if it is at a checkpoint.
+    fn clearance(
+        &mut self,
+        name: &str,
+        task: &NodeTask,
+        steering: Steering,
+        node: Option<&NodeFacts>,
+        around: Surroundings,
+        pass: &mut Pass,
+    ) -> Option<Clearance> {
+        let may_have_unseen_pod = pass.shared.pods_unknown.is_some() && task.spec.hold.is_none();
+        let has_pod = may_have_unseen_pod || self.pod_creates.is_pending(name) || self.pods.has_begun(task);
+        let Some(node) = node.filter(|it| it.uid == task.spec.node_uid && is_at_checkpoint(task, steering, has_pod))
+        else {
+            self.rechecks.forget(name, pass);
+            return None;
+        };
+        let clearance = self.rechecks.decide(task, node, around.state, around.job, pass);
+        if clearance != Clearance::Pending {
+            pass.shared.locks.set_cleared(task, clearance == Clearance::Granted, &pass.shared.fleet);
+        }
+        Some(clearance)
+    }
+
+    /// Finds out how a failed task has left its node, and gives the time at which to look again.
+    fn recover(
+        &mut self,
+        name: &str,
+        task: &NodeTask,
+        node: Option<&NodeFacts>,
+        around: Surroundings,
+        pass: &mut Pass,
+    ) -> Option<Timestamp> {
+        self.recovering.insert(name.into());
+        self.rechecks.forget(name, pass);
+        self.end_drain(name, pass);
+        let is_skipped = steering(task, around).skipped;
+        let key = Key::Task(name.into());
+        match examine(task, node, is_skipped, |node| self.heartbeats.listen(name, node, pass)) {
+            Finding::NotYet { next_look } => {
+                pass.requests.abandon(&key);
+                return earliest([next_look, self.waits.note(name, task, "", Some(AWAITS_RECOVERY), pass.now)]);
+            }
+            Finding::Mark(node, breakage) => pass.want(key, Some(broken::mark(node, task, &breakage, pass.now))),
+            Finding::Store(recovery) => {
+                let broken = node.and_then(|node| Some((node, node.broken.as_ref()?)));
+                if let Some((node, mark)) = broken.filter(|_| recovery == Recovery::Broken) {
+                    let (name, reason) = (&node.name, &mark.reason);
+                    let message = format!(
+                        "the node is broken, because {reason}; after its repair, `phasegate node release {name}`"
+                    );
+                    pass.command(Command::Warn { about: node.reference(), reason: "NodeBroken", message });
+                }
+                self.patch_spec(name, task, json!({"recovery": recovery}), pass);
+            }
+        }
+        None
+    }
+
+    /// A patch that was stored and changed nothing is not sent again, as that would go on for ever.
+    fn patch_spec(&mut self, name: &str, task: &NodeTask, spec: Value, pass: &mut Pass) {
+        let key = Key::Task(name.into());
+        if self.spec_patches.get(name) == Some(&spec) && !pass.requests.is_unanswered(&key) {
+            self.waits.show(name, task, "", OLD_DEFINITION);
+        } else if pass.send(key, Request::Patch(Meta::of_task(task).reference, json!({"spec": spec}))) {
+            self.spec_patches.insert(name.into(), spec);
+        }
+    }
+
     /// Sends the request that a step consists of, and says whether it did. A refusal would only be repeated, so it
     /// fails the step with `failure` instead.
     fn send_step(
@@ -208,30 +332,15 @@ impl Supervisor {
         false
     }
 
-    /// Records what the task waits for. If it is too early to show that, gives the time from which it is not.
-    fn note_wait(&mut self, name: &str, task: &NodeTask, action: &TaskAction, pass: &Pass) -> Option<Timestamp> {
-        let fresh = *self.fresh.entry(name.into()).or_insert_with(|| Delay::new(pass.now, SHOW_WAIT_AFTER));
-        let own = task.status.as_ref().map(|status| status.reason.as_str()).filter(|reason| !reason.is_empty());
-        let reason = match action {
-            TaskAction::Wait { reason, .. } => reason.as_deref().or(own),
-            TaskAction::TendPod { .. } => pass.shared.pods_unknown.as_deref().or(own),
-            TaskAction::Drain { .. } => own,
-            _ => None,
-        }?;
-        if !fresh.is_over(pass.now) {
-            return Some(fresh.end);
-        }
-        self.waits.insert(name.into(), (task.spec.node_name.clone(), reason.into()));
-        None
-    }
-
     /// Drops what was kept for a task that has let go of its node, or is gone.
     fn let_go(&mut self, name: &str, node: Option<&NodeFacts>, pass: &mut Pass) {
-        self.fresh.remove(name);
+        self.waits.reset(name);
         self.pod_creates.forget(name);
+        self.rechecks.forget(name, pass);
+        self.heartbeats.stop(name, pass);
         self.end_drain(name, pass);
         pass.requests.abandon(&Key::Task(name.into()));
-        if let Some(node) = node.filter(|node| node.cordoned_by.as_deref() == Some(name)) {
+        if let Some(node) = node.filter(|node| node.cordoned_by.as_deref() == Some(name) && node.broken.is_none()) {
             self.cordons_left.insert(name.into(), node.name.clone());
         }
     }
@@ -246,12 +355,11 @@ impl Supervisor {
     }
 }
 
-fn steering<'a>(task: &NodeTask, state: Option<&RolloutState>, cancel: Option<&'a str>) -> Steering<'a> {
+fn steering<'a>(task: &NodeTask, Surroundings { state, cancel, .. }: Surroundings<'a>) -> Steering<'a> {
     let node = &task.spec.node_name;
-    let awaiting = task.status.as_ref().is_some_and(|status| status.awaiting_approval);
     Steering {
         cancel,
-        approved: awaiting && state.is_some_and(|state| state.rollout().approves(node)),
+        approved: task.awaits_approval() && state.is_some_and(|state| state.rollout().approves(node)),
         skipped: state.is_some_and(|state| state.is_skipped(node)),
     }
 }

@@ -94,7 +94,10 @@ fn what_is_decided_while_a_plugin_thinks_comes_first() {
 
         // Nothing stays reserved.
         host.plugins = Box::new(|_, _| None);
-        host.view = Host::of(0).view;
+        if std::mem::replace(&mut host.view, Host::of(0).view).plugins.is_none() {
+            // The job has kept its turn, and takes it now.
+            host.outdate(|_| true);
+        }
         host.start("next", 0..2, "concurrency: 2");
         assert_eq!(host.busy_nodes(), ["n0", "n1"], "case {index}");
     }

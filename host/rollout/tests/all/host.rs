@@ -17,6 +17,8 @@ pub enum Fate {
     Fail(ErrorKind),
     /// The write is stored, but neither the reply nor the watch says so.
     Lose,
+    /// The write is answered as done, and changes nothing.
+    Prune,
     /// No reply until [`Host::release`].
     Hold,
 }
@@ -49,7 +51,7 @@ impl Host {
             machine: machine(),
             api: ApiServer::default(),
             now: START,
-            view: JobView { state: JobState::Active, plugins: Some(plugins.into()) },
+            view: JobView { state: JobState::Active, edition: None, plugins: Some(plugins.into()) },
             plugins: Box::new(|_, _| None),
             steps: vec![Step::custom("Work", "work", Value::Null)],
             fate: Box::new(|_| Fate::Pass),
@@ -111,7 +113,11 @@ impl Host {
 
     pub fn set_ready(&mut self, node: &str, ready: bool) {
         let status = if ready { "True" } else { "False" };
-        self.set_status(Resource::Node, node, json!({"conditions": [{"type": "Ready", "status": status}]}));
+        self.set_status(
+            Resource::Node,
+            node,
+            json!({"conditions": [{"type": "Ready", "status": status, "lastHeartbeatTime": self.now}]}),
+        );
     }
 
     /// The agent ends the current step of the task that holds a node.
@@ -151,7 +157,7 @@ impl Host {
 
     pub fn set_job(&mut self, state: JobState) {
         self.view.state = state;
-        self.outdate(|query| matches!(query, Query::Job | Query::Gate { .. }));
+        self.outdate(|query| matches!(query, Query::Job | Query::Plan | Query::Gate { .. } | Query::Recheck { .. }));
     }
 
     /// Answers all that was held back, and holds back nothing more.
@@ -202,6 +208,7 @@ impl Host {
         let reply = match (self.fate)(request) {
             Fate::Pass => self.api.send(request, self.now),
             Fate::Fail(kind) => failed(kind),
+            Fate::Prune => Ok(Vec::new()),
             Fate::Lose => {
                 self.api.send(request, self.now).unwrap();
                 self.api.take_changes();
@@ -222,8 +229,9 @@ impl Host {
     fn answer(&mut self, query: &Query) -> Answer {
         (self.plugins)(query, self.now).unwrap_or_else(|| match query {
             Query::Job => Answer::Job(self.view.clone()),
+            Query::Plan => failure("owner", false),
             Query::Gate { .. } => Answer::Gate { passage: Passage::Open, used_time: false },
-            Query::Verdicts { .. } => verdicts(query, |_| Verdict::Accept).unwrap(),
+            Query::Verdicts { .. } | Query::Recheck { .. } => verdicts(query, |_| Verdict::Accept).unwrap(),
             Query::Steps { nodes, .. } => Answer::Steps(vec![Ok(self.steps.clone()); nodes.len()]),
         })
     }
@@ -320,7 +328,11 @@ pub fn rollout_name(job: &str) -> String {
 
 /// The guard's answer to a call for verdicts, node by node. `None` for any other call.
 pub fn verdicts(query: &Query, verdict: impl Fn(&str) -> Verdict) -> Option<Answer> {
-    let Query::Verdicts { nodes, .. } = query else { return None };
+    let nodes = match query {
+        Query::Verdicts { nodes, .. } => nodes.as_slice(),
+        Query::Recheck { node, .. } => std::slice::from_ref(node),
+        _ => return None,
+    };
     let ruling = |name: &str| Ruling { plugin: "guard".into(), verdict: verdict(name) };
     Some(Answer::Verdicts(nodes.iter().map(|node| ruling(&node.name)).collect()))
 }

@@ -28,7 +28,7 @@ fn stop_deleted_pods(host: &mut Host) {
 }
 
 fn is_eviction(request: &Request) -> bool {
-    matches!(request, Request::Evict(_))
+    matches!(request, Request::Evict(..))
 }
 
 fn is_cordoned(host: &Host) -> (bool, bool) {
@@ -41,12 +41,17 @@ fn a_drain_evicts_only_what_must_leave_and_ends_when_it_has_gone() {
     let mut host = Host::of(1);
     add_pod(&mut host, "web", json!({}), "Running");
     add_pod(&mut host, "owned", json!({"ownerReferences": [{"kind": "ReplicaSet", "controller": true}]}), "Running");
-    add_pod(&mut host, "daemon", json!({"ownerReferences": [{"kind": "DaemonSet", "controller": true}]}), "Running");
+    add_pod(
+        &mut host,
+        "daemon",
+        json!({"ownerReferences": [{"apiVersion": "apps/v1", "kind": "DaemonSet", "controller": true}]}),
+        "Running",
+    );
     add_pod(&mut host, "mirror", json!({"annotations": {"kubernetes.io/config.mirror": "x"}}), "Running");
     add_pod(&mut host, "done", json!({}), "Succeeded");
     host.start("job", [0], "drain: {}");
     assert_eq!(host.waits("job"), ["n0/: draining: pod shop/owned is terminating; pod shop/web is terminating"]);
-    assert_eq!((host.requests(is_eviction), is_cordoned(&host)), (vec![0, 0], (true, true)));
+    assert_eq!((host.requests(is_eviction), is_cordoned(&host)), (vec![0, 0, 0], (true, true)));
     assert_eq!(host.requests(|request| matches!(request, Request::ListPods { .. })), [0, 1000, 2000]);
 
     stop_deleted_pods(&mut host);
@@ -72,6 +77,39 @@ fn a_drain_that_a_budget_blocks_names_those_pods_first_and_fails_on_time() {
 }
 
 #[test]
+fn a_pod_that_comes_after_the_drain_began_is_left_alone() {
+    let mut host = Host::of(1);
+    add_pod(&mut host, "web", json!({}), "Running");
+    host.start("job", [0], "drain: {}");
+    stop_deleted_pods(&mut host);
+    add_pod(&mut host, "web", json!({}), "Running");
+    assert_eq!(host.waits("job"), ["n0/: the node's agent has not picked up the task"]);
+    assert_eq!(host.requests(is_eviction).len(), 1);
+}
+
+#[test]
+fn pods_that_a_budget_holds_are_asked_about_in_turn_and_at_a_bounded_rate() {
+    let mut host = Host::of(1);
+    (0..250).for_each(|n| add_pod(&mut host, &format!("web{n}"), json!({"labels": {BUDGET_LABEL: ""}}), "Running"));
+    host.start("job", [0], "drain: {}");
+    host.wait("40s");
+    let times = host.requests(is_eviction);
+    assert_eq!(times.iter().filter(|time| **time < 5000).count(), 250);
+    assert_eq!(times.len(), 250 + 36 * 8);
+    let of_last = host.requests(|request| matches!(request, Request::Evict(pod, _) if pod.name == "web99"));
+    assert_eq!(of_last, [0, 36_000]);
+}
+
+#[test]
+fn an_eviction_that_is_forbidden_fails_the_node_at_once() {
+    let mut host = Host::of(1);
+    add_pod(&mut host, "web", json!({}), "Running");
+    host.fate = Box::new(|request| if is_eviction(request) { Fate::Fail(ErrorKind::Forbidden) } else { Fate::Pass });
+    host.start("job", [0], "drain: {}");
+    assert_eq!(host.result("job", 0), "Failed: the node cannot be drained: pod shop/web cannot be evicted: no");
+}
+
+#[test]
 fn a_cancel_waits_for_the_evictions_that_are_out_and_no_more_follow() {
     let mut host = Host::of(1);
     (0..20).for_each(|index| add_pod(&mut host, &format!("web{index}"), json!({}), "Running"));
@@ -90,7 +128,7 @@ fn a_refusal_fails_the_step_and_any_other_error_is_retried() {
     let is_list: fn(&Request) -> bool = |request| matches!(request, Request::ListPods { .. });
     for (fails, refused) in [
         (is_cordon, "Failed: cannot cordon the node: no"),
-        (is_list, "Failed: the drain did not end within 1s: cannot list the node's pods: no"),
+        (is_list, "Failed: the node cannot be drained: cannot list the node's pods: no"),
     ] {
         let started = |kind| {
             let mut host = Host::of(1);
@@ -139,7 +177,8 @@ fn the_health_gate_needs_an_unbroken_stretch_of_ready() {
         host.set_ready("n0", recovers);
         host.wait("9999ms");
         assert!(host.result("job", 0).starts_with("Running"));
-        host.wait("1ms");
+        // A node that has been Ready for long enough passes with its next heartbeat.
+        host.wait(if recovers { "1001ms" } else { "1ms" });
         assert_eq!(host.result("job", 0), result);
     }
 }
@@ -204,6 +243,7 @@ fn a_cancelled_pod_step_holds_its_node_until_the_pod_has_stopped() {
     host.wait("5s");
     assert!(host.task_on("n0").claim().is_some());
     stop_deleted_pods(&mut host);
+    host.wait("12s");
     assert_eq!((host.status("job").phase.to_string(), host.count(Resource::Pod)), ("Cancelled".into(), 0));
 }
 
@@ -304,6 +344,7 @@ fn a_step_that_an_agent_has_claimed_stays_the_agents_even_if_it_is_a_pod() {
 fn an_agent_that_awaits_approval_has_no_deadline_until_it_is_approved_or_cancelled() {
     for steering in [json!({"approvedNodes": ["*"]}), json!({"cancelled": true})] {
         let mut host = Host::of(1);
+        host.steps[0] = Step::custom("Work", "confirm", Value::Null);
         host.start("job", [0], "timeout: 1m");
         let awaiting = json!({"phase": "Running", "claim": "agent", "step": "Work", "awaitingApproval": true});
         host.set_status(Resource::Task, &host.task_on("n0").metadata.name.unwrap(), awaiting);

@@ -52,6 +52,7 @@ fn a_stage_starts_when_the_one_before_is_complete_and_canaries_lead_the_disrupti
     host.wait("1s");
     assert_eq!((host.busy_nodes(), host.status("job").stage), (vec!["n1".into()], "change".into()));
     host.finish("n1", StepOutcome::Failed);
+    host.wait("12s");
     assert_eq!(host.status("job").message, "canary n1 failed: as told");
     assert_eq!(host.result("job", 2), "Cancelled: the rollout stopped before this node's turn");
 }
@@ -157,6 +158,7 @@ fn a_task_that_cannot_be_read_ends_unknown_and_other_such_objects_are_ignored() 
     host.start("job", [0], "");
     let task = host.task_on("n0").metadata.name.unwrap();
     host.set_status(Resource::Task, &task, json!({"phase": "Running", "results": [{"outcome": 7}]}));
+    host.wait("1s");
     assert_eq!(host.status("job").totals.unknown, 1);
 
     host.deliver(vec![Event::Changed { kind: Watched::Node, name: "n0".into(), json: Some(r#"{"spec": 7}"#.into()) }]);

@@ -1,6 +1,9 @@
 //! The rollout machine as a whole, without a cluster.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod broken;
+mod checkpoints;
+mod edits;
 mod forecast;
 mod gates;
 mod host;

@@ -28,6 +28,7 @@ fn names_keep_their_order_and_a_selector_sorts() {
 fn canaries_lead_and_ready_ones_lead_them() {
     assert_eq!(order(&[], "canary: {}").unwrap(), "bacd");
     assert_eq!(order(&[], "canary: {selector: ring=first, nodes: 1}").unwrap(), "dabc");
+    assert_eq!(order(&["b", "c", "a", "d"], "canary: {selector: ring=first, nodes: 1}").unwrap(), "dbca");
     assert_eq!(order(&[], "canary: {selector: ring=last}"), Err(PlanError::NoCanary("ring=last".into())));
 }
 

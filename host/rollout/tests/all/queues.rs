@@ -1,6 +1,6 @@
 //! Jobs that want the same nodes and zones: who goes first, what the others say, and what waiting costs.
 
-use phasegate_contract::{Passage, Stage, StepOutcome};
+use phasegate_contract::{NodeSelection, Passage, Stage, StepOutcome};
 use phasegate_rollout::{Answer, Command, Request};
 use phasegate_simulation::api::Resource;
 use serde_json::json;
@@ -21,7 +21,7 @@ fn a_job_that_waits_for_a_node_names_whoever_has_it_now() {
         host.start(job, [0], "");
         host.wait("1s");
     }
-    assert_eq!(host.waits("a"), ["n0/: Job c is working on the node"]);
+    assert_eq!(host.waits("b"), ["n0/: Job c is working on the node"]);
     host.finish("n0", StepOutcome::Succeeded);
     assert_eq!(host.waits("a"), ["n0/: Job b is working on the node"]);
 }
@@ -86,7 +86,8 @@ fn a_job_without_the_limit_waits_behind_an_older_one_unless_the_zone_is_stuck() 
 
     host.wait("1m");
     assert_eq!(host.busy_nodes(), ["n2"]);
-    assert_eq!(host.waits("limited"), ["n1/: 2 of the nodes with zone=a are disrupted, and the limit is 1"]);
+    let stuck = "n1/: 2 of the nodes with zone=a are disrupted, and the limit is 1; n0 has not reported to Job first";
+    assert!(host.waits("limited")[0].starts_with(stuck));
     assert!(host.waits("same-node")[0].contains("a task of Job first has ended, but its runner has not let go"));
 }
 
@@ -172,4 +173,51 @@ fn a_job_that_gives_way_names_the_oldest_that_waits() {
     assert_eq!(host.waits("free"), ["n3/: Job older is older and goes first"]);
     host.steer("oldest", json!({"paused": false}));
     assert_eq!(host.waits("free"), ["n3/: Job oldest is older and goes first"]);
+}
+
+#[test]
+fn jobs_of_one_kind_change_each_node_in_the_order_of_their_own_creation() {
+    let mut host = Host::of(3);
+    let rollouts = [("a-younger", "08:00:02", 3), ("b-older", "08:00:00", 1)].map(|(job, created, concurrency)| {
+        let (nodes, stages) = (NodeSelection::Selector(Default::default()), vec![Stage::disruptive("work")]);
+        let policy = format!("concurrency: {concurrency}");
+        let mut rollout = json!(crate::rollout(job, nodes, stages, &policy, host.machine.fleet()).unwrap());
+        rollout["spec"]["frozenJob"]["metadata"]["creationTimestamp"] = format!("2027-01-15T{created}Z").into();
+        rollout
+    });
+    // A host that was down finds both at once.
+    rollouts.into_iter().for_each(|rollout| drop(host.api.send(&Request::Create(rollout), host.now)));
+    host.deliver(Vec::new());
+    assert_eq!(host.waits("a-younger")[1], "n1/: Job b-older is older and goes first");
+    for node in ["n0", "n1"] {
+        for job in ["b-older", "a-younger"] {
+            assert_eq!(host.task_on(node).spec.job.name, job);
+            host.finish(node, StepOutcome::Succeeded);
+            host.wait("1s");
+        }
+    }
+}
+
+#[test]
+fn an_older_job_keeps_its_turns_while_its_canaries_soak_and_gives_them_up_while_it_is_paused() {
+    let mut host = Host::of(2);
+    host.start("older", 0..2, "canary: {soak: 1h}");
+    host.finish("n0", StepOutcome::Succeeded);
+    host.wait("1s");
+    host.start("younger", [1], "");
+    assert_eq!(host.waits("younger"), ["n1/: Job older is older and goes first"]);
+    host.steer("older", json!({"paused": true}));
+    assert_eq!(host.task_on("n1").spec.job.name, "younger");
+}
+
+#[test]
+fn a_canary_goes_first_and_its_reserves_keep_their_turn_unless_it_drops_out() {
+    let policy = "{orderBy: tier, canary: {nodes: 1, selector: tier=2}}";
+    for (skipped, order) in [(None, &["n0", "n3", "n1", "n2"][..]), (Some("n0"), &["n1", "n3", "n2"])] {
+        let mut host = Host::with_nodes(&["tier: '2'", "tier: '2'", "tier: '2'", "tier: '1'"]);
+        host.start("job", 0..4, policy);
+        host.steer("job", json!({"skippedNodes": Vec::from_iter(skipped)}));
+        host.wait("1s");
+        assert_eq!(host.finish_all(), order);
+    }
 }

@@ -172,3 +172,16 @@ fn a_create_that_is_out_keeps_its_slot_when_the_targets_are_edited() {
     host.release();
     assert_eq!(host.finish_all(), ["n0", "n1"]);
 }
+
+#[test]
+fn a_node_that_fails_every_review_does_not_keep_another_from_its_turn() {
+    let mut host = Host::of(2);
+    host.start("holder", [1], "timeout: 1h");
+    let fails_on_n0 = |query: &Query| matches!(query, Query::Verdicts { nodes, pass_over_failing_guards: false, .. } if nodes[0].name == "n0");
+    host.plugins = Box::new(move |query, _| fails_on_n0(query).then(|| failure("guard", false)));
+    host.start("job", 0..2, "");
+    host.wait("5m");
+    host.finish("n1", phasegate_contract::StepOutcome::Succeeded);
+    host.wait("21s");
+    assert_eq!(host.task_on("n1").spec.job.name, "job");
+}

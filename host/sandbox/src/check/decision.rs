@@ -1,8 +1,7 @@
 //! Checks of a decision's effects.
 
-use phasegate_api::names::annotation;
+use phasegate_api::names::{annotation, label};
 use phasegate_contract::{Decision, Effect, Labels, ObjectRef, Operation, Policy, Verb, truncate};
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::phases::Phases;
@@ -82,9 +81,12 @@ impl Checker<'_> {
     }
 
     fn create(&mut self, created: &Value) -> Result<(), CallError> {
-        let mut target = ObjectRef::of(object(created, "a created object")?);
-        if target.name.is_empty() {
-            target.name = created["metadata"]["generateName"].as_str().unwrap_or_default().into();
+        let target = ObjectRef::of(object(created, "a created object")?);
+        if target.name.is_empty() && created["metadata"]["generateName"].is_string() {
+            return Err(invalid(format!(
+                "a created {} needs a name; with generateName, a create whose answer is lost would be made twice",
+                target.kind
+            )));
         }
         let grants = grants_for(self, Verb::Create, &target)?;
         let labels = labels_of(created);
@@ -115,22 +117,29 @@ impl Checker<'_> {
             return Err(invalid(format!("{target} has the uid of {job}; name the job exactly as it was given")));
         }
         let is_unconditional = grants.iter().any(|grant| grant.scope.label_selector.is_empty());
-        if is_unconditional && !protected::is_config_map(&target.kind()) {
+        let may_change_pods = patch.is_some_and(pods::may_change_pods) && !is_secret(&target.kind());
+        let may_be_step_pod =
+            protected::is_pod(&target.kind()) && target.namespace.as_deref() == Some(self.host_namespace);
+        if is_unconditional && !may_change_pods && !may_be_step_pod && !protected::is_config_map(&target.kind()) {
             return Ok(());
         }
         let found = self.session.reader()?.target(target, &grants)?;
-        let current = found.and_then(|json| serde_json::from_str::<Head>(&json).ok());
-        let before = match current.filter(|head| head.metadata.uid == target.uid) {
-            Some(head) => head.metadata.labels.unwrap_or_default(),
+        let current = found.and_then(|json| serde_json::from_str::<Value>(&json).ok());
+        let mut current = match current.filter(|current| current["metadata"]["uid"] == *target.uid) {
+            Some(current) => current,
             // It is gone, so the API server will refuse the uid.
-            None if is_unconditional => Labels::new(),
+            None if is_unconditional => Value::Null,
             None => return Err(outside_selector(verb, target, &grants)),
         };
-        let mut patched = serde_json::json!({"metadata": {"labels": before}});
-        if let Some(labels) = patch.and_then(|patch| patch["metadata"].get("labels")) {
-            json_patch::merge(&mut patched["metadata"]["labels"], labels);
+        let before = labels_of(&current);
+        if may_be_step_pod && before.contains_key(label::JOB_UID) {
+            return Err(forbidden(verb, target, "it is the host's own"));
         }
-        let after = labels_of(&patched);
+        if let Some(patch) = patch {
+            json_patch::merge(&mut current, patch);
+            pods::check_patched(patch, &current, target.namespace.as_deref(), self.rights)?;
+        }
+        let after = labels_of(&current);
         check_config_map(verb, target, &before).and(check_config_map(verb, target, &after))?;
         match grants.iter().any(|grant| grant.selector.matches(&before) && grant.selector.matches(&after)) {
             true => Ok(()),
@@ -139,25 +148,13 @@ impl Checker<'_> {
     }
 }
 
-#[derive(Deserialize)]
-struct Head {
-    metadata: Metadata,
-}
-
-#[derive(Deserialize)]
-struct Metadata {
-    #[serde(default)]
-    uid: String,
-    labels: Option<Labels>,
-}
-
 /// The grants that reach `target`, their selectors aside. There is at least one.
 fn grants_for<'a>(checker: &Checker<'a>, verb: Verb, target: &ObjectRef) -> Result<Vec<&'a ScopedGrant>, CallError> {
     let (kind, namespace) = (target.kind(), target.namespace.as_deref());
     if !is_path_segment(&target.name) || !namespace.is_none_or(is_dns_label) {
         return Err(invalid(format!("{:?} is not a valid name to {verb}", target.to_string())));
     }
-    if protected::is_own_kind(&kind) || (protected::is_lease(&kind) && namespace == Some(checker.host_namespace)) {
+    if protected::is_own_kind(&kind) || protected::is_installed_object(target, checker.host_namespace) {
         return Err(forbidden(verb, target, "it is the host's own"));
     }
     let grants = checker.rights.within(verb, &kind, namespace);

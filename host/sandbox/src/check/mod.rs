@@ -13,6 +13,7 @@ use phasegate_contract::JobKind;
 use serde::de::DeserializeOwned;
 
 pub use self::loading::{config, manifest};
+pub use self::plan::StepGrants;
 pub use self::protected::RECORD_REQUEST;
 use crate::CallError;
 use crate::names::{is_dns_label, is_path_segment};

@@ -5,6 +5,7 @@ use phasegate_contract::{HostAction, LabelSelector, NodeSelection, Plan, Policy,
 
 use super::{Checker, is_dns_label, is_path_segment, malformed, parse, pods};
 use crate::CallError;
+use crate::rights::Rights;
 
 const MAX_STAGES: usize = 16;
 const MAX_STAGE_NAME_BYTES: usize = 30;
@@ -40,7 +41,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn policy(&self, policy: &Policy) -> Result<(), CallError> {
-        if policy.drain.as_ref().is_some_and(|drain| drain.enabled) { self.action(DRAIN) } else { Ok(()) }
+        if policy.drain.as_ref().is_some_and(|drain| drain.enabled) { self.grants().action(DRAIN) } else { Ok(()) }
     }
 
     pub fn steps(&self, json: &str) -> Result<Vec<Step>, CallError> {
@@ -49,8 +50,24 @@ impl Checker<'_> {
         }
         let steps: Vec<Step> = parse(json, "task")?;
         Step::validate(&steps).map_err(|why| malformed("task", why))?;
-        steps.iter().try_for_each(|step| self.run(&step.run))?;
+        self.grants().allow(&steps)?;
         Ok(steps)
+    }
+
+    fn grants(&self) -> StepGrants<'_> {
+        StepGrants { rights: self.rights, host_namespace: self.host_namespace }
+    }
+}
+
+/// What steps are checked against: when they are planned, and again when their task has waited.
+pub struct StepGrants<'a> {
+    pub rights: &'a Rights,
+    pub host_namespace: &'a str,
+}
+
+impl StepGrants<'_> {
+    pub fn allow(&self, steps: &[Step]) -> Result<(), CallError> {
+        steps.iter().try_for_each(|step| self.run(&step.run))
     }
 
     fn run(&self, run: &Run) -> Result<(), CallError> {

@@ -38,6 +38,21 @@ pub fn check(value: &Value, namespace: Option<&str>, rights: &Rights) -> Result<
     }
 }
 
+/// Whether a merge patch reaches beyond an object's own metadata and status.
+pub fn may_change_pods(patch: &Value) -> bool {
+    patch.as_object().into_iter().flatten().any(|(key, _)| key != "metadata" && key != "status")
+}
+
+/// Checks, whole, each pod spec that a merge patch changes. A plain container in a pod that already mounts the node's
+/// disk has as much power as a privileged one.
+pub fn check_patched(patch: &Value, result: &Value, namespace: Option<&str>, rights: &Rights) -> Result<(), CallError> {
+    if result.get("containers").is_some() {
+        return check(result, namespace, rights);
+    }
+    let mut fields = patch.as_object().into_iter().flatten();
+    fields.try_for_each(|(key, patch)| check_patched(patch, &result[key], namespace, rights))
+}
+
 fn check_field(key: &str, value: &Value, namespace: Option<&str>, rights: &Rights) -> Result<(), CallError> {
     if let Some(image) = images(key, value).find(|image| !rights.allows_image(image)) {
         return Err(CallError::denied(format_args!("run a pod with image {image:?} (podImages)")));

@@ -103,7 +103,9 @@ fn serve() -> wasmtime::Result<wasmtime::Result<()>> {
         std::process::exit(1)
     })?;
     lower(Resource::Core, 0)?;
-    lower(Resource::Data, request.memory_bytes)?;
+    // macOS refuses a limit below what the process has mapped already. There the deadline alone bounds a compile.
+    lower(Resource::Data, request.memory_bytes)
+        .or_else(|error| if cfg!(target_os = "linux") { Err(error) } else { Ok(()) })?;
     match wasmtime::Engine::new(&layout.config())?.precompile_component(&wasm) {
         Ok(code) => {
             let mut output = std::io::stdout();

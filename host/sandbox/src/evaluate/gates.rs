@@ -1,11 +1,9 @@
 //! Asks whether a job may go on.
 
-use std::sync::Arc;
-
-use phasegate_api::GuardMode;
+use phasegate_api::{GuardMode, World};
 use phasegate_contract::{Hold, Passage};
 
-use super::{Caller, Failure, Notice, Stack};
+use super::{Caller, Failure, GatedJob, Notice, Stack};
 
 /// What one plugin's gate means for the job.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,17 +20,19 @@ impl Stack {
         self.members().iter().map(|member| member.name.into()).collect()
     }
 
-    /// Asks the plugin called `name` about the live job.
+    /// Asks the plugin called `name` about the job.
     ///
     /// A guard that is not running holds. A guard in audit mode is always open, and what it would have done becomes a
     /// [`Notice`]. A name that is not in the stack has no gate, and so holds nothing.
-    pub async fn gate(&self, caller: &impl Caller, name: &str, live_job: Arc<str>) -> GateAnswer {
+    pub async fn gate(&self, caller: &impl Caller, name: &str, job: impl Into<GatedJob>) -> GateAnswer {
         let Some(member) = self.members().into_iter().find(|member| member.name == name) else {
             return GateAnswer { passage: Ok(Passage::Open), used_time: false };
         };
         let (passage, used_time) = match member.plugin {
             Ok(plugin) => {
-                let call = plugin.can_downstream_phase(caller.env(), live_job).await;
+                let GatedJob { live, as_planned } = job.into();
+                let job = if plugin.world() == World::Guard { as_planned } else { live };
+                let call = plugin.can_downstream_phase(caller.env(), job).await;
                 let used_time = call.record.used_time();
                 (caller.finish(plugin, call).map_err(|error| Failure::reported(caller, name, error)), used_time)
             }

@@ -41,6 +41,33 @@ impl LiveJob {
     }
 }
 
+/// A job as the gates see it. Clones are cheap.
+#[derive(Clone)]
+pub struct GatedJob {
+    pub(super) live: Arc<str>,
+    /// Guards get this one, since they must judge what will run.
+    pub(super) as_planned: Arc<str>,
+}
+
+/// For a job that has no rollout, or that has not been edited since its plan.
+impl From<Arc<str>> for GatedJob {
+    fn from(live: Arc<str>) -> Self {
+        Self { as_planned: live.clone(), live }
+    }
+}
+
+impl GatedJob {
+    /// For a job that has been edited since its plan. All but its spec and its policy stays live, so that an
+    /// annotation can still open a gate.
+    pub fn edited(live: Arc<str>, rollout: &NodeRolloutSpec) -> Self {
+        let (mut job, planned): (Value, _) = (serde_json::from_str(&live).unwrap_or_default(), &rollout.frozen_job);
+        let policy = &planned["metadata"]["annotations"][annotation::ROLLOUT];
+        json_patch::merge(&mut job, &json!({"metadata": {"annotations": {annotation::ROLLOUT: policy}}}));
+        job["spec"] = planned["spec"].clone();
+        Self { live, as_planned: job.to_string().into() }
+    }
+}
+
 /// A node job needs a finalizer even if its plugin names none, so that its rollout can be torn down.
 pub(super) fn finalizer_of(kind: &JobKind, owner_world: World) -> Option<&str> {
     kind.finalizer.as_deref().or((owner_world == World::NodeJob).then_some(names::FINALIZER))
@@ -76,7 +103,7 @@ impl FrozenJob {
 /// The job as a rollout stores it: redacted, and without status or metadata that changes by itself.
 pub fn frozen_job(mut job: Value, kind: &JobKind) -> Value {
     redact(&mut job, kind);
-    let annotations = json!({annotation::WAITING: null});
+    let annotations = Value::from_iter(annotation::HOST_WRITTEN.map(|key| (key, Value::Null)));
     let metadata =
         json!({"resourceVersion": null, "finalizers": null, "managedFields": null, "annotations": annotations});
     json_patch::merge(&mut job, &json!({"status": null, "metadata": metadata}));

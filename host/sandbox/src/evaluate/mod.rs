@@ -5,6 +5,7 @@
 //! Stack::gate         live job           ─▶ one plugin        ─▶ open, a hold or a failure
 //! Stack::verdicts     frozen job, nodes  ─▶ owner and guards  ─▶ one ruling for each node
 //! Owner::steps        frozen job, nodes  ─▶ owner             ─▶ steps for each node
+//! Stack::recheck      a task's steps     ─▶ all of the above  ─▶ one ruling
 //! LiveJob::questions  the job's state    ─▶ each call that it gets, to try on another version
 //! ```
 //!
@@ -14,12 +15,13 @@ mod caller;
 mod gates;
 mod input;
 mod questions;
+mod recheck;
 mod stack;
 mod verdicts;
 
 pub use caller::{Caller, Failure, Notice};
 pub use gates::GateAnswer;
-pub use input::{FrozenJob, LiveJob, StageTarget, frozen_job};
+pub use input::{FrozenJob, GatedJob, LiveJob, StageTarget, frozen_job};
 pub use questions::{Answer, Question, RemainingWork};
 pub use stack::{Guard, Owner, Stack};
 pub use verdicts::OnGuardFailure;

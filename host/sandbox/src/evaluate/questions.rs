@@ -119,7 +119,7 @@ impl Question {
             Self::ValidateNodes { job, nodes } => plugin.validate_nodes(env, job.json(), nodes).await.record,
             Self::PlanTasks { job, stage, targets } => {
                 let call = plugin.plan_tasks(env, job.json(), &stage, targets).await;
-                first_rejection = call.result.into_iter().flatten().find_map(Result::err);
+                first_rejection = call.result.into_iter().flatten().find_map(Result::err).map(|it| it.reason);
                 call.record
             }
         };

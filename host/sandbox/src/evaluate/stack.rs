@@ -7,7 +7,7 @@ use phasegate_contract::{JobKind, Step};
 
 use super::input::finalizer_of;
 use super::{Caller, Failure, FrozenJob, StageTarget};
-use crate::Plugin;
+use crate::{CallError, Plugin};
 
 /// The plugin that owns a kind.
 #[derive(Clone)]
@@ -30,6 +30,8 @@ impl Owner {
     }
 
     /// For each target, in order: its steps in `stage`, or why it is rejected. No targets cost no call.
+    ///
+    /// Steps outside the grants fail the call and reject no node, because grants can be given back.
     pub async fn steps(
         &self,
         caller: &impl Caller,
@@ -41,7 +43,12 @@ impl Owner {
             return Ok(Vec::new());
         }
         let call = self.plugin.plan_tasks(caller.env(), job.json(), stage, targets).await;
-        caller.finish(&self.plugin, call).map_err(|error| Failure::reported(caller, self.plugin.name(), error))
+        let failed = |error| Failure::reported(caller, self.plugin.name(), error);
+        let tasks = caller.finish(&self.plugin, call).map_err(failed)?;
+        if let Some(denied) = tasks.iter().filter_map(|task| task.as_ref().err()).find(|why| why.is_denied) {
+            return Err(failed(CallError::Denied(denied.reason.clone())));
+        }
+        Ok(tasks.into_iter().map(|task| task.map_err(|why| why.reason)).collect())
     }
 }
 

@@ -68,14 +68,14 @@ async fn decisions_plans_and_steps_are_checked_against_the_current_grants() {
     assert!(steps(&plugin).await.iter().all(Result::is_ok));
 
     let [other, mounting] = steps(&plugin.in_namespace("edge")).await;
-    assert!(mounting.unwrap_err().contains("edge/step"));
+    assert!(mounting.unwrap_err().reason.contains("edge/step"));
     assert!(other.is_ok(), "one node's steps harmed another's: {other:?}");
 
     let revoked = plugin.with_grants(Grants::default());
     assert_fails(revoked.handle_phase(&env, job.clone(), &[]).await.result, "denied", "create Pod b/new");
     assert_fails(revoked.finalize(&env, job.clone(), &[]).await.result, "denied", "create Pod b/new");
     assert_fails(revoked.plan_rollout(&env, job.clone()).await.result, "denied", "\"drain\"");
-    assert!(steps(&revoked).await[0].as_ref().unwrap_err().contains("\"check\""));
+    assert!(steps(&revoked).await[0].as_ref().unwrap_err().reason.contains("\"check\""));
     let lists = super::job(json!({"do": [["list", "v1", "Pod"]]})).to_string().into();
     assert_fails(revoked.handle_phase(&env, lists, &[]).await.result, "denied", "list Pod");
 }

@@ -41,7 +41,7 @@ async fn only_the_owners_phase_handlers_see_sensitive_fields() {
         plugin.can_downstream_phase(&env, text()).await.result.unwrap_err().to_string(),
         plugin.validate_nodes(&env, text(), Vec::new()).await.result.unwrap_err().to_string(),
         plugin.plan_rollout(&env, text()).await.result.unwrap_err().to_string(),
-        tasks.result.unwrap().remove(0).unwrap_err(),
+        tasks.result.unwrap().remove(0).unwrap_err().reason,
     ] {
         let seen: Value = serde_json::from_str(&seen).unwrap();
         assert_eq!(seen["spec"]["users"], json!([{"name": "ada", "password": "[redacted]"}]));

@@ -2,6 +2,7 @@
 
 mod object;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use phasegate_contract::{Duration, ObjectRef};
 use phasegate_rollout::{ErrorKind, Reply, Request, RequestError};
 use serde_json::{Value, json};
 
-pub use self::object::{Key, Object, Objects, Resource};
+pub use self::object::{Key, OTHER_JOB_KIND, Object, Objects, Resource};
 
 /// Pods with this label share the model's one disruption budget.
 pub const BUDGET_LABEL: &str = "budget";
@@ -31,6 +32,10 @@ pub struct ApiServer {
     changes: Vec<Change>,
     /// How many more pods the disruption budget lets go.
     pub disruptions_allowed: u32,
+    /// How often nodes renew their Leases. These renewals are not stored, as only a read can show them.
+    pub heartbeat_millis: i64,
+    /// When each node that has stopped renewing did so, by name.
+    pub silent_since: BTreeMap<String, Timestamp>,
 }
 
 type Outcome = Result<(), RequestError>;
@@ -56,9 +61,16 @@ impl ApiServer {
             Request::SetStatus(target, status) => self.set_status(target, status.clone())?,
             Request::Patch(target, patch) => self.patch(target, patch)?,
             Request::Delete(target) => self.delete(target, None, now)?,
-            Request::Evict(pod) => self.evict(pod, now)?,
+            Request::Evict(pod, _) => self.evict(pod, now)?,
             Request::Refresh(_) => {}
             Request::Get(target) => return Ok(self.objects.get(&Key::of(target)).iter().map(|it| it.json()).collect()),
+            Request::GetHeartbeat { node } => {
+                let time = self.silent_since.get(node).map_or(now, |since| now.min(*since)).as_millisecond();
+                let renewed = (time / self.heartbeat_millis.max(1)).to_string();
+                return Ok(vec![
+                    json!({"spec": {"renewTime": renewed, "leaseDurationSeconds": 40}}).to_string().into(),
+                ]);
+            }
             Request::ListPods { node } => {
                 let pods = self.objects.all(Resource::Pod).filter(|pod| pod.node_name() == node);
                 return Ok(pods.map(|pod| pod.json()).collect());
@@ -179,22 +191,22 @@ impl ApiServer {
     }
 }
 
-/// The object that a request is about. A list is about none.
+/// The object that a request is about. A list and a heartbeat are about none.
 pub fn target_of(request: &Request) -> Option<Key> {
     match request {
         Request::Create(object) => Some(Key::of(&ObjectRef::of(object))),
         Request::SetStatus(target, _)
         | Request::Patch(target, _)
         | Request::Delete(target)
-        | Request::Evict(target)
+        | Request::Evict(target, _)
         | Request::Get(target)
         | Request::Refresh(target) => Some(Key::of(target)),
-        Request::ListPods { .. } => None,
+        Request::ListPods { .. } | Request::GetHeartbeat { .. } => None,
     }
 }
 
 pub fn is_write(request: &Request) -> bool {
-    !matches!(request, Request::Get(_) | Request::Refresh(_) | Request::ListPods { .. })
+    !matches!(request, Request::Get(_) | Request::Refresh(_) | Request::ListPods { .. } | Request::GetHeartbeat { .. })
 }
 
 pub(crate) fn refusal(kind: ErrorKind, message: String) -> RequestError {

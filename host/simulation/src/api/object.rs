@@ -6,11 +6,14 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use phasegate_api::{NodeRollout, NodeTask, names};
+use phasegate_api::{BrokenMark, NodeRollout, NodeTask, names};
 use phasegate_contract::ObjectRef;
 use phasegate_rollout::{Event, Watched};
 use serde::Deserialize;
 use serde_json::Value;
+
+/// A second name for [`Resource::Job`], since jobs of one kind take turns where those of two kinds race.
+pub const OTHER_JOB_KIND: &str = "OtherJob";
 
 /// The kinds that the model serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +67,8 @@ impl Key {
     /// # Panics
     /// If the model does not serve the kind. The machine has no business with any other.
     pub fn of(target: &ObjectRef) -> Self {
-        let is_kind = |it: &Resource| it.kind() == target.kind && it.api_version() == target.api_version;
+        let kind = if target.kind == OTHER_JOB_KIND { Resource::Job.kind() } else { &target.kind };
+        let is_kind = |it: &Resource| it.kind() == kind && it.api_version() == target.api_version;
         let resource = Resource::ALL.into_iter().find(is_kind).unwrap_or_else(|| panic!("{target} is not served"));
         Self { resource, namespace: target.namespace.clone(), name: target.name.clone() }
     }
@@ -176,6 +180,10 @@ impl Object {
     /// Whether a node is cordoned, by anyone.
     pub fn is_cordoned(&self) -> bool {
         self.value["spec"]["unschedulable"] == true
+    }
+
+    pub fn broken(&self) -> Option<BrokenMark> {
+        self.annotation(names::annotation::BROKEN).map(BrokenMark::read)
     }
 
     /// The task that a node's annotation names as the owner of its cordon.

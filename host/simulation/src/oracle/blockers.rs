@@ -1,5 +1,7 @@
 //! What really keeps a job or a node from starting, given that the host has seen everything.
 
+use std::rc::Rc;
+
 use jiff::Timestamp;
 use phasegate_api::{NodeRollout, NodeTask};
 use phasegate_contract::{Policy, TopologyLimit, Unavailable, Window};
@@ -29,6 +31,8 @@ pub enum Blocker {
     ZoneFull,
     /// An older job may be waiting for the node or its zone.
     Promised,
+    /// An older job of the same kind has yet to change the node.
+    OthersTurn,
 }
 
 /// A scenario's windows are daily and in UTC.
@@ -55,9 +59,23 @@ pub fn zone_limit(objects: &Objects, zone: Option<&str>, job: &Policy, operator:
         .min()
 }
 
-/// Older rollouts sort first. Creation times are in seconds, so the job's UID breaks ties.
-pub fn age(rollout: &NodeRollout) -> (Option<Timestamp>, &str) {
-    (rollout.metadata.creation_timestamp.as_ref().map(|time| time.0), &rollout.spec.job.uid)
+/// The nodes of a zone that are broken, or that are locked by a disruptive task which `counts`.
+pub fn disrupted_nodes<'a>(
+    objects: &'a Objects,
+    zone: Option<&str>,
+    counts: impl Fn(&NodeTask) -> bool,
+) -> Vec<&'a Rc<Object>> {
+    let disrupts = |task: &NodeTask, node: &Object| {
+        task.spec.node_uid == node.uid && task.spec.disruptive && task.locks_node() && counts(task)
+    };
+    let in_zone = objects.all(Resource::Node).filter(|node| node.label(ZONE) == zone);
+    in_zone.filter(|node| node.broken().is_some() || objects.tasks().any(|task| disrupts(task, node))).collect()
+}
+
+/// Older jobs sort first. Creation times are in seconds, so the job's name and UID break ties.
+pub fn age(rollout: &NodeRollout) -> (Option<&str>, &str, &str) {
+    let spec = &rollout.spec;
+    (spec.frozen_job["metadata"]["creationTimestamp"].as_str(), &spec.job.name, &spec.job.uid)
 }
 
 pub fn job_is_active(objects: &Objects, job_uid: &str) -> bool {
@@ -86,25 +104,27 @@ pub fn of_node_itself(facts: &Facts, rollout: &NodeRollout, row: &Row) -> Vec<Bl
     let (spec, stored) = (&rollout.spec, facts.stored);
     let Some(node) = stored.with_uid(Resource::Node, &row.target.uid) else { return Vec::new() };
     let disruptive = spec.stages[row.stage].disruptive;
-    let holders = || stored.tasks().filter(|task| task.holds_node());
+    let holders = || stored.tasks().filter(|task| task.locks_node());
+    let is_overdue = |task: &NodeTask| task.phase().is_final() && task.holds_node();
     let in_the_way = |task: &&NodeTask| task.spec.node_uid == node.uid && (disruptive || task.spec.disruptive);
     let zone = node.label(ZONE);
-    let disrupted = holders().filter(|task| task.spec.disruptive && zone_of(stored, &task.spec.node_uid) == Some(zone));
-    let limit = zone_limit(stored, zone, &spec.policy, &facts.plugins.operator).filter(|_| disruptive);
+    let limit = zone_limit(stored, zone, &spec.policy, &facts.plugins.operator)
+        .filter(|_| disruptive && node.broken().is_none());
     let rule = facts.plugins.rule(&spec.job.uid, &row.target.name, facts.now);
     those_that_hold([
         (Blocker::Deferred, matches!(rule, Some(NodeRule::Defer(_)))),
         (Blocker::PluginFails, rule.is_some_and(NodeRule::fails)),
         (Blocker::NotReady, waits_for_ready(rollout, node, facts.now)),
-        (Blocker::Locked, holders().filter(in_the_way).any(|task| !task.phase().is_final())),
-        (Blocker::Overdue, holders().filter(in_the_way).any(|task| task.phase().is_final())),
-        (Blocker::ZoneFull, limit.is_some_and(|limit| disrupted.count() >= limit)),
+        (Blocker::Locked, holders().filter(in_the_way).any(|task| !is_overdue(task))),
+        (Blocker::Overdue, holders().filter(in_the_way).any(is_overdue)),
+        (Blocker::ZoneFull, limit.is_some_and(|limit| disrupted_nodes(stored, zone, |_| true).len() >= limit)),
     ])
 }
 
 fn waits_for_ready(rollout: &NodeRollout, node: &Object, now: Timestamp) -> bool {
     let policy = &rollout.spec.policy;
-    let deadline = policy.unavailable_deadline.zip(age(rollout).0).map(|(deadline, began)| deadline.after(began));
+    let began = rollout.metadata.creation_timestamp.as_ref();
+    let deadline = policy.unavailable_deadline.zip(began).map(|(deadline, began)| deadline.after(began.0));
     !node.is_ready() && policy.unavailable == Some(Unavailable::Wait) && deadline.is_some_and(|it| now < it)
 }
 
@@ -125,8 +145,33 @@ pub fn of_node(facts: &Facts, rollout: &NodeRollout, row: &Row) -> Vec<Blocker> 
                     || same_zone && blockers.contains(&Blocker::ZoneFull)
             })
     };
-    let promised = zone.is_some() && stored.rollouts().filter(|other| age(other) < age(rollout)).any(wants_it);
-    of_node_itself(facts, rollout, row).into_iter().chain(promised.then_some(Blocker::Promised)).collect()
+    let older = || stored.rollouts().filter(|other| age(other) < age(rollout));
+    let is_ahead =
+        |older: &NodeRollout| older.spec.job.kind == rollout.spec.job.kind && may_have_turn(facts, older, row);
+    let mut blockers = of_node_itself(facts, rollout, row);
+    blockers.extend(those_that_hold([
+        (Blocker::Promised, zone.is_some() && older().any(wants_it)),
+        (Blocker::OthersTurn, disruptive && older().any(is_ahead)),
+    ]));
+    blockers
+}
+
+/// Whether an older job has yet to change the node, and has no reason that it knows of to give way.
+fn may_have_turn(facts: &Facts, older: &NodeRollout, row: &Row) -> bool {
+    let recount = Recount::new(older, facts.stored);
+    let Some(theirs) = recount.position(&row.target.name).map(|at| &recount.rows[at]) else { return false };
+    let mut stages = older.spec.stages.iter().zip(&theirs.tasks);
+    let is_ahead = !theirs.state.is_final() && stages.any(|(stage, task)| stage.disruptive && task.is_none());
+    let (blockers, has_work) = (of_job(facts, &recount), recount.totals().pending > 0);
+    let awaits_canaries = blockers.contains(&Blocker::Soak) || blockers.contains(&Blocker::CanaryApproval);
+    let gives_way = blockers.iter().any(|blocker| match blocker {
+        Blocker::JobOver => true,
+        Blocker::Paused => has_work,
+        Blocker::Window => has_work && !awaits_canaries,
+        Blocker::Gate => has_work && !awaits_canaries && facts.plugins.jobs[&older.spec.job.uid].gate == Gate::Closed,
+        _ => false,
+    });
+    is_ahead && !gives_way && recount.halt().is_none() && older.conclusion().is_none()
 }
 
 /// The nodes that are next, if the job has a free slot and nothing holds it as a whole.
@@ -142,7 +187,11 @@ pub fn neglected_nodes(facts: &Facts) -> Vec<(String, String)> {
 
 /// Whether some node is free, and its job leaves it to an older one.
 pub fn someone_gives_way(facts: &Facts) -> bool {
-    !nodes_with(facts, |blockers| blockers.contains(&Blocker::Promised)).is_empty()
+    // A job keeps its turns until it next asks its gate, and a restarted host asks at once.
+    let may_close_unseen = facts.plugins.jobs.values().any(|job| matches!(job.gate, Gate::Freeze(..)));
+    let gives_way =
+        |blocker: &Blocker| *blocker == Blocker::Promised || (may_close_unseen && *blocker == Blocker::OthersTurn);
+    !nodes_with(facts, |blockers| blockers.iter().any(gives_way)).is_empty()
 }
 
 fn nodes_with(facts: &Facts, fits: impl Fn(&[Blocker]) -> bool) -> Vec<(String, String)> {

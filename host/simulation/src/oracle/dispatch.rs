@@ -3,17 +3,17 @@
 //! A dispatch takes several steps: the machine picks a node, asks for verdicts, asks for steps, and creates the task.
 //! The last call for verdicts on the node marks the pick.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use jiff::{SignedDuration, Timestamp};
-use phasegate_api::{JobRef, NodeRollout, NodeTask};
+use phasegate_api::{Edition, JobRef, NodeRollout, NodeTask};
 use phasegate_contract::{Policy, Step, Unavailable, Verdict};
 use phasegate_rollout::{Answer, Query, Request};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::blockers::{self, Blocker, age, in_windows, job_is_active, zone_limit, zone_of};
+use super::blockers::{self, Blocker, age, disrupted_nodes, in_windows, job_is_active, zone_limit, zone_of};
 use super::recount::Recount;
 use super::{Check, Facts, Invariant, Oracle, ensure};
 use crate::api::{Objects, Resource};
@@ -33,6 +33,10 @@ pub struct Memory {
     /// The tasks whose create may yet land, by name.
     creating: BTreeMap<String, NodeTask>,
     first_in_line: Option<FirstInLine>,
+    /// The UIDs of the jobs of which a task has ever been stored.
+    dispatched: BTreeSet<String>,
+    /// Of those for which one has ever been sent. While that create is in doubt, the job counts as begun.
+    attempted: BTreeSet<String>,
 }
 
 struct Pick {
@@ -87,7 +91,10 @@ impl Oracle {
         }
     }
 
-    pub fn note_answer(&mut self, job: &JobRef, query: &Query, answer: &Answer) {
+    pub fn note_answer(&mut self, now: Timestamp, job: &JobRef, query: &Query, answer: &Answer) {
+        if let Query::Recheck { node, .. } = query {
+            self.note_recheck(now, job, node, answer);
+        }
         let mut update = |node: &str, change: &dyn Fn(&mut Pick)| {
             self.dispatch.picks.get_mut(&(job.uid.clone(), node.into())).into_iter().for_each(change);
         };
@@ -107,6 +114,14 @@ impl Oracle {
         }
     }
 
+    pub(super) fn note_task_stored(&mut self, task: &NodeTask) {
+        self.dispatch.dispatched.insert(task.spec.job.uid.clone());
+    }
+
+    pub(super) fn has_dispatched(&self, job_uid: &str) -> bool {
+        self.dispatch.dispatched.contains(job_uid)
+    }
+
     /// The request has landed, or never will.
     pub fn note_request_over(&mut self, request: &Request) {
         if let Request::Create(object) = request {
@@ -121,14 +136,14 @@ impl Oracle {
             let recount = Recount::new(rollout, facts.stored);
             let rows = blockers::ready_to_start(facts, &recount);
             let only_queues = |blocker: &Blocker| matches!(blocker, Blocker::Locked | Blocker::ZoneFull);
-            let blocked =
-                rows.iter().map(|row| (row.target.uid.clone(), blockers::of_node_itself(facts, rollout, row)));
+            let blocked = rows.iter().map(|row| (row.target.uid.clone(), blockers::of_node(facts, rollout, row)));
             let queued = blocked.filter(|(_, blockers)| blockers.iter().all(only_queues));
             let nodes = queued.map(|(uid, blockers)| (uid, !blockers.contains(&Blocker::Locked))).collect();
             (!rows.is_empty()).then(|| FirstInLine { job: rollout.spec.job.clone(), nodes })
         });
-        // Nobody waits in line behind a task that may never let go.
-        if facts.stored.tasks().any(|task| task.holds_node() && task.phase().is_final()) {
+        // Nobody waits in line behind a task that may never let go, or for a broken node.
+        let is_any_broken = facts.stored.all(Resource::Node).any(|node| node.broken().is_some());
+        if is_any_broken || facts.stored.tasks().any(|task| task.holds_node() && task.phase().is_final()) {
             self.note_disturbance();
         }
     }
@@ -152,6 +167,14 @@ impl Oracle {
             return Err(Invariant::HeldJobStartsNothing.broken(format!("{name} is sent without a rollout")));
         };
         check_not_held(facts, &moment, rollout, &name, &task)?;
+        let known = moment.cache.with_uid(Resource::Job, &spec.job.uid).map(|job| Edition::of(&job.value).generation);
+        let is_current = known.is_none_or(|known| known <= Edition::of(&rollout.spec.frozen_job).generation);
+        let is_first = self.dispatch.attempted.insert(spec.job.uid.clone());
+        ensure!(
+            is_current || !is_first,
+            Invariant::EditsApply,
+            "{name} is the first task of a plan that an edit has outdated"
+        );
 
         let versions = [&moment.cache, facts.cache].map(|cache| cache.with_uid(Resource::Node, &spec.node_uid));
         ensure!(versions.iter().any(Option::is_some), Invariant::Identity, "{name} is sent to a node that is gone");
@@ -168,7 +191,9 @@ impl Oracle {
 
     /// Counts the tasks that really hold a node, or may yet, in the zones as the machine saw them at the pick.
     fn check_zone(&self, facts: &Facts, moment: &Moment, rollout: &NodeRollout, name: &str, task: &NodeTask) -> Check {
-        let Some(zone) = zone_of(&moment.cache, &task.spec.node_uid).filter(|_| task.spec.disruptive) else {
+        let is_broken = |uid: &str| moment.cache.with_uid(Resource::Node, uid).is_some_and(|it| it.broken().is_some());
+        let takes_slot = task.spec.disruptive && !is_broken(&task.spec.node_uid);
+        let Some(zone) = zone_of(&moment.cache, &task.spec.node_uid).filter(|_| takes_slot) else {
             return Ok(());
         };
         let Some(limit) = zone_limit(&moment.cache, zone, &rollout.spec.policy, &moment.operator) else {
@@ -179,10 +204,12 @@ impl Oracle {
             let step = self.dispatch.picked_at[other.metadata.name.as_deref().unwrap_or_default()];
             step < moment.step || step == moment.step && other.spec.job == task.spec.job
         };
-        let holders = facts.stored.tasks().filter(|it| it.holds_node()).chain(self.dispatch.creating.values());
+        let holders = facts.stored.tasks().filter(|it| it.locks_node()).chain(self.dispatch.creating.values());
         let disrupts_zone =
             |it: &&NodeTask| it.spec.disruptive && zone_of(&moment.cache, &it.spec.node_uid) == Some(zone);
-        let others: Vec<_> = holders.filter(disrupts_zone).filter(came_first).map(|it| &it.spec.node_name).collect();
+        let mut others: BTreeSet<_> =
+            holders.filter(disrupts_zone).filter(came_first).map(|it| &it.spec.node_name).collect();
+        others.extend(disrupted_nodes(&moment.cache, zone, |_| false).into_iter().map(|node| &node.key.name));
         ensure!(others.len() < limit, Invariant::ZoneLimit, "{name} joins {others:?} in a zone whose limit is {limit}");
         Ok(())
     }

@@ -8,7 +8,7 @@ pub fn check_all_ended(facts: &Facts) -> Check {
     let stored = facts.stored;
     let job = stored.all(Resource::Job).find(|job| !job.has_ended() || job.is_deleting());
     let rollout = stored.all(Resource::Rollout).find(|it| it.rollout().conclusion().is_none());
-    let task = stored.all(Resource::Task).find(|it| it.task().holds_node());
+    let task = stored.all(Resource::Task).find(|it| it.task().locks_node());
     let unfinished = job.or(rollout).or(task).map(|object| object.key.to_string());
     ensure!(unfinished.is_none(), Invariant::JobsEnd, "{unfinished:?} never ends");
     Ok(())

@@ -4,18 +4,20 @@
 //! cannot know at once, such as a pause, is checked against what its cache had shown it.
 
 mod blockers;
+mod checkpoints;
 mod dispatch;
 mod ends;
 mod nodes;
 mod quiet;
 mod recount;
+mod recovery;
 mod restart;
 mod rollouts;
 mod tasks;
 mod waits;
 mod work;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use phasegate_api::names::FINALIZER;
@@ -38,6 +40,10 @@ pub enum Invariant {
     HeldJobStartsNothing,
     OnlyQualifiedNodes,
     PolicySteps,
+    EditsApply,
+    CheckedAgain,
+    FreshHealth,
+    BrokenNodes,
     Deadlines,
     NodeLock,
     OlderFirst,
@@ -96,6 +102,8 @@ pub enum Actor {
 pub struct Facts<'a> {
     pub now: Timestamp,
     pub stored: &'a Objects,
+    /// When each node that has stopped its heartbeats did so, by name.
+    pub silent_since: &'a BTreeMap<String, Timestamp>,
     /// During a step of the machine, this is exactly what it has been told.
     pub cache: &'a Objects,
     pub plugins: &'a Plugins,
@@ -106,6 +114,7 @@ pub struct Facts<'a> {
 pub struct Oracle {
     /// The names of the outcomes that have been seen.
     pub reached: BTreeSet<&'static str>,
+    checkpoints: checkpoints::Memory,
     dispatch: dispatch::Memory,
     nodes: nodes::Memory,
     rollouts: rollouts::Memory,
@@ -132,13 +141,14 @@ impl Oracle {
 
     /// Checks a request as the machine sends it, against what the machine knows.
     pub fn check_request(&mut self, facts: &Facts, request: &Request) -> Check {
+        self.check_leave_to_disturb(facts, request)?;
         match request {
             Request::Create(object) if object["kind"] == Resource::Task.kind() => self.check_dispatch(facts, object),
             Request::SetStatus(target, status) if target.kind == Resource::Task.kind() => {
                 self.check_health_gate(facts, target, status)
             }
             Request::SetStatus(target, status) => rollouts::check_cordons_lifted(facts, target, status),
-            Request::Patch(target, _) | Request::Delete(target) | Request::Evict(target) => {
+            Request::Patch(target, _) | Request::Delete(target) | Request::Evict(target, _) => {
                 ensure!(!target.uid.is_empty(), Invariant::Identity, "{target} is written by name alone");
                 Ok(())
             }

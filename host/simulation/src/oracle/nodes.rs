@@ -8,8 +8,10 @@ use phasegate_contract::{HostAction, Next, ObjectRef, Run, StepOutcome};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::recovery::was_alive;
 use super::{Actor, Check, Facts, Invariant, Oracle, ensure};
 use crate::api::{Change, Object, Resource};
+use crate::scenario::UNDO;
 
 #[derive(Default)]
 pub struct Memory {
@@ -17,6 +19,12 @@ pub struct Memory {
     pub cordoned_by_host: BTreeSet<String>,
     /// The UIDs of the nodes that a person has ever uncordoned, which undoes a drain.
     pub uncordoned_by_hand: BTreeSet<String>,
+    /// The names of the nodes that have ever stopped their heartbeats.
+    pub once_silent: BTreeSet<String>,
+    /// The names of the tasks for which a node has been marked broken.
+    pub marked_for: BTreeSet<String>,
+    /// The names of those whose node a later task has changed with success.
+    pub repaired: BTreeSet<String>,
     /// Since when the host's cache has shown each node Ready without a break, by name.
     ready_since: BTreeMap<String, Timestamp>,
 }
@@ -38,6 +46,10 @@ impl Oracle {
     pub fn note_new_host(&mut self, facts: &Facts) {
         let ready = facts.cache.all(Resource::Node).filter(|node| node.is_ready());
         self.nodes.ready_since = ready.map(|node| (node.key.name.clone(), facts.now)).collect();
+    }
+
+    pub fn note_silence(&mut self, node: &str) {
+        self.nodes.once_silent.insert(node.into());
     }
 
     pub fn note_cached_node(&mut self, now: Timestamp, name: &str, old: Option<&Object>, new: Option<&Object>) {
@@ -65,8 +77,16 @@ impl Oracle {
             StepOutcome::Succeeded => {
                 ready_since.is_some_and(|since| facts.now >= gate.stable_for.after(began.max(*since)))
             }
-            _ => ready_since.is_none() && facts.now >= gate.timeout.after(began),
+            _ => {
+                let was_down = ready_since.is_none() || self.nodes.once_silent.contains(&task.spec.node_name);
+                was_down && facts.now >= gate.timeout.after(began)
+            }
         };
+        let is_proven = was_alive(facts, &task.spec.node_name, gate.stable_for.after(began));
+        let has_passed = result.outcome == StepOutcome::Succeeded;
+        ensure!(is_proven || !has_passed, Invariant::FreshHealth, "{target} passes its health gate with a silent node");
+        let can_undo = task.stop_reason().is_none() && task.step(UNDO).is_some();
+        ensure!(has_passed || !can_undo || status.step == UNDO, Invariant::FreshHealth, "{target} is not rolled back");
         ensure!(is_right, Invariant::PolicySteps, "the health gate of {target} ends {:?} too soon", result.outcome);
         Ok(())
     }
@@ -89,6 +109,9 @@ impl Oracle {
             return Ok(());
         }
         ensure!(!relabelled && old.annotation("touched") == new.annotation("touched"), own, "the host relabels {node}");
+        if old.broken() != new.broken() {
+            return self.check_mark(facts, old, new);
+        }
         let owner = old.cordoned_by().and_then(|name| facts.stored.named(Resource::Task, name)).map(|it| it.task());
         let keeps_cordon = owner.is_some_and(|task| {
             task.spec.keep_failed_cordoned
@@ -105,7 +128,12 @@ impl Oracle {
                     own,
                     "the host lifts a cordon on {node} that is not its own"
                 );
-                let is_due = owner.is_none_or(|task| is_at_uncordon(task) || !task.holds_node() && !keeps_cordon);
+                ensure!(
+                    new.broken().is_none(),
+                    Invariant::BrokenNodes,
+                    "the host lifts the cordon on the broken {node}"
+                );
+                let is_due = owner.is_none_or(|task| is_at_uncordon(task) || !task.locks_node() && !keeps_cordon);
                 ensure!(is_due, Invariant::PolicySteps, "the host lifts the cordon on {node} while its task needs it");
                 self.reached.insert("cordon: lifted");
             }
@@ -115,7 +143,12 @@ impl Oracle {
                 self.reached.insert("cordon: kept after a failure");
             }
             (true, true) => {
-                ensure!(old.cordoned_by() == new.cordoned_by(), own, "the host takes over the cordon on {node}");
+                let is_for_repair = new.broken().is_some() && old.cordoned_by().is_some();
+                ensure!(
+                    is_for_repair || old.cordoned_by() == new.cordoned_by(),
+                    own,
+                    "the host takes over the cordon on {node}"
+                );
             }
             (false, false) => {}
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use phasegate_api::names::{FINALIZER, label};
 use phasegate_api::{JobRef, NodeTask};
-use phasegate_contract::{HostAction, NodeState, Progress, Run};
+use phasegate_contract::{HostAction, NodeState, Progress, Recovery, Run};
 use phasegate_rollout::{HOST_CLAIM, Query};
 
 use super::blockers::{job_is_active, neglected_nodes};
@@ -28,6 +28,13 @@ impl Oracle {
     pub fn check_quiet(&mut self, facts: &Facts, host: &QuietHost) -> Check {
         let stored = facts.stored;
         // If nothing else happens, the machine sleeps until its timer, so nothing may come due before then either.
+        // A node that was heard and is not Ready has until its Lease runs out. The machine is at work until that timer.
+        let is_down = |uid: &str| facts.stored.with_uid(Resource::Node, uid).is_some_and(|node| !node.is_ready());
+        if host.wake.is_some()
+            && facts.stored.tasks().any(|task| task.awaits_recovery() && is_down(&task.spec.node_uid))
+        {
+            return Ok(());
+        }
         let last_moment =
             host.wake.map_or(facts.now + SignedDuration::from_hours(1), |wake| wake - SignedDuration::from_millis(1));
         for now in [facts.now, last_moment] {
@@ -35,10 +42,14 @@ impl Oracle {
             ensure!(neglected.is_empty(), LOST, "the machine sleeps at {now}, and nothing holds back {neglected:?}");
         }
         stored.tasks().filter(|task| task.holds_node()).try_for_each(|task| check_task(facts, host, task))?;
+        let unseen = stored.all(Resource::Task).find(|task| task.task().awaits_recovery()).map(|task| &task.key.name);
+        ensure!(unseen.is_none(), LOST, "the machine sleeps, and has not looked at the node of {unseen:?}");
         stored.all(Resource::Pod).try_for_each(|pod| check_step_pod(facts, pod))?;
         for node in stored.all(Resource::Node) {
             let owner = node.cordoned_by().map(|name| stored.named(Resource::Task, name));
-            let is_needed = owner.map(|task| node.is_cordoned() && task.is_some_and(|task| task.task().holds_node()));
+            let is_broken = node.broken().is_some();
+            let is_needed =
+                owner.map(|task| node.is_cordoned() && (is_broken || task.is_some_and(|it| it.task().holds_node())));
             let is_left =
                 is_needed == Some(false) || is_needed.is_none() && self.nodes.cordoned_by_host.contains(&node.uid);
             ensure!(!is_left, Invariant::NothingLeft, "the host's cordon or annotation stays on {}", node.key);
@@ -66,8 +77,9 @@ fn check_task(facts: &Facts, host: &QuietHost, task: &NodeTask) -> Check {
     let mut pods = facts.stored.all(Resource::Pod).filter(is_own).filter(|pod| !pod.has_ended());
     let is_stopping = task.current_step().is_none();
     let has_pod = pods.any(|pod| pod.is_deleting() || !is_stopping);
+    let is_held = spec.hold.is_some();
     ensure!(
-        task.claim() != Some(HOST_CLAIM) || has_pod,
+        task.claim() != Some(HOST_CLAIM) || has_pod || is_held,
         LOST,
         "the host claims {name}, and neither runs nor stops a pod"
     );
@@ -77,8 +89,11 @@ fn check_task(facts: &Facts, host: &QuietHost, task: &NodeTask) -> Check {
     let is_cancelled = rollout.is_none_or(|it| it.cancel_reason().is_some());
     ensure!(!is_cancelled || spec.cancel.is_some(), LOST, "{name} has not been told to stop");
     let awaits_approval = task.status.as_ref().is_some_and(|status| status.awaiting_approval) && !spec.approved;
-    ensure!(!awaits_approval || rollout.is_none_or(|it| !it.approves(&spec.node_name)), LOST, "{name} is not approved");
+    let is_due = task.open_recheck().is_some()
+        || awaits_approval && task.stop_reason().is_none() && rollout.is_some_and(|it| it.approves(&spec.node_name));
+    ensure!(!is_due || is_held, LOST, "{name} is neither held nor let go on");
     let is_timed = match (task.claim(), task.current_step().map(|step| &step.run)) {
+        _ if is_held => false,
         (Some(_), _) => !awaits_approval || task.stop_reason().is_some(),
         (None, Some(Run::Agent { .. })) => true,
         (None, Some(Run::Host(HostAction::Approval))) if awaits_approval => false,
@@ -118,7 +133,7 @@ fn check_teardown(facts: &Facts, object: &Object, recount: &Recount) -> Check<bo
     let is_active = job_is_active(facts.stored, &rollout.spec.job.uid);
     let goes_on = rollout.conclusion().is_none() && rollout.cancel_reason().is_none();
     ensure!(is_active || !goes_on, LOST, "{name} goes on after its job has ended");
-    let is_due = recount.is_dismantled() && !is_active && !recount.tasks().any(NodeTask::holds_node);
+    let is_due = recount.is_dismantled() && !is_active && !recount.tasks().any(NodeTask::locks_node);
     ensure!(
         !is_due || object.finalizers().all(|it| it != FINALIZER),
         Invariant::NothingLeft,
@@ -132,6 +147,10 @@ fn check_report(host: &QuietHost, recount: &Recount) -> Check {
     let (name, status) = (&rollout.spec.job.name, rollout.status.clone().unwrap_or_default());
     ensure!(status.totals == totals, Invariant::TrueResults, "{name} shows {:?}, not {totals:?}", status.totals);
     ensure!(status.failures == totals.failures(), Invariant::TrueResults, "{name} shows {} failures", status.failures);
+    let broken = recount.tasks().filter(|task| task.spec.recovery == Some(Recovery::Broken)).count();
+    ensure!(status.broken as usize == broken, Invariant::BrokenNodes, "{name} shows {} broken nodes", status.broken);
+    let has_deadline = status.waits.iter().any(|wait| wait.reason.contains("this node waits until"));
+    ensure!(!has_deadline || host.wake.is_some(), Invariant::Deadlines, "{name} waits for a stuck zone with no timer");
     if status.conclusion.is_none() {
         ensure!(recount.ending().is_none(), LOST, "{name} is over and has no conclusion");
         let is_skipped = |row: &&super::recount::Row| rollout.spec.skipped_nodes.contains(&row.target.name);
@@ -157,14 +176,15 @@ fn check_settled(facts: &Facts, host: &QuietHost) -> Check {
         let copies = host.calls.iter().filter(|other| *other == &(*job, *query)).count();
         let is_needed = match query {
             Query::Job => exists && copies == 1,
-            Query::Gate { .. } => rollout.is_some_and(|it| it.conclusion().is_none()) && copies == 1,
+            Query::Plan | Query::Gate { .. } => rollout.is_some_and(|it| it.conclusion().is_none()) && copies == 1,
             _ => rollout.is_some_and(|it| it.conclusion().is_none()),
         };
         ensure!(is_needed, Invariant::Settled, "{} keeps {copies} of the subscription {query:?}", job.name);
     }
     let leaked = host.published.keys().find(|uid| stored.rollout_of(uid).is_none());
     ensure!(leaked.is_none(), Invariant::Settled, "the progress of job {leaked:?} outlives its rollout");
-    let all_over = stored.rollouts().all(|it| it.conclusion().is_some());
+    let all_over = stored.rollouts().all(|it| it.conclusion().is_some())
+        && stored.all(Resource::Node).all(|node| node.broken().is_none());
     ensure!(!all_over || host.wake.is_none(), Invariant::Settled, "every job is over, and the machine keeps a timer");
     Ok(())
 }

@@ -23,7 +23,11 @@ pub struct Row<'a> {
 }
 
 pub fn positions(exclusion: &Exclusion) -> impl Iterator<Item = usize> {
-    exclusion.targets.split(',').flat_map(|range| {
+    ranges(&exclusion.targets)
+}
+
+fn ranges(text: &str) -> impl Iterator<Item = usize> {
+    text.split_terminator(',').flat_map(|range| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let number = |text: &str| text.parse::<usize>().expect("an exclusion lists positions");
         number(first)..=number(last)
@@ -38,9 +42,13 @@ fn result_of(task: &NodeTask) -> NodeState {
         TaskPhase::Failed => NodeState::Failed,
         TaskPhase::Unknown | TaskPhase::TimedOut => NodeState::Unknown,
         TaskPhase::Cancelled if status.is_some_and(|it| it.cause == Some(Cause::Operator)) => NodeState::Skipped,
-        TaskPhase::Cancelled if status.is_some_and(|it| it.reason == NodeTask::DELETED) => NodeState::Failed,
-        TaskPhase::Cancelled => NodeState::Cancelled,
+        TaskPhase::Cancelled if task.spec.cancel.is_none() => NodeState::Failed,
+        TaskPhase::Cancelled => task.spec.left_out.map_or(NodeState::Cancelled, |left_out| left_out.state),
     }
+}
+
+fn took_part(task: &NodeTask) -> bool {
+    !matches!(result_of(task), NodeState::Skipped | NodeState::Rejected)
 }
 
 impl<'a> Recount<'a> {
@@ -114,12 +122,18 @@ impl<'a> Recount<'a> {
 
     /// A node that drops out before its task in the canary stage, or is skipped in it, gives way to the next.
     pub fn canaries(&self) -> Vec<&Row<'a>> {
-        let Some(rule) = self.rollout.spec.canaries else { return Vec::new() };
+        let Some(rule) = &self.rollout.spec.canaries else { return Vec::new() };
         let takes_part = |row: &&Row| match row.tasks[self.canary_stage()] {
-            Some(task) => result_of(task) != NodeState::Skipped,
+            Some(task) => took_part(task),
             None => !row.state.is_final(),
         };
-        self.rows.iter().take(rule.among as usize).filter(takes_part).take(rule.count as usize).collect()
+        self.possible_canaries().filter(takes_part).take(rule.count as usize).collect()
+    }
+
+    fn possible_canaries(&self) -> impl Iterator<Item = &Row<'a>> {
+        let rule = self.rollout.spec.canaries.iter();
+        rule.flat_map(|rule| (0..rule.among as usize).chain(ranges(&rule.reserves)))
+            .map(|position| &self.rows[position])
     }
 
     pub fn canaries_succeeded(&self) -> bool {
@@ -133,8 +147,7 @@ impl<'a> Recount<'a> {
     /// Whether the canaries are done, and no other node has followed them yet.
     pub fn is_after_canaries(&self) -> bool {
         let stage = self.canary_stage();
-        let followed =
-            |row: &Row| row.tasks[stage].is_some_and(|it| result_of(it) != NodeState::Skipped) && !self.is_canary(row);
+        let followed = |row: &Row| row.tasks[stage].is_some_and(took_part) && !self.is_canary(row);
         self.rollout.spec.canaries.is_some()
             && self.open_stage() == Some(stage)
             && self.canaries_succeeded()
@@ -143,8 +156,7 @@ impl<'a> Recount<'a> {
 
     fn canary_failed(&self) -> bool {
         let (stage, canaries) = (self.canary_stage(), self.canaries());
-        let among = self.rollout.spec.canaries.map_or(0, |rule| rule.among as usize);
-        let none_could_run = canaries.is_empty() && self.rows.iter().take(among).any(|row| row.state.is_failure());
+        let none_could_run = canaries.is_empty() && self.possible_canaries().any(|row| row.state.is_failure());
         canaries.iter().any(|row| row.stage == stage && row.state.is_failure())
             || none_could_run && self.is_after_canaries()
     }

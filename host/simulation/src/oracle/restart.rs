@@ -1,6 +1,8 @@
 //! Finds lost wake-ups without knowing any rule: a new machine must find nothing to do that a quiet one has left.
 
+use phasegate_api::{NodeTask, NodeTaskSpec};
 use phasegate_contract::Duration;
+use phasegate_contract::{NodeState, Progress};
 use phasegate_rollout::{Command, Event, Machine};
 
 use super::{Check, Facts, Invariant, Oracle, QuietHost, blockers, ensure};
@@ -21,6 +23,11 @@ impl Oracle {
     ) -> Check {
         // The queues are not stored, so after a restart a node goes to whichever job asks first.
         if blockers::someone_gives_way(facts) {
+            return Ok(());
+        }
+        // Nor are deferrals. A new machine may find a deferred node overdue in a stuck zone before it asks about it.
+        let has_rules = facts.plugins.jobs.values().any(|job| !job.nodes.is_empty());
+        if has_rules && facts.stored.all(Resource::Node).any(|node| node.broken().is_some()) {
             return Ok(());
         }
         let objects = Resource::ALL.into_iter().flat_map(|resource| facts.stored.all(resource));
@@ -48,7 +55,8 @@ impl Oracle {
                         events.push(Event::Answered(id, facts.plugins.answer(&job, &query, facts.stored, facts.now)));
                     }
                     Command::Publish { job_uid, progress } => {
-                        let is_same = progress.as_ref() == quiet.published.get(&job_uid);
+                        let is_same = progress.clone().map(without_holds)
+                            == quiet.published.get(&job_uid).cloned().map(without_holds);
                         ensure!(is_same, Invariant::NoLostWakeUp, "a restarted machine publishes {progress:?}");
                     }
                     Command::WakeAt(time) => wake = Some(time),
@@ -68,9 +76,25 @@ impl Oracle {
     }
 }
 
+/// The reason of a running node is the wording of its task's hold.
+fn without_holds(mut progress: Progress) -> Progress {
+    progress.nodes.iter_mut().filter(|node| node.state == NodeState::Running).for_each(|node| node.reason.clear());
+    progress
+}
+
 /// What a write changes beyond the wording of waits. A new machine has seen no task stand still and no node deferred,
 /// so it words those anew, unless the rollout is over and has none.
 fn real_change(facts: &Facts, Change { key, new, .. }: &Change) -> Option<String> {
+    if let (Resource::Task, Some(old), Some(new)) = (key.resource, facts.stored.get(key), new) {
+        // Several things can hold a task, and the time alone can change which of them comes first.
+        let but_for_wording = |task: &NodeTask| {
+            (
+                NodeTaskSpec { hold: task.spec.hold.as_ref().map(|_| String::new()), ..task.spec.clone() },
+                task.status.clone(),
+            )
+        };
+        return (but_for_wording(old.task()) != but_for_wording(new.task())).then(|| key.to_string());
+    }
     let (Resource::Rollout, Some(old), Some(new)) = (key.resource, facts.stored.get(key), new) else {
         return Some(format!("{key}"));
     };

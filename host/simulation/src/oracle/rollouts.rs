@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use phasegate_api::names::FINALIZER;
-use phasegate_api::{Exclusion, NodeRollout, Target};
+use phasegate_api::{Edition, Exclusion, NodeRollout, Target};
 use phasegate_contract::{Cause, Ending, NodeState, ObjectRef, Progress, Unavailable};
 use serde_json::Value;
 
@@ -17,6 +17,8 @@ use crate::plugins::OBJECTION;
 pub struct Memory {
     /// Every final state that a node has had, by rollout UID and position.
     final_states: BTreeMap<(String, usize), NodeState>,
+    /// The UIDs of the rollouts whose status has been emptied for a new plan.
+    replanned: BTreeSet<String>,
     /// The UIDs of the nodes that have ever been NotReady.
     pub once_down: BTreeSet<String>,
 }
@@ -40,7 +42,22 @@ impl Oracle {
             let job = facts.stored.with_uid(Resource::Job, job_uid);
             let may_delete = old.is_deleting() || job.is_none_or(|job| job.is_deleting());
             ensure!(!new.is_deleting() || may_delete, Invariant::Identity, "{name} is deleted while its job exists");
-            let may_edit = before.spec == after.spec || !job_is_active(facts.stored, job_uid);
+            let plan = |it: &NodeRollout| (Edition::of(&it.spec.frozen_job), it.spec.targets.clone());
+            let is_validated = |it: &NodeRollout| it.status.as_ref().is_some_and(|status| status.validated);
+            let is_excluding = |it: &NodeRollout| it.status.as_ref().is_some_and(|status| !status.excluded.is_empty());
+            let is_replanned = plan(before) != plan(after)
+                || (is_validated(before) && !is_validated(after))
+                || (is_excluding(before) && !is_excluding(after));
+            if is_replanned {
+                ensure!(!self.has_dispatched(job_uid), Invariant::EditsApply, "{name} is planned anew after a task");
+                ensure!(!is_excluding(after), Invariant::EditsApply, "{name} keeps results of its old plan");
+                let steering = |it: &NodeRollout| (it.spec.paused, it.spec.cancelled, it.spec.skipped_nodes.clone());
+                ensure!(steering(before) == steering(after), Invariant::EditsApply, "{name} loses a pause or a skip");
+                self.rollouts.final_states.retain(|(uid, _), _| *uid != new.uid);
+                self.rollouts.replanned.insert(new.uid.clone());
+                self.reached.extend((plan(before) != plan(after)).then_some("rollout: planned anew"));
+            }
+            let may_edit = before.spec == after.spec || is_replanned || !job_is_active(facts.stored, job_uid);
             ensure!(may_edit, Invariant::OnlyOurOwn, "the host edits the spec of {name} while its job goes on");
             self.check_status(facts, name, before, after)?;
         }
@@ -114,6 +131,10 @@ impl Oracle {
                 )
             }
             (None, NodeState::Skipped, _) => ("node: skipped by a plugin", entry.reason == OBJECTION),
+            (None, NodeState::Rejected, _) if entry.reason.contains("had no room") => {
+                let deadline = spec.policy.unavailable_deadline.zip(rollout.metadata.creation_timestamp.as_ref());
+                ("node: zone stuck", deadline.is_some_and(|(it, began)| facts.now >= it.after(began.0)))
+            }
             (None, NodeState::Rejected, _) => {
                 ("node: rejected", entry.reason == OBJECTION || entry.reason.contains("injected"))
             }
@@ -152,7 +173,9 @@ impl Oracle {
         let (name, uid) = (&rollout.spec.job.name, rollout.metadata.uid.clone().unwrap_or_default());
         let is_stored = progress.conclusion.is_none() || progress.conclusion.as_ref() == rollout.conclusion();
         ensure!(is_stored, Invariant::FinalResults, "{name} is shown a conclusion that is not stored");
-        if Recount::new(rollout, facts.stored).is_dismantled() {
+        // A host that has yet to hear of its own emptying of the status still shows the old plan's results.
+        let is_between_plans = self.rollouts.replanned.contains(&uid) && !self.has_dispatched(job_uid);
+        if is_between_plans || Recount::new(rollout, facts.stored).is_dismantled() {
             return Ok(());
         }
         for (position, node) in progress.nodes.iter().enumerate().filter(|(_, node)| node.state.is_final()) {
@@ -173,9 +196,12 @@ pub fn check_cordons_lifted(facts: &Facts, target: &ObjectRef, status: &Value) -
     let Some(rollout) = cached.filter(|it| it.conclusion().is_none() && !status["conclusion"].is_null()) else {
         return Ok(());
     };
+    let is_unseen = facts.cache.tasks().any(|task| task.spec.job == rollout.spec.job && task.awaits_recovery());
+    ensure!(!is_unseen, Invariant::BrokenNodes, "{target} ends before the host has looked at a node that failed");
     for node in facts.cache.all(Resource::Node) {
         let owner = node.cordoned_by().and_then(|name| facts.cache.named(Resource::Task, name)).map(|it| it.task());
-        let is_left = owner.is_some_and(|task| task.spec.job == rollout.spec.job && !task.holds_node());
+        let is_left = owner.is_some_and(|task| task.spec.job == rollout.spec.job && !task.holds_node())
+            && node.broken().is_none();
         ensure!(!is_left, Invariant::NothingLeft, "{target} ends before the cordon on {} is lifted", node.key);
     }
     Ok(())

@@ -8,7 +8,7 @@ use super::blockers::{self, Blocker, job_is_active};
 use super::recount::Recount;
 use super::{Check, Facts, Invariant, Oracle, ensure};
 use crate::api::Resource;
-use crate::plugins::{DEFERRED, HELD};
+use crate::plugins::{DEFERRED, DENIED, HELD};
 
 /// What a wait claims.
 #[derive(Clone, Copy)]
@@ -17,6 +17,8 @@ enum Claim {
     Blocked(Blocker),
     /// This is so of the task that holds the subject.
     Task(fn(&Facts, &NodeTask) -> bool),
+    /// An older job is in line for the node or its zone, or has yet to change the node.
+    BehindOlder,
     /// The rollout has been deleted, and its job has not.
     OutlivedByJob,
 }
@@ -29,12 +31,13 @@ const WAITS: &[(&str, &str, Claim)] = &[
     ("starts the rest", "wait: canary approval", Claim::Blocked(Blocker::CanaryApproval)),
     ("outside the maintenance window", "wait: window", Claim::Blocked(Blocker::Window)),
     (HELD, "wait: gate", Claim::Blocked(Blocker::Gate)),
+    (DENIED, "wait: grant", Claim::Blocked(Blocker::PluginFails)),
     (DEFERRED, "wait: deferred", Claim::Blocked(Blocker::Deferred)),
     ("not ready; it has until", "wait: not Ready", Claim::Blocked(Blocker::NotReady)),
     ("is working on the node", "wait: node locked", Claim::Blocked(Blocker::Locked)),
     ("has not let go of the node", "wait: node locked by an overdue task", Claim::Blocked(Blocker::Overdue)),
     ("are disrupted", "wait: zone full", Claim::Blocked(Blocker::ZoneFull)),
-    ("is older and goes first", "wait: older job", Claim::Blocked(Blocker::Promised)),
+    ("is older and goes first", "wait: older job", Claim::BehindOlder),
     ("has not picked up", "wait: agent", Claim::Task(|_, task| task.claim().is_none() && !is_at_health_gate(task))),
     ("awaits `phasegate job approve`", "wait: approval", Claim::Task(|_, task| awaits_approval(task))),
     ("told to stop", "wait: stopping", Claim::Task(|_, task| task.spec.cancel.is_some() && task.claim().is_some())),
@@ -84,8 +87,9 @@ impl Oracle {
             // The kubelet is at work on a pod that the host has claimed, even if it is only stopping it.
             let is_at_work = task.claim() == Some(HOST_CLAIM)
                 || task.claim().is_some() && !task.phase().is_final() && !awaits_approval(task);
+            self.reached.extend(task.spec.hold.as_ref().map(|_| "checkpoint: held"));
             ensure!(
-                is_at_work || names(&task.spec.node_name),
+                is_at_work && task.spec.hold.is_none() || names(&task.spec.node_name),
                 named,
                 "{name} does not say why {} stands still",
                 task.spec.node_name
@@ -105,6 +109,16 @@ fn is_true(facts: &Facts, recount: &Recount, wait: &JobWait, claim: Claim) -> bo
     match (claim, row) {
         (Claim::Blocked(_), _) if rollout.conclusion().is_some() => false,
         (Claim::Blocked(blocker), None) => blockers::of_job(facts, recount).contains(&blocker),
+        (Claim::BehindOlder, _) => {
+            [Blocker::Promised, Blocker::OthersTurn].iter().any(|it| is_true(facts, recount, wait, Claim::Blocked(*it)))
+        }
+        (Claim::Blocked(blocker), Some(row)) if row.state == NodeState::Running => {
+            let is_held = row.tasks.iter().flatten().any(|task| task.spec.hold.as_ref() == Some(&wait.reason));
+            is_held
+                && [blockers::of_job(facts, recount), blockers::of_node_itself(facts, rollout, row)]
+                    .concat()
+                    .contains(&blocker)
+        }
         (Claim::Blocked(blocker), Some(row)) => {
             row.state == NodeState::Pending && blockers::of_node(facts, rollout, row).contains(&blocker)
         }

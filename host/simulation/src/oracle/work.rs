@@ -8,7 +8,7 @@ use phasegate_contract::{Policy, Run, StepOutcome, StepResult};
 use super::nodes::must_leave;
 use super::{Check, Facts, Invariant, Oracle, ensure};
 use crate::api::Resource;
-use crate::scenario::CHANGE;
+use crate::scenario::{CHANGE, UNDO};
 
 #[derive(Default)]
 pub struct Memory {
@@ -33,7 +33,7 @@ impl Oracle {
         &self.work.tasks[&uid(task)].1
     }
 
-    fn is_skipped(&self, task: &NodeTask) -> bool {
+    pub(super) fn is_skipped(&self, task: &NodeTask) -> bool {
         self.work.skips.iter().any(|(job, node)| *job == task.spec.job.uid && *node == task.spec.node_name)
     }
 
@@ -110,7 +110,7 @@ impl Oracle {
                 ("policy/health-gate", StepOutcome::Failed) => Some("health gate: failed"),
                 ("policy/health-gate", _) => Some("health gate: passed"),
                 ("Confirm", StepOutcome::Succeeded) => Some("task: approved"),
-                ("Undo", _) if task.stop_reason().is_some() => Some("task: cleaned up"),
+                (UNDO, _) if task.stop_reason().is_some() => Some("task: cleaned up"),
                 _ => None,
             });
         }

@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
-use phasegate_api::{NodeTask, NodeTaskStatus};
+use jiff::{SignedDuration, Timestamp};
+use phasegate_api::{NodeTask, NodeTaskStatus, TaskPhase};
 use phasegate_contract::actions::{Action, Confirm};
 use phasegate_contract::{Run, Step, StepOutcome, StepResult};
 use phasegate_rollout::Request;
@@ -16,6 +16,9 @@ use crate::api::{Object, Resource};
 use crate::oracle::{Actor, Check};
 
 const CLAIM: &str = "agent/simulated";
+/// As the real agent has them: how long a check stays fresh, and how late an answer may come.
+const FRESH_FOR: SignedDuration = SignedDuration::from_secs(5);
+const MAX_ANSWER_DELAY: SignedDuration = SignedDuration::from_secs(15);
 
 #[derive(Default)]
 pub struct Agents {
@@ -30,6 +33,9 @@ struct Entry {
     /// As last seen, with the results that only the agent knows so far.
     task: NodeTask,
     running: Option<Attempt>,
+    checked_at: Timestamp,
+    /// When it asked the host at a checkpoint, which is also the word that it wrote.
+    asked_at: Option<Timestamp>,
 }
 
 struct Attempt {
@@ -52,6 +58,11 @@ impl World {
                 (attempt.ends, attempt.outcome) = (Some(self.now), StepOutcome::Unknown);
             }
         }
+    }
+
+    pub fn kill_agent_for(&mut self, node: &str, millis: u64) {
+        self.kill_agent(node);
+        self.schedule(millis, Happening::AgentReturns(node.into()));
     }
 
     pub fn revive_agent(&mut self, node: &str) {
@@ -96,7 +107,9 @@ impl World {
         }
         self.work(name, &mut entry)?;
         let mut status = entry.task.status.clone().unwrap_or_default();
+        status.recheck = entry.asked_at.map(|time| time.to_string());
         match &entry.running {
+            None if entry.asked_at.is_some() => drop(self.agents.journal.insert(name.into(), entry)),
             Some(attempt) => {
                 status.awaiting_approval = attempt.ends.is_none() && !status.phase.is_final();
                 self.agents.journal.insert(name.into(), entry);
@@ -111,10 +124,18 @@ impl World {
             return Ok(());
         }
         let mut task = stored.task().clone();
+        if task.spec.deadline.is_some_and(|deadline| self.now > deadline) {
+            self.reached.insert("agent: found its task expired");
+            let status = task.status.get_or_insert_default();
+            (status.phase, status.reason) = (TaskPhase::TimedOut, "the task timed out".into());
+            task.advance();
+            return self.report(stored, &task.status.unwrap_or_default());
+        }
+        let checked_at = task.metadata.creation_timestamp.as_ref().map_or(self.now, |time| time.0);
         task.status.get_or_insert_default().claim = Some(CLAIM.into());
         task.advance();
         let status = task.status.clone().unwrap_or_default();
-        self.agents.journal.insert(stored.key.name.clone(), Entry { task, running: None });
+        self.agents.journal.insert(stored.key.name.clone(), Entry { task, running: None, checked_at, asked_at: None });
         self.report(stored, &status)
     }
 
@@ -136,8 +157,23 @@ impl World {
         }
         let Some(step) = agent_step(task).cloned() else {
             task.advance();
+            entry.asked_at = None;
             return Ok(());
         };
+        if task.is_checkpoint(&step) {
+            match entry.asked_at {
+                Some(time) if task.spec.cleared != Some(time.to_string()) => return Ok(()),
+                Some(time) if self.now <= time + MAX_ANSWER_DELAY => {
+                    (entry.checked_at, entry.asked_at) = (self.now, None)
+                }
+                None if self.now <= entry.checked_at + FRESH_FOR && task.spec.hold.is_none() => {}
+                _ => {
+                    entry.asked_at = Some(self.now);
+                    return Ok(());
+                }
+            }
+        }
+        self.oracle.check_agent_start(self.now, task, &step.name)?;
         self.log(|| format!("Agent: starts step {} of {name}", step.name));
         self.oracle.check_work_start(facts!(self), task, &step.name)?;
         entry.running = Some(if matches!(&step.run, Run::Agent { action, .. } if action == Confirm::NAME) {
@@ -146,9 +182,13 @@ impl World {
             let (ends, fault) = self.plan_step();
             self.schedule_at(ends, Happening::AgentTurn(name.into()));
             let node = self.stored().with_uid(Resource::Node, &task.spec.node_uid).cloned();
-            if let Some(node) = node.filter(|_| fault == Some(StepFault::BreaksNode)) {
-                self.note_disturbance();
-                self.set_ready(&node, false)?;
+            match (node, fault) {
+                (Some(node), Some(StepFault::BreaksNode)) => {
+                    self.note_disturbance();
+                    self.set_ready(&node, false)?;
+                }
+                (Some(node), Some(StepFault::SilencesNode)) => self.silence(&node),
+                _ => {}
             }
             let fails = matches!(fault, Some(StepFault::Fails | StepFault::CannotPull));
             Attempt {

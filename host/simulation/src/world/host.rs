@@ -138,7 +138,10 @@ impl World {
                 self.outdate(|_, query| reads_node(query, &key.name));
             }
             Resource::Job => {
-                self.outdate(|job, query| job.name == key.name && matches!(query, Query::Job | Query::Gate { .. }));
+                self.outdate(|job, query| {
+                    job.name == key.name
+                        && matches!(query, Query::Job | Query::Plan | Query::Gate { .. } | Query::Recheck { .. })
+                });
                 new.iter().for_each(|job| self.wake_job(&job.uid));
             }
             Resource::Rollout if new.is_none() => self.wake_job_loop(),
@@ -178,7 +181,7 @@ impl World {
         if !call.subscribed {
             self.reached.insert("call: stale before its answer");
         }
-        self.oracle.note_answer(&call.job, &call.query, &answer);
+        self.oracle.note_answer(self.now, &call.job, &call.query, &answer);
         if let Some(line) = self.trace.as_ref().and_then(|_| trace::answer(&call.job, &call.query, &answer)) {
             self.log(|| line);
         }
@@ -271,6 +274,7 @@ fn reads_node(query: &Query, name: &str) -> bool {
     match query {
         Query::Verdicts { nodes, .. } => nodes.iter().any(|node| node.name == name),
         Query::Steps { nodes, .. } => nodes.iter().any(|(node, _)| node.name == name),
-        Query::Job | Query::Gate { .. } => false,
+        Query::Recheck { node, .. } => node.name == name,
+        Query::Job | Query::Plan | Query::Gate { .. } => false,
     }
 }

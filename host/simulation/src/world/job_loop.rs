@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::network::Sender;
 use super::{Happening, World};
-use crate::api::Resource;
+use crate::api::{OTHER_JOB_KIND, Resource};
 use crate::oracle::Check;
+use crate::plugins::frozen;
 
 const RETRY_MILLIS: u64 = 1_000;
 
@@ -54,10 +55,11 @@ impl World {
             let ending = host.published.get(uid)?.conclusion.as_ref()?.ending;
             return end(if ending == Ending::Succeeded { "Succeeded" } else { "Failed" });
         }
-        let (reference, plan) = (JobRef::from(job.reference()), self.plugins.jobs[uid].plan.plan());
-        let frozen =
-            json!({"metadata": {"annotations": job.value["metadata"]["annotations"]}, "spec": job.value["spec"]});
-        match new_rollout(reference, frozen, &plan, &self.plugins.operator, host.machine.fleet()) {
+        let (mut reference, plan) = (JobRef::from(job.reference()), &self.plugins.jobs[uid].plan);
+        if plan.is_other_kind {
+            reference.kind = OTHER_JOB_KIND.into();
+        }
+        match new_rollout(reference, frozen(job), &plan.plan(), &self.plugins.operator, host.machine.fleet()) {
             Ok(rollout) => Some(Request::Create(json!(rollout))),
             Err(_) => {
                 self.reached.insert("job: plan refused");

@@ -62,6 +62,8 @@ pub enum StepFault {
     CannotPull,
     /// An agent's step succeeds, and leaves its node NotReady.
     BreaksNode,
+    /// An agent's step succeeds, and stops its node's heartbeats.
+    SilencesNode,
 }
 
 enum Happening {
@@ -79,12 +81,25 @@ enum Happening {
     /// An agent looks at the task with this name.
     AgentTurn(String),
     KubeletTurn(Key),
+    /// The grace period of the node with this name is over.
+    NodeLapses(String),
+    AgentReturns(String),
+    BrokenNodesReleased,
 }
 
 impl Happening {
     /// Whether it takes place in the host's process, and so ends with it.
     fn is_in_host(&self) -> bool {
-        !matches!(self, Self::StartHost | Self::Land(..) | Self::AgentTurn(_) | Self::KubeletTurn(_))
+        !matches!(
+            self,
+            Self::StartHost
+                | Self::Land(..)
+                | Self::AgentTurn(_)
+                | Self::KubeletTurn(_)
+                | Self::NodeLapses(_)
+                | Self::AgentReturns(_)
+                | Self::BrokenNodesReleased
+        )
     }
 }
 
@@ -94,6 +109,7 @@ macro_rules! facts {
         &$crate::oracle::Facts {
             now: $world.now,
             stored: $world.server.objects(),
+            silent_since: &$world.server.silent_since,
             cache: &$world.cache,
             plugins: &$world.plugins,
         }
@@ -127,6 +143,7 @@ impl World {
     /// Makes the scenario's nodes, and a host that is about to start.
     pub fn set_up(&mut self, scenario: &Scenario) -> Check {
         self.server.disruptions_allowed = scenario.disruptions_allowed;
+        self.server.heartbeat_millis = 10_000;
         self.configure_operator(&scenario.operator);
         scenario.nodes.iter().try_for_each(|node| self.add_node(node))?;
         // The scenario says all of that more briefly.
@@ -165,6 +182,9 @@ impl World {
             Some(Happening::JobTurn(uid)) => self.job_turn(&uid)?,
             Some(Happening::AgentTurn(task)) => self.agent_turn(&task)?,
             Some(Happening::KubeletTurn(pod)) => self.kubelet_turn(&pod)?,
+            Some(Happening::NodeLapses(node)) => self.lapse(&node)?,
+            Some(Happening::AgentReturns(node)) => self.revive_agent(&node),
+            Some(Happening::BrokenNodesReleased) => self.release_broken_nodes()?,
         }
         self.check_if_quiet()
     }

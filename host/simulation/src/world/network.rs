@@ -128,7 +128,7 @@ impl World {
             self.reached.insert(match (error.kind, request) {
                 (ErrorKind::Conflict, _) => "reply: conflict",
                 (ErrorKind::NotFound, _) => "reply: not found",
-                (_, Request::Evict(_)) => "reply: over the budget",
+                (_, Request::Evict(..)) => "reply: over the budget",
                 _ => "reply: name taken",
             });
         }

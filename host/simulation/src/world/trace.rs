@@ -24,6 +24,7 @@ fn node(node: &Object) -> Vec<String> {
         Some(if node.is_ready() { "Ready" } else { "NotReady" }.into()),
         node.label(ZONE).map(|zone| format!("zone {zone}")),
         node.is_cordoned().then(|| "cordoned".into()),
+        node.broken().map(|mark| format!("broken: {}", mark.reason)),
         node.cordoned_by().map(|task| format!("annotated for {task}")),
     ];
     words.into_iter().flatten().collect()
@@ -39,6 +40,9 @@ fn task(task: &NodeTask) -> Vec<String> {
         status.awaiting_approval.then(|| "awaits approval".into()),
         task.spec.approved.then(|| "approved".into()),
         task.spec.cancel.as_ref().map(|_| "told to stop".into()),
+        task.open_recheck().map(|_| "asks".into()),
+        task.spec.hold.as_ref().map(|reason| format!("held: {reason:?}")),
+        task.spec.recovery.map(|recovery| format!("{recovery:?}")),
         task.spec.deadline.map(|time| format!("due {:.1}s", time.duration_since(START).as_secs_f64())),
         (!status.reason.is_empty()).then(|| format!("{:?}", status.reason)),
     ];
@@ -72,8 +76,9 @@ pub fn request(request: &Request) -> String {
         Request::SetStatus(..) => "status write",
         Request::Patch(..) => "patch",
         Request::Delete(_) => "delete",
-        Request::Evict(_) => "eviction",
+        Request::Evict(..) => "eviction",
         Request::Get(_) | Request::Refresh(_) => "read",
+        Request::GetHeartbeat { node } => return format!("read of the Lease of {node}"),
         Request::ListPods { node } => return format!("list of the pods on {node}"),
     };
     target_of(request).map(|key| format!("{verb} of {key}")).unwrap_or_default()
@@ -90,6 +95,9 @@ pub fn answer(job: &JobRef, query: &Query, answer: &Answer) -> Option<String> {
             let verdicts =
                 nodes.iter().zip(rulings).map(|(node, ruling)| format!("{} {:?}", node.name, ruling.verdict));
             verdicts.collect::<Vec<_>>().join(", ")
+        }
+        (Query::Recheck { node, .. }, Answer::Verdicts(rulings)) => {
+            format!("{} again {:?}", node.name, rulings[0].verdict)
         }
         _ => return None,
     };

@@ -5,12 +5,14 @@ use phasegate_contract::ObjectRef;
 use phasegate_rollout::Request;
 use serde_json::{Value, json};
 
-use super::World;
+use super::{Happening, World};
 use crate::api::{BUDGET_LABEL, Object, Resource};
 use crate::oracle::{Actor, Check};
 use crate::plugins::{Gate, JobRules};
 use crate::scenario::{JobPlan, NodePlan, PolicyKeys, Workload, ZONE};
 
+/// How long the node controller lets a silent node show as Ready.
+const NODE_GRACE_MILLIS: u64 = 50_000;
 /// Another controller's finalizer, which the host must leave alone.
 pub const FOREIGN_FINALIZER: &str = "example.com/audit";
 
@@ -52,6 +54,7 @@ impl World {
             node["metadata"]["labels"] = labels.into();
         }
         node["status"] = self.node_status(true);
+        self.server.silent_since.remove(&plan.name);
         self.write(Actor::User, &Request::Create(node))?;
         plan.pods.iter().try_for_each(|workload| self.add_workload(&plan.name, *workload))
     }
@@ -64,14 +67,52 @@ impl World {
     }
 
     pub fn set_ready(&mut self, node: &Object, ready: bool) -> Check {
-        self.write(Actor::Kubelet, &Request::SetStatus(node.reference(), self.node_status(ready)))?;
-        self.wake_kubelets();
+        if ready {
+            self.server.silent_since.remove(&node.key.name);
+        } else {
+            self.server.silent_since.entry(node.key.name.clone()).or_insert(self.now);
+            self.oracle.note_silence(&node.key.name);
+        }
+        if ready != node.is_ready() {
+            self.write(Actor::Kubelet, &Request::SetStatus(node.reference(), self.node_status(ready)))?;
+            self.wake_kubelets();
+        }
         Ok(())
+    }
+
+    /// Stops the node's heartbeats. It goes on showing as Ready until its grace period is over.
+    pub fn silence(&mut self, node: &Object) {
+        self.server.silent_since.entry(node.key.name.clone()).or_insert(self.now);
+        self.oracle.note_silence(&node.key.name);
+        self.schedule(NODE_GRACE_MILLIS, Happening::NodeLapses(node.key.name.clone()));
+    }
+
+    pub(super) fn lapse(&mut self, name: &str) -> Check {
+        let is_silent = self.server.silent_since.contains_key(name);
+        let Some(node) = self.stored().named(Resource::Node, name).filter(|_| is_silent).cloned() else {
+            return Ok(());
+        };
+        self.note_disturbance();
+        self.set_ready(&node, false)
+    }
+
+    /// What `phasegate node release` does, on every node that is broken.
+    pub fn release_broken_nodes(&mut self) -> Check {
+        self.note_disturbance();
+        let broken: Vec<_> =
+            self.stored().all(Resource::Node).filter(|node| node.broken().is_some()).cloned().collect();
+        let release = json!({"metadata": {"annotations": {names::annotation::BROKEN: null}}});
+        broken.iter().try_for_each(|node| self.patch(node, release.clone()))
+    }
+
+    pub fn release_broken_nodes_after(&mut self, millis: u64) {
+        self.schedule(millis, Happening::BrokenNodesReleased);
     }
 
     fn node_status(&self, ready: bool) -> Value {
         let status = if ready { "True" } else { "Unknown" };
-        json!({"conditions": [{"type": "Ready", "status": status, "lastTransitionTime": format!("{:.0}", self.now)}]})
+        let now = format!("{:.0}", self.now);
+        json!({"conditions": [{"type": "Ready", "status": status, "lastTransitionTime": now, "lastHeartbeatTime": now}]})
     }
 
     pub fn add_workload(&mut self, node: &str, workload: Workload) -> Check {
@@ -80,7 +121,10 @@ impl World {
         match workload {
             Workload::Plain => {}
             Workload::Budgeted => metadata["labels"] = json!({BUDGET_LABEL: "yes"}),
-            Workload::DaemonSet => metadata["ownerReferences"] = json!([{"kind": "DaemonSet", "controller": true}]),
+            Workload::DaemonSet => {
+                metadata["ownerReferences"] =
+                    json!([{"apiVersion": "apps/v1", "kind": "DaemonSet", "controller": true}])
+            }
             Workload::Mirror => metadata["annotations"] = json!({"kubernetes.io/config.mirror": "hash"}),
         }
         let pod = manifest(Resource::Pod, metadata, json!({"nodeName": node}));

@@ -1,6 +1,6 @@
 //! One node's progress, in KubeEdge's words.
 
-use phasegate_sdk::{Cause, NodeProgress, NodeState, StepOutcome, StepResult, Timestamp};
+use phasegate_sdk::{Cause, NodeProgress, NodeState, Recovery, StepOutcome, StepResult, Timestamp};
 
 use crate::status::{ActionEntry, NodePhase, Outcome};
 use crate::{Condition, Flow, NodeEntry, State, step};
@@ -52,6 +52,7 @@ fn phase(node: &NodeProgress) -> NodePhase {
 
 fn reason(node: &NodeProgress) -> String {
     let reason = match (node.cause, node.state) {
+        _ if node.recovery == Some(Recovery::Broken) => node.reason.clone(),
         (Some(Cause::Missing), _) => format!("failed to get node, err: Node {:?} not found", node.name),
         (Some(Cause::NotReady), NodeState::Rejected | NodeState::Skipped) => "the node is not ready".into(),
         (Some(Cause::TimedOut), NodeState::Unknown) => "The node task has timed out".into(),

@@ -24,7 +24,7 @@ pub mod testing;
 pub use entry::ALREADY_AT_VERSION;
 pub use flow::{Flow, FlowStage, FlowStep, V1alpha1, is_staged, step};
 pub use report::{passage, report, report_unreadable};
-pub use settings::{Selector, Settings};
+pub use settings::{Selector, Settings, secret_named};
 pub use spec::{Problems, Targeting};
 pub use status::{Condition, ImageStatus, NodeEntry, Phase, State, Status};
 

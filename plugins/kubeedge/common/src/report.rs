@@ -1,7 +1,8 @@
 //! From a rollout's progress to the job's phase and status.
 
 use phasegate_sdk::{
-    Conclusion, Context, Decision, Ending, Error, NodeProgress, NodeState, Object, Passage, Progress, Result, Value,
+    Conclusion, Context, Decision, Ending, Error, NodeProgress, NodeState, Object, Passage, Progress, Recovery, Result,
+    Value,
 };
 use serde::Deserialize;
 
@@ -65,8 +66,8 @@ pub fn report_unreadable<Settings>(
 /// One step along the state diagram, so that whoever watches the job sees each phase.
 fn next_phase(phase: Option<Phase>, progress: &Progress, staged: bool) -> (Phase, String) {
     let ending = progress.conclusion.as_ref().map(|conclusion| match failure(conclusion, progress, staged) {
-        Some(reason) => (Phase::Failure, reason),
-        None => (Phase::Completed, String::new()),
+        Some(reason) => (Phase::Failure, with_broken_nodes(reason, progress)),
+        None => (Phase::Completed, with_broken_nodes(String::new(), progress)),
     });
     match (phase, ending) {
         (None, Some((Phase::Failure, reason))) if progress.totals.nodes == 0 => (Phase::Failure, reason),
@@ -74,6 +75,17 @@ fn next_phase(phase: Option<Phase>, progress: &Progress, staged: bool) -> (Phase
         (Some(Phase::Init), _) if progress.started => (Phase::InProgress, String::new()),
         (Some(_), Some(ending)) => ending,
         (Some(phase), None) => (phase, String::new()),
+    }
+}
+
+/// A job can complete within its tolerance and still leave nodes broken, so its reason names them either way.
+fn with_broken_nodes(reason: String, progress: &Progress) -> String {
+    let mut broken = progress.nodes.iter().filter(|node| node.recovery == Some(Recovery::Broken));
+    let Some(first) = broken.next() else { return reason };
+    let separator = if reason.is_empty() { "" } else { "; " };
+    match broken.count() {
+        0 => format!("{reason}{separator}node {} is still broken", first.name),
+        more => format!("{reason}{separator}node {} and {more} more are still broken", first.name),
     }
 }
 
@@ -112,7 +124,9 @@ fn status(
         detail(node, &mut entry);
         entry
     };
-    let node_status: Vec<NodeEntry> = listed.map(describe).collect();
+    let mut node_status: Vec<NodeEntry> = listed.map(describe).collect();
+    // A cloudcore delivers the job to each Pending node of a job in Init, past every window, guard and canary.
+    node_status.retain(|entry| phase != Phase::Init || entry.phase != Some(NodePhase::Pending));
     let slowest = node_status.iter().filter_map(|entry| entry.state).min().filter(|state| *state < State::Successful);
     let state = match phase {
         Phase::Init => State::Init,

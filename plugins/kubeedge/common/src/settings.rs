@@ -1,7 +1,7 @@
 //! What the operator sets for a kind.
 
 use phasegate_sdk::actions::Check;
-use phasegate_sdk::{LabelSelector, Node, Result, Verdict, bail};
+use phasegate_sdk::{Error, LabelSelector, Node, Result, SecretRef, Verdict, bail};
 use serde::Deserialize;
 
 const EDGE_NODES: &str = "node-role.kubernetes.io/edge=";
@@ -14,6 +14,9 @@ pub struct Settings<Pods> {
     eligible_nodes: Option<Selector>,
     /// The use of a resource above which a check fails. The agent's own thresholds if absent.
     max_usage_percent: Option<f64>,
+    /// The login for the kind's images, as `namespace/name`.
+    #[serde(default)]
+    pull_secret: String,
     pub pod_steps: Option<Pods>,
 }
 
@@ -36,12 +39,28 @@ impl Selector {
     }
 }
 
+/// Reads `namespace/name`, or nothing. `field` is where the user wrote it.
+pub fn secret_named(text: &str, field: &str) -> Result<Option<SecretRef>, String> {
+    let is_name = |text: &str| crate::image::is_made_of(text, ".-") && text.starts_with(char::is_alphanumeric);
+    match text.split_once('/') {
+        None if text.is_empty() => Ok(None),
+        Some((namespace, name)) if is_name(namespace) && is_name(name) => {
+            Ok(Some(SecretRef { namespace: namespace.into(), name: name.into() }))
+        }
+        _ => Err(format!("pull secret format is not correct: write {field} as namespace/name")),
+    }
+}
+
 impl<Pods> Settings<Pods> {
     pub fn validate(&self) -> Result<()> {
         if self.max_usage_percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
             bail!("maxUsagePercent must be from 0 to 100");
         }
-        Ok(())
+        self.pull_secret().map(drop).map_err(Error::new)
+    }
+
+    pub fn pull_secret(&self) -> Result<Option<SecretRef>, String> {
+        secret_named(&self.pull_secret, "pullSecret")
     }
 
     pub fn check(&self, items: &[String]) -> Check {

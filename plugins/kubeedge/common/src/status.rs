@@ -38,9 +38,9 @@ status_struct!(
     Status {
         /// Completed and Failure are final.
         phase: Option<Phase>,
-        /// Why the job failed.
+        /// Why the job failed, and which nodes it has left broken.
         reason: String,
-        /// One entry for each node. A very large job leaves out detail, successes first.
+        /// One entry for each node, but none for a pending node in Init. A very large job leaves out detail, successes first.
         node_status: Vec<NodeEntry>,
         /// Exact counts, whatever nodeStatus leaves out.
         summary: Option<Summary>,

@@ -1,6 +1,6 @@
 //! An ImagePrePullJob's spec.
 
-use kubeedge::image::{Reference, is_made_of};
+use kubeedge::image::Reference;
 use kubeedge::{Problems, Targeting};
 use phasegate_sdk::SecretRef;
 use serde::Deserialize;
@@ -69,13 +69,6 @@ impl Template {
     }
 
     pub fn secret(&self) -> Result<Option<SecretRef>, String> {
-        let is_name = |text: &str| is_made_of(text, ".-") && text.starts_with(char::is_alphanumeric);
-        match self.image_secrets.split_once('/') {
-            None if self.image_secrets.is_empty() => Ok(None),
-            Some((namespace, name)) if is_name(namespace) && is_name(name) => {
-                Ok(Some(SecretRef { namespace: namespace.into(), name: name.into() }))
-            }
-            _ => Err("pull secret format is not correct: write imageSecrets as namespace/name".into()),
-        }
+        kubeedge::secret_named(&self.image_secrets, "imageSecrets")
     }
 }

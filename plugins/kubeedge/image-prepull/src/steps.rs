@@ -30,7 +30,8 @@ impl PodSteps {
 }
 
 pub fn plan(settings: &Settings, template: &Template, node: &Node) -> Result<Vec<Step>> {
-    let (check, secret) = (settings.check(&template.check_items()), template.secret().map_err(Error::new)?);
+    let check = settings.check(&template.check_items());
+    let secret = template.secret().map_err(Error::new)?.or(settings.pull_secret().map_err(Error::new)?);
     let Some(pods) = settings.pod_steps.as_ref().filter(|pods| pods.nodes.matches(node)) else {
         let mut input = Pull::new(template.images());
         input.retries = template.retries();

@@ -54,6 +54,7 @@ impl Plugin for NodeUpgrade {
         Manifest::new("node-upgrade", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
             .serves(kubeedge::job_kind(KIND, "/spec").sensitive("/spec/imageDigestGatter/registryAPI/token"))
             .needs_actions(&[Check::NAME, Fetch::NAME, Confirm::NAME, Backup::NAME, Upgrade::NAME, Rollback::NAME])
+            .needs_secrets(&["*"])
             .needs_pod_images(&["*"])
             .needs_privileged_pods()
     }

@@ -2,7 +2,7 @@
 
 use kubeedge::{Selector, pod, step};
 use phasegate_sdk::actions::{Backup, Confirm, Fetch, Rollback, Upgrade};
-use phasegate_sdk::{Edge, Error, HostAction, Node, Result, Step, bail, json};
+use phasegate_sdk::{Edge, Error, HostAction, Node, Result, Step, Value, bail, json};
 use serde::Deserialize;
 
 use crate::Settings;
@@ -45,9 +45,10 @@ pub fn plan(settings: &Settings, spec: &Spec, node: &Node) -> Result<Vec<Step>> 
 fn agent_steps(settings: &Settings, spec: &Spec, node: &Node) -> Result<[Step; 6]> {
     let mut fetch = Fetch::new(spec.image().map_err(Error::new)?);
     fetch.digests = spec.digests(&node.status.node_info.architecture);
+    let secret = settings.pull_secret().map_err(Error::new)?;
     Ok([
         Step::agent(step::CHECK, settings.check(&spec.check_items)),
-        Step::agent(step::FETCH, fetch),
+        secret.into_iter().fold(Step::agent(step::FETCH, fetch), Step::with_secret),
         Step::agent(step::CONFIRM, Confirm::default()),
         Step::agent(step::BACK_UP, Backup::default()),
         Step::agent(step::UPGRADE, Upgrade::new(&spec.version)),
@@ -70,6 +71,11 @@ impl PodSteps {
 
     fn steps(&self, settings: &Settings, spec: &Spec, node: &Node) -> Result<[Step; 6]> {
         let image = pinned_image(spec, &node.status.node_info.architecture).map_err(Error::new)?;
+        let secret = settings.pull_secret().map_err(Error::new)?;
+        let pod_step = |name: &str, mut pod: Value| {
+            secret.iter().for_each(|secret| pod["imagePullSecrets"] = json!([{"name": secret.name}]));
+            Step::pod(name, pod)
+        };
         let on_host = |name: &str, command: &[String]| {
             let mut container = pod::container(&name.to_ascii_lowercase(), &image, command);
             container["env"] = json!([{"name": "PHASEGATE_VERSION", "value": spec.version}]);
@@ -78,11 +84,11 @@ impl PodSteps {
             let mut pod = pod::spec(vec![container]);
             pod["volumes"] = json!([{"name": "host", "hostPath": {"path": self.host_path, "type": "Directory"}}]);
             (pod["hostPID"], pod["hostNetwork"]) = (true.into(), true.into());
-            Step::pod(name, pod)
+            pod_step(name, pod)
         };
         Ok([
-            Step::pod(step::CHECK, pod::check(&self.tools_image, &settings.check(&spec.check_items))),
-            Step::pod(step::FETCH, pod::pull(&self.tools_image, std::slice::from_ref(&image))),
+            pod_step(step::CHECK, pod::check(&self.tools_image, &settings.check(&spec.check_items))).preparation(),
+            pod_step(step::FETCH, pod::pull(&self.tools_image, std::slice::from_ref(&image))).preparation(),
             Step::host(step::CONFIRM, HostAction::Approval),
             on_host(step::BACK_UP, &self.back_up),
             on_host(step::UPGRADE, &self.upgrade),

@@ -1,6 +1,7 @@
 //! One step, as an executor sees it.
 
 use std::io;
+use std::sync::atomic::Ordering;
 
 use phasegate_api::NodeTask;
 use phasegate_contract::{SecretRef, Step};
@@ -61,6 +62,11 @@ impl Attempt<'_> {
     /// Shows what the step waits for.
     pub fn waits_for(&self, reason: &str) {
         self.session.wait.send_replace(Wait { reason: reason.into(), approval: false });
+    }
+
+    /// Notes that a person has confirmed the task on the node, which lets it go on even if the node is offline.
+    pub fn confirmed_on_node(&self) {
+        self.session.confirmed_on_node.store(true, Ordering::Relaxed);
     }
 
     /// Resolves when the task is approved. Until then the task says so, which pauses its timeout.

@@ -1,20 +1,24 @@
 //! The consecutive agent steps that run under one claim.
 
 mod attempt;
+mod checkpoint;
 
 use std::io;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use phasegate_api::NodeTask;
+use phasegate_cluster::Backoff;
 use phasegate_contract::{Run, Step};
 use serde_json::Value;
 use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
 use tracing::{debug, warn};
 
 pub use self::attempt::Attempt;
 use super::entry::{Wait, is_agents, result_of};
-use super::remote::{RemoteTask, TaskView};
+use super::remote::{MAX_RETRY_DELAY, RemoteTask, TaskView};
 use super::{Entry, Executor, Journal, Outcome, Started};
 
 /// How long a step runs before the status says so. Quicker steps then cost no write of their own.
@@ -25,15 +29,24 @@ pub(super) struct Session<'a> {
     journal: &'a dyn Journal,
     entry: Mutex<Entry>,
     pub wait: watch::Sender<Wait>,
+    /// A person has confirmed the task on the node itself.
+    confirmed_on_node: AtomicBool,
 }
 
 impl<'a> Session<'a> {
     pub fn new(remote: &'a RemoteTask, journal: &'a dyn Journal, entry: Entry) -> Self {
-        Self { remote, journal, entry: Mutex::new(entry), wait: watch::Sender::default() }
+        Self {
+            remote,
+            journal,
+            entry: Mutex::new(entry),
+            wait: watch::Sender::default(),
+            confirmed_on_node: false.into(),
+        }
     }
 
     /// Runs the steps, and returns the entry with the results that are to be reported.
-    pub async fn run(self, executor: &impl Executor) -> Entry {
+    /// `checked_at` is when the host dispatched the task, if that is known.
+    pub async fn run(self, executor: &impl Executor, mut checked_at: Option<Instant>) -> Entry {
         let interrupted = {
             let entry = self.entry.lock();
             entry.started_step().cloned().zip(entry.started.as_ref().map(|started| started.note.clone()))
@@ -43,14 +56,38 @@ impl<'a> Session<'a> {
             self.finish(&step, outcome);
         }
         while let Some(step) = self.remote.until(|view| self.next_step(view)).await {
-            let started = Started { step: step.name.clone(), note: Value::Null };
-            let outcome = match self.save(|entry| entry.started = Some(started)) {
+            if !self.may_start(&step, &mut checked_at).await {
+                continue;
+            }
+            let outcome = match self.journal_start(&step).await {
                 Ok(()) => self.attempt(executor, &step, None).await,
                 Err(error) => Outcome::failed(format!("cannot write the journal, so the step did not start: {error}")),
             };
             self.finish(&step, outcome);
         }
         self.entry.into_inner()
+    }
+
+    /// A cleanup step waits until the journal can be written: the full disk that failed the change must not also keep
+    /// it from being undone.
+    async fn journal_start(&self, step: &Step) -> io::Result<()> {
+        let save = || self.save(|entry| entry.started = Some(Started { step: step.name.clone(), note: Value::Null }));
+        let error = match save() {
+            Err(error) if step.cleanup => error,
+            saved => return saved,
+        };
+        let reason = format!("{} starts when the journal can be written: {error}", step.name);
+        self.wait.send_replace(Wait { reason, approval: false });
+        let retry = async {
+            let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
+            while save().is_err() {
+                sleep(backoff.next_delay()).await;
+            }
+        };
+        tokio::select! {
+            () = retry => Ok(()),
+            never = self.report_progress(true) => match never {},
+        }
     }
 
     /// The next step, if there is one. The outer `None` means that it is not known yet: after a restart, new work

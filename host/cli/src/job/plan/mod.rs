@@ -5,12 +5,13 @@ mod render;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use phasegate_install::host_state::HostState;
 use phasegate_ops::kinds::Kinds;
 use phasegate_ops::manifest::jobs_in;
 use phasegate_ops::plan::Planner;
 
 use super::text;
-use crate::global::{Exit, Format, Global, read_input};
+use crate::global::{Exit, Format, Global, read_input, warn};
 use crate::sandbox;
 
 #[derive(clap::Args)]
@@ -26,6 +27,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let client = global.client().await?;
     let kinds = Kinds::discover(&client).await?;
     let jobs = jobs_in(&read_input(&args.filename)?, &kinds, global.namespace.as_deref())?;
+    if let Some(namespace) = jobs.first().map(|(served, _)| &served.host_namespace) {
+        HostState::read(&client, namespace).await.warning(namespace).iter().for_each(|warning| warn(warning));
+    }
     let planner = Planner::new(client, sandbox::start()?).await?;
     let mut would_fail = false;
     for (index, (served, job)) in jobs.into_iter().enumerate() {

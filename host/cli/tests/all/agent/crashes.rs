@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use phasegate_contract::Step;
+use phasegate_contract::{Edge, Step};
 use phasegate_testbed::proxy::{Fault, Match};
 use serde_json::json;
 
@@ -26,7 +26,7 @@ async fn an_agent_that_is_killed_goes_on_from_its_journal() {
     tokio::join!(
         after_writing_the_config(&rig),
         a_rollback_is_finished_without_the_api_server(&rig),
-        a_custom_action_is_killed_and_not_repeated(&rig),
+        a_custom_action_is_killed_and_undone(&rig),
         a_reboot_is_judged_by_the_boot_id(&rig),
         a_lost_journal_ends_the_task_unknown(&rig),
     );
@@ -127,16 +127,18 @@ async fn a_rollback_is_finished_without_the_api_server(rig: &Rig) {
     assert_ended(&node.ended(&task).await, "Failed: Fetch Backup Upgrade! Rollback", "legacyMode");
 }
 
-async fn a_custom_action_is_killed_and_not_repeated(rig: &Rig) {
+async fn a_custom_action_is_killed_and_undone(rig: &Rig) {
     let mut node = Node::start(rig, "in-custom").await;
     node.action("stubborn", STUBBORN);
-    let task = node.begin(vec![step("stubborn"), step("backup")]).await;
+    node.action("undo", "echo undo >>calls");
+    let change = step("stubborn").on_failure(Edge::Goto("undo".into()));
+    let task = node.begin(vec![change, step("backup").on_success(Edge::Succeed), step("undo").cleanup()]).await;
     node.wait_for_file("child").await;
     node.wait_for_journal("startTicks").await;
     node.start_agent();
-    assert_ended(&node.ended(&task).await, "Unknown: stubborn?", "does not repeat it");
+    assert_ended(&node.ended(&task).await, "Unknown: stubborn? undo", "does not repeat it");
     wait_for_exit(&node.read("child")).await;
-    assert_eq!(node.calls(), ["stubborn"]);
+    assert_eq!(node.calls(), ["stubborn", "undo"]);
 }
 
 async fn a_reboot_is_judged_by_the_boot_id(rig: &Rig) {

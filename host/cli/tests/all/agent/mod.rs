@@ -4,6 +4,8 @@
 mod actions;
 mod binary;
 mod crashes;
+mod full_disk;
+mod identity;
 pub mod node;
 mod protocol;
 mod registries;

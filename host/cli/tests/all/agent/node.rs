@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use phasegate_api::{JobRef, NodeTask, NodeTaskSpec, NodeTaskStatus, names};
 use phasegate_contract::Step;
 use phasegate_oci::{Digest, layout};
-use phasegate_testbed::Process;
 use phasegate_testbed::proxy::FaultProxy;
+use phasegate_testbed::{Process, nodes};
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 
 use crate::harness::{Rig, Setup, eventually, run};
 
@@ -41,6 +42,7 @@ pub struct Node<'a> {
     kubeconfig: PathBuf,
     tasks: AtomicUsize,
     _service: Process,
+    heartbeats: JoinSet<()>,
 }
 
 impl<'a> Node<'a> {
@@ -84,8 +86,19 @@ impl<'a> Node<'a> {
         let direct = rig.cluster.kubeconfig_with(rig.cluster.address(), token.trim()).unwrap();
         let kubeconfig = proxy.kubeconfig(&rig.cluster, &direct).unwrap();
         let tasks = AtomicUsize::new(0);
-        let mut node =
-            Self { rig, name, proxy, digest, agent: None, config, uid, kubeconfig, tasks, _service: service };
+        let mut node = Self {
+            rig,
+            name,
+            proxy,
+            digest,
+            agent: None,
+            config,
+            uid,
+            kubeconfig,
+            tasks,
+            _service: service,
+            heartbeats: JoinSet::new(),
+        };
         node.start_agent();
         node
     }
@@ -95,8 +108,26 @@ impl<'a> Node<'a> {
         self.write("agent.json", &self.config.to_string());
         let config = self.file("agent.json");
         let mut agent = Command::new(env!("CARGO_BIN_EXE_phasegate-agent"));
+        // A small node may have no CA bundle at all.
+        agent.env("SSL_CERT_FILE", "/dev/null").env_remove("SSL_CERT_DIR");
         agent.args(["--node", self.name, "--config"]).arg(config).arg("--kubeconfig").arg(&self.kubeconfig);
         self.agent = Some(self.rig.spawn_command(self.name, &mut agent));
+    }
+
+    /// Has the node send heartbeats while one of these versions is installed, as if its service were the kubelet.
+    pub fn heartbeats_with(&mut self, versions: &'static [&'static str]) {
+        let (client, name, binary) = (self.rig.client(), self.name, self.file("beacon"));
+        self.heartbeats.spawn(async move {
+            loop {
+                if fs::read_to_string(&binary)
+                    .is_ok_and(|script| versions.iter().any(|it| script.contains(&format!("version={it}"))))
+                {
+                    // The test's cluster may be gone before its nodes are.
+                    let _ = nodes::heartbeat(&client, name, 10).await;
+                }
+                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            }
+        });
     }
 
     /// kill -9.

@@ -7,7 +7,7 @@ use phasegate_testbed::proxy::{Fault, Match, Rule};
 use serde_json::{Value, json};
 
 use super::comparable;
-use crate::agent::node::{NEW, Node};
+use crate::agent::node::{NEW, Node, OLD};
 use crate::harness::Rig;
 
 /// Where a run is held, so that the kill is sure to strike there.
@@ -66,6 +66,7 @@ async fn survives(rig: &Rig, kind: &str, spec: Value, points: &[Point]) {
 async fn run(rig: &Rig, kind: &str, spec: &Value, point: Point, kill: bool) -> (Value, usize) {
     let name = format!("{point:?}-{}", if kill { "killed" } else { "clean" }).to_lowercase().leak();
     let mut node = Node::start(rig, name).await;
+    node.heartbeats_with(&[OLD]);
     let mut claim = Some(hold_claim(&node));
     let mend_fetch = (point == Point::Fetch).then(|| node.stall_fetch());
     let mut command = match point {

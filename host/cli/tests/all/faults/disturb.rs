@@ -22,13 +22,15 @@ pub enum Disturbance {
     /// Nothing is answered until a deadline of the host's own has passed.
     Mute,
     RestartApiServer,
+    /// As from an API server that is starting: watches break, and every path is unknown.
+    Unserved,
     /// kill -9, and a standby waits for the lease to expire.
     Failover,
     Reload,
 }
 
 impl Disturbance {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Crash,
         Self::LoseReply,
         Self::Answer(409),
@@ -41,6 +43,7 @@ impl Disturbance {
         Self::DropWatches,
         Self::ExpireWatches,
         Self::Reload,
+        Self::Unserved,
     ];
 
     pub fn is_about_one_write(self) -> bool {
@@ -109,6 +112,12 @@ impl<'a> Stage<'a> {
                     Disturbance::DropWatches => proxy.drop_watches(watches()),
                     _ => proxy.expire_watches(watches()),
                 }
+            }
+            Disturbance::Unserved => {
+                let unserved = proxy.inject(Match::all().except("leases"), Fault::Answer(404));
+                proxy.drop_watches(watches());
+                drop(rule);
+                eventually("each watch to fail several times", async || unserved.hits() >= 40).await;
             }
             Disturbance::Mute => {
                 let (_mute, unanswered) = (proxy.mute(), async || self.metric(r#"code="none""#).await);

@@ -93,3 +93,37 @@ async fn probes_and_the_lease_stay_on_time_while_six_plugins_reload_on_one_cpu()
         () = probe => {}
     }
 }
+
+/// The host runs in this process, with a log that panics at a line which only a plugin's loader writes.
+#[tokio::test]
+async fn a_panic_in_any_task_ends_the_term_and_frees_the_lease() {
+    struct Tripwire;
+    impl std::io::Write for Tripwire {
+        fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+            assert!(!String::from_utf8_lossy(line).contains("plugin=\"corrupt\""), "on purpose");
+            Ok(line.len())
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let rig = Rig::with(Setup { plugins: "none", no_host: true, ..Setup::default() }).await;
+    let _log =
+        tracing::subscriber::set_default(tracing_subscriber::fmt().with_ansi(false).with_writer(|| Tripwire).finish());
+    let sandbox = phasegate_sandbox::Options { compiler: env!("CARGO_BIN_EXE_phasegate").into(), cache_dir: None };
+    let options = phasegate_controller::Options {
+        config: phasegate_cluster::Connection::to(rig.host_kubeconfig().await).config().await.unwrap(),
+        namespace: crate::harness::SYSTEM.into(),
+        name: "doomed".into(),
+        sandbox: phasegate_sandbox::Sandbox::new(sandbox).unwrap().into(),
+        download_dir: None,
+        listener: tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
+    };
+    let trip = async {
+        eventually("the host to lead", async || holder(&rig).await.is_string()).await;
+        rig.put_plugin("corrupt", b"corrupt", "").await;
+        eventually("the lease to be freed", async || holder(&rig).await.is_null()).await;
+    };
+    let (ended, ()) = tokio::join!(phasegate_controller::run(options, std::future::pending()), trip);
+    assert!(ended.unwrap_err().to_string().contains("has panicked"));
+}

@@ -14,6 +14,7 @@ async fn a_stale_view_of_the_cluster_does_no_harm() {
     a_job_runs_on_the_hosts_own_writes_while_its_watch_is_silent(&rig).await;
     a_job_deleted_while_the_cache_lags_makes_no_children(&rig).await;
     a_relist_notices_a_job_that_went_in_the_gap(&rig).await;
+    a_status_patch_without_a_version_cannot_undo_a_final_phase(&rig).await;
 }
 
 async fn a_job_runs_on_the_hosts_own_writes_while_its_watch_is_silent(rig: &Rig) {
@@ -45,4 +46,22 @@ async fn a_relist_notices_a_job_that_went_in_the_gap(rig: &Rig) {
     assert_eq!(jobs().await, 1);
     rig.proxy().expire_watches(job_watches());
     eventually("the job to be forgotten", async || jobs().await == 0).await;
+}
+
+async fn a_status_patch_without_a_version_cannot_undo_a_final_phase(rig: &Rig) {
+    let mut own = phasegate_contract::ObjectRef::of(&script(rig, "late", json!({"awaits": "three"})).await);
+    own.resource_version.clear();
+    let patch = json!({"op": "patch-status", "target": own, "patch": {"phase": "Running"}});
+    script(rig, "late", json!({"awaits": "three", "first": [patch]})).await;
+    waits_for(rig, "late", "does not exist").await;
+
+    let is_late =
+        |request: &phasegate_testbed::proxy::Request| request.name == "late" && request.subresource == "status";
+    let held = rig.proxy().inject(Match::writes().when(is_late), Fault::Hold);
+    rig.apply_value(&config_map("three")).await;
+    held.hit().await;
+    rig.patch_status("Script", "late", json!({"phase": "Done"})).await;
+    drop(held);
+    let answer = async || rig.proxy().writes().into_iter().find(|write| is_late(&write.request))?.code;
+    assert_eq!(eventually("the patch to be answered", answer).await, 409);
 }

@@ -30,7 +30,7 @@ async fn a_plan_foretells_the_rollout_and_writes_nothing() {
     let forecast = plan(&rig, manifest.to_string(), &["-o", "json"]).await.json();
     let expected = [
         "would run on 3 of 5 nodes",
-        "Check, Fetch, policy/cordon, policy/drain, BackUp, Upgrade, RollBack, policy/uncordon",
+        "Check, Fetch, policy/cordon, policy/drain, BackUp, Upgrade, policy/uncordon, RollBack",
         "1 early-1 canary 2 early-2 waits: the node is not ready",
         "3 late-0 Left out",
         "early-0 skipped the node is already at version v2.0.0 (plugin node-upgrade)",

@@ -33,7 +33,7 @@ async fn canaries_pause_skip_and_retry(rig: &Rig) {
     assert_has(&job_command(rig, "explain nodeupgradejob/up").await.ok(), &["paused", "phasegate job resume"]);
     job_command(rig, "resume nodeupgradejob/up").await.ok();
 
-    let failures = "2 nodes: simulated failure of Upgrade bad-0, bad-1";
+    let failures = "2 nodes: rolled back: simulated failure of Upgrade bad-0, bad-1";
     crate::harness::eventually("the watch to end", async || watch.check_running().is_err()).await;
     assert_eq!(watch.wait().await.expect("it has ended").code(), Some(1));
     assert_has(&watch.log(), &["waiting: ", "a-1 Succeeded", "NodeUpgradeJob up: Failure", failures]);

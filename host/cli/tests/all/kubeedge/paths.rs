@@ -41,7 +41,7 @@ async fn each_node_of_a_mixed_upgrade_has_its_own_result(rig: &Rig) {
         "the node is not an edge node",
         "the node is not ready",
         "the node is already at version v1.21.0",
-        "simulated failure of Upgrade",
+        "rolled back: simulated failure of Upgrade",
     ];
     assert_eq!(column(&status, "reason"), reasons);
     let (good, bad) = (&status["nodeStatus"][0], &status["nodeStatus"][5]);
@@ -56,6 +56,12 @@ async fn each_node_of_a_mixed_upgrade_has_its_own_result(rig: &Rig) {
     let mut seen = phases.values("mixed", "/status/phase").await;
     seen.retain(|phase| !phase.is_empty());
     assert_eq!(seen, ["Init", "InProgress", "Failure"]);
+    for status in phases.changes().await.iter().map(|change| &change.object["status"]) {
+        assert!(
+            status["phase"] != "Init" || !column(status, "phase").contains(&"Pending"),
+            "a cloudcore would deliver {status}"
+        );
+    }
     let ours = json!([rig.list("NodeRollout").await, rig.list("NodeTask").await]);
     assert!(!format!("{ours}{}", rig.host_log()).contains("s3cr3t-token"));
 }
@@ -127,8 +133,10 @@ async fn a_pre_pull_reports_each_image(rig: &Rig) {
     assert_eq!([&legacy["nodeStatus"]["state"], &legacy["imageStatus"][0]["state"]], ["Failed", "Failed"]);
 
     let spec = json!({"images": ["busybox"], "nodeNames": ["pull-0"], "imageSecrets": "shop/registry"});
-    let status = run(rig, job(PRE_PULL, "ungranted", spec)).await;
-    assert!(column(&status, "reason")[0].contains("shop/registry"), "a Secret needs a grant: {status}");
+    rig.apply_value(&job(PRE_PULL, "ungranted", spec)).await;
+    let names_the_grant = |rollout: &Value| rollout["status"]["waits"].to_string().contains("shop/registry");
+    rig.wait_for_list("NodeRollout", |rollouts| rollouts.iter().any(names_the_grant)).await;
+    rig.delete(PRE_PULL, "ungranted").await;
 }
 
 async fn a_failed_update_rolls_back_and_stops_the_job(rig: &Rig) {

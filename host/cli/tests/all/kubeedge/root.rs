@@ -90,11 +90,13 @@ async fn upgrade(rig: &Rig, node: &RealNode) {
     let version = || std::fs::read_to_string(&installed).expect("the file is there");
     let pinned = json!({"value": digests[0]});
 
-    let status = run(rig, to("ungranted", "v2.0.0", pinned.clone())).await;
-    assert!(column(&status, "reason")[0].contains("privilegedPods") && version() == "v1.0.0", "{status}");
+    let good = rig.apply_value(&to("good", "v2.0.0", pinned)).await;
+    let names_the_grant = |rollout: &Value| rollout["status"]["waits"].to_string().contains("privilegedPods");
+    rig.wait_for_list("NodeRollout", |rollouts| rollouts.iter().any(names_the_grant)).await;
+    assert_eq!(version(), "v1.0.0");
 
     rig.configure("node-upgrade", "grants: {privilegedPods: true}").await;
-    let entry = run(rig, to("good", "v2.0.0", pinned)).await["nodeStatus"][0].take();
+    let entry = super::ended(rig, &good).await["nodeStatus"][0].take();
     assert_eq!(actions(&entry), "Check=True WaitingConfirmation=True BackUp=True Upgrade=True", "{entry}");
     assert_eq!(
         [text(&entry["historicVersion"]), text(&entry["currentVersion"]), &version()],

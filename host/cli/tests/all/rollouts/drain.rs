@@ -19,6 +19,7 @@ async fn a_drain_respects_budgets_and_lifts_only_its_own_cordons() {
         a_failed_node_stays_cordoned_if_the_policy_says_so(rig),
         a_deleted_job_lifts_our_cordon_and_leaves_the_operators(rig),
         a_timeout_lifts_our_cordon(rig),
+        the_hosts_own_pods_do_not_keep_it_from_finishing(rig),
     );
 }
 
@@ -134,4 +135,20 @@ async fn a_timeout_lifts_our_cordon(rig: &Rig) {
     assert_eq!(cordon(rig, "late-0").await, (true, true), "the agent may still be at work");
     job.report("late-0", json!({"claim": null})).await;
     eventually("the cordon to be lifted", async || cordon(rig, "late-0").await == (false, false)).await;
+}
+
+async fn the_hosts_own_pods_do_not_keep_it_from_finishing(rig: &Rig) {
+    let nodes = edge_nodes(rig, "only", 1, &[]).await;
+    let manifests = rig.phasegate(&["install", "--plugins", "none", "--print"]).await.ok();
+    for mut object in phasegate_api::yaml::all::<Value>(manifests).unwrap() {
+        if object["kind"] == "Deployment" {
+            object["spec"]["template"]["spec"]["nodeName"] = "only-0".into();
+        }
+        if object["kind"] == "Deployment" || object["kind"] == "PodDisruptionBudget" {
+            rig.apply_value(&object).await;
+        }
+    }
+    let on_node = |pods: &[Value]| pods.iter().filter(|pod| pod["spec"]["nodeName"] == "only-0").count();
+    rig.wait_for_list("Pod", |pods| on_node(pods) == 2).await;
+    Job::start(rig, "only", &nodes, "drain: {timeout: 5s}").await.ends("Completed").await;
 }

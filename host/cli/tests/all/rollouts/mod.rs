@@ -4,11 +4,15 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod drain;
+mod edits;
 mod faults;
+mod kubectl_drain;
 mod lifecycle;
 mod pods;
 mod policy;
 mod scale;
+mod stopped;
+mod surprises;
 mod verdicts;
 
 use jiff::Timestamp;
@@ -149,6 +153,20 @@ impl<'a> Job<'a> {
     async fn entry(&self, node: &str) -> Value {
         let job = self.rig.get(&self.kind, &self.name).await;
         job["status"]["nodeStatus"].as_array().unwrap().iter().find(|entry| entry["nodeName"] == node).unwrap().clone()
+    }
+
+    /// The output of `phasegate job VERB` for this job.
+    async fn command(&self, verb: &str) -> String {
+        self.rig.phasegate(&["job", verb, &format!("{}/{}", self.kind, self.name)]).await.ok()
+    }
+
+    /// Waits until `phasegate job explain` has all these words, and returns all that it says.
+    async fn explains(&self, words: &[&str]) -> String {
+        let poll = async || {
+            let said = self.command("explain").await;
+            if words.iter().all(|words| said.contains(words)) { Ok(said) } else { Err(said) }
+        };
+        eventually(&format!("job {} to explain {words:?}", self.name), poll).await
     }
 
     async fn delete(&self) {

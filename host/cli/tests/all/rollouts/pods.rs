@@ -89,3 +89,26 @@ async fn a_cancelled_task_holds_its_node_until_its_pod_stops(rig: &Rig) {
     assert_eq!(job.ends("Failure").await["phase"], "Cancelled");
     assert_eq!(job.task_in("cancel-0", "Cancelled").await["status"]["claim"], Value::Null);
 }
+
+#[tokio::test]
+async fn no_privileged_pod_follows_an_approval_once_its_grant_is_revoked() {
+    let rig = &Rig::start("node-upgrade").await;
+    let steps = "{nodes: '', toolsImage: 'busybox:1', backUp: [save], upgrade: [swap], rollBack: [undo]}";
+    let config = format!("{{grants: {{podImages: ['*'], privilegedPods: true}}, settings: {{podSteps: {steps}}}}}");
+    rig.configure("node-upgrade", &config).await;
+    let pods = &rig.record("Pod").await;
+    let mut manifest = Job::manifest("revoked", &edge_nodes(rig, "revoked", 1, &[SILENT]).await, "");
+    manifest["spec"]["requireConfirmation"] = true.into();
+    let job = Job::create(rig, manifest).await;
+    for step in ["Check", "Fetch"] {
+        end(rig, &pod(&job, "revoked-0", step).await, "Succeeded").await;
+    }
+    job.waits_for("phasegate job approve").await;
+
+    rig.configure("node-upgrade", "grants: {privilegedPods: false}").await;
+    job.command("approve").await;
+    job.waits_for("privilegedPods").await;
+    assert_eq!(pods_made(pods, "revoked-0").await, 2);
+    rig.configure("node-upgrade", &config).await;
+    pod(&job, "revoked-0", "BackUp").await;
+}

@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use phasegate_api::names::label;
 use phasegate_bundle::CHANGE_FREEZE;
-use serde_json::json;
+use phasegate_testbed::nodes::heartbeat;
+use serde_json::{Value, json};
 
 use super::{Job, SILENT, assert_holds, edge_nodes, is_in_flight, relabel, text};
 use crate::harness::{History, Rig};
@@ -56,7 +57,8 @@ async fn the_older_job_gets_a_contended_node(rig: &Rig) {
     let mut jobs = Vec::new();
     for name in ["turn-first", "turn-second", "turn-third"] {
         let job = Job::start(rig, name, &nodes, "").await;
-        job.waits_for(if jobs.is_empty() { "has not picked up" } else { "turn-first is working on the node" }).await;
+        job.waits_for(["has not picked up", "turn-first is working on the node", "turn-second is older"][jobs.len()])
+            .await;
         // Age is known only to the second.
         let created: Timestamp = text(&job.rollout(|_| true).await["metadata"]["creationTimestamp"]).parse().unwrap();
         crate::harness::eventually("the next second", async || Timestamp::now().as_second() > created.as_second())
@@ -128,11 +130,20 @@ async fn the_health_gate_keeps_the_slot(rig: &Rig, tasks: &History) {
         Job::start(rig, "health", &nodes, "{failureTolerance: 1, healthGate: {stableFor: 1s, timeout: 4s}}").await;
     job.claim("health-0").await;
     rig.set_node_ready("health-0", false).await;
+    heartbeat(&rig.client(), "health-0", 1).await.unwrap();
     job.hand_over("health-0").await;
-    let failed = job.task_in("health-0", "Failed").await;
-    assert_holds(&failed["status"]["reason"], "did not stay Ready for 1s within 4s");
-    assert!(failed["spec"]["deadline"].is_null());
+    let gate = |task: &Value| {
+        task["status"]["results"].as_array()?.iter().find(|it| it["name"] == "policy/health-gate").cloned()
+    };
+    let failed = gate(&job.task("health-0", |task| gate(task).is_some()).await).unwrap();
+    assert_holds(&failed["message"], "did not stay Ready for 1s within 4s");
+    job.finish("health-0", "Failed").await;
     job.hand_over("health-1").await;
+    let has_passed = async || {
+        heartbeat(&rig.client(), "health-1", 40).await.unwrap();
+        gate(&job.task("health-1", |_| true).await).is_some()
+    };
+    crate::harness::eventually("the second node to pass", has_passed).await;
     assert_eq!(job.ends("Completed").await["totals"]["succeeded"], 1);
     assert_eq!(job.most_in_flight(tasks).await, 1);
 }

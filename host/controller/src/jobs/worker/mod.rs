@@ -1,5 +1,6 @@
 //! One job's passes: read, call the plugin, run its decision, and sleep until that could change.
 
+mod edits;
 mod plan;
 
 use std::collections::HashSet;
@@ -7,23 +8,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use phasegate_api::names::annotation;
 use phasegate_api::{JobRef, JobWait, World};
-use phasegate_cluster::{ApiError, Backoff, Interest, Store};
-use phasegate_contract::{Decision, Hold, ObjectRef, Passage, Refusal};
+use phasegate_cluster::{ApiError, Backoff, Interest};
+use phasegate_contract::{Decision, EventType, Hold, ObjectRef, Passage, Refusal};
 use phasegate_sandbox::{CallError, Caller, LiveJob, Notice, Stack};
+use serde_json::json;
 use tokio::time::Instant;
 
 use self::plan::{delete_rollout, ensure_rollout};
-use super::JobContext;
-use super::effects::{Executor, check_other_kinds};
-use super::rate_limit::RateLimiter;
-use super::waits::{self, wait};
+use super::annotations::{self, wait};
+use super::effects::{Executor, check_job_patches};
+use super::plan_order::Place;
+use super::{JobContext, KindContext};
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
-use crate::host::Host;
 use crate::inputs;
 use crate::metrics::Counted;
-use crate::rollouts::Rollouts;
 
 const MAX_RETRY_BACKOFF: Duration = Duration::from_secs(10);
 /// The longest wait before a failing plugin is called again. A change to what it read ends the wait at once.
@@ -35,11 +36,10 @@ const MIN_SLEEP: Duration = Duration::from_millis(20);
 const MAX_SLEEP: Duration = Duration::from_secs(365 * 86_400);
 
 pub struct Worker {
-    host: Arc<Host>,
-    rollouts: Arc<Rollouts>,
-    jobs: Arc<Store>,
-    write_limiter: Arc<RateLimiter>,
+    kind: Arc<KindContext>,
     job: JobRef,
+    /// Held until the job has a rollout, or has come to rest without one.
+    place: Option<Place>,
     /// Effects that the API server refused, for the plugin's next call.
     refused: Vec<Refusal>,
     /// Targets of writes that got no answer. They are read again before the plugin decides again.
@@ -85,19 +85,11 @@ impl From<CallError> for Stop {
 }
 
 impl Worker {
-    pub fn new(
-        host: Arc<Host>,
-        rollouts: Arc<Rollouts>,
-        jobs: Arc<Store>,
-        write_limiter: Arc<RateLimiter>,
-        job: JobRef,
-    ) -> Self {
+    pub fn new(kind: Arc<KindContext>, job: JobRef, place: Place) -> Self {
         Self {
-            host,
-            rollouts,
-            jobs,
-            write_limiter,
+            kind,
             job,
+            place: Some(place),
             refused: Vec::new(),
             in_doubt: Vec::new(),
             published_events: HashSet::new(),
@@ -110,7 +102,7 @@ impl Worker {
 
     pub async fn run(mut self) {
         loop {
-            let (interest, queued) = (Interest::new(), self.host.metrics.queued(&self.job.kind));
+            let (interest, queued) = (Interest::new(), self.kind.host.metrics.queued(&self.job.kind));
             let wake_at = match self.pass(&interest).await {
                 Ok(wake_at) => wake_at,
                 Err(error) if error.is_conflict() => Some(Instant::now()),
@@ -129,23 +121,24 @@ impl Worker {
 
     async fn pass(&mut self, interest: &Arc<Interest>) -> Result<Option<Instant>, ApiError> {
         while let Some(target) = self.in_doubt.last() {
-            match self.host.writer.refresh(target).await {
+            match self.kind.writer.refresh(target).await {
                 // A plugin may create what it has no right to read.
                 Err(error) if error.code() != Some(403) => return Err(error),
                 _ => self.in_doubt.pop(),
             };
         }
-        let stack = self.host.registry.stack(&self.job.kind(), interest);
-        let job = self.jobs.get(self.job.namespace.as_deref(), &self.job.name, interest).unwrap_or_default();
+        let stack = self.kind.host.registry.stack(&self.job.kind(), interest);
+        // While the kind cannot be listed there is nothing to act on, and the interest hears when it can again.
+        let job = self.kind.jobs.get(self.job.namespace.as_deref(), &self.job.name, interest).unwrap_or_default();
         let (Some(owner), Some(job)) = (stack.owner.clone(), job.filter(|job| job.uid == self.job.uid)) else {
             return Ok(None);
         };
         let live = inputs::live_job(&job, &owner.kind, owner.plugin.world());
         let phase = live.phase.clone();
         let declared = owner.kind.transitions.iter().any(|(from, to)| *from == phase || to.contains(&phase));
-        self.counted = Some(self.host.metrics.job(&self.job.kind, if declared { &phase } else { "other" }));
+        self.counted = Some(self.kind.host.metrics.job(&self.job.kind, if declared { &phase } else { "other" }));
 
-        let calls = Calls::new(&self.host, &self.job, &owner.kind, interest);
+        let calls = Calls::new(&self.kind.host, &self.job, &owner.kind, interest);
         let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
         let result =
             if live.deleting { self.finalize(&cx, &live).await } else { self.handle(&cx, &live, &stack).await };
@@ -153,6 +146,7 @@ impl Worker {
         let result = match result {
             Ok(result) => {
                 self.fault_backoff.reset();
+                self.place.take_if(|_| !interest.is_stale());
                 result
             }
             Err(Stop::Conflict) => return Ok(Some(Instant::now() + self.retry_backoff.next_delay())),
@@ -166,6 +160,7 @@ impl Worker {
             // The decision rested on something that has changed, which may be why it failed.
             Err(Stop::Fault(_)) if interest.is_stale() => return Ok(None),
             Err(Stop::Fault(cause)) => {
+                self.place = None;
                 let plugin = cx.owner.plugin.name();
                 cx.calls.notify(Notice::PluginFailed(cause.clone()));
                 PassResult {
@@ -174,7 +169,7 @@ impl Worker {
                 }
             }
         };
-        self.show_waits(&cx, &result.waits).await?;
+        self.annotate(&cx, &result.waits).await?;
         Ok(result.wake_at)
     }
 
@@ -185,12 +180,13 @@ impl Worker {
             let unfinished = !cx.owner.kind.is_final(&cx.phase);
             return Ok(PassResult { waits: Vec::from_iter(unfinished.then(|| wait("", reason))), wake_at: None });
         }
-        if let Some(finalizer) = cx.owner.finalizer().filter(|finalizer| !cx.job.has_finalizer(finalizer)) {
-            self.host.writer.set_finalizer(&cx.job, finalizer, true).await?;
-            return Err(Stop::Conflict);
+        let copy = annotations::restored_copy(&cx.job);
+        if let Some(reason) = copy.as_ref().filter(|_| !cx.owner.kind.is_final(&cx.phase)) {
+            return Ok(PassResult { waits: vec![wait("", reason)], wake_at: None });
         }
+        self.adopt(cx, copy.is_some()).await?;
         if plugin.world() == World::NodeJob {
-            ensure_rollout(&self.host, &self.rollouts, cx).await?;
+            ensure_rollout(&self.kind, cx, &mut self.place).await?;
         } else if live.awaits_start()
             && let Some(held) = self.hold_start(cx, stack).await?
         {
@@ -200,19 +196,37 @@ impl Worker {
         self.execute(cx, cx.calls.finish(plugin, call)?).await
     }
 
+    /// Stamps a job and gives it its finalizer, in one write. A restored copy keeps the stamp that marks it as one.
+    async fn adopt(&mut self, cx: &JobContext, is_copy: bool) -> Result<(), Stop> {
+        let stamp = (!is_copy).then(|| (annotation::ADOPTED, annotations::adoption(&cx.job)));
+        let mut patch = annotations::patch(&cx.job, stamp);
+        if let Some(finalizer) = cx.owner.finalizer().filter(|finalizer| !cx.job.has_finalizer(finalizer)) {
+            let finalizers: Vec<_> = cx.job.finalizers.iter().map(String::as_str).chain([finalizer]).collect();
+            patch.get_or_insert_default()["metadata"]["finalizers"] = json!(finalizers);
+        }
+        let Some(mut patch) = patch else { return Ok(()) };
+        for (key, value) in edits::observe(&self.kind.rollouts, cx).into_iter().filter(|(_, value)| !value.is_empty()) {
+            patch["metadata"]["annotations"][key] = value.into();
+        }
+        let written = self.kind.writer.patch(&cx.job.reference(), patch).await;
+        self.place.take_if(|_| written.as_ref().is_err_and(is_denial));
+        written?;
+        Err(Stop::Conflict)
+    }
+
     async fn finalize(&mut self, cx: &JobContext, live: &LiveJob) -> Result<PassResult, Stop> {
         let plugin = &cx.owner.plugin;
         let Some(finalizer) = live.pending_finalizer() else {
             return Ok(PassResult::default());
         };
         if plugin.world() == World::NodeJob {
-            delete_rollout(&self.host, &self.rollouts, &self.job).await?;
+            delete_rollout(&self.kind, &self.job).await?;
         }
         let call = plugin.finalize(&cx.calls.env, cx.job.json(), &self.refused).await;
         match cx.calls.finish(plugin, call)? {
             Some(decision) => self.execute(cx, decision).await,
             None => {
-                Ok(self.host.writer.set_finalizer(&cx.job, finalizer, false).await.map(|_| PassResult::default())?)
+                Ok(self.kind.writer.set_finalizer(&cx.job, finalizer, false).await.map(|_| PassResult::default())?)
             }
         }
     }
@@ -234,9 +248,8 @@ impl Worker {
     }
 
     async fn execute(&mut self, cx: &JobContext, mut decision: Decision) -> Result<PassResult, Stop> {
-        check_other_kinds(&self.host, cx, &mut decision.effects).map_err(Stop::Fault)?;
-        let outcome =
-            Executor::new(&self.host, cx, &self.write_limiter).run(decision.effects, &self.published_events).await;
+        check_job_patches(&self.kind.host, cx, &mut decision.effects).map_err(Stop::Fault)?;
+        let outcome = Executor::new(&self.kind, cx).run(decision.effects, &self.published_events).await;
         self.in_doubt = outcome.in_doubt;
         if outcome.conflict || outcome.error.is_some() {
             // The decision was only partly carried out, so the plugin gets the earlier refusals again.
@@ -262,16 +275,30 @@ impl Worker {
         Ok(result)
     }
 
-    async fn show_waits(&self, cx: &JobContext, waits: &[JobWait]) -> Result<(), ApiError> {
+    /// Shows what the job waits for, and what became of an edit to it.
+    async fn annotate(&self, cx: &JobContext, waits: &[JobWait]) -> Result<(), ApiError> {
         // The next pass follows at once and will know better. A refusal is shown even if the job never rests.
         if cx.interest.is_stale() && self.refused.is_empty() {
             return Ok(());
         }
-        let Some(job) = self.host.cache.find(&cx.job.reference()) else { return Ok(()) };
-        let Some(patch) = waits::patch(&waits::shown(&job), waits) else { return Ok(()) };
-        self.write_limiter.acquire(cx.owner.plugin.config().limits.writes_per_second).await;
-        self.host.writer.patch(&job.reference(), patch).await.map(drop)
+        let Some(job) = self.kind.host.cache.find(&cx.job.reference()) else { return Ok(()) };
+        let edit = edits::observe(&self.kind.rollouts, cx);
+        if let Some((_, message)) =
+            edit.iter().find(|(key, text)| *key == annotation::UNAPPLIED_EDIT && !text.is_empty())
+            && job.annotation(annotation::UNAPPLIED_EDIT) != *message
+        {
+            self.kind.host.events.publish_throttled(&job.reference(), EventType::Warning, "SpecChanged", message);
+        }
+        let wanted = edit.into_iter().chain([(annotation::WAITING, annotations::waiting(waits))]);
+        let Some(patch) = annotations::patch(&job, wanted) else { return Ok(()) };
+        self.kind.write_limiter.acquire(cx.owner.plugin.config().limits.writes_per_second).await;
+        self.kind.writer.patch(&job.reference(), patch).await.map(drop)
     }
+}
+
+/// A job that may not be written could stay so for good, and must not hold up the younger ones.
+fn is_denial(error: &ApiError) -> bool {
+    matches!(error.code(), Some(400 | 403 | 413 | 422))
 }
 
 fn same_effect(a: &Refusal, b: &Refusal) -> bool {

@@ -1,29 +1,31 @@
 //! The job loop's part in a rollout: it makes the job's one NodeRollout, and deletes it when the job is deleted.
 
-use phasegate_api::names::annotation;
-use phasegate_api::{JobRef, NodeRollout};
-use phasegate_cluster::{ApiError, Object};
-use phasegate_contract::{Conclusion, Ending, EventType, ObjectRef, Progress, truncate};
+use phasegate_api::JobRef;
+use phasegate_cluster::ApiError;
+use phasegate_contract::{Conclusion, Ending, ObjectRef, Progress, truncate};
 use phasegate_rollout::new_rollout;
 use phasegate_sandbox::{CallError, Caller, frozen_job};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{JobContext, Stop};
+use super::{JobContext, KindContext, Place, Stop, is_denial};
 use crate::host::Host;
-use crate::rollouts::Rollouts;
 
 const MAX_REASON_BYTES: usize = 2048;
 
 /// Plans the job's rollout, unless it has one or has ended. A plan that is refused
 /// makes no rollout, and the job reads the reason as the conclusion of its progress.
-pub async fn ensure_rollout(host: &Host, rollouts: &Rollouts, cx: &JobContext) -> Result<(), Stop> {
-    if cx.owner.kind.is_final(&cx.phase) {
+pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Option<Place>) -> Result<(), Stop> {
+    let KindContext { host, rollouts, writer, .. } = kind;
+    let has_ended = cx.owner.kind.is_final(&cx.phase);
+    if !has_ended {
+        rollouts.listed().await.map_err(Stop::Delay)?;
+    }
+    if has_ended || rollouts.of(&cx.reference).is_some() {
+        *place = None;
         return Ok(());
     }
-    rollouts.listed().await.map_err(Stop::Delay)?;
-    if let Some(rollout) = rollouts.of(&cx.reference) {
-        warn_of_edits(host, cx, &rollout);
-        return Ok(());
+    if let Some(older) = place.as_ref().and_then(|place| place.ahead(&cx.interest)) {
+        return Err(Stop::Delay(format!("{older} is older, and is planned first")));
     }
     let plugin = cx.owner.plugin.clone();
     let plan = match cx.calls.finish(&plugin, plugin.plan_rollout(&cx.calls.env, cx.job.json()).await) {
@@ -41,20 +43,26 @@ pub async fn ensure_rollout(host: &Host, rollouts: &Rollouts, cx: &JobContext) -
         Err(error) => return refuse(host, cx, &error.to_string()),
     };
     host.progress.withdraw(&cx.reference.uid);
-    match host.writer.create(&json!(rollout)).await {
+    match writer.create(&json!(rollout)).await {
         Err(error) if matches!(error.code(), Some(400 | 413 | 422)) => {
             refuse(host, cx, &format!("the API server refuses the job's rollout: {error}"))
         }
-        Err(error) if !error.is_already_exists() => Err(error.into()),
-        _ => Ok(()),
+        Err(error) if !error.is_already_exists() => {
+            place.take_if(|_| is_denial(&error));
+            Err(error.into())
+        }
+        _ => {
+            *place = None;
+            Ok(())
+        }
     }
 }
 
 /// Stops a job's work, because the job is being deleted. The rollout goes once its nodes are released.
-pub async fn delete_rollout(host: &Host, rollouts: &Rollouts, job: &JobRef) -> Result<(), ApiError> {
+pub async fn delete_rollout(kind: &KindContext, job: &JobRef) -> Result<(), ApiError> {
     // If the rollouts have not been listed yet, the rollout loop finds out by itself that the job is going.
-    let Some(rollout) = rollouts.of(job).filter(|rollout| !rollout.deleting) else { return Ok(()) };
-    match host.writer.delete(&ObjectRef { resource_version: String::new(), ..rollout.reference() }).await {
+    let Some(rollout) = kind.rollouts.of(job).filter(|rollout| !rollout.deleting) else { return Ok(()) };
+    match kind.writer.delete(&ObjectRef { resource_version: String::new(), ..rollout.reference() }).await {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(()),
     }
@@ -64,15 +72,4 @@ fn refuse(host: &Host, cx: &JobContext, reason: &str) -> Result<(), Stop> {
     let conclusion = Conclusion { ending: Ending::Invalid, reason: truncate(reason, MAX_REASON_BYTES) };
     host.progress.publish(&cx.reference.uid, &Progress { conclusion: Some(conclusion), ..Progress::default() });
     Ok(())
-}
-
-fn warn_of_edits(host: &Host, cx: &JobContext, rollout: &Object) {
-    let Ok(rollout) = rollout.view::<NodeRollout>() else { return };
-    let (planned, now) = (&rollout.spec.frozen_job, frozen_job(cx.job.value(), &cx.owner.kind));
-    let policy = |job: &Value| job["metadata"]["annotations"][annotation::ROLLOUT].clone();
-    if planned["spec"] != now["spec"] || policy(planned) != policy(&now) {
-        let message = "the job was edited after its rollout began, which goes on as planned; \
-                       to apply the edit, cancel the job and create another";
-        host.events.publish_throttled(&cx.job.reference(), EventType::Warning, "SpecChanged", message);
-    }
 }

@@ -140,3 +140,56 @@ fn a_patch_may_repeat_the_identity_of_its_target_and_not_change_it() {
         assert_fails(changed, "malformed", &format!("cannot change the {key}"));
     }
 }
+
+#[test]
+fn a_patch_is_judged_by_the_pods_that_it_would_make_and_never_reaches_our_own() {
+    let deployment = |namespace, name, volume: Value| {
+        let mut deployment = object("Deployment", namespace, name, json!({}));
+        let containers = json!([{"name": "app", "image": "registry.example/app"}]);
+        deployment["spec"] = json!({"template": {"spec": {"containers": containers, "volumes": [volume]}}});
+        deployment
+    };
+    let objects = [
+        deployment("a", "plain", json!({"emptyDir": {}})),
+        deployment("a", "powerful", json!({"hostPath": {"path": "/"}})),
+        deployment(DEFAULT_NAMESPACE, "phasegate", json!({"emptyDir": {}})),
+    ];
+    let fixture = Fixture::new("", &objects);
+    let apply = |index: usize, spec: &Value| {
+        fixture.decide(json!([{"op": "patch", "target": ObjectRef::of(&objects[index]), "patch": {"spec": spec}}]))
+    };
+    let swap = json!({"template": {"spec": {"containers": [{"name": "app", "image": "registry.example/other"}]}}});
+    let scale = json!({"replicas": 0, "template": {"metadata": {"annotations": {"restartedAt": "now"}}}});
+    assert!(apply(0, &swap).is_ok() && apply(1, &scale).is_ok());
+    assert_fails(apply(1, &swap), "denied", "hostPath (privilegedPods)");
+    assert_fails(apply(2, &scale), "denied", "the host's own");
+}
+
+#[test]
+fn what_phasegate_installs_and_its_step_pods_are_not_writable() {
+    let named = |api_version: &str, kind: &str, namespace: Option<&str>, name: &str| {
+        let (api_version, kind, name) = (api_version.into(), kind.into(), name.into());
+        let target =
+            ObjectRef { api_version, kind, namespace: namespace.map(Into::into), name, ..ObjectRef::default() };
+        crate::check::protected::is_installed_object(&target, "home")
+    };
+    assert!(named("v1", "Pod", Some("home"), "phasegate-agent-x2c4k") && named("v1", "Namespace", None, "home"));
+    assert!(named("rbac.authorization.k8s.io/v1", "ClusterRole", None, "phasegate-agent"));
+    assert!(named("apiextensions.k8s.io/v1", "CustomResourceDefinition", None, "nodetasks.phasegate.dev"));
+    assert!(!named("v1", "Pod", Some("shop"), "phasegate") && !named("v1", "Pod", Some("home"), "phasegates"));
+    assert!(!named("v1", "Node", None, "phasegate-1") && !named("example.com/v1", "Backup", Some("home"), "phasegate"));
+
+    let pods = [("step", json!({"phasegate.dev/job-uid": "1"})), ("other", json!({}))]
+        .map(|(name, labels)| object("Pod", DEFAULT_NAMESPACE, name, labels));
+    let fixture = Fixture::new("", &pods).with_grants("resources: [{apiVersion: v1, kind: Pod, verbs: [delete]}]");
+    let delete = |pod: &Value| fixture.decide(json!([{"op": "delete", "target": ObjectRef::of(pod)}]));
+    assert_fails(delete(&pods[0]), "denied", "the host's own");
+    assert!(delete(&pods[1]).is_ok());
+}
+
+#[test]
+fn a_create_needs_a_name_here_as_it_does_in_a_cluster() {
+    let mut effect = create("ConfigMap", "a", "", json!({}));
+    effect["object"]["metadata"]["generateName"] = "report-".into();
+    assert_fails(Fixture::new("", &[]).decide(json!([effect])), "malformed", "with generateName");
+}

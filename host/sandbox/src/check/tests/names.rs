@@ -27,17 +27,15 @@ fn a_dns_label_is_short_lower_case_and_has_no_hyphen_at_its_ends() {
 fn a_protected_kind_is_known_by_both_its_group_and_its_name() {
     let classes = |api_version, name| {
         let kind = &Kind::new(api_version, name);
-        [protected::is_own_kind, protected::is_reserved, protected::is_config_map, protected::is_lease]
-            .map(|is| is(kind))
+        [protected::is_own_kind, protected::is_reserved, protected::is_config_map, protected::is_pod].map(|is| is(kind))
     };
     assert_eq!(classes("phasegate.dev/v1alpha1", "NodeRollout"), [true, true, false, false]);
     assert_eq!(classes("v1", "ConfigMap"), [false, true, true, false]);
-    assert_eq!(classes("coordination.k8s.io/v1", "Lease"), [false, true, false, true]);
-    for (api_version, name) in [("v1", "Pod"), ("apps/v1", "Deployment"), ("coordination.k8s.io/v1", "LeaseCandidate")]
-    {
+    assert_eq!(classes("v1", "Pod"), [false, true, false, true]);
+    for (api_version, name) in [("v1", "PodTemplate"), ("apps/v1", "Deployment")] {
         assert_eq!(classes(api_version, name), [false, true, false, false], "{name}");
     }
-    for name in ["NodeRollout", "ConfigMap", "Lease"] {
+    for name in ["NodeRollout", "ConfigMap", "Pod"] {
         assert_eq!(classes("example.com/v1", name), [false; 4], "{name}");
     }
     assert_eq!(classes("phasegate.dev/v1alpha1", "Backup"), [false; 4]);

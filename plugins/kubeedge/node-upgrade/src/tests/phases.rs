@@ -41,9 +41,12 @@ fn nodes_that_do_not_qualify_start_as_failures_each_with_its_reason() {
     ];
     let status = bench.status(nodes.clone(), None);
     assert_eq!([&status["phase"], &status["state"]], ["Init", "Init"]);
-    assert_eq!(column(&status, "phase"), ["Pending", "Failure", "Failure", "Failure", "Successful", "Unknown"]);
+    assert_eq!(
+        column(&status, "phase"),
+        ["Failure", "Failure", "Failure", "Successful", "Unknown"],
+        "a cloudcore delivers to Pending"
+    );
     let reasons = [
-        "",
         "failed to get node, err: Node \"absent\" not found",
         "the node is not an edge node",
         "the node is not ready",
@@ -54,6 +57,20 @@ fn nodes_that_do_not_qualify_start_as_failures_each_with_its_reason() {
 
     nodes[0].state = NodeState::Running;
     assert_eq!(bench.status(nodes, None)["phase"], "InProgress");
+}
+
+#[test]
+fn a_job_names_the_nodes_that_it_has_left_broken_even_if_it_completes() {
+    let broken = |name| {
+        let mut node = because(name, NodeState::Unknown, Some(Cause::TimedOut), "still broken: the task timed out");
+        node.recovery = Some(phasegate_sdk::Recovery::Broken);
+        node
+    };
+    let nodes = vec![node_in("good", NodeState::Succeeded), broken("a"), broken("b")];
+    let mut bench = job(json!({}));
+    let status = (0..3).map(|_| bench.status(nodes.clone(), Some(Ending::Succeeded))).last().unwrap();
+    assert_eq!([&status["phase"], &status["reason"]], ["Completed", "node a and 1 more are still broken"]);
+    assert_eq!(column(&status, "reason")[1], "still broken: the task timed out");
 }
 
 #[test]

@@ -93,6 +93,21 @@ fn the_version_replaces_the_tag_and_a_digest_stays() {
 }
 
 #[test]
+fn the_operators_pull_secret_goes_with_every_step_that_pulls() {
+    let (mut agent, mut pods) = (job(json!({})).with_settings(json!({})), with_pods(job(json!({}))));
+    for bench in [&mut agent, &mut pods] {
+        bench.scene.settings["pullSecret"] = "phasegate-system/login".into();
+    }
+    assert_eq!(
+        run_of(&agent, "Fetch")["agent"]["secrets"],
+        json!([{"namespace": "phasegate-system", "name": "login"}])
+    );
+    for step in ["Check", "Fetch", "BackUp", "Upgrade", "RollBack"] {
+        assert!(run_of(&pods, step).to_string().contains(r#""imagePullSecrets":[{"name":"login"}]"#), "{step}");
+    }
+}
+
+#[test]
 fn digests_reach_the_agent_by_architecture() {
     let digests =
         |getter| run_of(&job(json!({"imageDigestGatter": getter})), "Fetch")["agent"]["input"]["digests"].clone();

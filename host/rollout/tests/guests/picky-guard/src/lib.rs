@@ -1,4 +1,4 @@
-//! A test guard that judges each node as its `verdict` label says.
+//! A test guard that judges each node as its `verdict` label says, and that holds every job for version v6.6.6.
 
 use phasegate_sdk::{Context, Gate, Job, Manifest, Node, Passage, Plugin, Result, Unread, Verdict};
 
@@ -6,7 +6,7 @@ pub struct PickyGuard;
 phasegate_sdk::export_guard!(PickyGuard);
 
 impl Plugin for PickyGuard {
-    type Spec = Unread;
+    type Spec = serde_json::Value;
     type Status = Unread;
     type Settings = Unread;
 
@@ -16,8 +16,8 @@ impl Plugin for PickyGuard {
 }
 
 impl Gate for PickyGuard {
-    fn can_downstream_phase(_cx: &Context<Unread>, _job: &Job<Self>) -> Result<Passage> {
-        Ok(Passage::Open)
+    fn can_downstream_phase(_cx: &Context<Unread>, job: &Job<Self>) -> Result<Passage> {
+        Ok(if job.spec["version"] == "v6.6.6" { Passage::closed("that version is forbidden") } else { Passage::Open })
     }
 
     fn validate_node(cx: &Context<Unread>, _job: &Job<Self>, node: &Node) -> Result<Verdict> {

@@ -1,6 +1,8 @@
 //! References as users write them, and components as oras pushes them.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod bad_days;
+
 use phasegate_oci::parse_reference;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::string::string_regex;
@@ -36,7 +38,7 @@ mod tools {
         std::fs::write(folder.path().join("login.json"), &login).unwrap();
         let cache = folder.path().join("cache");
         let pull = async |reference: &str, login: Option<&str>, limit: u64| {
-            pull_component(reference, login.map(str::as_bytes), true, limit, Some(&cache)).await
+            pull_component(reference, login.map(str::as_bytes), true, "", limit, Some(&cache)).await
         };
         for layer_type in ["", ":application/wasm", ":application/vnd.wasm.content.layer.v1+wasm"] {
             let mut push = Command::new("oras");

@@ -1,0 +1,25 @@
+//! Sets of positions in `spec.targets`, as a rollout stores them: `0-4,7`.
+
+use std::fmt::Write;
+
+/// The positions in `text` that are below `limit`.
+pub(crate) fn read(text: &str, limit: usize) -> impl Iterator<Item = usize> {
+    let ranges = text.split(',').filter_map(move |range| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some(first.parse().ok()?..last.parse::<usize>().ok()?.saturating_add(1).min(limit))
+    });
+    ranges.flatten()
+}
+
+pub(crate) fn write(mut positions: Vec<usize>) -> String {
+    positions.sort_unstable();
+    let mut text = String::new();
+    for run in positions.chunk_by(|a, b| a + 1 == *b) {
+        let _ = match run {
+            [first, .., last] => write!(text, "{first}-{last},"),
+            _ => write!(text, "{},", run[0]),
+        };
+    }
+    text.pop();
+    text
+}

@@ -1,0 +1,150 @@
+//! Health needs fresh evidence, and a node that stays broken stays out of service.
+
+use phasegate_contract::{Edge, Step, StepOutcome};
+use phasegate_rollout::{ErrorKind, Request, without_our_cordon};
+use phasegate_simulation::api::Resource;
+use serde_json::{Value, json};
+
+use crate::host::{Fate, Host};
+
+const ONE_AT_A_TIME: &str = "{failureTolerance: 1, unavailableDeadline: 1h, topology: [{key: zone, maxDisrupted: 1}]}";
+
+fn with_rollback(nodes: usize) -> Host {
+    let mut host = Host::of(nodes);
+    let change = Step::custom("Change", "change", Value::Null).on_success(Edge::Succeed).on_failure(Edge::Next);
+    host.steps = vec![change, Step::custom("Undo", "undo", Value::Null).on_success(Edge::Fail).cleanup()];
+    host
+}
+
+fn silence(host: &mut Host, node: &str) {
+    host.api.silent_since.insert(node.into(), host.now);
+}
+
+/// Whether n0 is marked broken, and whether it is cordoned.
+fn standing(host: &Host) -> (bool, bool) {
+    let node = host.object(Resource::Node, "n0");
+    (node.broken().is_some(), node.is_cordoned())
+}
+
+fn release(host: &mut Host) {
+    host.patch(Resource::Node, "n0", json!({"metadata": {"annotations": {"phasegate.dev/broken": null}}}));
+}
+
+fn fail_rollback(host: &mut Host, policy: &str) {
+    host.start("job", [0], policy);
+    host.finish("n0", StepOutcome::Failed);
+    host.finish("n0", StepOutcome::Failed);
+}
+
+#[test]
+fn a_silent_node_that_shows_as_ready_fails_the_gate_and_is_rolled_back() {
+    for (comes_back, result, is_broken) in
+        [(true, "Failed: rolled back: ", false), (false, "Failed: still broken: ", true)]
+    {
+        let mut host = with_rollback(2);
+        host.start("job", 0..2, "{drain: {}, healthGate: {stableFor: 5s, timeout: 1m}}");
+        silence(&mut host, "n0");
+        host.finish("n0", StepOutcome::Succeeded);
+        host.wait("57s");
+        assert_eq!(host.waits("job"), ["n0/: the node shows as Ready, and has yet to send a heartbeat"]);
+        host.wait("1s");
+        assert_eq!(host.task_on("n0").current_step().unwrap().name, "Undo");
+
+        host.api.silent_since.retain(|_, _| !comes_back);
+        host.finish("n0", StepOutcome::Succeeded);
+        assert_eq!((host.status("job").conclusion, standing(&host)), (None, (false, true)));
+        host.wait("41s");
+        assert!(host.result("job", 0).starts_with(&format!("{result}the node has stopped sending heartbeats")));
+        assert_eq!((standing(&host), host.status("job").broken), ((is_broken, is_broken), u32::from(is_broken)));
+        assert!(host.result("job", 1).starts_with("Cancelled"));
+    }
+}
+
+#[test]
+fn an_api_server_that_gives_no_lease_neither_passes_nor_fails_a_node() {
+    let mut host = with_rollback(1);
+    let is_read = |request: &Request| matches!(request, Request::GetHeartbeat { .. });
+    host.fate = Box::new(move |request| if is_read(request) { Fate::Fail(ErrorKind::InDoubt) } else { Fate::Pass });
+    host.start("job", [0], "healthGate: {}");
+    host.finish("n0", StepOutcome::Succeeded);
+    host.wait("1h");
+    assert!(host.waits("job").contains(&"/: a request to the API server fails: no".into()));
+    host.release();
+    host.wait("12s");
+    assert_eq!(host.result("job", 0), "Succeeded: ");
+}
+
+#[test]
+fn of_a_zone_whose_nodes_do_not_come_back_one_goes_down_and_the_others_wait_up_to_a_deadline() {
+    let mut host = with_rollback(3);
+    host.start("job", 0..3, ONE_AT_A_TIME);
+    silence(&mut host, "n0");
+    host.finish("n0", StepOutcome::Failed);
+    host.finish("n0", StepOutcome::Succeeded);
+    host.wait("50s");
+    host.set_ready("n0", false);
+    let why = "1 of the nodes without the label zone are disrupted, and the limit is 1; n0 is broken, and counts until \
+               it is well or `phasegate node release n0`";
+    assert_eq!(host.waits("job")[0], format!("n1/: {why}; this node waits until 2027-01-15T09:00:40Z"));
+    host.wait("1h");
+    assert_eq!(host.result("job", 2), format!("Rejected: the zone had no room within 1h: {why}"));
+    assert_eq!((host.count(Resource::Task), standing(&host)), (1, (true, true)));
+
+    host.set_ready("n0", true);
+    host.wait("29s");
+    assert_eq!(standing(&host), (true, true));
+    host.wait("1s");
+    assert_eq!(standing(&host), (false, false));
+}
+
+#[test]
+fn after_a_failed_rollback_a_ready_node_stays_broken_until_a_person_releases_it() {
+    for (policy, stays_cordoned) in [("", false), ("drain: {}", false), ("drain: {keepFailedCordoned: true}", true)] {
+        let mut host = with_rollback(2);
+        fail_rollback(&mut host, policy);
+        assert_eq!(host.result("job", 0), "Failed: still broken: as told; Undo failed: as told");
+        assert!(host.warnings()[0].starts_with("Node NodeBroken: the node is broken, because step Undo of Job job"));
+        host.start("later", [1], ONE_AT_A_TIME);
+        host.wait("30m");
+        assert_eq!((standing(&host), host.busy_nodes().len(), host.machine.broken_nodes()), ((true, true), 0, 1));
+        release(&mut host);
+        assert_eq!((standing(&host), host.busy_nodes().len()), ((false, stays_cordoned), 1), "{policy}");
+    }
+}
+
+#[test]
+fn a_repair_takes_no_slot_keeps_its_cordon_through_a_release_and_clears_the_mark_by_its_success() {
+    for is_released in [false, true] {
+        let mut host = with_rollback(1);
+        fail_rollback(&mut host, "");
+        host.start("repair", [0], "{drain: {}, topology: [{key: zone, maxDisrupted: 1}]}");
+        if is_released {
+            release(&mut host);
+        }
+        host.wait("1m");
+        assert_eq!(standing(&host), (!is_released, true));
+        host.finish("n0", StepOutcome::Succeeded);
+        assert_eq!((host.result("repair", 0), standing(&host)), ("Succeeded: ".into(), (false, false)));
+    }
+}
+
+#[test]
+fn a_failure_before_the_change_needs_no_look_at_the_node() {
+    let mut host = with_rollback(1);
+    host.steps.splice(..0, ["check", "backup"].map(|name| Step::custom(name, name, Value::Null)));
+    silence(&mut host, "n0");
+    host.start("job", [0], "");
+    host.finish("n0", StepOutcome::Succeeded);
+    host.finish("n0", StepOutcome::Failed);
+    assert_eq!((host.status("job").phase.to_string(), standing(&host)), ("Failed".into(), (false, false)));
+}
+
+#[test]
+fn guards_are_shown_a_persons_cordon_and_not_ours() {
+    let taints = json!([{"key": "node.kubernetes.io/unschedulable"}, {"key": "gpu"}]);
+    let mut node = json!({"metadata": {"annotations": {}}, "spec": {"unschedulable": true, "taints": taints}});
+    assert_eq!(*without_our_cordon(node.to_string().into()), node.to_string());
+    node["metadata"]["annotations"]["phasegate.dev/cordoned-by"] = "task".into();
+    let shown: Value = serde_json::from_str(&without_our_cordon(node.to_string().into())).unwrap();
+    assert_eq!(shown, json!({"metadata": {"annotations": {}}, "spec": {"taints": [{"key": "gpu"}]}}));
+}
