@@ -19,12 +19,15 @@ pub struct Args {
     /// Package this `phasegate`, and the `phasegate-agent` beside it, instead of making a release build
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// The output of `dist` on a machine of another architecture. Its images join these, under one index
+    #[arg(long, value_name = "DIR")]
+    join: Vec<PathBuf>,
     /// Where to write, relative to the checkout
     #[arg(long, value_name = "DIR", default_value = "target/dist")]
     out: PathBuf,
 }
 
-pub fn run(Args { binary, out }: Args) -> Result<()> {
+pub fn run(Args { binary, join, out }: Args) -> Result<()> {
     let binary = binary.map_or_else(release_build, Ok)?;
     let binary = binary.canonicalize().with_context(|| format!("cannot read {}", binary.display()))?;
     let agent = binary.with_file_name("phasegate-agent");
@@ -35,8 +38,14 @@ pub fn run(Args { binary, out }: Args) -> Result<()> {
     let name = format!("phasegate-{release}");
     let mut files = vec![(format!("{name}.tar.gz"), tree::gzip(&archive(&binary, &agent)?.tar(&name)?)?)];
     if cfg!(target_os = "linux") {
-        files.push((format!("{name}.oci.tar"), image::host(&binary)?.tar("")?));
-        files.push((format!("phasegate-agent-{release}.oci.tar"), image::agent(&agent)?.tar("")?));
+        for (name, image) in [("phasegate", image::host(&binary)?), ("phasegate-agent", image::agent(&agent)?)] {
+            files.push((format!("{name}-{release}.oci.tar"), image.tar("")?));
+            if !join.is_empty() {
+                let others = join.iter().map(|folder| image_in(folder, name)).collect::<Result<Vec<_>>>()?;
+                let joined = image::join(name, [image].into_iter().chain(others))?;
+                files.push((format!("{name}-{VERSION}.oci.tar"), joined.tar("")?));
+            }
+        }
     }
     let sums: String = files.iter().map(|(name, bytes)| format!("{}  {name}\n", tree::sha256(bytes))).collect();
     for (name, bytes) in files.into_iter().chain([("SHA256SUMS".into(), sums.into_bytes())]) {
@@ -45,6 +54,16 @@ pub fn run(Args { binary, out }: Args) -> Result<()> {
         println!("{}", path.display());
     }
     Ok(())
+}
+
+/// The one image of this name and version that a run of `dist` has left in a folder.
+fn image_in(folder: &Path, name: &str) -> Result<Tree> {
+    let start = format!("{name}-{VERSION}-linux-");
+    let mut files = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?.flatten();
+    let file =
+        files.find(|it| it.file_name().to_str().is_some_and(|it| it.starts_with(&start) && it.ends_with(".oci.tar")));
+    let path = file.with_context(|| format!("{} has no {start}ARCH.oci.tar", folder.display()))?.path();
+    Tree::untar(&fs::read(&path)?).with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn release_build() -> Result<PathBuf> {

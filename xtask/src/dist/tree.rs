@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
 use tar::{EntryType, Header};
 
@@ -42,6 +42,30 @@ impl Tree {
                 .insert(path.as_ref().into(), Entry::File { bytes: fs::read(source).with_context(cannot_read)?, mode });
         }
         Ok(())
+    }
+
+    /// The regular files of a tar.
+    pub fn untar(bytes: &[u8]) -> Result<Self> {
+        let mut tree = Self::default();
+        for entry in tar::Archive::new(bytes).entries()? {
+            let (mut entry, mut bytes) = (entry?, Vec::new());
+            entry.read_to_end(&mut bytes)?;
+            if entry.header().entry_type().is_file() {
+                tree.file(&entry.path()?.to_string_lossy(), bytes);
+            }
+        }
+        Ok(tree)
+    }
+
+    pub fn read(&self, path: &str) -> Result<&[u8]> {
+        match self.0.get(Path::new(path)) {
+            Some(Entry::File { bytes, .. }) => Ok(bytes),
+            _ => bail!("there is no file {path}"),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
     }
 
     /// The files as a tar, with every path below the folder `root` and owned by user 0.
