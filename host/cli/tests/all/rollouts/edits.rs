@@ -3,7 +3,7 @@
 use phasegate_api::names::annotation::{OBSERVED_GENERATION, UNAPPLIED_EDIT};
 use serde_json::{Value, json};
 
-use super::{Job, SILENT, UPGRADE, assert_holds, edge_nodes};
+use super::{Job, SILENT, UPGRADE, assert_holds, edge_nodes, text};
 use crate::harness::{Rig, build_plugin};
 
 /// The picky guard holds every job for this version.
@@ -91,7 +91,9 @@ async fn a_grant_that_is_taken_away_beside_a_typo_holds_the_queue_until_it_is_ba
     assert!(rig.plugin_refused("node-upgrade").await.contains("setings"));
 
     job.finish("grants-0", "Succeeded").await;
-    assert_eq!(job.waits_for(r#""upgrade""#).await["subject"], "grants-1");
+    // While the host backs off, the job as a whole shows the same reason.
+    let names_both = |wait: &Value| wait["subject"] == "grants-1" && text(&wait["reason"]).contains(r#""upgrade""#);
+    job.rollout(|status| status["waits"].as_array().is_some_and(|waits| waits.iter().any(names_both))).await;
     rig.set_config("node-upgrade", &config).await;
     job.finish("grants-1", "Succeeded").await;
     job.ends("Completed").await;
