@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use phasegate_contract::{Kind, ObjectRef};
+use phasegate_contract::{Kind, Labels, ObjectRef};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::names::annotation;
+use crate::names::{self, annotation};
+use crate::yaml;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -48,18 +49,34 @@ impl fmt::Display for JobRef {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Edition {
     pub generation: i64,
-    /// The rollout annotation, a change to which does not raise the generation.
-    pub policy: String,
+    /// The rollout annotation and its misspellings, a change to which does not raise the generation.
+    pub policy: Labels,
 }
 
 impl Edition {
+    pub fn new<'a>(generation: i64, annotations: impl Iterator<Item = (&'a String, &'a str)>) -> Self {
+        let policy = annotations.filter(|(key, _)| is_meant_as_policy(key));
+        Self { generation, policy: policy.map(|(key, value)| (key.clone(), value.into())).collect() }
+    }
+
     pub fn of(job: &Value) -> Self {
         let metadata = &job["metadata"];
-        Self {
-            generation: metadata["generation"].as_i64().unwrap_or_default(),
-            policy: metadata["annotations"][annotation::ROLLOUT].as_str().unwrap_or_default().into(),
-        }
+        let annotations = metadata["annotations"].as_object().into_iter().flatten();
+        let annotations = annotations.filter_map(|(key, value)| Some((key, value.as_str()?)));
+        Self::new(metadata["generation"].as_i64().unwrap_or_default(), annotations)
     }
+
+    /// A misspelt policy would run the job with no window and no drain.
+    pub fn misspelt_key(&self) -> Option<&String> {
+        self.policy.keys().find(|key| *key != annotation::ROLLOUT)
+    }
+}
+
+/// Keys that are far from ours may be a plugin's own.
+fn is_meant_as_policy(key: &str) -> bool {
+    let (domain, name) = key.split_once('/').unwrap_or_default();
+    (yaml::is_typo(&name.to_lowercase(), "rollout", 2) || ["policy", "rollout-policy"].contains(&name))
+        && yaml::is_typo(&domain.to_lowercase(), names::GROUP, 4)
 }
 
 /// One thing that a job waits for, and who said so.

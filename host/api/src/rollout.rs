@@ -157,6 +157,11 @@ impl NodeRollout {
         self.status.as_ref()?.conclusion.as_ref()
     }
 
+    /// Such a rollout is not planned anew, since its status may be the only record of the younger job.
+    pub fn has_superseded_nodes(&self) -> bool {
+        self.status.iter().flat_map(|status| &status.excluded).any(|entry| entry.cause == Some(Cause::Superseded))
+    }
+
     /// Why the rollout's tasks must stop, if they must.
     pub fn cancel_reason(&self) -> Option<&str> {
         match (self.spec.cancelled, self.spec.cancel_reason.as_str()) {

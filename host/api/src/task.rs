@@ -185,6 +185,12 @@ impl NodeTask {
         self.spec.disruptive && has_failed && !was_released && self.spec.recovery.is_none() && self.has_changed_node()
     }
 
+    /// Whether the task has ended and may have left its node changed.
+    pub fn has_left_a_change(&self) -> bool {
+        let stays = !self.locks_node() && self.has_changed_node() && self.spec.recovery != Some(Recovery::RolledBack);
+        self.spec.disruptive && (self.phase() == TaskPhase::Succeeded || stays)
+    }
+
     /// A task that 0.1.0 made has no checkpoints, so its old failure is not looked into now.
     fn has_changed_node(&self) -> bool {
         let is_change =

@@ -5,11 +5,14 @@ use serde::{Deserialize, Serialize};
 
 const MAX_REASON_BYTES: usize = 768;
 
-/// A kind that the host cannot read or write.
+/// A kind that the host cannot read or write, or one object of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trouble {
     /// Without its group.
     pub kind: String,
+    /// As an `ObjectRef` shows it. `None` if the trouble is not one object's alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object: Option<String>,
     pub reason: String,
 }
 
@@ -18,6 +21,6 @@ impl Trouble {
     pub const MAX_SHOWN: usize = 32;
 
     pub fn new(kind: &str, reason: &str) -> Self {
-        Self { kind: kind.into(), reason: truncate(reason, MAX_REASON_BYTES) }
+        Self { kind: kind.into(), object: None, reason: truncate(reason, MAX_REASON_BYTES) }
     }
 }

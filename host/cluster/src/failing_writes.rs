@@ -14,6 +14,8 @@ const SHOW_AFTER: Duration = Duration::from_secs(3);
 /// Longer than any backoff. A write that has not been tried again in this time is no longer wanted.
 const FORGET_AFTER: Duration = Duration::from_secs(45);
 const MAX_OBJECTS_PER_KIND: usize = 1000;
+/// If more objects than this fail, their kind as a whole is in trouble.
+const MAX_NAMED_PER_KIND: usize = 4;
 
 /// By kind, and then by verb and object.
 #[derive(Default)]
@@ -40,17 +42,22 @@ impl FailingWrites {
         }
     }
 
-    /// One for each kind.
     pub fn troubles(&mut self) -> Vec<Trouble> {
-        let of_kind = |(kind, failures): (&String, &mut BTreeMap<(&str, String), Failure>)| {
+        let mut troubles = Vec::new();
+        for (kind, failures) in &mut self.0 {
             failures.retain(|_, failure| failure.latest.elapsed() < FORGET_AFTER);
-            let mut lasting = failures.iter().filter(|(_, failure)| failure.latest - failure.since >= SHOW_AFTER);
-            let ((verb, target), failure) = lasting.next()?;
-            let others = Some(lasting.count()).filter(|count| *count > 0).map(|count| format!(" and {count} more"));
-            let reason = format!("the host cannot {verb} {target}{}: {}", others.unwrap_or_default(), failure.error);
-            Some(Trouble::new(kind, &reason))
-        };
-        self.0.iter_mut().filter_map(of_kind).collect()
+            let lasting: Vec<_> = failures.iter().filter(|(_, it)| it.latest - it.since >= SHOW_AFTER).collect();
+            let trouble = |((verb, target), failure): (&(&str, String), &Failure), others: &str| {
+                Trouble::new(kind, &format!("the host cannot {verb} {target}{others}: {}", failure.error))
+            };
+            if lasting.len() > MAX_NAMED_PER_KIND {
+                troubles.push(trouble(lasting[0], &format!(" and {} more", lasting.len() - 1)));
+            } else {
+                troubles
+                    .extend(lasting.into_iter().map(|it| Trouble { object: Some(it.0.1.clone()), ..trouble(it, "") }));
+            }
+        }
+        troubles
     }
 }
 
@@ -63,16 +70,19 @@ mod tests {
         let task = |name: &str| ObjectRef { kind: "NodeTask".into(), name: name.into(), ..ObjectRef::default() };
         let (mut writes, denied) = (FailingWrites::default(), ApiError::answered(403, "Forbidden", "denied".into()));
         let fail = |writes: &mut FailingWrites| {
-            ["a", "b"].iter().for_each(|name| writes.record("create", &task(name), Instant::now(), Some(&denied)));
+            ["a", "b", "c", "d", "e"]
+                .iter()
+                .for_each(|name| writes.record("create", &task(name), Instant::now(), Some(&denied)));
         };
         fail(&mut writes);
         assert_eq!(writes.troubles(), []);
 
         tokio::time::advance(SHOW_AFTER).await;
         fail(&mut writes);
-        assert_eq!(writes.troubles()[0].reason, "the host cannot create NodeTask a and 1 more: denied");
+        assert_eq!(writes.troubles()[0].reason, "the host cannot create NodeTask a and 4 more: denied");
         writes.record("create", &task("a"), Instant::now(), None);
         assert_eq!(writes.troubles()[0].reason, "the host cannot create NodeTask b: denied");
+        assert_eq!(writes.troubles()[3].object.as_deref(), Some("NodeTask e"));
         tokio::time::advance(FORGET_AFTER).await;
         assert_eq!(writes.troubles(), []);
     }

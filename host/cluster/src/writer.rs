@@ -80,13 +80,9 @@ impl Writer {
         self.write("patch", target, |at| at.patch_subresource("status", &target.name, &merge(), &patch)).await
     }
 
-    /// Adds or removes one finalizer and leaves the others.
-    pub async fn set_finalizer(&self, object: &Arc<Object>, finalizer: &str, held: bool) -> Written {
-        if object.has_finalizer(finalizer) == held {
-            return Ok(object.clone());
-        }
-        let others = object.finalizers.iter().map(String::as_str).filter(|other| *other != finalizer);
-        let finalizers: Vec<_> = others.chain(held.then_some(finalizer)).collect();
+    /// Removes one finalizer and leaves the others.
+    pub async fn remove_finalizer(&self, object: &Object, finalizer: &str) -> Written {
+        let finalizers: Vec<_> = object.finalizers.iter().filter(|other| *other != finalizer).collect();
         self.patch(&object.reference(), json!({"metadata": {"finalizers": finalizers}})).await
     }
 

@@ -2,11 +2,13 @@
 
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::FieldsV1;
 use kube::api::{ObjectMeta, PostParams};
+use kube::core::Status;
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::Trouble;
 use phasegate_api::names::{self, annotation};
-use phasegate_cluster::{OPEN_FOR, describe, status_code};
+use phasegate_cluster::{ApiError, OPEN_FOR, describe, status_code};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HostState {
@@ -30,8 +32,8 @@ impl HostState {
     /// Both times are the API server's, in whole seconds, so neither our clock nor the host's matters.
     fn of(lease: &Lease, now: Timestamp) -> Self {
         let spec = lease.spec.clone().unwrap_or_default();
-        let renewals =
-            lease.managed_fields().iter().filter(|entry| format!("{:?}", entry.fields_v1).contains("renewTime"));
+        let owns_renewal = |fields: &FieldsV1| fields.0["f:spec"].get("f:renewTime").is_some();
+        let renewals = lease.managed_fields().iter().filter(|entry| entry.fields_v1.as_ref().is_some_and(owns_renewal));
         let written = renewals.filter_map(|entry| Some(entry.time.as_ref()?.0)).max();
         let age = written.or(spec.renew_time.map(|time| time.0)).map(|time| now.duration_since(time).as_secs());
         // A host stops writing this long after its last renewal, well before its Lease runs out.
@@ -63,14 +65,12 @@ async fn read_lease(client: &Client, namespace: &str) -> Result<Option<(Lease, T
     let body = body.collect_bytes().await.map_err(|error| describe(&error))?;
     let date = head.headers.get(http::header::DATE).map(|date| date.as_bytes());
     let now = date.and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
-    match head.status.as_u16() {
-        200 => Ok(Some((
-            serde_json::from_slice(&body).map_err(|error| error.to_string())?,
-            now.unwrap_or_else(Timestamp::now),
-        ))),
-        404 => Ok(None),
-        _ => Err(serde_json::from_slice::<kube::core::Status>(&body).map_or(head.status.to_string(), |it| it.message)),
+    if head.status.is_success() {
+        let lease = serde_json::from_slice(&body).map_err(|error| error.to_string())?;
+        return Ok(Some((lease, now.unwrap_or_else(Timestamp::now))));
     }
+    let error = ApiError::from(serde_json::from_slice::<Status>(&body).map_err(|_| head.status.to_string())?);
+    if error.is_not_found() { Ok(None) } else { Err(error.to_string()) }
 }
 
 /// Why the cluster stores no write at all, if it does not. A host cannot say so itself, since it cannot renew its Lease.

@@ -1,12 +1,13 @@
 //! Installs or upgrades Phasegate itself, with a choice of the bundled plugins.
 
+use phasegate_api::names;
 use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::event::{Event, PluginChange, Report};
 use crate::package::{Error, Package, all_crds};
 use crate::workloads::Workloads;
-use crate::{bundled, objects, package};
+use crate::{bundled, objects, package, roles};
 
 pub struct Installation {
     pub plugins: Vec<Package>,
@@ -56,7 +57,21 @@ impl Installation {
             };
             report(Event::PluginWritten { plugin: package.name, change });
         }
+        upgrade_other_roles(cluster).await?;
         let Some(workloads) = &self.workloads else { return Ok(None) };
         Ok(Some(workloads.apply(cluster).await?))
     }
+}
+
+/// Keeps the plugins that were pushed under an earlier release working.
+async fn upgrade_other_roles(cluster: &Cluster) -> Result<(), Error> {
+    for mut role in cluster.roles(objects::INSTALLED_FOR).await? {
+        let is_plugins = objects::name(&role).starts_with(&format!("{}:plugin:", names::HOST_SERVICE_ACCOUNT));
+        if let Some(rules) = roles::upgraded_rules(&role).filter(|_| is_plugins) {
+            role["rules"] = rules;
+            role["metadata"]["managedFields"] = Value::Null;
+            cluster.apply(&role).await?;
+        }
+    }
+    Ok(())
 }

@@ -100,6 +100,21 @@ fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
     rules
 }
 
+/// The rules of a role that 0.1.0 wrote, if the host now needs more for the same grants: it reads what it patches.
+pub(crate) fn upgraded_rules(role: &Value) -> Option<Value> {
+    let mut rules = role["rules"].clone();
+    for rule in rules.as_array_mut()? {
+        let resource = objects::text(rule, "/resources/0");
+        let is_looked_at = !resource.contains('/') && resource != "secrets";
+        let mut verbs: BTreeSet<String> = serde_json::from_value(rule["verbs"].clone()).ok()?;
+        if is_looked_at && verbs.contains("patch") && !verbs.contains("watch") {
+            verbs.extend(["list".into(), "watch".into()]);
+            rule["verbs"] = json!(verbs);
+        }
+    }
+    (rules != role["rules"]).then_some(rules)
+}
+
 /// Agents fetch the Secrets that their steps name.
 fn agent_rules(grants: &Grants) -> Rules {
     let mut rules = Rules::default();

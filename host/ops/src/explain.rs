@@ -1,5 +1,8 @@
 //! Says what a job waits for, and what the user can do about it.
 
+use k8s_openapi::api::core::v1::Node;
+use kube::{Api, ResourceExt};
+use phasegate_api::names::annotation;
 use phasegate_api::{JobWait, PluginState};
 use phasegate_contract::Recovery;
 use phasegate_install::host_state::{HostState, storage_failure};
@@ -42,7 +45,11 @@ pub async fn explain(job: &Job) -> Result<Explanation, RequestError> {
     if let HostState::Absent(Some(_)) = job.host {
         view.warnings.extend(storage_failure(&job.client, job.host_namespace()).await);
     }
-    let mut next = state.map(|state| suggestions(job, &state)).unwrap_or_default();
+    let mut next = Vec::new();
+    if let Some(state) = &state {
+        next = suggestions(job, state);
+        next.extend(still_marked(job, state).await.into_iter().map(Suggestion::Release));
+    }
     if let Some((plugin, reason)) = stranded(job) {
         view.waits.insert(0, JobWait { reason: format!("plugin {plugin}: {reason}"), ..JobWait::default() });
         next.push(Suggestion::RemoveByForce(plugin.into()));
@@ -84,18 +91,32 @@ fn summary(job: &Job, view: &JobView) -> String {
 
 fn suggestions(job: &Job, state: &RolloutState) -> Vec<Suggestion> {
     let has_ended = state.rollout().conclusion().is_some();
-    let can_retry = job.object.is_some() && state.summary().totals.failures() > 0;
+    let can_retry = job.object.is_some() && state.nodes().any(|node| crate::retry::is_worth_retrying(&node));
     let for_the_job = [
         (!has_ended && state.rollout().spec.paused).then_some(Suggestion::Resume),
         (!has_ended && pending_approval(state).is_some()).then_some(Suggestion::Approve),
         (has_ended && can_retry).then_some(Suggestion::Retry),
     ];
     let unreported = state.live_tasks().filter(|task| task.phase().is_final()).take(MAX_NODES_TO_RELEASE);
-    let broken = state.nodes().filter(|node| node.recovery == Some(Recovery::Broken)).take(MAX_NODES_TO_RELEASE);
     for_the_job
         .into_iter()
         .flatten()
         .chain(unreported.map(|task| Suggestion::Skip(task.spec.node_name.clone())))
-        .chain(broken.map(|node| Suggestion::Release(node.name)))
         .collect()
+}
+
+/// The nodes that the job left broken and that have not been released since. One that cannot be read may still be marked.
+async fn still_marked(job: &Job, state: &RolloutState) -> Vec<String> {
+    let (nodes, mut marked) = (Api::<Node>::all(job.client.clone()), Vec::new());
+    for node in state.nodes().filter(|node| node.recovery == Some(Recovery::Broken)) {
+        let is_marked = match nodes.get_metadata_opt(&node.name).await {
+            Ok(found) => found.is_some_and(|found| found.annotations().contains_key(annotation::BROKEN)),
+            Err(_) => true,
+        };
+        marked.extend(is_marked.then_some(node.name));
+        if marked.len() == MAX_NODES_TO_RELEASE {
+            break;
+        }
+    }
+    marked
 }

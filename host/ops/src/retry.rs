@@ -4,7 +4,7 @@ use kube::Api;
 use kube::api::{DynamicObject, PostParams};
 use phasegate_api::{JobRef, names};
 use phasegate_cluster::status_code;
-use phasegate_contract::{NodeFields, NodeState};
+use phasegate_contract::{Cause, NodeFields, NodeProgress, NodeState};
 use phasegate_install::request::{RequestError, failed};
 use serde_json::{Value, json};
 
@@ -26,6 +26,10 @@ pub enum Error {
     NoPlaceForNodes(String),
     #[error("no node of {job} failed{}", unfinished_hint(*unfinished))]
     NothingFailed { job: Box<JobRef>, unfinished: usize },
+    #[error(
+        "a newer job has changed the only nodes that {0} failed on, and a retry might undo that; create a job for them"
+    )]
+    OnlySuperseded(Box<JobRef>),
     #[error("{kind} {name} exists already; retry that one, or give --name")]
     Exists { kind: String, name: String },
     #[error(transparent)]
@@ -44,6 +48,11 @@ pub fn unfinished_hint(unfinished: usize) -> String {
     }
 }
 
+/// A copy would be the newest job of all, and so would undo the work of the one that superseded the node.
+pub(crate) fn is_worth_retrying(node: &NodeProgress) -> bool {
+    node.state.is_failure() && node.cause != Some(Cause::Superseded)
+}
+
 #[derive(Default)]
 pub struct Options {
     /// Also take the nodes that the job stopped before finishing.
@@ -58,6 +67,8 @@ pub struct Retry {
     pub nodes: Vec<String>,
     /// How many unfinished nodes the copy leaves out.
     pub unfinished: usize,
+    /// The failed nodes that it leaves out, because a newer job has changed them.
+    pub superseded: Vec<String>,
     pub copy: Value,
     kind: String,
     api: Api<DynamicObject>,
@@ -76,17 +87,22 @@ impl Retry {
         }
         let fields = served.kind.node_fields.as_ref().ok_or_else(|| Error::NoNodeFields(served.plugin.clone()))?;
 
-        let is_wanted = |state: NodeState| state.is_failure() || (with_unfinished && state == NodeState::Cancelled);
-        let nodes: Vec<String> = state.nodes().filter(|node| is_wanted(node.state)).map(|node| node.name).collect();
+        let is_wanted =
+            |node: &NodeProgress| is_worth_retrying(node) || (with_unfinished && node.state == NodeState::Cancelled);
+        let nodes: Vec<String> = state.nodes().filter(is_wanted).map(|node| node.name).collect();
+        let is_left_out = |node: &NodeProgress| node.state.is_failure() && !is_wanted(node);
+        let superseded: Vec<String> = state.nodes().filter(is_left_out).map(|node| node.name).collect();
         let unfinished = if with_unfinished { 0 } else { state.summary().totals.cancelled as usize };
-        if nodes.is_empty() {
+        if nodes.is_empty() && !superseded.is_empty() && unfinished == 0 {
+            return Err(Error::OnlySuperseded(reference.clone().into()));
+        } else if nodes.is_empty() {
             return Err(Error::NothingFailed { job: reference.clone().into(), unfinished });
         }
         let name = name.unwrap_or_else(|| next_name(&reference.name));
         check_name(&name)?;
         let copy = copy(object, &name, fields, &nodes)?;
         let api = served.api(&job.client, reference.namespace.as_deref());
-        Ok(Self { name, nodes, unfinished, copy, kind: reference.kind.clone(), api })
+        Ok(Self { name, nodes, unfinished, superseded, copy, kind: reference.kind.clone(), api })
     }
 
     /// Creates the copy, and returns it as stored.

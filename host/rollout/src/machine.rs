@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::cordons::CordonSweeper;
 use crate::fleet::{Fleet, NodeFacts};
+use crate::locks::Rank;
 use crate::meta::Meta;
 use crate::pass::{Config, Shared};
 use crate::protocol::{Command, Event, Key, LogEntry, RequestId, Watched};
@@ -172,8 +173,14 @@ impl Machine {
             Some((run, ..)) => self.rollouts.insert(name.into(), run.clone()).filter(|old| old != run),
             None => self.rollouts.remove(name),
         };
-        old.into_iter().for_each(|run| self.tell(&run, Input::Rollout(None)));
-        read.into_iter().for_each(|(run, meta, rollout)| self.hand_over(&run, Input::Rollout(Some((meta, rollout)))));
+        if let Some(run) = old {
+            self.shared.turns.set_created(&run, None);
+            self.tell(&run, Input::Rollout(None));
+        }
+        if let Some((run, meta, rollout)) = read {
+            self.shared.turns.set_created(&run, rollout.as_ref().ok().and_then(|rollout| Rank::of(rollout).created));
+            self.hand_over(&run, Input::Rollout(Some((meta, rollout))));
+        }
         Ok(())
     }
 
@@ -184,6 +191,7 @@ impl Machine {
             None => self.tasks.remove(name),
         };
         self.count_task(old.as_deref(), new.as_ref());
+        old.iter().for_each(|old| self.shared.turns.forget(old));
         let identity =
             |task: &NodeTask| (task.metadata.uid.clone(), task.spec.job.uid.clone(), task.spec.node_name.clone());
         if let Some(gone) = old.filter(|old| new.as_deref().map(identity) != Some(identity(old))) {
@@ -193,6 +201,7 @@ impl Machine {
         }
         if let Some(task) = new {
             self.shared.locks.observe(&task, &self.shared.fleet);
+            self.shared.turns.observe(&task);
             self.cordons.requeue(&task.spec.node_name);
             self.hand_over(&run_of(&task), Input::Task { name: name.into(), task: Some(task) });
         }

@@ -42,9 +42,10 @@ impl Replanner {
     ) -> bool {
         let rollout = state.rollout();
         let is_patching = self.patched_version.as_ref() == Some(&stored.reference.resource_version);
-        let is_edited = job.view.edition.as_ref().is_some_and(|now| *now != Edition::of(&rollout.spec.frozen_job));
-        let is_open = rollout.conclusion().is_none() && rollout.cancel_reason().is_none();
-        let is_wanted = (is_edited || is_patching) && is_open && !has_tasks && !state.has_lost_tasks();
+        let is_edited = || job.view.edition.as_ref().is_some_and(|now| *now != Edition::of(&rollout.spec.frozen_job));
+        let is_open =
+            rollout.conclusion().is_none() && rollout.cancel_reason().is_none() && !rollout.has_superseded_nodes();
+        let is_wanted = is_open && !has_tasks && (is_patching || is_edited()) && !state.has_lost_tasks();
         // Without these nothing is dispatched in any case.
         let plugins = job.view.plugins.as_deref().filter(|_| is_wanted && job.view.state == JobState::Active);
 

@@ -42,7 +42,7 @@ pub(crate) enum Input {
     PodsListed,
     /// A node or zone that the run waits for has changed.
     Locks,
-    /// An older job has come before the run at these nodes, or no longer does.
+    /// An older job has come before the run at these nodes or no longer does, or a younger one has changed them.
     Turns(BTreeSet<String>),
     Replied(Key, Reply),
     Answered(CallId, Answer),
@@ -134,7 +134,7 @@ impl Parts {
                 self.dispatcher.requeue();
                 self.supervisor.requeue_rechecks();
             }
-            Input::Turns(nodes) => self.state.iter_mut().for_each(|state| nodes.iter().for_each(|it| state.touch(it))),
+            Input::Turns(nodes) => self.take_turns(&nodes, pass),
             Input::Replied(key, reply) => self.take_reply(&key, reply, pass),
             Input::Answered(call, answer) => {
                 pass.calls.answered(&call, answer);
@@ -194,6 +194,16 @@ impl Parts {
         }
         self.supervisor.task_changed(name, pass);
         self.reporter.changed();
+    }
+
+    fn take_turns(&mut self, nodes: &BTreeSet<String>, pass: &Pass) {
+        let Some(state) = &mut self.state else { return };
+        for node in nodes {
+            let Some(position) = state.position(node) else { continue };
+            state.touch(position);
+            // A dispatcher that is suspended looks at no node, and the younger job may be deleted before it does.
+            pass.shared.turns.exclude_if_superseded(pass.run, state, position);
+        }
     }
 
     fn take_reply(&mut self, key: &Key, reply: Reply, pass: &mut Pass) {

@@ -1,21 +1,29 @@
 //! Jobs of one kind change a node in the order of their creation, so that an older upgrade never lands on a newer one.
 //!
 //! The locks alone would not ensure that: a younger job would take whichever nodes an older one has not reached yet.
+//! An older job that cannot go on gives way, and is then superseded on the nodes that a younger one changes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use phasegate_api::JobRef;
+use jiff::Timestamp;
+use phasegate_api::{JobRef, NodeTask, Target};
+use phasegate_contract::{Cause, NodeState, Superseded};
 
 use crate::locks::Rank;
 use crate::run_id::RunId;
+use crate::state::{Excluded, RolloutState};
 
 #[derive(Debug, Default)]
 pub(crate) struct Turns {
     runs: HashMap<RunId, Backlog>,
     /// By node name: the runs that have yet to change it.
     nodes: HashMap<String, Vec<RunId>>,
-    /// For each run, the nodes at which it may have come to be first, or no longer is.
+    /// By node name: the tasks that have left a change there.
+    done: HashMap<String, Vec<Arc<NodeTask>>>,
+    /// When the job of each stored rollout was created, whether or not it has ended.
+    created: HashMap<RunId, Timestamp>,
+    /// For each run, the nodes at which it may have come to be first, no longer is, or has been superseded.
     changed: BTreeMap<RunId, BTreeSet<String>>,
 }
 
@@ -23,37 +31,44 @@ pub(crate) struct Turns {
 struct Backlog {
     rank: Rank,
     job: Arc<JobRef>,
-    nodes: BTreeSet<String>,
+    nodes: BTreeMap<String, Turn>,
     /// It is paused, outside its window or held by a plugin, so younger jobs need not wait for it.
     gives_way: bool,
+}
+
+/// How a run stands at a node that it has yet to change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Turn {
+    Kept,
+    /// A plugin defers the node, so younger jobs need not wait.
+    Yielded,
 }
 
 impl Turns {
     /// Starts to keep a run's backlog, unless it is kept already.
     pub fn join(&mut self, rank: Rank, job: &JobRef) {
-        let new = || Backlog { rank: rank.clone(), job: job.clone().into(), nodes: BTreeSet::new(), gives_way: false };
+        let new = || Backlog { rank: rank.clone(), job: job.clone().into(), nodes: BTreeMap::new(), gives_way: false };
         self.runs.entry(rank.run.clone()).or_insert_with(new);
     }
 
     pub fn leave(&mut self, run: &RunId) {
         for node in self.nodes_of(run) {
-            self.set(run, &node, false);
+            self.set(run, &node, None);
         }
         self.runs.remove(run);
     }
 
-    /// Says whether the run has yet to change the node.
-    pub fn set(&mut self, run: &RunId, node: &str, is_due: bool) {
-        let Some(backlog) = self.runs.get_mut(run).filter(|backlog| backlog.nodes.contains(node) != is_due) else {
+    /// `None` says that the run will not change the node, or not again.
+    pub fn set(&mut self, run: &RunId, node: &str, turn: Option<Turn>) {
+        let Some(backlog) = self.runs.get_mut(run).filter(|backlog| backlog.nodes.get(node).copied() != turn) else {
             return;
         };
         let runs = self.nodes.entry(node.into()).or_default();
-        if is_due {
-            backlog.nodes.insert(node.into());
+        runs.retain(|other| other != run);
+        backlog.nodes.remove(node);
+        if let Some(turn) = turn {
+            backlog.nodes.insert(node.into(), turn);
             runs.push(run.clone());
-        } else {
-            backlog.nodes.remove(node);
-            runs.retain(|other| other != run);
         }
         if runs.is_empty() {
             self.nodes.remove(node);
@@ -72,16 +87,76 @@ impl Turns {
     pub fn ahead_of(&self, run: &RunId, node: &str) -> Option<&Arc<JobRef>> {
         let own = self.runs.get(run)?;
         let others = self.nodes.get(node)?.iter().filter_map(|other| self.runs.get(other));
-        let ahead = others.filter(|other| !other.gives_way && other.precedes(own));
+        let ahead = others.filter(|other| !other.gives_way && other.nodes[node] == Turn::Kept && other.precedes(own));
         ahead.min_by_key(|other| &other.rank).map(|other| &other.job)
+    }
+
+    /// Takes in when a run's job was created. `None` says that its rollout is gone.
+    pub fn set_created(&mut self, run: &RunId, created: Option<Timestamp>) {
+        match created {
+            Some(created) => self.created.insert(run.clone(), created),
+            None => self.created.remove(run),
+        };
+    }
+
+    /// Takes in a task that is new or has changed.
+    pub fn observe(&mut self, task: &Arc<NodeTask>) {
+        if task.has_left_a_change() {
+            let node = &task.spec.node_name;
+            self.done.entry(node.clone()).or_default().push(task.clone());
+            let is_superseded = |run: &&RunId| self.supersedes(task, &self.runs[*run]);
+            let superseded: Vec<_> =
+                self.nodes.get(node).into_iter().flatten().filter(is_superseded).cloned().collect();
+            for run in superseded {
+                self.changed.entry(run).or_default().insert(node.clone());
+            }
+        }
+    }
+
+    /// Takes in that this version of a task is no longer stored.
+    pub fn forget(&mut self, task: &Arc<NodeTask>) {
+        let Some(done) = self.done.get_mut(&task.spec.node_name) else { return };
+        done.retain(|other| !Arc::ptr_eq(other, task));
+        if done.is_empty() {
+            self.done.remove(&task.spec.node_name);
+        }
+    }
+
+    /// Takes a queued node out of the run if a younger job has changed it. The run's own status then records that, so
+    /// it outlasts the younger job.
+    pub fn exclude_if_superseded(&self, run: &RunId, state: &mut RolloutState, position: usize) {
+        let result = match state.rollout().spec.policy.superseded.unwrap_or_default() {
+            Superseded::Fail => NodeState::Rejected,
+            Superseded::Skip => NodeState::Skipped,
+            Superseded::Run => return,
+        };
+        if state.is_queued(position)
+            && state.has_disruption_ahead(position)
+            && let Some(younger) = self.superseded_by(run, state.target(position))
+        {
+            let reason = format!("{younger} is newer and has changed the node, and this job might undo that");
+            state.exclude(position, Excluded::new(result, Some(Cause::Superseded), &reason));
+        }
     }
 
     pub fn take_changed(&mut self) -> BTreeMap<RunId, BTreeSet<String>> {
         std::mem::take(&mut self.changed)
     }
 
-    fn nodes_of(&self, run: &RunId) -> BTreeSet<String> {
-        self.runs.get(run).map(|backlog| backlog.nodes.clone()).unwrap_or_default()
+    fn superseded_by(&self, run: &RunId, node: &Target) -> Option<&JobRef> {
+        let (own, done) = (self.runs.get(run)?, self.done.get(&node.name)?.iter());
+        let later = done.filter(|task| task.spec.node_uid == node.uid && self.supersedes(task, own));
+        later.map(|task| &task.spec.job).min_by_key(|job| &job.name)
+    }
+
+    /// Of two jobs from the same second, nobody knows which is the newer.
+    fn supersedes(&self, task: &NodeTask, backlog: &Backlog) -> bool {
+        let created = || self.created.get(&RunId::of_job(&task.spec.job.uid)).copied();
+        is_same_kind(&task.spec.job, &backlog.job) && created() > backlog.rank.created
+    }
+
+    fn nodes_of(&self, run: &RunId) -> Vec<String> {
+        self.runs.get(run).map(|backlog| backlog.nodes.keys().cloned().collect()).unwrap_or_default()
     }
 
     fn tell_younger(&mut self, run: &RunId, node: &str) {
@@ -94,8 +169,12 @@ impl Turns {
 
 impl Backlog {
     fn precedes(&self, other: &Self) -> bool {
-        self.rank < other.rank && self.job.kind == other.job.kind && group(&self.job) == group(&other.job)
+        self.rank < other.rank && is_same_kind(&self.job, &other.job)
     }
+}
+
+fn is_same_kind(a: &JobRef, b: &JobRef) -> bool {
+    a.kind == b.kind && group(a) == group(b)
 }
 
 fn group(job: &JobRef) -> &str {

@@ -144,6 +144,7 @@ impl JobPlan {
             ("timeout", 80, "60s".into()),
             ("unavailable", 60, pick(rng, &["skip", "wait", "wait", "try"]).into()),
             ("unavailableDeadline", 90, "3m".into()),
+            ("superseded", 60, pick(rng, &["skip", "run", "run"]).into()),
             ("orderBy", 10, ZONE.into()),
             ("canary", 35, some_keys(rng, canary).into()),
             ("topology", 25, random_topology(rng)),

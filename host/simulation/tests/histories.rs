@@ -2,7 +2,9 @@
 
 use phasegate_simulation::{Failure, History, fault_names, sweep};
 
-const SEEDS: u64 = 200;
+/// Seeds are run this many at a time, until they have reached all that they must.
+const BATCH: u64 = 200;
+const MAX_BATCHES: u64 = 10;
 
 /// What the seeds must reach besides every fault, or a check could pass only because nothing ever comes to it.
 const OUTCOMES: &[&str] = &[
@@ -35,6 +37,7 @@ const OUTCOMES: &[&str] = &[
     "node: rejected",
     "node: skipped by a plugin",
     "node: skipped by hand",
+    "node: superseded",
     "node: zone stuck",
     "pod: cannot pull",
     "pod: ran",
@@ -88,13 +91,18 @@ const OUTCOMES: &[&str] = &[
 
 #[test]
 fn fixed_seeds_keep_every_invariant_and_reach_every_fault_and_outcome() {
-    let sweep = sweep(0..SEEDS);
-    if let Some(seed) = sweep.failing_seed {
-        panic!("{}", Failure::of(seed).expect("a seed that fails does so again"));
+    let mut missed: Vec<_> = fault_names().chain(OUTCOMES.iter().copied()).collect();
+    for batch in 0..MAX_BATCHES {
+        let sweep = sweep(batch * BATCH..(batch + 1) * BATCH);
+        if let Some(seed) = sweep.failing_seed {
+            panic!("{}", Failure::of(seed).expect("a seed that fails does so again"));
+        }
+        missed.retain(|name| !sweep.reached.contains_key(name));
+        if missed.is_empty() {
+            return;
+        }
     }
-    let expected = fault_names().chain(OUTCOMES.iter().copied());
-    let missed: Vec<_> = expected.filter(|name| !sweep.reached.contains_key(name)).collect();
-    assert!(missed.is_empty(), "no history reaches {missed:?}; make it likelier, or run more seeds");
+    panic!("no history reaches {missed:?}; make it likelier");
 }
 
 #[test]

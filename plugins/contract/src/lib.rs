@@ -33,7 +33,7 @@ pub use jiff::Timestamp;
 pub use manifest::{JobKind, Manifest, NodeFields, Parts};
 pub use object::{Kind, ObjectRef, Query};
 pub use plan::{NodeSelection, Plan, Stage};
-pub use policy::{Canary, Day, Drain, HealthGate, Policy, TopologyLimit, Unavailable, Window};
+pub use policy::{Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLimit, Unavailable, Window};
 pub use progress::{Cause, Conclusion, Ending, NodeProgress, NodeState, Progress, Recovery, Totals};
 pub use quantity::{Amount, Duration, Ratio};
 pub use selector::{FieldSelector, LabelSelector, Labels, Operator, Requirement};

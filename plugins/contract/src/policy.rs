@@ -31,6 +31,9 @@ pub struct Policy {
     /// How long after the rollout's start `unavailable: wait` gives up on a node. Default 24h.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unavailable_deadline: Option<Duration>,
+    /// What to do with a node that a younger job of the same kind has changed. Default `fail`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded: Option<Superseded>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub canary: Option<Canary>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,6 +56,7 @@ impl Policy {
             topology: if self.topology.is_empty() { base.topology } else { self.topology },
             unavailable: self.unavailable.or(base.unavailable),
             unavailable_deadline: self.unavailable_deadline.or(base.unavailable_deadline),
+            superseded: self.superseded.or(base.superseded),
             canary: self.canary.or(base.canary),
             health_gate: self.health_gate.or(base.health_gate),
             windows: if self.windows.is_empty() { base.windows } else { self.windows },
@@ -91,6 +95,19 @@ pub enum Unavailable {
     Wait,
     /// The task is sent anyway.
     Try,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub enum Superseded {
+    /// The node counts as failed.
+    #[default]
+    Fail,
+    /// The node is left out.
+    Skip,
+    /// The task is sent anyway, for jobs that do not undo each other.
+    Run,
 }
 
 /// A few nodes go first. If one of them fails, the rollout stops.

@@ -161,6 +161,8 @@ pub enum Cause {
     TimedOut,
     /// An operator skipped it.
     Operator,
+    /// A younger job of the kind has changed it.
+    Superseded,
     /// A cause that a later host has added.
     #[serde(other)]
     Other,

@@ -35,5 +35,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         return format.print(&created);
     }
     let (nodes, hint) = (text::names(&retry.nodes), unfinished_hint(retry.unfinished));
-    text::print(&[format!("{} {} created for {nodes}{hint}", job.reference.kind, retry.name)])
+    let mut lines = vec![format!("{} {} created for {nodes}{hint}", job.reference.kind, retry.name)];
+    if !retry.superseded.is_empty() {
+        lines.push(format!("It leaves out {}, which a newer job has changed", text::names(&retry.superseded)));
+    }
+    text::print(&lines)
 }

@@ -167,6 +167,20 @@ async fn a_second_install_keeps_what_was_tuned_and_each_profile_has_nodes_of_its
 }
 
 #[tokio::test]
+async fn an_upgrade_lets_the_host_read_what_a_plugin_of_the_first_release_patches() {
+    let rig = Rig::with(Setup { plugins: "none", no_host: true, ..Setup::default() }).await;
+    let rule = |resource: &str| json!({"apiGroups": [""], "resources": [resource], "verbs": ["patch"]});
+    let metadata = json!({"name": "phasegate:plugin:own", "labels": {"phasegate.dev/installed-for": "own"}});
+    let rules = [rule("pods"), rule("pods/status"), rule("secrets")];
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": metadata, "rules": rules});
+    rig.apply_value(&role).await;
+    rig.phasegate(&["install", "--plugins", "none", "--no-workloads"]).await.ok();
+    let rules = rig.get("ClusterRole", "phasegate:plugin:own").await["rules"].take();
+    let verbs = [0, 1, 2].map(|index| rules[index]["verbs"].clone());
+    assert_eq!(verbs, [json!(["list", "patch", "watch"]), json!(["patch"]), json!(["patch"])]);
+}
+
+#[tokio::test]
 async fn the_printed_manifests_apply_client_side_and_server_side() {
     let printed = run(phasegate(&["install", "--plugins", "all", "--print"]), "").await.ok();
     let count = yaml::all::<Value>(&printed).unwrap().len();

@@ -42,32 +42,19 @@ pub async fn keep_current(reader: Reader, scope: Scope, store: Weak<Store>, term
     let mut failing_since = None;
     while store.strong_count() > 0 {
         let started = Instant::now();
-        let result = async {
-            let Some(resource) = reader.installed(&scope.kind).await? else {
-                store.upgrade().inspect(|store| store.absent());
+        let result = match list(&reader, &scope, &store, &term).await {
+            Ok(Some((resource, version))) => {
+                failing_since = None;
+                follow(&reader, &resource, &scope, &store, version, &mut backoff).await
+            }
+            Ok(None) => {
                 await_installation(&reader, &scope).await;
-                return Ok(());
-            };
-            let params =
-                ListParams { label_selector: labels(&scope), field_selector: fields(&scope), ..Default::default() };
-            let (objects, mut version) = reader.list_pages(&resource, scope.namespace.as_deref(), params).await?;
-            if store.upgrade().is_some_and(|store| store.listed(objects, version).is_err()) {
-                term.fail(TermFailure::Rewound);
+                Ok(())
             }
-            failing_since = None;
-            // A watch is resumed only after a clean end. Behind a lost connection there may be a server that was
-            // restored, and that would accept our position and stay silent until it had caught up with it.
-            while store.strong_count() > 0 {
-                let (began, before) = (Instant::now(), version);
-                watch(&reader, &resource, &scope, &store, &mut version).await?;
-                if began.elapsed() < WATCH_GRACE && version == before {
-                    sleep(backoff.next_delay()).await;
-                }
-            }
-            Ok::<_, ApiError>(())
+            Err(error) => Err(error),
         };
         // 410 only says that our position has expired.
-        if let Some(error) = result.await.err().filter(|error| error.code() != Some(410)) {
+        if let Some(error) = result.err().filter(|error| error.code() != Some(410)) {
             tracing::warn!(kind = %scope.kind, %error, "cannot watch; trying again");
             let is_refused = matches!(error, ApiError::NotServed(_)) || error.code() == Some(403);
             let is_stale = is_refused || failing_since.get_or_insert_with(Instant::now).elapsed() >= MAX_STALENESS;
@@ -78,6 +65,45 @@ pub async fn keep_current(reader: Reader, scope: Scope, store: Weak<Store>, term
         }
         sleep(backoff.next_delay()).await;
     }
+}
+
+/// Fills the store, and gives the version to watch from. `None` if no CRD defines the kind.
+async fn list(
+    reader: &Reader,
+    scope: &Scope,
+    store: &Weak<Store>,
+    term: &Term,
+) -> Result<Option<(Arc<Resource>, u64)>, ApiError> {
+    let Some(resource) = reader.installed(&scope.kind).await? else {
+        store.upgrade().inspect(|store| store.absent());
+        return Ok(None);
+    };
+    let params = ListParams { label_selector: labels(scope), field_selector: fields(scope), ..Default::default() };
+    let (objects, version) = reader.list_pages(&resource, scope.namespace.as_deref(), params).await?;
+    if store.upgrade().is_some_and(|store| store.listed(objects, version).is_err()) {
+        term.fail(TermFailure::Rewound);
+    }
+    Ok(Some((resource, version)))
+}
+
+/// A watch is resumed only after a clean end. Behind a lost connection there may be a server that was restored, and
+/// that would accept our position and stay silent until it had caught up with it.
+async fn follow(
+    reader: &Reader,
+    resource: &Resource,
+    scope: &Scope,
+    store: &Weak<Store>,
+    mut version: u64,
+    backoff: &mut Backoff,
+) -> Result<(), ApiError> {
+    while store.strong_count() > 0 {
+        let (began, before) = (Instant::now(), version);
+        watch(reader, resource, scope, store, &mut version).await?;
+        if began.elapsed() < WATCH_GRACE && version == before {
+            sleep(backoff.next_delay()).await;
+        }
+    }
+    Ok(())
 }
 
 /// Resolves when the kind is served, or when it is time to look for its definition again.

@@ -4,7 +4,7 @@ mod text;
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use phasegate_contract::{Kind, Labels, ObjectRef};
@@ -42,6 +42,7 @@ pub struct Object {
     /// `spec.nodeName`, or empty. Lists select by it so often that it is read once, here.
     pub(crate) node_name: String,
     text: Text,
+    annotations: OnceLock<Labels>,
     in_grace_period: bool,
     views: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
@@ -64,6 +65,16 @@ struct Metadata {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     node_name: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Annotated {
+    metadata: Annotations,
+}
+
+#[derive(Default, Deserialize)]
+struct Annotations {
+    annotations: Option<Labels>,
 }
 
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
@@ -102,6 +113,7 @@ impl Object {
             deleting: metadata.deletion_timestamp.is_some(),
             node_name: spec.unwrap_or_default().node_name,
             text: if is_node { Text::compressed(json) } else { Text::Plain(json.into()) },
+            annotations: OnceLock::new(),
             in_grace_period: metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0),
             views: Mutex::default(),
         }))
@@ -141,9 +153,16 @@ impl Object {
         part.and_then(|part| serde_json::from_str(part).ok()).unwrap_or_default()
     }
 
+    /// Parsed when they are first asked for, since most objects' never are.
+    pub fn annotations(&self) -> &Labels {
+        self.annotations.get_or_init(|| {
+            serde_json::from_str::<Annotated>(&self.json()).unwrap_or_default().metadata.annotations.unwrap_or_default()
+        })
+    }
+
     /// An annotation, or an empty string.
-    pub fn annotation(&self, key: &str) -> String {
-        self.string_at(&format!("/metadata/annotations/{}", key.replace('/', "~1")))
+    pub fn annotation(&self, key: &str) -> &str {
+        self.annotations().get(key).map_or("", String::as_str)
     }
 
     /// The whole object, parsed anew.

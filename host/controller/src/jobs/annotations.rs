@@ -40,7 +40,7 @@ pub fn restored_copy(job: &Object) -> Option<String> {
 
 /// The patch that gives a job these annotations, unless it has them. An empty value removes one.
 pub fn patch(job: &Object, wanted: impl IntoIterator<Item = (&'static str, String)>) -> Option<Value> {
-    let changed = wanted.into_iter().filter(|(key, value)| job.annotation(key) != *value);
+    let changed = wanted.into_iter().filter(|(key, value)| job.annotation(key) != value);
     let changes: Map<_, _> =
         changed.map(|(key, value)| (key.into(), json!(Some(value).filter(|it| !it.is_empty())))).collect();
     (!changes.is_empty()).then(|| json!({"metadata": {"annotations": changes}}))

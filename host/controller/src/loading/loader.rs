@@ -303,7 +303,9 @@ impl Loader {
             manifest: running.map(|plugin| plugin.manifest().clone()),
             grants: self.grants.clone(),
             observed_resource_version: source.map(|source| source.object.version.to_string()).unwrap_or_default(),
-            observed_version: source.map(|it| it.object.annotation(names::annotation::VERSION)).unwrap_or_default(),
+            observed_version: source
+                .map(|it| it.object.annotation(names::annotation::VERSION).to_owned())
+                .unwrap_or_default(),
             revisions: self.revisions.as_ref().map(Revisions::list).unwrap_or_default(),
             conditions,
         };

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use phasegate_api::names::annotation;
 use phasegate_api::{Edition, JobRef, NodeRollout, Target};
 use phasegate_cluster::{Interest, Object, scope};
 use phasegate_rollout::{Answer, CallFailure, JobState, JobView, Plugins, Query, without_our_cordon};
@@ -66,7 +65,7 @@ async fn plan(owner: &Owner, calls: &Calls, job: Option<Arc<Object>>) -> Result<
 }
 
 pub(crate) fn edition(job: &Object) -> Edition {
-    Edition { generation: job.generation, policy: job.annotation(annotation::ROLLOUT) }
+    Edition::new(job.generation, job.annotations().iter().map(|(key, value)| (key, value.as_str())))
 }
 
 /// Puts a query to a job's plugins, for the host and for a forecast alike. `live_job` and `node` give the JSON of what

@@ -1,6 +1,6 @@
 //! All that is known of a job of any kind. Serialized, it is the output of `job status -o json`.
 
-use phasegate_api::{JobRef, JobWait, RolloutPhase, names};
+use phasegate_api::{JobRef, JobWait, NodeRollout, NodeTask, RolloutPhase, Trouble, names};
 use phasegate_contract::{NodeProgress, Parts, Totals};
 use phasegate_install::host_state::HostState;
 use phasegate_rollout::RolloutState;
@@ -75,7 +75,7 @@ impl JobView {
         if let Some(state) = state {
             view.add_rollout(state);
         }
-        view.waits.splice(..0, troubles(job));
+        view.waits.splice(..0, troubles(job, state));
         view
     }
 
@@ -100,15 +100,28 @@ impl JobView {
     }
 }
 
-/// What the host cannot read or write, of the kinds that the job needs. It may have no way to say so on the job.
-fn troubles(job: &Job) -> Vec<JobWait> {
+/// What the host cannot read or write, of all that the job needs. It may have no way to say so on the job.
+fn troubles(job: &Job, state: Option<&RolloutState>) -> Vec<JobWait> {
     let is_settled = job.succeeded().is_some() && !job.is_deleting();
     let (HostState::Leading(troubles), false) = (&job.host, is_settled) else { return Vec::new() };
-    let is_needed = |kind: &str| {
-        kind == job.reference.kind || (job.is_node_job() && ["NodeRollout", "NodeTask", "Node"].contains(&kind))
+    let is_needed = |trouble: &&Trouble| match &trouble.object {
+        Some(object) => own_objects(&job.reference, state).any(|own| own == *object),
+        None if trouble.kind == job.reference.kind => true,
+        None => job.is_node_job() && ["NodeRollout", "NodeTask", "Node"].contains(&trouble.kind.as_str()),
     };
-    let needed = troubles.iter().filter(|trouble| is_needed(&trouble.kind));
-    needed.map(|trouble| JobWait { reason: trouble.reason.clone(), ..JobWait::default() }).collect()
+    troubles.iter().filter(is_needed).map(|it| JobWait { reason: it.reason.clone(), ..JobWait::default() }).collect()
+}
+
+/// The job, its rollout, its nodes and its tasks, made or not, as a [`Trouble`] names them.
+fn own_objects(job: &JobRef, state: Option<&RolloutState>) -> impl Iterator<Item = String> {
+    let of_nodes = state.into_iter().flat_map(move |state| {
+        let spec = &state.rollout().spec;
+        spec.targets.iter().flat_map(move |node| {
+            let tasks = spec.stages.iter().map(|stage| NodeTask::name_for(job, &node.name, &stage.name));
+            tasks.map(|name| format!("NodeTask {name}")).chain([format!("Node {}", node.name)])
+        })
+    });
+    [job.to_string(), format!("NodeRollout {}", NodeRollout::name_for(job))].into_iter().chain(of_nodes)
 }
 
 /// By Kubernetes' convention, a status explains itself in `reason` and `message`.

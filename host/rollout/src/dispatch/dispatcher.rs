@@ -20,6 +20,7 @@ use crate::plan::next_close;
 use crate::protocol::{CallId, ErrorKind, JobState, Plugins, Reply};
 use crate::state::{Excluded, RolloutState, Waits, WaveState};
 use crate::time::{Delay, earliest};
+use crate::turns::Turn;
 
 /// A call costs much the same for one node as for many. So after a round that picked some, free slots gather for
 /// this long before the next.
@@ -278,7 +279,7 @@ impl Dispatcher {
         let only = (summary.wave == WaveState::Running).then(|| state.canaries());
         let (locks, fleet) = (&mut pass.shared.locks, &pass.shared.fleet);
         let picked = self.queue.pick(slots, only.as_deref(), &applicant, state, locks, fleet);
-        self.zone_deadline = self.queue.reject_overdue(state, pass.now);
+        self.reject_overdue(state, pass.now);
         if picked.is_empty() {
             return Round::Idle;
         }
@@ -286,6 +287,17 @@ impl Dispatcher {
         self.picked_generation = rollout.metadata.generation;
         self.interval = Some(Delay::new(pass.now, ROUND_INTERVAL));
         Round::Screening(self.screener.ask_verdicts(Purpose::Dispatch, picked, state, served.job, pass))
+    }
+
+    /// A deferred node does not wait for its zone. Deferrals are not stored, so a new host finds them first.
+    fn reject_overdue(&mut self, state: &mut RolloutState, now: Timestamp) {
+        self.zone_deadline = self.queue.next_deadline(state.rollout(), now);
+        let overdue = self.queue.overdue(state.rollout(), now);
+        if overdue.is_empty() || self.screener.has_asked_about_all() {
+            overdue.into_iter().for_each(|(position, rejected)| state.exclude(position, rejected));
+        } else {
+            self.requeue();
+        }
     }
 
     fn ask_steps(
@@ -400,11 +412,13 @@ impl Dispatcher {
         let is_disruptive =
             self.stage.and_then(|at| state.rollout().spec.stages.get(at)).is_some_and(|it| it.disruptive);
         for position in changed {
+            pass.shared.turns.exclude_if_superseded(pass.run, state, position);
             let (node, is_deferred) = (&state.target(position).name, self.screener.deferrals.contains(position));
             let is_queued = !is_deferred && state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage);
             let turns = &mut pass.shared.turns;
             if state.position(node) == Some(position) {
-                turns.set(pass.run, node, !is_deferred && state.has_disruption_ahead(position));
+                let turn = if is_deferred { Turn::Yielded } else { Turn::Kept };
+                turns.set(pass.run, node, state.has_disruption_ahead(position).then_some(turn));
             }
             match turns.ahead_of(pass.run, node).filter(|_| is_queued && is_disruptive) {
                 Some(older) => self.queue.set_behind(position, older.clone()),

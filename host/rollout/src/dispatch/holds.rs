@@ -35,10 +35,11 @@ pub(super) fn canary_hold(state: &RolloutState, summary: &Summary, now: Timestam
     let (spec, status) = (&state.rollout().spec, state.rollout().status.as_ref());
     let canary = spec.policy.canary.as_ref().filter(|_| summary.wave == WaveState::Passed)?;
     let passed_at = status.and_then(|status| status.canaries_passed_at).unwrap_or(now);
+    let ended = if state.canaries().is_empty() { "were all skipped" } else { "have succeeded" };
     match canary.soak.map(|soak| soak.after(passed_at)).filter(|end| now < *end) {
-        Some(end) => held(format!("the canaries have succeeded and soak until {end:.0}"), Some(end)),
+        Some(end) => held(format!("the canaries {ended} and soak until {end:.0}"), Some(end)),
         None if canary.approval && !spec.canary_approved => {
-            held("the canaries have succeeded; `phasegate job approve` starts the rest".into(), None)
+            held(format!("the canaries {ended}; `phasegate job approve` starts the rest"), None)
         }
         None => None,
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::JobRef;
+use phasegate_api::{JobRef, NodeRollout};
 
 use crate::fleet::Fleet;
 use crate::locks::{Applicant, Locks, Refusal, Resource};
@@ -117,16 +117,20 @@ impl Queue {
         picked
     }
 
-    /// Rejects the nodes that have waited their time for a zone which is stuck, and gives the next such time.
-    pub fn reject_overdue(&self, state: &mut RolloutState, now: Timestamp) -> Option<Timestamp> {
-        let rollout = state.rollout().clone();
-        for (resource, Parked { nodes, refusal }) in &self.parked {
-            if refusal.deadline(&rollout).is_some_and(|deadline| deadline <= now) {
-                let rejected = Excluded::rejected(&refusal.rejection(resource, &rollout));
-                nodes.iter().for_each(|&position| state.exclude(position, rejected.clone()));
-            }
+    /// The nodes that have waited their time for a zone which is stuck, each with its rejection.
+    pub fn overdue(&self, rollout: &NodeRollout, now: Timestamp) -> Vec<(usize, Excluded)> {
+        let is_overdue = |refusal: &Refusal| refusal.deadline(rollout).is_some_and(|deadline| deadline <= now);
+        let mut overdue = Vec::new();
+        for (resource, Parked { nodes, refusal }) in self.parked.iter().filter(|(_, it)| is_overdue(&it.refusal)) {
+            let rejected = Excluded::rejected(&refusal.rejection(resource, rollout));
+            overdue.extend(nodes.iter().map(|&position| (position, rejected.clone())));
         }
-        earliest(self.parked.values().map(|parked| parked.refusal.deadline(&rollout).filter(|time| now < *time)))
+        overdue
+    }
+
+    /// When the next nodes become [overdue](Self::overdue).
+    pub fn next_deadline(&self, rollout: &NodeRollout, now: Timestamp) -> Option<Timestamp> {
+        earliest(self.parked.values().map(|parked| parked.refusal.deadline(rollout).filter(|time| now < *time)))
     }
 
     /// Notes that the rollout has left the node and zone queues.

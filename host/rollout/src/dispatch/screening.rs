@@ -60,6 +60,8 @@ pub(super) struct Screener {
     validated: bool,
     /// The next position of a walk over the whole queue.
     cursor: Option<usize>,
+    /// Such a walk has ended since the deferrals were last dropped.
+    has_walked: bool,
     batch_size: usize,
     all_deferred_batches: u32,
     pause: Option<Pause>,
@@ -74,6 +76,7 @@ impl Default for Screener {
             frozen_job: None,
             validated: false,
             cursor: None,
+            has_walked: false,
             batch_size: MAX_BATCH,
             all_deferred_batches: 0,
             pause: None,
@@ -105,7 +108,13 @@ impl Screener {
     pub fn clear(&mut self, pass: &mut Pass) {
         self.end_pause(pass);
         self.deferrals.clear(pass);
-        self.frozen_job = None;
+        (self.frozen_job, self.has_walked) = (None, false);
+    }
+
+    /// Whether every queued node has been asked about. If not, that begins now.
+    pub fn has_asked_about_all(&mut self) -> bool {
+        self.cursor = self.cursor.or((!self.has_walked).then_some(0));
+        self.has_walked
     }
 
     /// Whether [`review`](Self::review) has more to ask at once.
@@ -270,7 +279,8 @@ impl Screener {
             }
             Purpose::Validate | Purpose::LookAhead => {
                 self.cursor = batch.nodes.last().filter(|_| batch.nodes.len() == self.batch_size).map(|last| last + 1);
-                self.validated |= self.cursor.is_none();
+                self.has_walked |= self.cursor.is_none();
+                self.validated |= self.has_walked;
             }
             Purpose::Review => {}
         }

@@ -166,8 +166,7 @@ impl Locks {
             let stopped =
                 self.idle_in(key, value).filter(|(it, why)| *why == Disruption::Stopped && it.name != node.name);
             let disrupted = all - 1 - stopped.count();
-            let stuck = self.stuck_in(key, value, limit);
-            (disrupted >= limit).then(|| (zone_of(node, key), Refusal::Full { disrupted, limit, stuck }))
+            (disrupted >= limit).then(|| (zone_of(node, key), self.full(key, value, disrupted, limit)))
         })
     }
 
@@ -221,7 +220,7 @@ impl Locks {
                 let (size, disrupted) = (self.all.count(key, value), self.disrupted.count(key, value));
                 let limits = applicant.limits.iter().filter(|limit| limit.key == *key);
                 let limit = limits.map(|limit| limit.max_disrupted.of(size)).find(|limit| disrupted >= *limit)?;
-                Some(Refusal::Full { disrupted, limit, stuck: self.stuck_in(key, value, limit) })
+                Some(self.full(key, value, disrupted, limit))
             }
         }
     }
@@ -248,13 +247,16 @@ impl Locks {
         self.idle.values().filter(move |(node, _)| node.zone(key) == value)
     }
 
-    /// The zone's latest stuck node, if stuck nodes alone fill the zone.
-    fn stuck_in(&self, key: &str, value: &str, limit: usize) -> Option<Stuck> {
-        let stuck = || {
-            let idle = self.idle_in(key, value);
-            idle.filter_map(|(_, why)| if let Disruption::Stuck(stuck) = why { Some(stuck) } else { None })
-        };
-        stuck().max_by_key(|stuck| stuck.since).filter(|_| stuck().count() >= limit).cloned()
+    /// If stuck nodes alone fill the zone, only they are counted. Such a wait can last for a day, and would otherwise
+    /// be reworded whenever another job came or went.
+    fn full(&self, key: &str, value: &str, disrupted: usize, limit: usize) -> Refusal {
+        let idle = self.idle_in(key, value);
+        let stuck: Vec<_> =
+            idle.filter_map(|(_, why)| if let Disruption::Stuck(stuck) = why { Some(stuck) } else { None }).collect();
+        match stuck.iter().max_by_key(|stuck| stuck.since).filter(|_| stuck.len() >= limit) {
+            Some(&latest) => Refusal::Full { disrupted: stuck.len(), limit, stuck: Some(latest.clone()) },
+            None => Refusal::Full { disrupted, limit, stuck: None },
+        }
     }
 
     /// The one place where a node's holders change. It keeps the zones' counts and wakes the queues.

@@ -15,7 +15,7 @@ use crate::run_id::RunId;
 /// A run's place in every queue. Older jobs sort first, and those of one second by name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
-    created: Option<Timestamp>,
+    pub created: Option<Timestamp>,
     name: Arc<str>,
     pub run: RunId,
 }

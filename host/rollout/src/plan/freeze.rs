@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use phasegate_api::{Canaries, JobRef, NodeRollout, NodeRolloutSpec, Target, names, yaml};
+use phasegate_api::{Canaries, Edition, JobRef, NodeRollout, NodeRolloutSpec, Target, names};
 use phasegate_contract::{Canary, LabelSelector, NodeSelection, Plan, Policy, Stage, truncate};
 use serde_json::Value;
 
@@ -50,7 +50,9 @@ pub fn new_rollout(
     fleet: &Fleet,
 ) -> Result<NodeRollout, PlanError> {
     check_stages(&plan.stages)?;
-    check_annotations(&frozen_job)?;
+    if let Some(key) = Edition::of(&frozen_job).misspelt_key() {
+        return Err(PlanError::Misspelt(key.clone()));
+    }
     let annotation = frozen_job["metadata"]["annotations"][names::annotation::ROLLOUT].as_str();
     let policy = layer(plan, operator, annotation).map_err(PlanError::Policy)?;
     let mut targets = select(&plan.nodes, fleet)?;
@@ -73,18 +75,6 @@ pub fn new_rollout(
     rollout.metadata.labels = Some([(names::label::JOB_UID.into(), rollout.spec.job.uid.clone())].into());
     rollout.metadata.finalizers = Some(vec![names::FINALIZER.into()]);
     Ok(rollout)
-}
-
-/// A misspelt policy would run the job with no window and no drain. Keys that are far from ours may be a plugin's own.
-fn check_annotations(job: &Value) -> Result<(), PlanError> {
-    let right = names::annotation::ROLLOUT;
-    let is_near = |key: &str| {
-        let (domain, name) = key.split_once('/').unwrap_or_default();
-        yaml::is_typo(&domain.to_lowercase(), names::GROUP, 4)
-            && (yaml::is_typo(&name.to_lowercase(), "rollout", 2) || ["policy", "rollout-policy"].contains(&name))
-    };
-    let mut keys = job["metadata"]["annotations"].as_object().into_iter().flat_map(|all| all.keys());
-    keys.find(|key| *key != right && is_near(key)).map_or(Ok(()), |key| Err(PlanError::Misspelt(key.clone())))
 }
 
 fn check_stages(stages: &[Stage]) -> Result<(), PlanError> {

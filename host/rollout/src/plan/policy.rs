@@ -2,6 +2,7 @@
 
 use phasegate_api::{names, yaml};
 use phasegate_contract::{Amount, Duration, LabelSelector, Plan, Policy, Ratio, Unavailable};
+use serde_json::Value;
 
 use super::windows;
 
@@ -18,7 +19,7 @@ pub(super) fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) ->
     let in_annotation = |error: String| format!("annotation {}: {error}", names::annotation::ROLLOUT);
     let annotated: Policy =
         yaml::one(annotation.unwrap_or_default()).map_err(|error| in_annotation(error.to_string()))?;
-    validate(&annotated).map_err(in_annotation)?;
+    validate(&annotated).and(refuse_bare_keys(annotation.unwrap_or_default())).map_err(in_annotation)?;
     validate(&plan.policy).map_err(|error| format!("the job's policy: {error}"))?;
     validate(&plan.defaults).map_err(|error| format!("the plugin's default policy: {error}"))?;
 
@@ -30,6 +31,15 @@ pub(super) fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) ->
         defaults.topology.clear();
     }
     Ok(with_defaults(annotated.over(plan.policy.clone().over(defaults))))
+}
+
+/// `drain:` reads as a wish for a drain, but is null, which would mean none.
+fn refuse_bare_keys(annotation: &str) -> Result<(), String> {
+    let written: Value = yaml::one(annotation).unwrap_or_default();
+    match ["canary", "drain", "healthGate"].into_iter().find(|key| written.get(key) == Some(&Value::Null)) {
+        Some(key) => Err(format!("{key} has no value; write `{key}: {{}}` for its defaults, or leave it out")),
+        None => Ok(()),
+    }
 }
 
 /// Fills in the built-in defaults, so that a stored rollout shows the values that it runs with.
@@ -127,6 +137,7 @@ mod tests {
         for (annotation, expected) in [
             ("concurency: 2", "concurrency"),
             ("timeout: 0", "timeout is 0"),
+            ("drain:\n#  timeout: 5m", "write `drain: {}`"),
             ("orderBy: a b", "orderBy"),
             ("canary: {selector: 'a in b'}", "canary.selector"),
             ("topology: [{key: '', maxDisrupted: 1}]", "topology[0].key"),

@@ -293,8 +293,8 @@ impl RolloutState {
     }
 
     /// Has a node looked at again, although nothing of the rollout's own has changed.
-    pub(crate) fn touch(&mut self, node: &str) {
-        self.changed.extend(self.position(node));
+    pub(crate) fn touch(&mut self, position: usize) {
+        self.changed.insert(position);
     }
 
     pub(crate) fn has_task(&self, position: usize, stage: &str) -> bool {

@@ -238,12 +238,23 @@ fn release(task: &NodeTask, phase: TaskPhase, cause: Cause, reason: &str) -> Tas
 fn time_out(task: &NodeTask) -> TaskAction<'static> {
     let status = task.status.clone().unwrap_or_default();
     let timeout = task.spec.timeout;
-    let reason = match (task.claim(), status.reason.as_str()) {
-        (None, _) => format!("the task timed out: no agent on the node picked it up within {timeout}"),
-        (Some(_), "") => format!("the task timed out after {timeout} in step {}", status.step),
-        (Some(_), detail) => format!("the task timed out after {timeout} in step {}: {detail}", status.step),
+    let failure = task.results().iter().find(|result| result.outcome != StepOutcome::Succeeded);
+    let (step, is_claimed) = (&status.step, task.claim().is_some());
+    let reason = match (failure, is_claimed, status.reason.as_str()) {
+        (Some(failure), false, _) if task.current_step().is_some_and(|step| step.cleanup) => {
+            format!("{}; {step} never ran: no agent on the node picked it up within {timeout}", failure.message)
+        }
+        (_, false, _) => format!("the task timed out: no agent on the node picked it up within {timeout}"),
+        (Some(failure), true, _) => {
+            format!("{}; then the task timed out after {timeout} in step {step}", failure.message)
+        }
+        (None, true, "") => format!("the task timed out after {timeout} in step {step}"),
+        (None, true, detail) => format!("the task timed out after {timeout} in step {step}: {detail}"),
     };
-    TaskAction::WriteStatus(NodeTaskStatus { phase: TaskPhase::TimedOut, reason, awaiting_approval: false, ..status })
+    // A step that nobody has claimed will never run.
+    let step = if is_claimed { step.clone() } else { String::new() };
+    let phase = TaskPhase::TimedOut;
+    TaskAction::WriteStatus(NodeTaskStatus { phase, reason, step, awaiting_approval: false, ..status })
 }
 
 fn run_host_step<'a>(task: &NodeTask, action: &HostAction, node: &'a NodeFacts, now: Timestamp) -> TaskAction<'a> {

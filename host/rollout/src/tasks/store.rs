@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::NodeTask;
+use phasegate_api::{NodeTask, TaskPhase};
 use serde_json::{Value, json};
 
 /// Reads a NodeTask. One whose steps or results cannot be read still holds its slot and its node, and ends Unknown.
@@ -17,7 +17,8 @@ pub fn read_task(json: &str) -> Result<NodeTask, serde_json::Error> {
         json_patch::merge(&mut value, &json!({"spec": spec, "status": {"results": [result], "stepStartedAt": null}}));
         serde_json::from_value(value)
     })?;
-    if !task.locks_node() {
+    let is_failed_change = task.phase() != TaskPhase::Succeeded && task.has_left_a_change();
+    if !task.locks_node() && !is_failed_change {
         // Thousands of these stay for as long as their job does, and nothing reads their steps again.
         (task.spec.steps, task.spec.checkpoints, task.metadata.labels) = Default::default();
     }

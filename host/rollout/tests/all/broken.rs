@@ -61,6 +61,43 @@ fn a_silent_node_that_shows_as_ready_fails_the_gate_and_is_rolled_back() {
 }
 
 #[test]
+fn a_rollback_that_no_agent_picks_up_leaves_the_gates_failure_as_the_reason() {
+    let mut host = with_rollback(1);
+    host.start("job", [0], "{timeout: 2m, healthGate: {stableFor: 5s, timeout: 1m}}");
+    silence(&mut host, "n0");
+    host.finish("n0", StepOutcome::Succeeded);
+    host.wait("10m");
+    assert_eq!(
+        host.result("job", 0),
+        "Unknown: still broken: the node has stopped sending heartbeats, though it still shows as Ready; \
+         Undo never ran: no agent on the node picked it up within 2m"
+    );
+    assert_eq!(host.api.objects().tasks().next().unwrap().status.as_ref().unwrap().step, "");
+}
+
+#[test]
+fn a_younger_jobs_change_supersedes_an_older_job_unless_it_was_rolled_back() {
+    for is_rolled_back in [false, true] {
+        let mut host = with_rollback(2);
+        host.start("older", 0..2, "");
+        host.steer("older", json!({"paused": true}));
+        host.finish("n0", StepOutcome::Succeeded);
+        host.wait("1s");
+        host.start("younger", [1], "{healthGate: {stableFor: 5m}}");
+        host.finish("n1", if is_rolled_back { StepOutcome::Failed } else { StepOutcome::Succeeded });
+        if is_rolled_back {
+            host.finish("n1", StepOutcome::Succeeded);
+        } else {
+            host.steer("younger", json!({"cancelled": true}));
+        }
+        host.wait("1m");
+        host.steer("older", json!({"paused": false}));
+        host.wait("1s");
+        assert_eq!(host.busy_nodes(), Vec::from_iter(is_rolled_back.then_some("n1")));
+    }
+}
+
+#[test]
 fn an_api_server_that_gives_no_lease_neither_passes_nor_fails_a_node() {
     let mut host = with_rollback(1);
     let is_read = |request: &Request| matches!(request, Request::GetHeartbeat { .. });

@@ -5,7 +5,7 @@ use phasegate_rollout::{Answer, Command, Request};
 use phasegate_simulation::api::Resource;
 use serde_json::json;
 
-use crate::host::{Host, is_guards_gate};
+use crate::host::{Host, is_guards_gate, rollout_name};
 
 const ONE_A_ZONE: &str = "{concurrency: 9, timeout: 1h, topology: [{key: zone, maxDisrupted: 1}]}";
 
@@ -86,7 +86,7 @@ fn a_job_without_the_limit_waits_behind_an_older_one_unless_the_zone_is_stuck() 
 
     host.wait("1m");
     assert_eq!(host.busy_nodes(), ["n2"]);
-    let stuck = "n1/: 2 of the nodes with zone=a are disrupted, and the limit is 1; n0 has not reported to Job first";
+    let stuck = "n1/: 1 of the nodes with zone=a are disrupted, and the limit is 1; n0 has not reported to Job first";
     assert!(host.waits("limited")[0].starts_with(stuck));
     assert!(host.waits("same-node")[0].contains("a task of Job first has ended, but its runner has not let go"));
 }
@@ -208,6 +208,27 @@ fn an_older_job_keeps_its_turns_while_its_canaries_soak_and_gives_them_up_while_
     assert_eq!(host.waits("younger"), ["n1/: Job older is older and goes first"]);
     host.steer("older", json!({"paused": true}));
     assert_eq!(host.task_on("n1").spec.job.name, "younger");
+}
+
+#[test]
+fn an_older_job_that_gave_way_does_not_undo_a_younger_one() {
+    let reason = "Job younger is newer and has changed the node, and this job might undo that";
+    for (policy, result) in [("", Some("Rejected")), ("superseded: skip", Some("Skipped")), ("superseded: run", None)] {
+        let mut host = Host::of(3);
+        host.start("older", 0..3, policy);
+        host.steer("older", json!({"paused": true}));
+        host.finish("n0", StepOutcome::Succeeded);
+        host.wait("1s");
+        host.start("younger", [1, 2], "");
+        host.finish("n1", StepOutcome::Succeeded);
+        host.steer("younger", json!({"cancelled": true}));
+        host.wait("1s");
+        host.write(Request::Delete(host.object(Resource::Rollout, &rollout_name("younger")).reference()));
+        host.steer("older", json!({"paused": false}));
+        host.wait("1s");
+        assert_eq!(host.finish_all(), if result.is_some() { &["n2"][..] } else { &["n1", "n2"] }, "{policy}");
+        result.inspect(|result| assert_eq!(host.result("older", 1), format!("{result}: {reason}")));
+    }
 }
 
 #[test]

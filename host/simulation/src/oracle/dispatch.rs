@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use jiff::{SignedDuration, Timestamp};
-use phasegate_api::{Edition, JobRef, NodeRollout, NodeTask};
-use phasegate_contract::{Policy, Step, Unavailable, Verdict};
+use phasegate_api::{Edition, JobRef, NodeRollout, NodeTask, TaskPhase};
+use phasegate_contract::{Policy, Recovery, Step, Superseded, Unavailable, Verdict};
 use phasegate_rollout::{Answer, Query, Request};
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,6 +17,7 @@ use super::blockers::{self, Blocker, age, disrupted_nodes, in_windows, job_is_ac
 use super::recount::Recount;
 use super::{Check, Facts, Invariant, Oracle, ensure};
 use crate::api::{Objects, Resource};
+use crate::scenario::CHANGE;
 
 /// A gate can close while the other gates are being asked, which takes up to this long.
 const GATE_LATENCY: SignedDuration = SignedDuration::from_secs(2);
@@ -37,6 +38,8 @@ pub struct Memory {
     dispatched: BTreeSet<String>,
     /// Of those for which one has ever been sent. While that create is in doubt, the job counts as begun.
     attempted: BTreeSet<String>,
+    /// The node's UID, the job's kind and the job's creation time, for each task that may have left a change.
+    changes: BTreeSet<(String, String, String)>,
 }
 
 struct Pick {
@@ -118,6 +121,20 @@ impl Oracle {
         self.dispatch.dispatched.insert(task.spec.job.uid.clone());
     }
 
+    pub(super) fn note_task_updated(&mut self, facts: &Facts, task: &NodeTask) {
+        let rollout = facts.stored.rollout_of(&task.spec.job.uid).filter(|_| task.has_left_a_change());
+        let created = rollout.and_then(|rollout| age(rollout).0);
+        let change = created.map(|time| (task.spec.node_uid.clone(), task.spec.job.kind.clone(), time.into()));
+        self.dispatch.changes.extend(change);
+    }
+
+    /// Whether a younger job of the kind has ever changed the node.
+    pub(super) fn is_superseded(&self, rollout: &NodeRollout, node_uid: &str) -> bool {
+        self.dispatch.changes.iter().any(|(node, kind, created)| {
+            node == node_uid && *kind == rollout.spec.job.kind && Some(created.as_str()) > age(rollout).0
+        })
+    }
+
     pub(super) fn has_dispatched(&self, job_uid: &str) -> bool {
         self.dispatch.dispatched.contains(job_uid)
     }
@@ -169,7 +186,7 @@ impl Oracle {
         check_not_held(facts, &moment, rollout, &name, &task)?;
         let known = moment.cache.with_uid(Resource::Job, &spec.job.uid).map(|job| Edition::of(&job.value).generation);
         let is_current = known.is_none_or(|known| known <= Edition::of(&rollout.spec.frozen_job).generation);
-        let is_first = self.dispatch.attempted.insert(spec.job.uid.clone());
+        let is_first = self.dispatch.attempted.insert(spec.job.uid.clone()) && !rollout.has_superseded_nodes();
         ensure!(
             is_current || !is_first,
             Invariant::EditsApply,
@@ -184,6 +201,9 @@ impl Oracle {
 
         self.check_zone(facts, &moment, rollout, &name, &task)?;
         self.check_older_first(facts, rollout, &name, &task)?;
+        let may_undo = !spec.disruptive || rollout.spec.policy.superseded == Some(Superseded::Run);
+        let is_undoing = younger_changes(facts.cache, rollout).any(|node| *node == spec.node_uid);
+        ensure!(may_undo || !is_undoing, Invariant::OlderFirst, "{name} may undo the work of a younger job");
         self.dispatch.picked_at.insert(name.clone(), moment.step);
         self.dispatch.creating.insert(name, task);
         Ok(())
@@ -235,6 +255,20 @@ impl Oracle {
         );
         Ok(())
     }
+}
+
+fn is_change(task: &NodeTask) -> bool {
+    let has_run = task.results().iter().any(|result| result.name == CHANGE);
+    let stays = has_run && matches!(task.spec.recovery, Some(Recovery::Ready | Recovery::Broken));
+    task.spec.disruptive && (task.phase() == TaskPhase::Succeeded || stays)
+}
+
+/// The UIDs of the nodes that a younger job of the same kind has changed, and not rolled back.
+fn younger_changes<'a>(objects: &'a Objects, rollout: &'a NodeRollout) -> impl Iterator<Item = &'a String> {
+    let is_younger = |job: &JobRef| objects.rollout_of(&job.uid).is_some_and(|other| age(other).0 > age(rollout).0);
+    let changes = objects.tasks().filter(|task| is_change(task));
+    let of_kind = changes.filter(|task| task.spec.job.kind == rollout.spec.job.kind);
+    of_kind.filter(move |task| is_younger(&task.spec.job)).map(|task| &task.spec.node_uid)
 }
 
 /// The rollout's own spec counts as it is at the create. All else counts as it was at the pick, or is now.

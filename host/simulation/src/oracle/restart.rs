@@ -25,11 +25,6 @@ impl Oracle {
         if blockers::someone_gives_way(facts) {
             return Ok(());
         }
-        // Nor are deferrals. A new machine may find a deferred node overdue in a stuck zone before it asks about it.
-        let has_rules = facts.plugins.jobs.values().any(|job| !job.nodes.is_empty());
-        if has_rules && facts.stored.all(Resource::Node).any(|node| node.broken().is_some()) {
-            return Ok(());
-        }
         let objects = Resource::ALL.into_iter().flat_map(|resource| facts.stored.all(resource));
         let mut events: Vec<_> =
             objects.filter_map(|object| object.event(true)).chain([Event::PodsListed(Ok(()))]).collect();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use phasegate_api::names::FINALIZER;
 use phasegate_api::{Edition, Exclusion, NodeRollout, Target};
-use phasegate_contract::{Cause, Ending, NodeState, ObjectRef, Progress, Unavailable};
+use phasegate_contract::{Cause, Ending, NodeState, ObjectRef, Progress, Superseded, Unavailable};
 use serde_json::Value;
 
 use super::blockers::job_is_active;
@@ -129,6 +129,11 @@ impl Oracle {
                     "node: not Ready in time",
                     was_down && deadline.is_some_and(|(it, began)| facts.now >= it.after(began.0)),
                 )
+            }
+            (Some(Cause::Superseded), state, _) => {
+                let policy = if state == NodeState::Skipped { Superseded::Skip } else { Superseded::Fail };
+                let is_policy = spec.policy.superseded.unwrap_or_default() == policy;
+                ("node: superseded", is_policy && self.is_superseded(rollout, &target.uid))
             }
             (None, NodeState::Skipped, _) => ("node: skipped by a plugin", entry.reason == OBJECTION),
             (None, NodeState::Rejected, _) if entry.reason.contains("had no room") => {

@@ -40,6 +40,7 @@ impl Oracle {
                 self.check_new_task(facts, name, task)?;
             }
             (Some(old), Some(new)) => {
+                self.note_task_updated(facts, new);
                 self.check_task_update(facts, name, old, new)?;
                 if actor == Actor::Host {
                     self.check_host_update(facts, name, old, new)?;

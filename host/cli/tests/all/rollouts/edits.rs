@@ -78,6 +78,18 @@ async fn a_misspelt_policy_annotation_is_refused(rig: &Rig) {
         job.explains(&[key, "did you mean phasegate.dev/rollout?"]).await;
         assert!(job.own("NodeTask").await.is_empty());
     }
+
+    let mut manifest = Job::manifest("later-typo", &nodes, "");
+    manifest["spec"]["version"] = FORBIDDEN.into();
+    let job = Job::create(rig, manifest).await;
+    job.waits_for("that version is forbidden").await;
+    let annotate = async |value: Value| {
+        rig.patch(UPGRADE, &job.name, json!({"metadata": {"annotations": {"phasegate.dev/rolout": value}}})).await;
+    };
+    annotate("drain: {}".into()).await;
+    job.waits_for("did you mean phasegate.dev/rollout?").await;
+    annotate(Value::Null).await;
+    job.waits_for("that version is forbidden").await;
 }
 
 async fn a_grant_that_is_taken_away_beside_a_typo_holds_the_queue_until_it_is_back(rig: &Rig) {

@@ -10,12 +10,13 @@ use crate::harness::{Rig, SYSTEM, eventually};
 const NO_HOST: &str = "warning: no host holds the Lease phasegate-system/phasegate";
 
 /// Sends these writes to a server that never answers, until the listener is dropped.
-async fn hang(rig: &Rig, group: &str, resource: &str) -> std::net::TcpListener {
+async fn hang(rig: &Rig, group: &str, resource: &str, condition: &str) -> std::net::TcpListener {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let authority = BASE64.encode(std::fs::read(rig.cluster.dir().join("ca.crt")).unwrap());
     let webhook = json!({
         "name": "hang.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"], "timeoutSeconds": 30,
         "clientConfig": {"url": format!("https://{}", listener.local_addr().unwrap()), "caBundle": authority},
+        "matchConditions": [{"name": "only", "expression": condition}],
         "rules": [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["*"], "resources": [resource]}],
     });
     rig.apply_value(&admission("ValidatingWebhookConfiguration", json!({"webhooks": [webhook]}))).await;
@@ -61,7 +62,7 @@ async fn explain_names_a_webhook_that_hangs_or_denies_and_roles_that_are_gone() 
     let rig = &Rig::start("node-upgrade").await;
     rig.simulate("10ms");
     let nodes = edge_nodes(rig, "edge", 2, &[]).await;
-    let hanging = hang(rig, "phasegate.dev", "nodetasks").await;
+    let hanging = hang(rig, "phasegate.dev", "nodetasks", "true").await;
     let rule = json!({"apiGroups": ["phasegate.dev"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["noderollouts/status"]});
     let validations = json!([{"expression": "object.spec.job.name != 'denied'", "message": "not today"}]);
     let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": validations});
@@ -93,13 +94,24 @@ async fn explain_names_a_webhook_that_hangs_or_denies_and_roles_that_are_gone() 
 async fn a_job_that_may_not_be_written_holds_up_no_younger_one() {
     let rig = &Rig::start("node-upgrade").await;
     rig.simulate("10ms");
-    let nodes = edge_nodes(rig, "edge", 2, &[]).await;
+    let nodes = edge_nodes(rig, "edge", 1, &[]).await;
     // This leaves no room for the host's own annotations, so the API server refuses its first write.
     let mut full = Job::manifest("a-full", &nodes[..1], "");
     full["metadata"]["annotations"] = json!({"filler": "x".repeat((256 << 10) - 16)});
     let full = Job::create(rig, full).await;
-    Job::start(rig, "b-younger", &nodes[1..], "").await.ends("Completed").await;
+    let _hanging = hang(
+        rig,
+        "operations.kubeedge.io",
+        "nodeupgradejobs",
+        "oldObject != null && oldObject.metadata.name == 'b-hung'",
+    )
+    .await;
+    let hung = Job::start(rig, "b-hung", &nodes[..1], "").await;
+    let younger = Job::start(rig, "c-younger", &edge_nodes(rig, "silent", 1, &[SILENT]).await, "").await;
+    younger.task("silent-0", |_| true).await;
     assert!(full.own("NodeRollout").await.is_empty());
+    hung.explains(&["the host cannot patch NodeUpgradeJob b-hung"]).await;
+    assert!(!younger.command("explain").await.contains("the host cannot"));
 }
 
 #[tokio::test]
@@ -108,7 +120,7 @@ async fn writes_that_hang_for_one_kind_delay_no_other() {
     rig.simulate("10ms");
     rig.configure("image-prepull", "limits: {writesPerSecond: 1000}").await;
     let nodes = edge_nodes(rig, "edge", 1, &[]).await;
-    let _hanging = hang(rig, "operations.kubeedge.io", "imageprepulljobs/status").await;
+    let _hanging = hang(rig, "operations.kubeedge.io", "imageprepulljobs/status", "true").await;
     for index in 0..300 {
         let spec = json!({"imagePrePullTemplate": {"images": ["a"], "nodeNames": ["absent"]}});
         let metadata = json!({"name": format!("pull-{index}")});

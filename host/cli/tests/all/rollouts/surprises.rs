@@ -80,9 +80,7 @@ async fn jobs_that_were_restored_or_that_piled_up_never_take_a_node_back() {
     // The younger job comes first by name, and starts from the other end.
     rig.stop_host().await;
     let older = Job::start(rig, "z-older", &nodes, "concurrency: 2").await;
-    let created = async |name| text(&rig.get(UPGRADE, name).await["metadata"]["creationTimestamp"]).to_owned();
-    let second = created("z-older").await;
-    eventually("the next second", async || format!("{:.0}", jiff::Timestamp::now()) > second).await;
+    await_next_second(rig, "z-older").await;
     let reversed: Vec<_> = nodes.iter().rev().cloned().collect();
     let mut manifest = Job::manifest("a-younger", &reversed, "concurrency: 12");
     manifest["spec"]["version"] = "v9.1.0".into();
@@ -130,4 +128,56 @@ async fn jobs_that_were_restored_or_that_piled_up_never_take_a_node_back() {
     restored.ends("Completed").await;
     restored.delete().await;
     Job::start(rig, "z-older", &nodes[..1], "").await.ends("Completed").await;
+}
+
+#[tokio::test]
+async fn an_older_job_that_is_resumed_does_not_take_a_node_back() {
+    let rig = &Rig::start("node-upgrade").await;
+    let nodes = edge_nodes(rig, "edge", 3, &[SILENT]).await;
+    let older = Job::start(rig, "older", &nodes, "").await;
+    older.task("edge-0", |_| true).await;
+    older.command("pause").await;
+    older.finish("edge-0", "Succeeded").await;
+    await_next_second(rig, "older").await;
+    let younger = Job::start(rig, "younger", &nodes[1..2], "").await;
+    younger.finish("edge-1", "Succeeded").await;
+    younger.ends("Completed").await;
+    younger.delete().await;
+    younger.leaves_nothing().await;
+
+    older.command("resume").await;
+    older.finish("edge-2", "Succeeded").await;
+    older.ends("Failure").await;
+    assert!(!older.command("explain").await.contains("job retry"));
+    let refusal = rig.phasegate(&["job", "retry", "nodeupgradejob/older"]).await.failed();
+    assert!(refusal.contains("a retry might undo that"), "{refusal}");
+    assert!(older.command("status").await.contains("NodeUpgradeJob younger is newer and has changed the node"));
+    assert_eq!(older.own("NodeTask").await.len(), 2);
+}
+
+#[tokio::test]
+async fn an_edit_does_not_make_a_job_forget_that_it_was_superseded() {
+    let rig = &Rig::start("node-upgrade").await;
+    rig.simulate("10ms");
+    let nodes = edge_nodes(rig, "edge", 2, &[]).await;
+    let later = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(48);
+    let closed = format!("windows: [{{days: [{}], start: '01:00', end: '02:00'}}]", later.strftime("%a"));
+    let older = Job::start(rig, "older", &nodes, &closed).await;
+    older.waits_for("outside the maintenance window").await;
+    await_next_second(rig, "older").await;
+    let younger = Job::start(rig, "younger", &nodes[..1], "").await;
+    younger.ends("Completed").await;
+    rig.wait_for_list("NodeRollout", |all| json!(all).to_string().contains("Superseded")).await;
+    younger.delete().await;
+    younger.leaves_nothing().await;
+
+    rig.patch(UPGRADE, "older", json!({"metadata": {"annotations": {"phasegate.dev/rollout": null}}})).await;
+    older.explains(&["the edit was not applied"]).await;
+    assert!(older.own("NodeTask").await.is_empty());
+}
+
+/// Creation times have whole seconds.
+async fn await_next_second(rig: &Rig, job: &str) {
+    let created = text(&rig.get(UPGRADE, job).await["metadata"]["creationTimestamp"]).to_owned();
+    eventually("the next second", async || format!("{:.0}", jiff::Timestamp::now()) > created).await;
 }

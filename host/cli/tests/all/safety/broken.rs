@@ -62,4 +62,9 @@ async fn a_node_whose_rollback_fails_stays_out_of_service_until_it_is_released(r
     assert_eq!(ended(rig, &second).await["phase"], "Completed");
     assert_eq!(next.running_version().await, NEW);
     eventually("the cordon to be lifted", async || !is_cordoned(rig, "bad").await).await;
+
+    run(rig, upgrade("third", &["bad"], "")).await;
+    assert_says(&job_command(rig, "explain", "third").await, &["phasegate node release bad"]);
+    rig.phasegate(&["node", "release", "bad"]).await.ok();
+    assert!(!job_command(rig, "explain", "third").await.contains("node release"));
 }

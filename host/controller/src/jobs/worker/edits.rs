@@ -31,7 +31,8 @@ fn is_unapplied(rollouts: &Rollouts, cx: &JobContext) -> bool {
     let (planned, now) = (Edition::of(&rollout.spec.frozen_job), edition(&cx.job));
     let has_other_spec = || spec(&frozen_job(cx.job.value(), &cx.owner.kind)) != spec(&rollout.spec.frozen_job);
     let is_edited = planned.policy != now.policy || (planned.generation != now.generation && has_other_spec());
-    is_edited && (has_ended || rollout.conclusion().is_some() || rollouts.has_tasks(&cx.reference, &cx.interest))
+    let is_fixed = has_ended || rollout.conclusion().is_some() || rollout.has_superseded_nodes();
+    is_edited && (is_fixed || rollouts.has_tasks(&cx.reference, &cx.interest))
 }
 
 /// Without fields that are null, which a rollout that was planned anew does not keep.

@@ -38,7 +38,7 @@ const MAX_SLEEP: Duration = Duration::from_secs(365 * 86_400);
 pub struct Worker {
     kind: Arc<KindContext>,
     job: JobRef,
-    /// Held until the job has a rollout, or has come to rest without one.
+    /// Held until the job has a rollout, or has come to rest without one, or cannot be written.
     place: Option<Place>,
     /// Effects that the API server refused, for the plugin's next call.
     refused: Vec<Refusal>,
@@ -60,18 +60,24 @@ struct PassResult {
 }
 
 /// Why a pass was cut short. None of these fails the job.
+#[derive(Debug, thiserror::Error)]
 pub enum Stop {
-    /// Something changed under the pass.
+    #[error("something changed under the pass")]
     Conflict,
-    /// A watch has not synced, or the API server is in trouble.
+    /// A watch has not synced, or an older job goes first.
+    #[error("{0}")]
     Delay(String),
+    /// The API server has refused a request of this job's, or has not answered it.
+    #[error("{0}")]
+    Request(ApiError),
     /// The plugin failed, or its decision was refused.
+    #[error("{0}")]
     Fault(String),
 }
 
 impl From<ApiError> for Stop {
     fn from(error: ApiError) -> Self {
-        if error.is_conflict() { Self::Conflict } else { Self::Delay(error.to_string()) }
+        if error.is_conflict() { Self::Conflict } else { Self::Request(error) }
     }
 }
 
@@ -140,6 +146,7 @@ impl Worker {
 
         let calls = Calls::new(&self.kind.host, &self.job, &owner.kind, interest);
         let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
+        let began = Instant::now();
         let result =
             if live.deleting { self.finalize(&cx, &live).await } else { self.handle(&cx, &live, &stack).await };
         let delayed_since = self.delayed_since.take();
@@ -150,12 +157,14 @@ impl Worker {
                 result
             }
             Err(Stop::Conflict) => return Ok(Some(Instant::now() + self.retry_backoff.next_delay())),
-            Err(Stop::Delay(cause)) => {
+            Err(stop @ (Stop::Delay(_) | Stop::Request(_))) => {
                 let wake_at = Some(Instant::now() + self.retry_backoff.next_delay());
-                if self.delayed_since.insert(delayed_since.unwrap_or_else(Instant::now)).elapsed() < SHOW_DELAY_AFTER {
+                if self.delayed_since.insert(delayed_since.unwrap_or(began)).elapsed() < SHOW_DELAY_AFTER {
                     return Ok(wake_at);
                 }
-                PassResult { waits: vec![wait("", cause)], wake_at }
+                // A job that cannot be written could stay so for good, and must not hold up the younger ones.
+                self.place.take_if(|_| matches!(stop, Stop::Request(_)));
+                PassResult { waits: vec![wait("", stop)], wake_at }
             }
             // The decision rested on something that has changed, which may be why it failed.
             Err(Stop::Fault(_)) if interest.is_stale() => return Ok(None),
@@ -208,9 +217,7 @@ impl Worker {
         for (key, value) in edits::observe(&self.kind.rollouts, cx).into_iter().filter(|(_, value)| !value.is_empty()) {
             patch["metadata"]["annotations"][key] = value.into();
         }
-        let written = self.kind.writer.patch(&cx.job.reference(), patch).await;
-        self.place.take_if(|_| written.as_ref().is_err_and(is_denial));
-        written?;
+        self.kind.writer.patch(&cx.job.reference(), patch).await?;
         Err(Stop::Conflict)
     }
 
@@ -225,9 +232,7 @@ impl Worker {
         let call = plugin.finalize(&cx.calls.env, cx.job.json(), &self.refused).await;
         match cx.calls.finish(plugin, call)? {
             Some(decision) => self.execute(cx, decision).await,
-            None => {
-                Ok(self.kind.writer.set_finalizer(&cx.job, finalizer, false).await.map(|_| PassResult::default())?)
-            }
+            None => Ok(self.kind.writer.remove_finalizer(&cx.job, finalizer).await.map(|_| PassResult::default())?),
         }
     }
 
@@ -285,7 +290,7 @@ impl Worker {
         let edit = edits::observe(&self.kind.rollouts, cx);
         if let Some((_, message)) =
             edit.iter().find(|(key, text)| *key == annotation::UNAPPLIED_EDIT && !text.is_empty())
-            && job.annotation(annotation::UNAPPLIED_EDIT) != *message
+            && job.annotation(annotation::UNAPPLIED_EDIT) != message
         {
             self.kind.host.events.publish_throttled(&job.reference(), EventType::Warning, "SpecChanged", message);
         }
@@ -294,11 +299,6 @@ impl Worker {
         self.kind.write_limiter.acquire(cx.owner.plugin.config().limits.writes_per_second).await;
         self.kind.writer.patch(&job.reference(), patch).await.map(drop)
     }
-}
-
-/// A job that may not be written could stay so for good, and must not hold up the younger ones.
-fn is_denial(error: &ApiError) -> bool {
-    matches!(error.code(), Some(400 | 403 | 413 | 422))
 }
 
 fn same_effect(a: &Refusal, b: &Refusal) -> bool {

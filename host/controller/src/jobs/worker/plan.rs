@@ -7,7 +7,7 @@ use phasegate_rollout::new_rollout;
 use phasegate_sandbox::{CallError, Caller, frozen_job};
 use serde_json::json;
 
-use super::{JobContext, KindContext, Place, Stop, is_denial};
+use super::{JobContext, KindContext, Place, Stop};
 use crate::host::Host;
 
 const MAX_REASON_BYTES: usize = 2048;
@@ -47,10 +47,7 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
         Err(error) if matches!(error.code(), Some(400 | 413 | 422)) => {
             refuse(host, cx, &format!("the API server refuses the job's rollout: {error}"))
         }
-        Err(error) if !error.is_already_exists() => {
-            place.take_if(|_| is_denial(&error));
-            Err(error.into())
-        }
+        Err(error) if !error.is_already_exists() => Err(error.into()),
         _ => {
             *place = None;
             Ok(())
