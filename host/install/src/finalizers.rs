@@ -1,7 +1,7 @@
 //! Takes our finalizers off objects, for when no host will.
 
 use phasegate_api::{PluginState, World, names};
-use phasegate_contract::Kind;
+use phasegate_contract::{Kind, Verb};
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, Error, MAX_ATTEMPTS};
@@ -12,6 +12,14 @@ pub fn held_by(state: &PluginState) -> Option<(Kind, String)> {
     let job = state.manifest.as_ref()?.job.as_ref()?;
     let default = (state.world == Some(World::NodeJob)).then(|| names::FINALIZER.to_owned());
     Some((job.kind(), job.finalizer.clone().or(default)?))
+}
+
+/// The kinds that a plugin makes, each with the finalizer that it may hold on them.
+pub fn held_on_children(state: &PluginState) -> Vec<(Kind, String)> {
+    let Some((_, finalizer)) = held_by(state) else { return Vec::new() };
+    let asked = state.manifest.iter().flat_map(|manifest| &manifest.grants.resources);
+    let made = asked.filter(|grant| [Verb::Create, Verb::Delete].iter().all(|verb| grant.verbs.contains(verb)));
+    made.map(|grant| (grant.kind(), finalizer.clone())).collect()
 }
 
 fn finalizers(object: &Value) -> impl Iterator<Item = &str> {

@@ -42,7 +42,8 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
         cluster.delete(config_map).await?;
     }
 
-    if let Some((kind, finalizer)) = status.as_ref().and_then(|status| finalizers::held_by(&state_of(status))) {
+    let state = status.as_ref().map(state_of);
+    if let Some((kind, finalizer)) = state.as_ref().and_then(finalizers::held_by) {
         let jobs = finalizers::holders(cluster, &kind, &finalizer).await?;
         if !jobs.is_empty() && !force {
             return Ok(Removal::Deferred(jobs.iter().map(ObjectRef::of).collect()));
@@ -53,6 +54,11 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
         }
         if !jobs.is_empty() {
             report(Event::CleanUpSkipped(jobs.iter().map(ObjectRef::of).collect()));
+        }
+    }
+    for (kind, finalizer) in state.iter().filter(|_| force).flat_map(finalizers::held_on_children) {
+        for child in finalizers::holders(cluster, &kind, &finalizer).await? {
+            finalizers::release(cluster, &child, &finalizer).await?;
         }
     }
 

@@ -85,6 +85,8 @@ fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
                 Verb::Create => ("", &["create"]),
                 Verb::Patch => ("", &["patch"]),
                 Verb::PatchStatus => ("/status", &["patch"]),
+                // The plugin may take its finalizer off what it makes.
+                Verb::Delete if grant.verbs.contains(&Verb::Create) => ("", &["delete", "patch"]),
                 Verb::Delete => ("", &["delete"]),
                 Verb::Evict => ("/eviction", &["create"]),
             };

@@ -85,6 +85,7 @@ async fn finalizer_sites(cluster: &Cluster, job_crds: &[Value]) -> Result<Finali
         sites.declared.extend(finalizers::held_by(&state));
         let asked = state.manifest.iter().flat_map(|manifest| &manifest.grants.resources);
         sites.patched.extend(asked.filter(|grant| grant.verbs.contains(&Verb::Patch)).map(|grant| grant.kind()));
+        sites.declared.extend(finalizers::held_on_children(&state));
     }
     Ok(sites)
 }

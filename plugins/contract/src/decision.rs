@@ -21,6 +21,10 @@ pub struct Decision {
     /// When to call again even if nothing that was read has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wake_at: Option<Timestamp>,
+    /// What the host took out of `effects`, for a kind that [hears every failure](crate::JobKind::hears_every_failure()).
+    #[cfg(feature = "host")]
+    #[serde(skip)]
+    pub not_granted: Vec<Refusal>,
 }
 
 /// One write. If it fails, the rest of its group is dropped; without a group, all later effects are.
@@ -69,6 +73,21 @@ pub enum Operation {
         reason: String,
         message: String,
     },
+}
+
+impl Operation {
+    /// What it writes, where `job` is the job being handled. An Event writes nothing that can be refused.
+    pub fn write(&self, job: &ObjectRef) -> Option<(Verb, ObjectRef)> {
+        Some(match self {
+            Self::SetStatus { .. } => (Verb::PatchStatus, job.clone()),
+            Self::Create { object } => (Verb::Create, ObjectRef::of(object)),
+            Self::Patch { target, .. } => (Verb::Patch, target.clone()),
+            Self::PatchStatus { target, .. } => (Verb::PatchStatus, target.clone()),
+            Self::Delete { target } => (Verb::Delete, target.clone()),
+            Self::Evict { target } => (Verb::Evict, target.clone()),
+            Self::Event { .. } => return None,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Grants, Kind, ResourceGrant};
+use crate::{Grants, Kind, ResourceGrant, is_default};
 
 /// Who a plugin is and what it needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -79,6 +79,9 @@ pub struct JobKind {
     /// Held on each job until `finalize` is done. A node job without one gets the host's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finalizer: Option<String>,
+    /// The plugin also gets, as refusals, effects that were not granted, met a server error or got no answer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hears_every_failure: bool,
     /// Fields that must reach no guard, task, log or record.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sensitive_fields: Vec<String>,
@@ -156,6 +159,10 @@ impl JobKind {
 
     pub fn finalizer(self, name: &str) -> Self {
         Self { finalizer: Some(name.into()), ..self }
+    }
+
+    pub fn hears_every_failure(self) -> Self {
+        Self { hears_every_failure: true, ..self }
     }
 
     pub fn sensitive(mut self, pointer: &str) -> Self {

@@ -6,7 +6,7 @@ use phasegate_contract::{Kind, Labels, ObjectRef, Timestamp};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::Plugin;
+use crate::{Plugin, Value, json};
 
 /// A spec or status that the plugin does not look at. It costs nothing to parse.
 pub type Unread = IgnoredAny;
@@ -42,6 +42,16 @@ impl<Spec, Status> Object<Spec, Status> {
 
     pub fn is_deleting(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
+    }
+
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.metadata.finalizers.iter().any(|held| held == name)
+    }
+
+    /// A patch that takes one finalizer off. For the manifest's own, the grants `create` and `delete` suffice.
+    pub fn without_finalizer(&self, name: &str) -> Value {
+        let others: Vec<_> = self.metadata.finalizers.iter().filter(|held| *held != name).collect();
+        json!({"metadata": {"finalizers": others}})
     }
 
     /// The target for an effect on this object, as it was read.
@@ -89,6 +99,7 @@ pub struct Metadata {
     pub owner_references: Vec<OwnerReference>,
     pub creation_timestamp: Option<Timestamp>,
     pub deletion_timestamp: Option<Timestamp>,
+    pub deletion_grace_period_seconds: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use phasegate_cluster::{ApiError, Object, scope};
 use phasegate_contract::{Effect, ObjectRef, Operation, Refusal, Verb, truncate};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
+use super::retries::{Retries, WriteId};
 use super::{JobContext, KindContext};
 use crate::host::Host;
 
@@ -65,6 +67,7 @@ pub fn check_job_patches(host: &Host, cx: &JobContext, effects: &mut [Effect]) -
 pub struct Executor<'a> {
     kind: &'a KindContext,
     cx: &'a JobContext,
+    retries: &'a mut Retries,
     /// What this decision's own writes have made of each object, by UID.
     written: HashMap<String, Arc<Object>>,
     /// Whether the API server has shown, during this decision, that the job is not being deleted.
@@ -73,37 +76,45 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(kind: &'a KindContext, cx: &'a JobContext) -> Self {
-        Self { kind, cx, written: HashMap::new(), job_confirmed: cx.job.deleting, outcome: EffectsResult::default() }
+    pub fn new(kind: &'a KindContext, cx: &'a JobContext, retries: &'a mut Retries) -> Self {
+        retries.begin();
+        let (written, outcome) = Default::default();
+        Self { kind, cx, retries, written, job_confirmed: cx.job.deleting, outcome }
     }
 
-    /// An Event among `published` is not published again.
-    pub async fn run(mut self, effects: Vec<Effect>, published: &HashSet<(String, String)>) -> EffectsResult {
-        let mut stopped_groups = HashSet::new();
+    /// An Event among `published` is not published again. Once `wake_at` has come, a failure ends the decision, so that
+    /// many writes that each hang cannot keep the plugin from a deadline.
+    pub async fn run(
+        mut self,
+        effects: Vec<Effect>,
+        published: &HashSet<(String, String)>,
+        wake_at: Option<Instant>,
+    ) -> EffectsResult {
+        let (mut stopped_groups, job) = (HashSet::new(), self.cx.job.reference());
         for Effect { group, operation } in effects {
             if stopped_groups.contains(&group) {
                 continue;
             }
-            let (verb, target) = match &operation {
-                Operation::Event { event_type, reason, message } => {
-                    let event = (reason.clone(), message.clone());
-                    if !published.contains(&event) && !self.outcome.events.contains(&event) {
-                        self.acquire_write().await;
-                        self.kind.host.events.publish(&self.cx.job.reference(), *event_type, reason, message).await;
-                    }
-                    self.outcome.events.insert(event);
-                    continue;
+            if let Operation::Event { event_type, reason, message } = &operation {
+                let event = (reason.clone(), message.clone());
+                if !published.contains(&event) && !self.outcome.events.contains(&event) {
+                    self.acquire_write().await;
+                    self.kind.host.events.publish(&job, *event_type, reason, message).await;
                 }
-                Operation::SetStatus { .. } => (Verb::PatchStatus, self.cx.job.reference()),
-                Operation::Create { object } => (Verb::Create, ObjectRef::of(object)),
-                Operation::Patch { target, .. } => (Verb::Patch, target.clone()),
-                Operation::PatchStatus { target, .. } => (Verb::PatchStatus, target.clone()),
-                Operation::Delete { target } => (Verb::Delete, target.clone()),
-                Operation::Evict { target } => (Verb::Evict, target.clone()),
+                self.outcome.events.insert(event);
+            }
+            let Some((verb, target)) = operation.write(&job) else { continue };
+            let id = WriteId::of(verb, &target, &operation);
+            let standing = self.retries.standing_error(id).cloned();
+            let is_sent = standing.is_none();
+            let result = match standing {
+                Some(error) => Err(error),
+                None => self.write(self.advance(target.clone()), operation).await,
             };
-            if let Err(error) = self.write(self.advance(target.clone()), operation).await {
-                self.record_error(verb, target, error);
-                if group.is_none() {
+            if let Err(error) = result {
+                self.outcome.in_doubt.extend((is_sent && error.is_in_doubt()).then(|| target.clone()));
+                self.record_error(id, verb, target, error);
+                if group.is_none() || (is_sent && wake_at.is_some_and(|time| time <= Instant::now())) {
                     break;
                 }
                 stopped_groups.insert(group);
@@ -178,18 +189,21 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    fn record_error(&mut self, verb: Verb, target: ObjectRef, error: ApiError) {
-        let is_refusal = is_refusal(verb, &error);
-        match error {
-            error if error.is_conflict() => self.outcome.conflict = true,
-            ApiError::Answered { code, reason, message } if is_refusal => {
-                let message = truncate(&message, MAX_REFUSAL_BYTES);
-                self.outcome.refused.push(Refusal { verb, target, code, reason, message });
-            }
-            error => {
-                self.outcome.in_doubt.extend(error.is_in_doubt().then_some(target));
-                self.outcome.error.get_or_insert(error);
-            }
+    fn record_error(&mut self, id: WriteId, verb: Verb, target: ObjectRef, error: ApiError) {
+        if error.is_conflict() {
+            self.outcome.conflict = true;
+            return;
+        }
+        self.retries.record(id, error.clone());
+        let (code, reason) = match &error {
+            ApiError::Answered { code, reason, .. } => (*code, reason.as_str()),
+            _ => (504, "NoAnswer"),
+        };
+        if is_refusal(verb, &error) || (self.cx.owner.kind.hears_every_failure && error != ApiError::Fenced) {
+            let message = truncate(&error.to_string(), MAX_REFUSAL_BYTES);
+            self.outcome.refused.push(Refusal::new(verb, target, code, reason, &message));
+        } else {
+            self.outcome.error.get_or_insert(error);
         }
     }
 

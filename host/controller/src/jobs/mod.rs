@@ -7,6 +7,7 @@ mod annotations;
 mod effects;
 mod plan_order;
 mod rate_limit;
+mod retries;
 mod worker;
 
 use std::collections::HashMap;

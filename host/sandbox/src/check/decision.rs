@@ -1,8 +1,8 @@
 //! Checks of a decision's effects.
 
 use phasegate_api::names::{annotation, label};
-use phasegate_contract::{Decision, Effect, Labels, ObjectRef, Operation, Policy, Verb, truncate};
-use serde_json::Value;
+use phasegate_contract::{Decision, Effect, Labels, ObjectRef, Operation, Policy, Refusal, Verb, truncate};
+use serde_json::{Value, json};
 
 use super::phases::Phases;
 use super::{Checker, is_dns_label, is_path_segment, malformed, parse, pods, protected};
@@ -23,9 +23,7 @@ impl Checker<'_> {
             )));
         }
         if count > 0 {
-            let job: Value = serde_json::from_str(self.job).map_err(|error| CallError::Host(error.to_string()))?;
-            let (own, mut phases) = (ObjectRef::of(&job), Phases::of(self.kind, &job));
-            decision.effects.iter().try_for_each(|effect| self.effect(effect, &own, &mut phases))?;
+            self.effects(&mut decision)?;
         }
         for effect in &mut decision.effects {
             if let Operation::Event { reason, message, .. } = &mut effect.operation {
@@ -37,6 +35,35 @@ impl Checker<'_> {
             (wait.subject, wait.reason) = (self.session.clean(&wait.subject), self.session.clean(&wait.reason));
         }
         Ok(decision)
+    }
+
+    /// An effect outside the grants refuses the decision, unless the kind hears every failure. It then fails alone, as
+    /// if the API server had refused it.
+    fn effects(&mut self, decision: &mut Decision) -> Result<(), CallError> {
+        let job: Value = serde_json::from_str(self.job).map_err(|error| CallError::Host(error.to_string()))?;
+        let (own, mut phases) = (ObjectRef::of(&job), Phases::of(self.kind, &job));
+        let (mut stopped_groups, mut is_kept) = (Vec::new(), Vec::new());
+        for effect in &decision.effects {
+            let is_stopped = |groups: &[_]| groups.contains(&&None) || groups.contains(&&effect.group);
+            if !is_stopped(&stopped_groups)
+                && let Err(error) = self.effect(effect, &own, &mut phases)
+            {
+                let (CallError::Denied(why), true, Some((verb, target))) =
+                    (&error, self.kind.hears_every_failure, effect.operation.write(&own))
+                else {
+                    return Err(error);
+                };
+                decision.not_granted.push(Refusal::new(verb, target, 403, "NotGranted", &self.session.clean(why)));
+                stopped_groups.push(&effect.group);
+            }
+            is_kept.push(!is_stopped(&stopped_groups));
+        }
+        let mut is_kept = is_kept.into_iter();
+        decision.effects.retain(|_| is_kept.next() == Some(true));
+        for Refusal { target, message, .. } in decision.not_granted.clone() {
+            decision.wait(target.name, message);
+        }
+        Ok(())
     }
 
     fn effect<'e>(&mut self, effect: &'e Effect, job: &ObjectRef, phases: &mut Phases<'e>) -> Result<(), CallError> {
@@ -55,7 +82,8 @@ impl Checker<'_> {
                 check_patch(target, patch)?;
                 pods::check(patch, target.namespace.as_deref(), self.rights)?;
                 if !is_job(target) {
-                    return self.write(Verb::Patch, target, Some(patch), job);
+                    let verb = if self.only_lets_go(target, patch)? { Verb::Delete } else { Verb::Patch };
+                    return self.write(verb, target, Some(patch), job);
                 }
                 // The annotation sets policy just as a plan does.
                 let policy = patch["metadata"]["annotations"][annotation::ROLLOUT].as_str();
@@ -99,6 +127,24 @@ impl Checker<'_> {
             return Err(forbidden(Verb::Create, &target, "it would hold a service account's token"));
         }
         pods::check(created, target.namespace.as_deref(), self.rights)
+    }
+
+    /// Whether the patch only takes the manifest's finalizer off an object that the plugin may create and delete. That
+    /// completes a deletion, so it needs no `patch` grant.
+    fn only_lets_go(&mut self, target: &ObjectRef, patch: &Value) -> Result<bool, CallError> {
+        let mut grants = self.rights.within(Verb::Delete, &target.kind(), target.namespace.as_deref());
+        grants.retain(|grant| grant.allows(Verb::Create));
+        let (Some(finalizer), false, true) =
+            (&self.kind.finalizer, grants.is_empty(), patch["metadata"]["finalizers"].is_array())
+        else {
+            return Ok(false);
+        };
+        let found = self.session.reader()?.target(target, &grants)?;
+        let current: Value = found.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let held = current["metadata"]["finalizers"].as_array().into_iter().flatten();
+        let others: Vec<_> = held.filter(|name| *name != finalizer).collect();
+        Ok(current["metadata"]["resourceVersion"] == *target.resource_version
+            && *patch == json!({"metadata": {"finalizers": others}}))
     }
 
     /// A write to an object that exists and is not the job.

@@ -65,7 +65,7 @@ impl Scene {
         self.refused.insert(job.uid.clone(), refused);
     }
 
-    fn run(&mut self, job: &ObjectRef, operation: &Operation) -> Result<(), Box<Refusal>> {
+    pub(super) fn run(&mut self, job: &ObjectRef, operation: &Operation) -> Result<(), Box<Refusal>> {
         match operation {
             Operation::SetStatus { status } => self.change(job, |object| object["status"] = status.clone()),
             Operation::Create { object } => {

@@ -1,9 +1,15 @@
 //! Runs a plugin's handlers natively, over objects held in memory.
 //!
+//! A [`Scene`] plays one case that you write. A [`Story`] plays many that are drawn at random.
+//!
 //! This is for a plugin's logic. Grants, limits and schemas are not checked here; `phasegate plugin
 //! test` runs the built component in the real sandbox.
 
+mod change;
+mod dice;
 mod effects;
+mod host;
+mod story;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +18,9 @@ use phasegate_contract::{
     Verb, Verdict,
 };
 
+pub use self::change::Change;
+pub use self::dice::Dice;
+pub use self::story::{Story, World, explore};
 use crate::context::Source;
 use crate::export::calls;
 use crate::{Gate, Level, NodeTasks, Phases, Plugin, Result, Value, json};
@@ -32,6 +41,8 @@ pub struct Scene {
     objects: BTreeMap<Key, Value>,
     refused: BTreeMap<String, Vec<Refusal>>,
     version: u64,
+    /// Kept only within a [`World`].
+    journal: Option<Vec<Change>>,
 }
 
 impl Default for Scene {
@@ -45,6 +56,7 @@ impl Default for Scene {
             objects: BTreeMap::new(),
             refused: BTreeMap::new(),
             version: 0,
+            journal: None,
         }
     }
 }
@@ -61,7 +73,7 @@ impl Scene {
             }
         }
         let reference = ObjectRef::of(&object);
-        self.objects.insert(key(&reference), object);
+        self.store(&reference, object);
         reference
     }
 
@@ -133,9 +145,21 @@ impl Scene {
         let metadata = &object["metadata"];
         if !metadata["deletionTimestamp"].is_null() && metadata["finalizers"].as_array().is_none_or(Vec::is_empty) {
             self.version += 1;
-            self.objects.remove(&key(reference));
+            self.store(reference, Value::Null);
         } else if object != *before {
             self.add(object);
+        }
+    }
+
+    /// Null removes the object.
+    fn store(&mut self, reference: &ObjectRef, object: Value) {
+        let after = self.journal.is_some().then(|| object.clone());
+        let before = match object {
+            Value::Null => self.objects.remove(&key(reference)),
+            object => self.objects.insert(key(reference), object),
+        };
+        if let (Some(journal), Some(after)) = (&mut self.journal, after) {
+            journal.push(Change { before: before.unwrap_or_default(), after, by_plugin: false, version: self.version });
         }
     }
 }

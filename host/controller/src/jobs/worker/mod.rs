@@ -20,13 +20,13 @@ use self::plan::{delete_rollout, ensure_rollout};
 use super::annotations::{self, wait};
 use super::effects::{Executor, check_job_patches};
 use super::plan_order::Place;
+use super::retries::{self, Retries};
 use super::{JobContext, KindContext};
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
 use crate::inputs;
 use crate::metrics::Counted;
 
-const MAX_RETRY_BACKOFF: Duration = Duration::from_secs(10);
 /// The longest wait before a failing plugin is called again. A change to what it read ends the wait at once.
 const MAX_FAULT_BACKOFF: Duration = Duration::from_secs(300);
 /// A lagging cache or a failing request is shown as a wait only once it has lasted this long.
@@ -46,6 +46,8 @@ pub struct Worker {
     in_doubt: Vec<ObjectRef>,
     /// Reason and message of the last decision's Events, which the next decision does not repeat.
     published_events: HashSet<(String, String)>,
+    retries: Retries,
+    /// For passes that were cut short.
     retry_backoff: Backoff,
     fault_backoff: Backoff,
     delayed_since: Option<Instant>,
@@ -99,7 +101,8 @@ impl Worker {
             refused: Vec::new(),
             in_doubt: Vec::new(),
             published_events: HashSet::new(),
-            retry_backoff: Backoff::up_to(MAX_RETRY_BACKOFF),
+            retries: Retries::default(),
+            retry_backoff: Backoff::up_to(retries::MAX_BACKOFF),
             fault_backoff: Backoff::up_to(MAX_FAULT_BACKOFF),
             delayed_since: None,
             counted: None,
@@ -244,7 +247,7 @@ impl Worker {
                 Ok(Passage::Open) => continue,
                 Ok(Passage::Closed(Hold { reason, until })) => (reason, until.map(wake_time)),
                 Err(failure) if failure.error.is_transient() => return Err(failure.error.into()),
-                Err(failure) => (failure.to_string(), Some(Instant::now() + MAX_RETRY_BACKOFF)),
+                Err(failure) => (failure.to_string(), Some(Instant::now() + retries::MAX_BACKOFF)),
             };
             result.waits.push(wait(&guard.name, reason));
             result.wake_at = earliest(result.wake_at, wake_at);
@@ -254,8 +257,12 @@ impl Worker {
 
     async fn execute(&mut self, cx: &JobContext, mut decision: Decision) -> Result<PassResult, Stop> {
         check_job_patches(&self.kind.host, cx, &mut decision.effects).map_err(Stop::Fault)?;
-        let outcome = Executor::new(&self.kind, cx).run(decision.effects, &self.published_events).await;
+        let wake_at = decision.wake_at.map(wake_time);
+        let executor = Executor::new(&self.kind, cx, &mut self.retries);
+        let mut outcome = executor.run(decision.effects, &self.published_events, wake_at).await;
         self.in_doubt = outcome.in_doubt;
+        let has_failed = outcome.error.is_some() || !outcome.refused.is_empty() || !decision.not_granted.is_empty();
+        let retry_at = has_failed.then(|| self.retries.schedule());
         if outcome.conflict || outcome.error.is_some() {
             // The decision was only partly carried out, so the plugin gets the earlier refusals again.
             self.refused.retain(|earlier| !outcome.refused.iter().any(|later| same_effect(earlier, later)));
@@ -265,17 +272,17 @@ impl Worker {
         }
         let plugin = cx.owner.plugin.name();
         let waits = decision.waits.into_iter().map(|own| JobWait { subject: own.subject, ..wait(plugin, own.reason) });
-        let mut result = PassResult { waits: waits.collect(), wake_at: decision.wake_at.map(wake_time) };
+        let mut result = PassResult { waits: waits.collect(), wake_at: earliest(wake_at, retry_at) };
         let is_repeated = |refusal: &&Refusal| self.refused.iter().any(|earlier| same_effect(earlier, refusal));
         for Refusal { verb, target, message, .. } in outcome.refused.iter().filter(is_repeated) {
             let reason = format!("the API server refuses to {verb} {target}: {message}");
             result.waits.push(JobWait { subject: target.name.clone(), ..wait("", reason) });
         }
-        if outcome.refused.is_empty() && self.refused.is_empty() {
-            self.retry_backoff.reset();
-        } else if !outcome.refused.is_empty() {
-            result.wake_at = earliest(result.wake_at, Some(Instant::now() + self.retry_backoff.next_delay()));
+        self.retry_backoff.reset();
+        if !has_failed && self.refused.is_empty() {
+            self.retries = Retries::default();
         }
+        outcome.refused.append(&mut decision.not_granted);
         (self.refused, self.published_events) = (outcome.refused, outcome.events);
         Ok(result)
     }

@@ -193,3 +193,52 @@ fn a_create_needs_a_name_here_as_it_does_in_a_cluster() {
     effect["object"]["metadata"]["generateName"] = "report-".into();
     assert_fails(Fixture::new("", &[]).decide(json!([effect])), "malformed", "with generateName");
 }
+
+#[test]
+fn for_a_kind_that_hears_every_failure_an_effect_outside_the_grants_stops_only_its_group() {
+    let mut fixture = Fixture::new("", &cluster());
+    fixture.manifest.job.as_mut().unwrap().hears_every_failure = true;
+    let pod = |namespace, name, group: Value| {
+        let mut effect = create("Pod", namespace, name, json!({"team": "ours"}));
+        effect["group"] = group;
+        effect
+    };
+    let effects = [
+        pod("c", "denied", json!("one")),
+        pod("a", "dropped", json!("one")),
+        pod("a", "kept", json!("two")),
+        pod("c", "denied-too", Value::Null),
+        pod("a", "dropped-too", json!("two")),
+    ];
+    let decision = fixture.decide(json!(effects)).unwrap();
+    assert_eq!(json!(decision.effects), json!([effects[2]]));
+    let refused: Vec<_> = decision.not_granted.iter().map(|it| (&*it.target.name, &*it.reason)).collect();
+    assert_eq!(refused, [("denied", "NotGranted"), ("denied-too", "NotGranted")]);
+    assert!(decision.waits[0].reason.contains("create Pod c/denied"));
+    assert_fails(fixture.decide(json!([patch("one", json!([]))])), "malformed", "must be a JSON object");
+}
+
+#[test]
+fn a_plugin_that_may_create_and_delete_an_object_may_take_its_own_finalizer_off_it() {
+    let mut held = object("Pod", "a", "held", json!({"team": "ours"}));
+    held["metadata"]["finalizers"] = json!(["example.com/ours", "example.com/theirs"]);
+    held["metadata"]["resourceVersion"] = "7".into();
+    let decide = |verbs: &str, version: &str, metadata: Value| {
+        let grants = format!("resources: [{{apiVersion: v1, kind: Pod, verbs: [{verbs}]}}]");
+        let mut fixture = Fixture::new("", std::slice::from_ref(&held)).with_grants(&grants);
+        fixture.manifest.job.as_mut().unwrap().finalizer = Some("example.com/ours".into());
+        let target = ObjectRef { resource_version: version.into(), ..ObjectRef::of(&held) };
+        fixture.decide(json!([{"op": "patch", "target": target, "patch": {"metadata": metadata}}]))
+    };
+    let theirs = json!({"finalizers": ["example.com/theirs"]});
+    assert_eq!(decide("create, delete", "7", theirs.clone()).unwrap().effects.len(), 1);
+    for (verbs, version, metadata) in [
+        ("delete", "7", theirs.clone()),
+        ("create", "7", theirs.clone()),
+        ("create, delete", "", theirs),
+        ("create, delete", "7", json!({"finalizers": []})),
+        ("create, delete", "7", json!({"finalizers": ["example.com/theirs"], "annotations": {"a": "b"}})),
+    ] {
+        assert_fails(decide(verbs, version, metadata), "denied", "patch Pod a/held");
+    }
+}
