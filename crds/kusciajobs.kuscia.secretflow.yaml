@@ -103,9 +103,7 @@ spec:
                       description: How many parties must take part, and how soon. Zero or less means the default.
                       properties:
                         lifecycleSeconds:
-                          description: >-
-                            Time to create the pods, and then again to schedule them and pull their images.
-                            Default 300.
+                          description: Time to create the pods, and then again for each to start. Default 300.
                           format: int64
                           type: integer
                         minReservedMembers:

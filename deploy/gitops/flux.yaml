@@ -21,11 +21,13 @@ spec:
     - apiVersion: kuscia.secretflow/v1alpha1
       kind: KusciaJob
       current: status.?phase.orValue('') == 'Succeeded'
-      failed: status.?phase.orValue('') in ['Failed', 'Cancelled', 'ApprovalReject']
+      failed: &refused >-
+        status.?phase.orValue('') in ['Failed', 'Cancelled', 'ApprovalReject']
+        || metadata.?annotations[?'phasegate.dev/unapplied-edit'].hasValue()
     - apiVersion: kuscia.secretflow/v1alpha1
       kind: KusciaTask
       current: status.?phase.orValue('') == 'Succeeded'
-      failed: status.?phase.orValue('') == 'Failed'
+      failed: *refused
     - apiVersion: apps.kusionstack.io/v1alpha1
       kind: OperationJob
       current: status.?progress.orValue('') == 'Succeeded'

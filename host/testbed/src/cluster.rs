@@ -30,6 +30,8 @@ pub struct Options {
     pub controller_manager: bool,
     /// Leave its start to a call of [`Cluster::start_controller_manager`].
     pub defer_controller_manager: bool,
+    /// Leave it at its default request rate, as in a real cluster. It is otherwise ten times as fast.
+    pub default_request_rate: bool,
     /// Keep the record that [`Cluster::writes`] reads.
     pub audit: bool,
     /// More flags for kube-apiserver.
@@ -196,9 +198,12 @@ impl Cluster {
         let mut command = self.command(Program::ControllerManager).await?;
         command
             .args(["--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false"])
-            .args(["--kube-api-qps=200", "--kube-api-burst=400", &format!("--controllers={CONTROLLERS}")])
+            .arg(format!("--controllers={CONTROLLERS}"))
             .args(["--service-account-private-key-file=accounts.key", "--root-ca-file=ca.crt"])
             .args(["--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key"]);
+        if !self.options.default_request_rate {
+            command.args(["--kube-api-qps=200", "--kube-api-burst=400"]);
+        }
         let mut manager = self.spawn(Program::ControllerManager, &mut command)?;
         let accounts = Api::<ServiceAccount>::namespaced(self.client(), "default");
         manager.wait_until(|| async { accounts.get("default").await.is_ok() }).await?;

@@ -66,6 +66,8 @@ async fn health_cases(rig: &Rig) -> Vec<Case> {
             cases.push(case(json!({OBSERVED_GENERATION: "2"}), expected));
             if is_node_job && expected == Health::Healthy {
                 cases.push(case(json!({OBSERVED_GENERATION: "1"}), Health::Progressing));
+            }
+            if (is_node_job || job.kind.starts_with("Kuscia")) && expected == Health::Healthy {
                 cases.push(case(json!({OBSERVED_GENERATION: "2", UNAPPLIED_EDIT: "too late"}), Health::Degraded));
             }
         }

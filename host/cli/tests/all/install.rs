@@ -120,7 +120,6 @@ async fn installing_grants_little_keeps_what_is_not_ours_and_can_be_repeated() {
     }
 }
 
-/// As GitOps tools install it. A client-side apply copies each object into an annotation, where it must fit.
 #[tokio::test]
 async fn a_second_install_keeps_what_was_tuned_and_each_profile_has_nodes_of_its_own() {
     let rig = Rig::bare().await;
@@ -180,6 +179,7 @@ async fn an_upgrade_lets_the_host_read_what_a_plugin_of_the_first_release_patche
     assert_eq!(verbs, [json!(["list", "patch", "watch"]), json!(["patch"]), json!(["patch"])]);
 }
 
+/// As GitOps tools install it. A client-side apply copies each object into an annotation, where it must fit.
 #[tokio::test]
 async fn the_printed_manifests_apply_client_side_and_server_side() {
     let printed = run(phasegate(&["install", "--plugins", "all", "--print"]), "").await.ok();

@@ -130,9 +130,15 @@ pub struct ExtraInfo {
     /// Since when the origin has been spare, for `operationDelaySeconds`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spare_since: Option<Timestamp>,
-    /// When this target claimed its owner's one turn to be down.
+    /// When this target claimed its owner's one turn: to be down, or to get the next new pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<Timestamp>,
+    /// Since when the owner has failed to make a pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stuck_since: Option<Timestamp>,
+    /// `true` if there was no room for its replacement beside those of other targets.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub crowded: String,
     /// `true` once nothing of ours is left on a failed target's pods.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub released: String,
@@ -155,7 +161,9 @@ pub enum Reason {
     EvictionBlocked,
     InvalidSpec,
     JobDeleted,
+    NoRoom,
     OwnerGone,
+    OwnerStalled,
     PodNotFound,
     ReplacementLost,
     TargetRemoved,

@@ -1,10 +1,10 @@
 //! A CollaSet's pod. The job asks by label; the CollaSet makes the replacement and deletes the origin.
 
-use phasegate_sdk::{Decision, EventType, Result, Value, json};
+use phasegate_sdk::{Decision, Duration, EventType, Result, Value, json};
 
 use crate::api::{ExtraInfo, Reason};
 use crate::holders::{self, Holders};
-use crate::objects::{Pod, kinds};
+use crate::objects::{Pod, is_controlled_by, is_live, kinds};
 use crate::outcome::Outcome;
 use crate::pass::Pass;
 
@@ -17,11 +17,16 @@ const TO_DELETE: &str = "collaset.kusionstack.io/to-delete";
 const SERVICE_AVAILABLE: &str = "podopslifecycle.kusionstack.io/service-available";
 /// Keeps the origin, which is the only link to its replacement, until every job has recorded that.
 const FINALIZER: &str = "finalizer.operationjob.kusionstack.io/replace-protected";
+/// How long a terminating origin is held for a replacement that may be on its way.
+const PARTNER_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn operate(pass: &Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writes: &mut Decision) -> Result<Outcome> {
     info.not_allowed_to_replace_new_pod.clear();
     let Some(origin) = origin else { return await_replacement(pass, info) };
-    if let Some(earlier) = origin.label(PAIR_ORIGIN_NAME) {
+    if !origin.is_deleting() && !is_controlled_by(origin, &info.owner_uid) {
+        return Ok(Outcome::Failed(Reason::OwnerGone.because(format!("{} no longer owns it", info.owner))));
+    }
+    if let Some(earlier) = origin.label(PAIR_ORIGIN_NAME).filter(|_| !origin.is_deleting()) {
         info.not_allowed_to_replace_new_pod = format!("it is itself still replacing pod {earlier}");
         return Ok(Outcome::Wait(info.not_allowed_to_replace_new_pod.clone()));
     }
@@ -33,6 +38,12 @@ pub fn operate(pass: &Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writes: 
     } else if !info.new_pod.is_empty() {
         let_go(pass, origin, writes)?;
         return Ok(Outcome::Wait("it is terminating".into()));
+    } else {
+        let due = PARTNER_TIMEOUT.after(*info.stuck_since.get_or_insert(pass.cx.now()));
+        if pass.cx.now() >= due {
+            return never_replaced(pass, info);
+        }
+        writes.wake_at(due);
     }
     Ok(Outcome::Wait(match info.new_pod.as_str() {
         "" => format!("{} has not made its replacement yet", info.owner),
@@ -47,13 +58,13 @@ pub fn let_go(pass: &Pass, origin: &Pod, writes: &mut Decision) -> Result<()> {
         return Ok(());
     }
     let patch = holders.without(pass)?.map(|others| others.patch()).unwrap_or_else(|| {
-        let finalizers: Vec<_> = origin.metadata.finalizers.iter().filter(|name| *name != FINALIZER).collect();
-        let mut metadata = json!({"annotations": {holders::ANNOTATION: null}, "finalizers": finalizers});
+        let mut patch = origin.without_finalizer(FINALIZER);
+        patch["metadata"]["annotations"] = json!({holders::ANNOTATION: null});
         // Withdrawing the label cancels the replacement, which a terminating origin or a rolling update still needs.
         if holders.labelled && !origin.is_deleting() && origin.label(BY_UPDATE).is_none() {
-            metadata["labels"] = json!({TO_REPLACE: Value::Null});
+            patch["metadata"]["labels"] = json!({TO_REPLACE: Value::Null});
         }
-        json!({"metadata": metadata})
+        patch
     });
     writes.patch(origin.reference(), patch);
     Ok(())
@@ -62,7 +73,7 @@ pub fn let_go(pass: &Pass, origin: &Pod, writes: &mut Decision) -> Result<()> {
 /// Joins the holders, and asks for a replacement unless one is under way.
 fn hold(pass: &Pass, origin: &Pod, writes: &mut Decision) {
     let must_ask = [TO_REPLACE, BY_UPDATE, PAIR_NEW_ID].iter().all(|label| origin.label(label).is_none());
-    let is_protected = origin.metadata.finalizers.iter().any(|name| name == FINALIZER);
+    let is_protected = origin.has_finalizer(FINALIZER);
     let holders = Holders::of(origin);
     if holders.includes(pass) && is_protected && !must_ask {
         return;
@@ -91,6 +102,15 @@ fn partner(pass: &Pass, origin: &Pod) -> Result<Option<Pod>> {
     let candidates: Vec<Pod> = pass.cx.list(&pass.query(kinds::pod()).labels(format!("{INSTANCE_ID}={id}")))?;
     Ok(candidates.into_iter().find(|pod| {
         pod.label(PAIR_ORIGIN_NAME) == Some(origin.name()) && pod.label(TO_DELETE).is_none() && !pod.is_deleting()
+    }))
+}
+
+/// The plugin has no grant to read a CollaSet, so it judges by the pods.
+fn never_replaced(pass: &Pass, info: &ExtraInfo) -> Result<Outcome> {
+    let pods: Vec<Pod> = pass.cx.list(&pass.query(kinds::pod()).labels(INSTANCE_ID))?;
+    Ok(Outcome::Failed(match pods.iter().any(|pod| is_live(pod) && is_controlled_by(pod, &info.owner_uid)) {
+        true => Reason::ReplacementLost.because(format!("it was deleted, and {} made no replacement", info.owner)),
+        false => Reason::OwnerGone.because(format!("{} has no pods left: it was deleted, or scaled to 0", info.owner)),
     }))
 }
 

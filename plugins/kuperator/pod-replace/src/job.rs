@@ -24,7 +24,7 @@ pub fn run(mut pass: Pass) -> Result<Decision> {
         let step = target::advance(&mut pass, detail)?;
         work.append_group(&detail.name, step);
     }
-    for time in pass.replica_sets.values().flatten().filter_map(|replicas| replicas.next_change) {
+    for time in pass.workloads.values().flatten().filter_map(|workload| workload.next_change) {
         work.wake_at(time);
     }
     let progress = roll_up(pass.job.status.progress, &details);

@@ -11,6 +11,7 @@
 //! pod that may carry something of ours.
 
 pub mod api;
+mod claims;
 mod collaset;
 mod downtime;
 mod holders;

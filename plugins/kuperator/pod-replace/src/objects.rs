@@ -1,6 +1,6 @@
 //! The fields that this plugin reads from Kubernetes' own kinds.
 
-use phasegate_sdk::{Duration, LabelSelector, Object, Timestamp};
+use phasegate_sdk::{Duration, LabelSelector, Object, Timestamp, Value};
 use serde::Deserialize;
 
 pub mod kinds {
@@ -26,8 +26,8 @@ pub mod kinds {
 }
 
 pub type Pod = Object<PodSpec, PodStatus>;
-pub type Deployment = Object<DeploymentSpec>;
-pub type ReplicaSet = Object<ReplicaSetSpec>;
+/// A Deployment, ReplicaSet, StatefulSet or DaemonSet. Each has some of these fields.
+pub type Owner = Object<OwnerSpec, OwnerStatus>;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -47,28 +47,71 @@ pub struct PodStatus {
 struct Condition {
     r#type: String,
     status: String,
+    reason: String,
+    message: String,
     last_transition_time: Option<Timestamp>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct ReplicaSetSpec {
+pub struct OwnerSpec {
     pub replicas: usize,
     pub min_ready_seconds: u64,
     pub selector: LabelSelector,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct DeploymentSpec {
-    pub replicas: usize,
+    pub paused: bool,
+    #[serde(alias = "updateStrategy")]
     pub strategy: Strategy,
+    pub ordinals: Ordinals,
+    pub pod_management_policy: String,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Strategy {
     pub r#type: String,
+    pub rolling_update: RollingUpdate,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RollingUpdate {
+    /// A number, or a percentage as text.
+    pub max_surge: Value,
+    pub partition: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Ordinals {
+    pub start: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OwnerStatus {
+    observed_generation: i64,
+    conditions: Vec<Condition>,
+    #[serde(alias = "updatedNumberScheduled")]
+    pub updated_replicas: usize,
+    pub desired_number_scheduled: usize,
+    pub current_number_scheduled: usize,
+    pub number_misscheduled: usize,
+}
+
+impl OwnerStatus {
+    /// The message of the condition that has this reason.
+    pub fn says(&self, reason: &str) -> Option<&str> {
+        self.conditions.iter().find(|condition| condition.reason == reason).map(|condition| &*condition.message)
+    }
+}
+
+/// Whether its controller has acted on its latest spec.
+pub fn is_observed(owner: &Owner) -> bool {
+    owner.status.observed_generation >= owner.metadata.generation
+}
+
+pub fn is_unschedulable(pod: &Pod) -> bool {
+    pod.status.conditions.iter().any(|condition| condition.reason == "Unschedulable")
 }
 
 /// Whether its controller counts it: it is neither terminating nor over.

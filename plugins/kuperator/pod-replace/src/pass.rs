@@ -1,30 +1,30 @@
 //! One call's view of the cluster, with the reads that targets share.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use phasegate_sdk::{Context, Kind, NoSettings, Object, Query, Refusal, Result, Timestamp};
 use serde::de::DeserializeOwned;
 
-use crate::api::{Detail, ExtraInfo, OperationJob};
-use crate::objects::{Pod, kinds};
+use crate::api::{Detail, ExtraInfo, OperationJob, Problem};
+use crate::claims::Claims;
+use crate::objects::{Owner, Pod, kinds};
 use crate::{downtime, surge};
 
 pub struct Pass<'a> {
     pub cx: &'a Context<'a, NoSettings>,
     pub job: &'a OperationJob,
-    /// The UIDs of the pods that stand as some target's replacement.
-    pub paired: BTreeSet<String>,
-    /// The ReplicaSets that this pass has read, by UID.
-    pub replica_sets: BTreeMap<String, Option<Rc<surge::Replicas>>>,
+    /// The Deployments that this pass has read, by the UID of a target's ReplicaSet.
+    pub workloads: BTreeMap<String, Result<Rc<surge::Workload>, Problem>>,
+    /// The StatefulSets and DaemonSets that it has judged, by UID.
+    pub standings: BTreeMap<String, downtime::Standing>,
     pub selectors: Option<Vec<surge::Selector>>,
-    pub turns: Option<Vec<downtime::Turn>>,
+    pub claims: Option<Claims>,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(cx: &'a Context<'a, NoSettings>, job: &'a OperationJob) -> Self {
-        let paired = job.status.target_details.iter().map(|detail| detail.extra_info.new_pod_uid.clone()).collect();
-        Self { cx, job, paired, replica_sets: BTreeMap::new(), selectors: None, turns: None }
+        Self { cx, job, workloads: BTreeMap::new(), standings: BTreeMap::new(), selectors: None, claims: None }
     }
 
     /// The current time in whole seconds, as a status holds it.
@@ -44,6 +44,11 @@ impl<'a> Pass<'a> {
     {
         let found: Option<Object<Spec, Status>> = self.cx.get(kind, self.job.metadata.namespace.as_deref(), name)?;
         Ok(found.filter(|object| uid.is_empty() || object.metadata.uid == uid))
+    }
+
+    /// The pods that an owner's selector matches, whoever controls them.
+    pub fn pods_of(&self, owner: &Owner) -> Result<Vec<Pod>> {
+        self.cx.list(&self.query(kinds::pod()).labels(owner.spec.selector.to_string()))
     }
 
     pub fn origin(&self, detail: &Detail) -> Result<Option<Pod>> {

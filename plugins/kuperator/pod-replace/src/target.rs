@@ -95,7 +95,7 @@ fn operate(pass: &mut Pass, detail: &mut Detail, writes: &mut Decision) -> Resul
     }
     match Method::of(info) {
         Method::CollaSet => collaset::operate(pass, info, origin.as_ref(), writes),
-        Method::Surge => surge::operate(pass, info, origin.as_ref(), writes),
+        Method::Surge => surge::operate(pass, detail, origin.as_ref(), writes),
         Method::Downtime => downtime::operate(pass, detail, origin.as_ref(), writes),
     }
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
+use crate::edits::Written;
 use crate::{any_object, any_objects};
 
 /// An application that tasks can run.
@@ -21,8 +22,8 @@ pub struct AppImage {
 }
 
 impl AppImage {
-    pub fn get<Settings>(cx: &Context<Settings>, name: &str) -> Result<Option<Self>> {
-        Ok(cx.get::<Object<Self>>(&crate::app_image_kind(), None, name)?.map(|object| object.spec))
+    pub fn get<Settings>(cx: &Context<Settings>, name: &str) -> Result<Option<Written<Self>>> {
+        Ok(cx.get::<Object<Written<Self>>>(&crate::app_image_kind(), None, name)?.map(|object| object.spec))
     }
 
     /// The first template that names the role; else the last that names none; else, for no role, the first.

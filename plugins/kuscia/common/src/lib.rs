@@ -6,6 +6,7 @@
 //! ```
 
 pub mod app_image;
+pub mod edits;
 #[cfg(not(target_family = "wasm"))]
 pub mod fixtures;
 pub mod names;
@@ -20,6 +21,10 @@ pub const API_VERSION: &str = "kuscia.secretflow/v1alpha1";
 
 /// Where jobs and tasks are served unless the settings say otherwise.
 pub const DEFAULT_NAMESPACE: &str = "cross-domain";
+
+/// Each plugin holds its finalizer on its own kind, and on what it makes until it has recorded how that ended.
+pub const JOB_FINALIZER: &str = "phasegate.dev/kuscia-job";
+pub const TASK_FINALIZER: &str = "phasegate.dev/kuscia-task";
 
 /// The most parties that one task may have.
 pub const MAX_PARTIES: usize = 128;

@@ -68,6 +68,14 @@ impl Conditions {
         self.0.iter().find(|found| found.condition_type == condition_type && found.status == word(holds))
     }
 
+    pub fn has(&self, condition_type: &str) -> bool {
+        self.0.iter().any(|found| found.condition_type == condition_type)
+    }
+
+    pub fn remove(&mut self, condition_type: &str) {
+        self.0.retain(|found| found.condition_type != condition_type);
+    }
+
     pub fn affirm(&mut self, condition_type: &str, now: Timestamp) {
         self.set(condition_type, true, "", "", now);
     }
@@ -76,7 +84,7 @@ impl Conditions {
         self.set(condition_type, false, reason, message, now);
     }
 
-    fn set(&mut self, condition_type: &str, holds: bool, reason: &str, message: &str, now: Timestamp) {
+    pub fn set(&mut self, condition_type: &str, holds: bool, reason: &str, message: &str, now: Timestamp) {
         let condition = Condition {
             condition_type: condition_type.into(),
             status: word(holds).into(),

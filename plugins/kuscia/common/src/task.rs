@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::app_image::{PodSpec, Scope};
 use crate::status::Conditions;
 
+/// The condition whose message holds the digests of the spec and the AppImages that the pods are made from. A task
+/// that has it may have pods, and stops by itself once its job sets the reason [`JOB_STOPPED`](crate::names::JOB_STOPPED).
+pub const RESOLVED: &str = "Resolved";
+
 /// One application, run by several parties at once.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,7 +31,7 @@ pub struct Spec {
 pub struct ScheduleConfig {
     /// Parties that must be scheduled, and must succeed. Default: all.
     pub min_reserved_members: i64,
-    /// Time to create the pods, and then again to schedule them and pull their images. Default 300.
+    /// Time to create the pods, and then again for each to start. Default 300.
     pub lifecycle_seconds: i64,
     /// Accepted and not used.
     pub resource_reserved_seconds: i64,
@@ -149,6 +153,7 @@ pub struct PodStatus {
     pub message: String,
     /// The first termination message of its containers.
     pub termination_log: String,
+    /// Absent until the pod has been made.
     pub create_time: Option<Timestamp>,
     pub schedule_time: Option<Timestamp>,
     pub start_time: Option<Timestamp>,

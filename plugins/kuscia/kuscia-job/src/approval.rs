@@ -1,5 +1,6 @@
-//! AwaitingApproval: each party answers in `status.approveStatus`.
+//! Each party answers in `status.approveStatus`.
 
+use kuscia::names;
 use phasegate_sdk::{Decision, truncate};
 
 use crate::job::Phase;
@@ -8,16 +9,21 @@ use crate::pass::Pass;
 const ACCEPTED: &str = "JobAccepted";
 const REJECTED: &str = "JobRejected";
 
+/// A rejection ends the job, whenever it comes. A job that has failed meets it if it is restarted.
+pub fn judge(pass: &Pass) -> Option<Decision> {
+    let phase = pass.job.status.phase?;
+    let is_open = matches!(phase, Phase::AwaitingApproval | Phase::Pending | Phase::Running | Phase::Suspended);
+    let domain =
+        pass.job.spec.domains().into_iter().find(|domain| is_open && answer(pass, domain) == Some(REJECTED))?;
+    Some(pass.clone().enter_because(Phase::ApprovalReject, REJECTED, &format!("party {domain} rejected the job")))
+}
+
 pub fn handle(mut pass: Pass) -> Decision {
     if is_complete(&mut pass) {
         return pass.enter(Phase::Pending);
     }
-    let domains = pass.job.spec.domains();
-    if let Some(domain) = domains.iter().find(|domain| answer(&pass, domain) == Some(REJECTED)) {
-        return pass.enter_because(Phase::ApprovalReject, REJECTED, &format!("party {domain} rejected the job"));
-    }
     let mut decision = pass.write();
-    for domain in domains {
+    for domain in pass.job.spec.domains() {
         if let Some(reason) = awaited(&pass, domain) {
             decision.wait(domain, reason);
         }
@@ -25,17 +31,27 @@ pub fn handle(mut pass: Pass) -> Decision {
     decision
 }
 
-/// Accepts for those who are not asked, and says whether all parties have now accepted.
-pub fn is_complete(pass: &mut Pass) -> bool {
+/// Happens once, for the initiator that the job was admitted with. An edit of `spec.initiator` answers for nobody.
+pub fn accept_for_initiator(pass: &mut Pass) {
     let spec = &pass.job.spec;
-    let domains = spec.domains();
-    for &domain in &domains {
-        let is_asked = pass.cx.settings().enable_workload_approve || answer(pass, domain) == Some(REJECTED);
-        if domain == spec.initiator || !is_asked {
-            pass.status.approve_status.insert(domain.into(), ACCEPTED.into());
-        }
+    if pass.job.annotation(names::INITIATOR) == Some(&spec.initiator) && spec.domains().contains(&&*spec.initiator) {
+        accept(pass, &spec.initiator);
+    }
+}
+
+/// Accepts for all if parties are not asked, and says whether all have now accepted.
+pub fn is_complete(pass: &mut Pass) -> bool {
+    let domains = pass.job.spec.domains();
+    if !pass.cx.settings().enable_workload_approve {
+        domains.iter().for_each(|domain| accept(pass, domain));
     }
     domains.iter().all(|domain| answer(pass, domain) == Some(ACCEPTED))
+}
+
+fn accept(pass: &mut Pass, domain: &str) {
+    if answer(pass, domain) != Some(REJECTED) {
+        pass.status.approve_status.insert(domain.into(), ACCEPTED.into());
+    }
 }
 
 /// Why a party's work may not start; `None` once it has accepted.
@@ -43,7 +59,6 @@ pub fn awaited(pass: &Pass, domain: &str) -> Option<String> {
     let advice = format!("set status.approveStatus.{domain} to {ACCEPTED} or {REJECTED}");
     match answer(pass, domain) {
         Some(ACCEPTED) => None,
-        Some(REJECTED) => Some(format!("party {domain} has rejected the job")),
         None | Some("") => Some(format!("party {domain} has not approved; {advice}")),
         Some(other) => Some(format!("party {domain} answered {:?}; {advice}", truncate(other, 64))),
     }

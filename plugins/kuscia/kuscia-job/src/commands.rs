@@ -1,11 +1,12 @@
 //! Commands, which users give in a label. The label stays, so each must be harmless when seen again.
 
 use kuscia::{key, status, task};
-use phasegate_sdk::{Decision, Job, Result, Verb, json};
+use phasegate_sdk::{Decision, Job, Verb, json};
 
 use crate::job::Phase;
 use crate::pass::Pass;
-use crate::{KusciaJob, approval, tasks, validation};
+use crate::tasks::LiveTask;
+use crate::{KusciaJob, approval, validation};
 
 pub const STAGE: &str = key!("job-stage");
 const TRIGGER: &str = key!("job-stage-trigger");
@@ -29,22 +30,24 @@ impl Command {
 }
 
 /// The decision for the job's command, or `None` if that leaves nothing to do.
-pub fn obey(mut pass: Pass) -> Result<Option<Decision>> {
+pub fn obey(mut pass: Pass) -> Option<Decision> {
     let job = pass.job;
     let phase = job.status.phase.filter(|phase| *phase != Phase::Initialized && !phase.is_final());
-    let (Some(phase), Some(command)) = (phase, job.label(STAGE).and_then(Command::parse)) else { return Ok(None) };
+    let (Some(phase), Some(command)) = (phase, job.label(STAGE).and_then(Command::parse)) else { return None };
     pass.set_stage(&format!("Job{command:?}StageSucceeded"));
-    Ok(match (command, phase) {
+    match (command, phase) {
         (Command::Start, _) if pass.status != job.status => Some(pass.write()),
         (Command::Stop, _) if phase != Phase::Failed => Some(enter(pass, command, Phase::Failed)),
         (Command::Cancel, _) => Some(enter(pass, command, Phase::Cancelled)),
         (Command::Suspend, Phase::Running) => Some(enter(pass, command, Phase::Suspended)),
         (Command::Restart, _) if is_invalid(job) => None,
-        (Command::Restart, Phase::Failed | Phase::Suspended) => Some(restart(pass)?),
+        // A task that is being stopped may yet turn out to have succeeded.
+        (Command::Restart, Phase::Failed | Phase::Suspended) if pass.tasks.iter().any(LiveTask::is_active) => None,
+        (Command::Restart, Phase::Failed | Phase::Suspended) => Some(restart(pass)),
         // Left as it is, the label would restart the job each time it failed.
         (Command::Restart, _) => Some(reset_label(job)),
         _ => None,
-    })
+    }
 }
 
 /// Tells the user of a command that will never be carried out.
@@ -68,7 +71,7 @@ fn enter(pass: Pass, command: Command, phase: Phase) -> Decision {
     pass.enter_because(phase, &format!("{command:?}By:{sender}"), &format!("{sender} sent the command {command:?}"))
 }
 
-fn restart(mut pass: Pass) -> Result<Decision> {
+fn restart(mut pass: Pass) -> Decision {
     let mut decision = Decision::default();
     if let Some(refusal) = pass.cx.refused().iter().find(|refusal| refusal.verb == Verb::Delete && refusal.code != 404)
     {
@@ -77,7 +80,7 @@ fn restart(mut pass: Pass) -> Result<Decision> {
         stuck.status.message = status::brief(&format!("cannot restart: {}", refusal.message));
         decision.append(stuck.write()).wait(&refusal.target.name, stuck.status.message);
     }
-    for task in tasks::observe(&mut pass)? {
+    for task in pass.tasks {
         if task.phase() != task::Phase::Succeeded && !task.object.is_deleting() {
             decision.delete(task.object.reference());
         }
@@ -86,7 +89,7 @@ fn restart(mut pass: Pass) -> Result<Decision> {
     pass.status.completion_time = None;
     let phase = if approval::is_complete(&mut pass) { Phase::Running } else { Phase::AwaitingApproval };
     decision.append(enter(pass, Command::Restart, phase));
-    Ok(decision)
+    decision
 }
 
 fn reset_label(job: &Job<KusciaJob>) -> Decision {

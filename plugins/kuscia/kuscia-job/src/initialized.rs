@@ -1,4 +1,4 @@
-//! A new job: validate it, then ask its parties.
+//! A new job whose spec is valid: admit it, then ask its parties.
 
 use kuscia::{key, names, status};
 use phasegate_sdk::{Decision, EventType, json};
@@ -24,9 +24,6 @@ pub fn not_served(mut pass: Pass) -> Decision {
 
 pub fn admit(mut pass: Pass) -> Decision {
     let (job, spec) = (pass.job, &pass.job.spec);
-    if let Err(error) = validation::check(spec).and_then(|()| validation::check_domains(pass.cx, spec)) {
-        return validation::reject(pass, &error);
-    }
     pass.status.conditions.affirm(validation::CONDITION, pass.now);
     let annotations = json!({
         names::INITIATOR: spec.initiator,
@@ -41,6 +38,7 @@ pub fn admit(mut pass: Pass) -> Decision {
 
 pub fn handle(mut pass: Pass) -> Decision {
     pass.set_stage("JobCreateStageSucceeded");
+    approval::accept_for_initiator(&mut pass);
     let phase = if approval::is_complete(&mut pass) { Phase::Pending } else { Phase::AwaitingApproval };
     pass.enter(phase)
 }

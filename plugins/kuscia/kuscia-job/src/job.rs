@@ -1,15 +1,15 @@
 //! The spec and status of a KusciaJob.
 
 use std::collections::BTreeMap;
-use std::ops::Deref;
 
 use kuscia::app_image::Resources;
+use kuscia::edits::Written;
 use kuscia::status::Conditions;
 use kuscia::task::{self, BandwidthLimit, ScheduleConfig};
 use kuscia::{any_object, names};
 use phasegate_sdk::{Timestamp, Value};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 
 /// Tasks that parties run together, in the order of their dependencies.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -75,26 +75,8 @@ impl Task {
     }
 }
 
-/// A task, and the JSON that it came from. A patch replaces the whole list, and must lose no field.
-pub struct WrittenTask {
-    task: Task,
-    pub json: Value,
-}
-
-impl Deref for WrittenTask {
-    type Target = Task;
-
-    fn deref(&self) -> &Task {
-        &self.task
-    }
-}
-
-impl<'de> Deserialize<'de> for WrittenTask {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = Value::deserialize(deserializer)?;
-        Ok(Self { task: kuscia::read(&json).map_err(de::Error::custom)?, json })
-    }
-}
+/// A patch replaces the whole list of tasks, and must lose no field.
+pub type WrittenTask = Written<Task>;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]

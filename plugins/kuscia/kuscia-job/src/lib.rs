@@ -5,6 +5,7 @@
 
 mod approval;
 mod commands;
+mod edits;
 mod ended;
 mod initialized;
 mod job;
@@ -13,6 +14,7 @@ mod pending;
 mod quantity;
 mod resources;
 mod running;
+mod scheduling;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -58,12 +60,13 @@ impl Plugin for KusciaJob {
             .transition("", &["initialized", "Failed"])
             .transition("initialized", &["AwaitingApproval", "Pending", "Failed"])
             .transition("AwaitingApproval", &["Pending", "ApprovalReject", "Failed", "Cancelled"])
-            .transition("Pending", &["Running", "Failed", "Cancelled"])
-            .transition("Running", &["Succeeded", "Suspended", "Failed", "Cancelled"])
-            .transition("Suspended", &["Running", "AwaitingApproval", "Failed", "Cancelled"])
+            .transition("Pending", &["Running", "ApprovalReject", "Failed", "Cancelled"])
+            .transition("Running", &["Succeeded", "Suspended", "ApprovalReject", "Failed", "Cancelled"])
+            .transition("Suspended", &["Running", "AwaitingApproval", "ApprovalReject", "Failed", "Cancelled"])
             .transition("Failed", &["Running", "AwaitingApproval", "Cancelled"])
             .outcomes(&["Succeeded"], &["Failed", "Cancelled", "ApprovalReject"])
-            .finalizer("phasegate.dev/kuscia-job")
+            .finalizer(kuscia::JOB_FINALIZER)
+            .hears_every_failure()
             .parts(Parts::new("task", "/status/taskStatus"));
         let task_verbs = [Verb::Get, Verb::List, Verb::Create, Verb::PatchStatus, Verb::Delete];
         Manifest::new(NAME, env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
@@ -79,42 +82,45 @@ impl Plugin for KusciaJob {
 }
 
 impl Phases for KusciaJob {
-    /// A job that is over is looked at only to collect it. A failed one is not over: it can be restarted.
-    fn should_reconcile(cx: &Context<Settings>, job: &Job<Self>) -> bool {
-        let is_over = job.status.phase.is_some_and(Phase::is_final) && job.status.completion_time.is_some();
-        !is_over || cx.settings().retention_hours > 0
-    }
-
     fn handle_phase(cx: &Context<Settings>, job: &Job<Self>) -> Result<Decision> {
-        let pass = Pass::new(cx, job);
-        if job.metadata.namespace.as_ref() != Some(&cx.settings().namespace) {
-            return Ok(initialized::not_served(pass));
-        }
-        if let Some(decision) = commands::obey(pass.clone())? {
-            return Ok(decision);
-        }
-        let mut decision = match job.status.phase {
-            None => initialized::admit(pass),
-            Some(Phase::Initialized) => initialized::handle(pass),
-            Some(Phase::AwaitingApproval) => approval::handle(pass),
-            Some(Phase::Pending) => pending::handle(pass),
-            Some(Phase::Running) => running::handle(pass)?,
-            Some(Phase::Suspended) => ended::suspend(pass)?,
-            Some(Phase::Succeeded | Phase::Failed | Phase::Cancelled | Phase::ApprovalReject) => ended::complete(pass)?,
-        };
-        commands::explain_ignored(job, &mut decision);
+        let tasks = tasks::list(cx, job)?;
+        let mut decision = decide(Pass::new(cx, job, &tasks))?;
+        decision.append(edits::follow(job, &tasks));
         Ok(decision)
     }
 
     fn finalize(cx: &Context<Settings>, job: &Job<Self>) -> Result<Option<Decision>> {
-        ended::finalize(&Pass::new(cx, job))
+        Ok(ended::finalize(job, &tasks::list(cx, job)?))
     }
 
     fn handle_unreadable(cx: &Context<Settings>, job: &Object<Value, Value>, error: Error) -> Result<Decision> {
         let job: Job<Self> = kuscia::without_spec(job)?;
         match job.status.phase {
             Some(phase) if phase.is_final() || phase == Phase::Failed => Self::handle_phase(cx, &job),
-            _ => Ok(validation::reject(Pass::new(cx, &job), &error)),
+            _ => Ok(validation::reject(Pass::new(cx, &job, &tasks::list(cx, &job)?), &error)),
         }
     }
+}
+
+fn decide(pass: Pass) -> Result<Decision> {
+    let job = pass.job;
+    if job.metadata.namespace.as_ref() != Some(&pass.cx.settings().namespace) {
+        return Ok(initialized::not_served(pass));
+    }
+    if let Some(decision) =
+        commands::obey(pass.clone()).or_else(|| validation::judge(&pass)).or_else(|| approval::judge(&pass))
+    {
+        return Ok(decision);
+    }
+    let mut decision = match job.status.phase {
+        None => initialized::admit(pass),
+        Some(Phase::Initialized) => initialized::handle(pass),
+        Some(Phase::AwaitingApproval) => approval::handle(pass),
+        Some(Phase::Pending) => pending::handle(pass),
+        Some(Phase::Running) => running::handle(pass)?,
+        Some(Phase::Suspended) => ended::suspend(&pass),
+        Some(Phase::Succeeded | Phase::Failed | Phase::Cancelled | Phase::ApprovalReject) => ended::complete(pass),
+    };
+    commands::explain_ignored(job, &mut decision);
+    Ok(decision)
 }

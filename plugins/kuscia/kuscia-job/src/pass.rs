@@ -4,22 +4,25 @@ use kuscia::status;
 use phasegate_sdk::{Context, Decision, EventType, Job, Timestamp};
 
 use crate::job::{Phase, Status};
-use crate::{KusciaJob, Settings};
+use crate::tasks::{self, LiveTask};
+use crate::{KusciaJob, Settings, scheduling};
 
 #[derive(Clone)]
 pub struct Pass<'a> {
     pub cx: &'a Context<'a, Settings>,
     pub job: &'a Job<KusciaJob>,
     pub now: Timestamp,
-    /// The status to write. It starts as a copy of the job's.
+    pub tasks: &'a [LiveTask],
+    /// The status to write. It starts as a copy of the job's, with the phases that its tasks now have.
     pub status: Status,
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(cx: &'a Context<'a, Settings>, job: &'a Job<KusciaJob>) -> Self {
+    pub fn new(cx: &'a Context<'a, Settings>, job: &'a Job<KusciaJob>, tasks: &'a [LiveTask]) -> Self {
         let (now, mut status) = (status::now(cx), job.status.clone());
         status.start_time.get_or_insert(now);
-        Self { cx, job, now, status }
+        status.task_status = tasks::observe(&job.status.task_status, tasks);
+        Self { cx, job, now, tasks, status }
     }
 
     /// Writes the status if it has changed.
@@ -34,6 +37,7 @@ impl<'a> Pass<'a> {
 
     pub fn enter_because(mut self, phase: Phase, reason: &str, message: &str) -> Decision {
         self.status.phase = Some(phase);
+        self.status.conditions.remove(scheduling::HELD);
         (self.status.reason, self.status.message) = (reason.into(), status::brief(message));
         let mut decision = self.write();
         if !reason.is_empty() {

@@ -12,18 +12,31 @@ const REASON: &str = "ValidateFailed";
 const MAX_TASKS: usize = 128;
 const MAX_ALIAS_BYTES: usize = 253;
 
+/// Fails a job whose spec is invalid, however it came to be. Once tasks run, a missing domain is theirs to report.
+pub fn judge(pass: &Pass) -> Option<Decision> {
+    let spec = &pass.job.spec;
+    let result = match pass.job.status.phase {
+        None | Some(Phase::Initialized | Phase::AwaitingApproval | Phase::Pending) => {
+            check(spec).and_then(|()| check_domains(pass.cx, spec))
+        }
+        Some(Phase::Running | Phase::Suspended) => check(spec),
+        Some(Phase::Succeeded | Phase::Failed | Phase::Cancelled | Phase::ApprovalReject) => Ok(()),
+    };
+    result.err().map(|error| reject(pass.clone(), &error))
+}
+
 pub fn reject(mut pass: Pass, error: &Error) -> Decision {
     let message = error.to_string();
     pass.status.conditions.deny(CONDITION, REASON, &message, pass.now);
     pass.enter_because(Phase::Failed, REASON, &message)
 }
 
-pub fn check_domains(cx: &Context<Settings>, spec: &Spec) -> Result<()> {
+fn check_domains(cx: &Context<Settings>, spec: &Spec) -> Result<()> {
     kuscia::check_domain_exists(cx, &spec.initiator).map_err(within("initiator"))?;
     spec.domains().into_iter().try_for_each(|domain| kuscia::check_domain_exists(cx, domain))
 }
 
-pub fn check(spec: &Spec) -> Result<()> {
+fn check(spec: &Spec) -> Result<()> {
     names::check("initiator", &spec.initiator, names::MAX_LABEL)?;
     if !(1..=MAX_TASKS).contains(&spec.tasks.len()) {
         bail!("there are {} tasks; list 1 to {MAX_TASKS}", spec.tasks.len());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kuscia::app_image::{AppImage, Container, DeployTemplate, PodSpec, Protocol, Scope};
+use kuscia::edits::Written;
 use kuscia::task::{Party, PartyPorts, quorum};
 use kuscia::{names, within};
 use phasegate_sdk::{Job, Result, bail};
@@ -17,11 +18,11 @@ const MAX_PORTS: usize = 2048;
 /// AppImages and their names. It is a list because each further map type adds code, and this component is close to the
 /// largest that client-side `kubectl apply` takes.
 #[derive(Default)]
-pub struct AppImages<'a>(pub Vec<(&'a str, AppImage)>);
+pub struct AppImages<'a>(pub Vec<(&'a str, Written<AppImage>)>);
 
 impl AppImages<'_> {
     pub fn get(&self, name: &str) -> Option<&AppImage> {
-        self.0.iter().find(|(known, _)| *known == name).map(|(_, app_image)| app_image)
+        self.0.iter().find(|(known, _)| *known == name).map(|(_, app_image)| &**app_image)
     }
 }
 
@@ -200,7 +201,7 @@ pub fn pod_name(stem: &str, role: &str, index: usize) -> String {
 }
 
 /// A Service's name is one DNS label that starts with a letter. Both parts have been checked to be ASCII.
-fn service_name(pod: &str, port: &str) -> String {
+pub fn service_name(pod: &str, port: &str) -> String {
     let prefix = if pod.starts_with(|first: char| first.is_ascii_digit()) { "svc-" } else { "" };
     let name = format!("{prefix}{pod}-{port}");
     if name.len() <= names::MAX_LABEL {

@@ -1,21 +1,24 @@
 //! Runs a KusciaTask as pods, Services and rendered config for each party.
 //!
-//! Until its resources exist, a task follows its spec and AppImages. From then on its status lists
-//! the pods, and is all that the roll-up needs.
+//! The status records each fact as it becomes true: what the pods are made from, that each was made, and how it ended.
+//! A finalizer holds each pod until the last of those is stored, so no pod is made twice and no result is lost.
 
 mod config;
+mod creation;
 mod finish;
 mod layout;
 mod objects;
 mod owned;
 mod pass;
-mod pending;
 mod pod_state;
+mod resolve;
+mod roll_up;
 mod running;
 mod template;
 #[cfg(test)]
 mod tests;
 
+use kuscia::edits::Written;
 use kuscia::task::{Phase, Spec, Status};
 use kuscia::{key, names};
 use phasegate_sdk::{
@@ -45,7 +48,7 @@ impl Default for Settings {
 }
 
 impl Plugin for KusciaTask {
-    type Spec = Spec;
+    type Spec = Written<Spec>;
     type Status = Status;
     type Settings = Settings;
 
@@ -55,7 +58,8 @@ impl Plugin for KusciaTask {
             .transition("Pending", &["Running", "Failed"])
             .transition("Running", &["Succeeded", "Failed"])
             .outcomes(&["Succeeded"], &["Failed"])
-            .finalizer("phasegate.dev/kuscia-task")
+            .finalizer(kuscia::TASK_FINALIZER)
+            .hears_every_failure()
             .parts(Parts::new("pod", "/status/podStatuses").phase_field("/podPhase").reason_field("/reason"));
         let ours =
             |owned: Owned| {
@@ -82,35 +86,35 @@ impl Plugin for KusciaTask {
 
 impl Phases for KusciaTask {
     fn should_reconcile(_: &Context<Settings>, task: &Job<Self>) -> bool {
-        task.status.completion_time.is_none()
+        task.status.completion_time.is_none() || !resolve::report_edit(task).effects.is_empty()
     }
 
     fn handle_phase(cx: &Context<Settings>, task: &Job<Self>) -> Result<Decision> {
-        let pass = Pass::new(cx, task);
-        match task.status.phase {
-            Some(Phase::Failed) => finish::handle(pass),
-            _ if task.metadata.namespace.as_ref() != Some(&cx.settings().namespace) => Ok(pending::not_served(pass)),
+        let pass = Pass::new(cx, task)?;
+        let mut decision = match task.status.phase {
+            _ if task.status.completion_time.is_some() => Decision::default(),
+            Some(Phase::Succeeded | Phase::Failed) => finish::handle(pass)?,
+            _ if task.status.reason == names::JOB_STOPPED => running::stop(pass),
+            _ if task.metadata.namespace.as_ref() != Some(&cx.settings().namespace) => running::not_served(pass),
             _ if task.label(UNSCHEDULABLE) == Some("true") => {
-                let mut decision = Decision::default();
-                decision.wait("", format!("held by the label {UNSCHEDULABLE}=true"));
-                Ok(decision)
+                running::hold(&pass, format!("held by the label {UNSCHEDULABLE}=true"))
             }
-            None | Some(Phase::Pending | Phase::Unknown) => pending::handle(pass),
-            Some(Phase::Running) => running::handle(pass),
-            Some(Phase::Succeeded) => finish::handle(pass),
-        }
+            None | Some(Phase::Pending | Phase::Running | Phase::Unknown) => running::handle(pass)?,
+        };
+        decision.append(resolve::report_edit(task));
+        Ok(decision)
     }
 
     fn finalize(cx: &Context<Settings>, task: &Job<Self>) -> Result<Option<Decision>> {
-        finish::finalize(&Pass::new(cx, task))
+        finish::finalize(Pass::new(cx, task)?)
     }
 
     fn handle_unreadable(cx: &Context<Settings>, task: &Object<Value, Value>, error: Error) -> Result<Decision> {
         let task: Job<Self> = kuscia::without_spec(task)?;
         match task.status.phase {
-            _ if !Self::should_reconcile(cx, &task) => Ok(Decision::default()),
-            Some(phase) if phase.is_finished() => finish::handle(Pass::new(cx, &task)),
-            _ => Ok(pending::give_up(Pass::new(cx, &task), &error.to_string())),
+            _ if task.status.completion_time.is_some() => Ok(Decision::default()),
+            Some(phase) if phase.is_finished() => finish::handle(Pass::new(cx, &task)?),
+            _ => Ok(creation::give_up(Pass::new(cx, &task)?, &error.to_string())),
         }
     }
 }

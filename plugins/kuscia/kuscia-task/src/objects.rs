@@ -58,6 +58,7 @@ impl Replica<'_> {
         let containers = spec.containers.iter().zip(&self.config.mounts);
         let volumes = self.config_map_name().map(|name| json!([{"name": config::VOLUME, "configMap": {"name": name}}]));
         let mut object = self.object(Owned::Pod, &self.pod.name, labels, annotations);
+        object["metadata"]["finalizers"] = json!([kuscia::TASK_FINALIZER]);
         object["spec"] = without_empty(json!({
             "restartPolicy": or(&spec.restart_policy, "Never"),
             "automountServiceAccountToken": false,

@@ -2,13 +2,15 @@
 //! namespaces, so they carry the task's UID in a label.
 
 use kuscia::{key, names};
-use phasegate_sdk::{Kind, Object, Query, Result};
+use phasegate_sdk::{Decision, Kind, Object, ObjectRef, Query, Result, Verb};
 use serde::de::DeserializeOwned;
 
 use crate::pass::Pass;
 
 pub const CONTROLLER: &str = "kusciatask";
 pub const TASK_UID: &str = key!("task-uid");
+/// The most objects that one decision deletes. Each deletion brings another pass, which goes on from there.
+const MAX_DELETIONS: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Owned {
@@ -41,4 +43,29 @@ pub fn key(namespace: &str, name: &str) -> String {
 
 pub fn key_of<Spec, Status>(object: &Object<Spec, Status>) -> String {
     key(object.metadata.namespace.as_deref().unwrap_or_default(), object.name())
+}
+
+pub fn find<'a, Spec, Status>(
+    objects: &'a [Object<Spec, Status>],
+    namespace: &str,
+    name: &str,
+) -> Option<&'a Object<Spec, Status>> {
+    objects.iter().find(|object| object.name() == name && object.metadata.namespace.as_deref() == Some(namespace))
+}
+
+/// Each deletion is a group of its own, so that one refusal keeps nothing else alive.
+pub fn delete(pass: &Pass, doomed: Vec<ObjectRef>) -> Decision {
+    let mut decision = Decision::default();
+    for target in doomed.into_iter().take(MAX_DELETIONS) {
+        let (group, mut deletion) = (target.to_string(), Decision::default());
+        let mut refusals = pass.cx.refused().iter();
+        if let Some(refusal) = refusals.find(|refusal| refusal.verb == Verb::Delete && refusal.target.uid == target.uid)
+        {
+            let subject = key(target.namespace.as_deref().unwrap_or_default(), &target.name);
+            deletion.wait(subject, format!("{group} cannot be deleted yet: {}", refusal.message));
+        }
+        deletion.delete(target);
+        decision.append_group(&group, deletion);
+    }
+    decision
 }

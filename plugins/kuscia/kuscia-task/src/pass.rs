@@ -1,29 +1,58 @@
 //! One pass over a task, and the status that it leads to.
 
-use kuscia::status;
 use kuscia::task::{Phase, Status};
-use phasegate_sdk::{Context, Decision, EventType, Job, Timestamp};
+use kuscia::{TASK_FINALIZER, names, status};
+use phasegate_sdk::{Context, Decision, EventType, Job, Result, Timestamp};
 
+use crate::owned::{self, Owned};
+use crate::pod_state::{self, Pod};
 use crate::{KusciaTask, Settings};
 
 pub struct Pass<'a> {
     pub cx: &'a Context<'a, Settings>,
     pub task: &'a Job<KusciaTask>,
     pub now: Timestamp,
-    /// The status to write. It starts as a copy of the task's.
+    pub pods: Vec<Pod>,
+    /// Pods of the task's that someone has taken its label off. They count as deleted, and are only let go.
+    strays: Vec<Pod>,
+    /// The status to write. It starts as a copy of the task's, with what the pods now say.
     pub status: Status,
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(cx: &'a Context<'a, Settings>, task: &'a Job<KusciaTask>) -> Self {
-        let (now, mut status) = (status::now(cx), task.status.clone());
-        status.start_time.get_or_insert(now);
-        Self { cx, task, now, status }
+    pub fn new(cx: &'a Context<'a, Settings>, task: &'a Job<KusciaTask>) -> Result<Self> {
+        let (pods, strays) = Default::default();
+        let mut pass = Self { cx, task, now: status::now(cx), pods, strays, status: task.status.clone() };
+        pass.pods = Owned::Pod.list(&pass)?;
+        for entry in task.status.pod_statuses.values() {
+            if owned::find(&pass.pods, &entry.namespace, &entry.pod_name).is_none() {
+                let pod: Option<Pod> = cx.get(&Owned::Pod.kind(), Some(&entry.namespace), &entry.pod_name)?;
+                pass.strays.extend(pod.filter(|pod| pod.label(owned::TASK_UID).is_none()));
+            }
+        }
+        pass.record_pods();
+        Ok(pass)
     }
 
-    /// Writes the status if it has changed.
+    pub fn record_pods(&mut self) {
+        let has_ended = self.status.phase.is_some_and(Phase::is_finished) || self.status.reason == names::JOB_STOPPED;
+        for entry in self.status.pod_statuses.values_mut() {
+            let pod = owned::find(&self.pods, &entry.namespace, &entry.pod_name);
+            pod_state::refresh(entry, pod, has_ended);
+        }
+    }
+
+    /// Writes the status if it has changed, and only then lets go of the pods whose results it holds.
     pub fn write(&self) -> Decision {
-        status::write(self.now, &self.task.status, &self.status)
+        let mut decision = status::write(self.now, &self.task.status, &self.status);
+        for pod in self.pods.iter().chain(&self.strays).filter(|pod| pod.has_finalizer(TASK_FINALIZER)) {
+            let (key, mut release) = (owned::key_of(pod), Decision::default());
+            if self.status.pod_statuses.get(&key).is_none_or(|entry| entry.pod_phase.is_finished()) {
+                release.patch(pod.reference(), pod.without_finalizer(TASK_FINALIZER));
+                decision.append_group(&key, release);
+            }
+        }
+        decision
     }
 
     pub fn explain(&mut self, reason: &str, message: &str) {

@@ -2,7 +2,7 @@
 
 use kuscia::status::{Conditions, brief};
 use kuscia::task::{Phase, PodStatus};
-use phasegate_sdk::{Object, Timestamp};
+use phasegate_sdk::{Duration, Object, Timestamp};
 use serde::Deserialize;
 
 /// Waiting reasons that are permanent: the container will not recover by itself.
@@ -19,6 +19,11 @@ const PERMANENT_WAITS: [&str; 9] = [
 ];
 /// Waiting reasons that may be transient, and so fail a pod only after the deadline.
 const TRANSIENT_WAITS: [&str; 2] = ["ErrImagePull", "ImagePullBackOff"];
+/// The reason of a pod that could not be made, or whose Service could not.
+pub const NOT_CREATED: &str = "NotCreated";
+const DISRUPTION_TARGET: &str = "DisruptionTarget";
+/// From Kubernetes 1.33, the kubelet's last request moves a pod's deletion time to just after its containers stopped.
+const KUBELET_DELAY: Duration = Duration::from_secs(5);
 
 pub type Pod = Object<Placement, State>;
 
@@ -32,6 +37,7 @@ pub struct Placement {
 #[serde(default, rename_all = "camelCase")]
 pub struct State {
     pub phase: Phase,
+    observed_generation: i64,
     reason: String,
     message: String,
     start_time: Option<Timestamp>,
@@ -61,6 +67,7 @@ struct Cause {
     reason: String,
     message: String,
     exit_code: i32,
+    finished_at: Option<Timestamp>,
 }
 
 impl State {
@@ -109,15 +116,43 @@ impl State {
     }
 }
 
+/// Whether the pod was told to stop before it had ended. It may then exit with 0, which would pass for success.
+fn was_cut_short(pod: &Pod) -> bool {
+    let (metadata, state) = (&pod.metadata, &pod.status);
+    let finished = state.containers().filter_map(|container| container.state.terminated.as_ref()?.finished_at).max();
+    // A deletion raises the generation, and from Kubernetes 1.34 the kubelet says which one it had seen.
+    let knows_generation = pod.is_deleting() && state.observed_generation > 0;
+    let ended_unaware = knows_generation && state.observed_generation < metadata.generation;
+    // A pod that has ended gets no grace period.
+    let has_grace = metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0);
+    match (metadata.deletion_timestamp, state.conditions.find(DISRUPTION_TARGET, true)) {
+        (deletion, _) if !state.phase.is_finished() => deletion.is_some(),
+        _ if has_grace || (knows_generation && !ended_unaware) => true,
+        (_, Some(disruption)) => finished
+            .zip(disruption.last_transition_time)
+            .is_none_or(|(end, told)| end > told || (end == told && !ended_unaware)),
+        (Some(deleted), None) => !ended_unaware && finished.is_some_and(|end| KUBELET_DELAY.after(end) > deleted),
+        (None, None) => false,
+    }
+}
+
 /// Updates a pod's entry in the status, unless the entry already holds a result.
-pub fn refresh(entry: &mut PodStatus, pod: Option<&Pod>) {
+pub fn refresh(entry: &mut PodStatus, pod: Option<&Pod>, has_task_ended: bool) {
     if entry.pod_phase.is_finished() {
         return;
     }
-    // A pod that is told to stop may well exit with 0, which would pass for success.
-    let Some(pod) = pod.filter(|pod| !pod.is_deleting() || pod.status.phase == Phase::Succeeded) else {
-        (entry.pod_phase, entry.reason) = (Phase::Failed, "PodNotExist".into());
-        entry.message = "the pod was deleted".into();
+    entry.create_time = entry.create_time.or(pod.and_then(|pod| pod.metadata.creation_timestamp));
+    let Some(pod) = pod.filter(|pod| !was_cut_short(pod)) else {
+        let (reason, message) = match pod.and_then(|pod| pod.status.conditions.find(DISRUPTION_TARGET, true)) {
+            _ if entry.create_time.is_none() && !has_task_ended => return,
+            _ if entry.create_time.is_none() => (NOT_CREATED, "the task ended first".into()),
+            Some(disruption) => (DISRUPTION_TARGET, brief(&format!("{}: {}", disruption.reason, disruption.message))),
+            // That may be why the task has ended.
+            None if has_task_ended && !entry.reason.is_empty() => (&*entry.reason, entry.message.clone()),
+            None if has_task_ended => ("TaskEnded", "the task ended first, and deleted the pod".into()),
+            None => ("PodNotExist", "the pod was deleted".into()),
+        };
+        (entry.pod_phase, entry.reason, entry.message) = (Phase::Failed, reason.to_owned(), message);
         return;
     };
     let state = &pod.status;
@@ -127,7 +162,6 @@ pub fn refresh(entry: &mut PodStatus, pod: Option<&Pod>) {
     entry.node_name.clone_from(&pod.spec.node_name);
     (entry.reason, entry.message) = (reason.into(), brief(message));
     entry.termination_log = state.termination_log().unwrap_or_default();
-    entry.create_time = pod.metadata.creation_timestamp;
     entry.schedule_time = since("PodScheduled");
     entry.start_time = state.start_time;
     entry.ready_time = entry.ready_time.or(since("Ready"));

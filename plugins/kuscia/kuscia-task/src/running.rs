@@ -1,162 +1,111 @@
-//! Running: roll the pods up into parties, and the parties into the task.
+//! A task that has not ended: make what is missing, and conclude from the pods.
 
-use kuscia::names;
-use kuscia::status::brief;
-use kuscia::task::{Phase, PodStatus, quorum};
-use phasegate_sdk::{Decision, Object, Result};
+use kuscia::status;
+use kuscia::task::Phase;
+use phasegate_sdk::{Decision, EventType, Object, Result};
 
-use crate::layout;
+use crate::creation;
 use crate::owned::{self, Owned};
 use crate::pass::Pass;
-use crate::pending::RESOURCE_CREATED;
-use crate::pod_state::{self, Pod};
+use crate::roll_up::{self, Verdict};
 
 const SUCCESS: &str = "Success";
 
-/// Also serves a pending task whose pods exist, which runs once one of them does.
 pub fn handle(mut pass: Pass) -> Result<Decision> {
-    let spec = &pass.task.spec;
-    let pods = Owned::Pod.list(&pass)?;
-    refresh(&mut pass, &pods)?;
-    let lifecycle = spec.schedule_config.lifecycle();
-    let created = pass.status.conditions.find(RESOURCE_CREATED, true).and_then(|found| found.last_transition_time);
-    let deadline = lifecycle.after(created.or(pass.status.start_time).unwrap_or(pass.now));
-    let is_overdue = pass.now >= deadline;
-
-    let (mut waits, mut reserved) = (Decision::default(), 0);
-    let status = &mut pass.status;
-    for party in &mut status.party_task_status {
-        let key = |index| owned::key(&party.domain_id, &layout::pod_name(pass.task.name(), &party.role, index));
-        let entries = (0..).map_while(|index| status.pod_statuses.get_key_value(&key(index)));
-        let counted: Vec<_> = entries.map(|(key, entry)| CountedPod::new(key, entry, &pods, is_overdue)).collect();
-        let asked = spec.parties.iter().find(|asked| asked.domain_id == party.domain_id && asked.role == party.role);
-        let needed = quorum(asked.map_or(0, |asked| asked.min_reserved_pods), counted.len()).min(counted.len());
-        reserved += usize::from(counted.iter().filter(|pod| is_placed(pod.entry)).count() >= needed);
-        if party.phase.is_finished() {
-            continue;
+    pass.status.start_time.get_or_insert(pass.now);
+    pass.status.phase.get_or_insert(Phase::Pending);
+    record_services(&mut pass)?;
+    let work = match creation::advance(&mut pass) {
+        Ok(work) => work,
+        Err(error) => return Ok(creation::give_up(pass, &error.to_string())),
+    };
+    Ok(match roll_up::judge(&mut pass) {
+        Verdict::Succeeded => succeed(pass),
+        Verdict::Failed { reason: creation::CREATE_FAILED, message } => creation::give_up(pass, &message),
+        Verdict::Failed { reason, message } => {
+            pass.status.conditions.deny(SUCCESS, reason, &message, pass.now);
+            pass.fail(reason, &message)
         }
-        party.phase = roll_up(&counted.iter().map(|pod| pod.phase).collect::<Vec<_>>(), needed);
-        if let Some(pod) = counted.iter().find(|pod| pod.phase == Phase::Failed && party.phase == Phase::Failed) {
-            party.message = brief(&format!("pod {} {}", pod.key, activity(pod.entry)));
-        }
-        for pod in counted.iter().filter(|pod| !pod.phase.is_finished()) {
-            waits.wait(pod.key, activity(pod.entry));
-            if pod.races_deadline && !is_overdue {
-                waits.wake_at(deadline);
+        Verdict::Open(waits) => {
+            let mut made = pass.status.pod_statuses.values().filter(|entry| entry.create_time.is_some());
+            if made.any(|entry| entry.pod_phase != Phase::Pending) {
+                enter_running(&mut pass);
             }
+            // The status goes first, so that it names every pod before that can exist.
+            let mut decision = pass.write();
+            decision.append(work).append(waits);
+            decision
         }
-    }
-
-    let parties: Vec<_> = status.party_task_status.iter().map(|party| party.phase).collect();
-    let needed = quorum(spec.schedule_config.min_reserved_members, parties.len()).min(parties.len());
-    let was_running = status.phase == Some(Phase::Running);
-    match roll_up(&parties, needed) {
-        Phase::Failed => {
-            let failed = status.party_task_status.iter().filter(|party| party.phase == Phase::Failed);
-            let causes: Vec<_> = failed
-                .map(|party| format!("party {}: {}", names::party(&party.domain_id, &party.role), party.message))
-                .collect();
-            return Ok(fail(pass, "PartyFailed", &causes.join("; ")));
-        }
-        Phase::Succeeded if was_running => {
-            status.phase = Some(Phase::Succeeded);
-            status.conditions.affirm(SUCCESS, pass.now);
-            return Ok(pass.write());
-        }
-        _ if reserved < needed && is_overdue => {
-            let unplaced = status.pod_statuses.iter().filter(|(_, entry)| !is_placed(entry));
-            let causes: Vec<_> = unplaced.map(|(key, entry)| format!("; pod {key} {}", activity(entry))).collect();
-            let message = format!("{reserved} of the {needed} parties needed were scheduled within {lifecycle}");
-            return Ok(fail(pass, "TaskResourceGroupPhaseFailed", &(message + &causes.concat())));
-        }
-        _ if status.pod_statuses.values().any(|entry| entry.pod_phase != Phase::Pending) => {
-            status.phase = Some(Phase::Running);
-            status.conditions.affirm("Running", pass.now);
-        }
-        _ => {}
-    }
-    let mut decision = pass.write();
-    decision.append(waits);
-    Ok(decision)
+    })
 }
 
-/// Brings the entries of pods and Services up to date.
-pub fn refresh(pass: &mut Pass, pods: &[Pod]) -> Result<()> {
-    let services: Vec<Object> = Owned::Service.list(pass)?;
-    for entry in pass.status.pod_statuses.values_mut() {
-        let pod = find(pods, &entry.namespace, &entry.pod_name);
-        pod_state::refresh(entry, pod);
+/// Its job has asked it to stop. A pod is deleted only as it was read, so one that has just succeeded still counts.
+pub fn stop(mut pass: Pass) -> Decision {
+    let verdict = roll_up::judge(&mut pass);
+    let is_unfinished = |key: &String| pass.status.pod_statuses.get(key).is_some_and(|it| !it.pod_phase.is_finished());
+    let doomed: Vec<_> =
+        pass.pods.iter().filter(|pod| is_unfinished(&owned::key_of(pod))).map(Object::reference).collect();
+    match verdict {
+        Verdict::Succeeded => succeed(pass),
+        Verdict::Open(_) if !doomed.is_empty() => {
+            let mut decision = pass.write();
+            decision.append(owned::delete(&pass, doomed));
+            decision
+        }
+        Verdict::Open(_) | Verdict::Failed { .. } => {
+            pass.status.phase = Some(Phase::Failed);
+            pass.write()
+        }
     }
+}
+
+/// A task succeeds from Running, so one that is still Pending takes two passes.
+pub fn succeed(mut pass: Pass) -> Decision {
+    creation::conclude(&mut pass);
+    if pass.task.status.phase == Some(Phase::Running) {
+        pass.status.phase = Some(Phase::Succeeded);
+        pass.status.conditions.affirm(SUCCESS, pass.now);
+        pass.explain("", "");
+    } else {
+        enter_running(&mut pass);
+    }
+    pass.write()
+}
+
+/// Only records what its pods do, so that they are not kept from going.
+pub fn hold(pass: &Pass, reason: String) -> Decision {
+    let mut decision = pass.write();
+    decision.wait("", reason);
+    decision
+}
+
+/// The task is not failed, so that it runs if its namespace comes to be served.
+pub fn not_served(mut pass: Pass) -> Decision {
+    let message = status::not_served(crate::NAME, &pass.cx.settings().namespace);
+    let is_news = pass.status.phase.is_none() && pass.status.message != message;
+    if is_news {
+        pass.explain(status::NAMESPACE_NOT_SERVED, &message);
+    }
+    let mut decision = hold(&pass, message.clone());
+    if is_news {
+        decision.event(EventType::Warning, status::NAMESPACE_NOT_SERVED, message);
+    }
+    decision
+}
+
+fn enter_running(pass: &mut Pass) {
+    pass.status.phase = Some(Phase::Running);
+    pass.status.conditions.affirm("Running", pass.now);
+}
+
+fn record_services(pass: &mut Pass) -> Result<()> {
+    let services: Vec<Object> = Owned::Service.list(pass)?;
     for entry in pass.status.service_statuses.values_mut() {
-        match find(&services, &entry.namespace, &entry.service_name) {
+        match owned::find(&services, &entry.namespace, &entry.service_name) {
             Some(service) => entry.create_time = service.metadata.creation_timestamp,
-            None => entry.reason = "ServiceNotExist".into(),
+            None if entry.create_time.is_some() => entry.reason = "ServiceNotExist".into(),
+            None => {}
         }
     }
     Ok(())
-}
-
-/// The one rule for a party's pods and for a task's parties, of which `needed` must succeed.
-fn roll_up(phases: &[Phase], needed: usize) -> Phase {
-    let count = |phase| phases.iter().filter(|other| **other == phase).count();
-    if phases.len() - count(Phase::Failed) < needed {
-        Phase::Failed
-    } else if count(Phase::Succeeded) >= needed {
-        Phase::Succeeded
-    } else if count(Phase::Running) > 0 {
-        Phase::Running
-    } else {
-        Phase::Pending
-    }
-}
-
-fn fail(mut pass: Pass, reason: &str, message: &str) -> Decision {
-    pass.status.conditions.deny(SUCCESS, reason, message, pass.now);
-    pass.fail(reason, message)
-}
-
-/// A pod as the roll-up counts it.
-struct CountedPod<'a> {
-    key: &'a str,
-    entry: &'a PodStatus,
-    phase: Phase,
-    /// Whether the deadline alone could change the count.
-    races_deadline: bool,
-}
-
-impl<'a> CountedPod<'a> {
-    fn new(key: &'a str, entry: &'a PodStatus, pods: &[Pod], is_overdue: bool) -> Self {
-        let state = find(pods, &entry.namespace, &entry.pod_name).map(|pod| &pod.status);
-        let cannot_pull = state.is_some_and(|state| state.cannot_pull());
-        let phase = match entry.pod_phase {
-            phase if phase.is_finished() => phase,
-            Phase::Unknown => Phase::Failed,
-            _ if state.is_some_and(|state| state.is_broken()) || (cannot_pull && is_overdue) => Phase::Failed,
-            phase => phase,
-        };
-        Self { key, entry, phase, races_deadline: cannot_pull || !is_placed(entry) }
-    }
-}
-
-fn is_placed(entry: &PodStatus) -> bool {
-    !entry.node_name.is_empty() || matches!(entry.pod_phase, Phase::Running | Phase::Succeeded)
-}
-
-fn activity(entry: &PodStatus) -> String {
-    let mut words = vec![match (entry.pod_phase, entry.node_name.as_str()) {
-        (Phase::Pending, "") => "waits for a node".into(),
-        (Phase::Pending, node) => format!("is starting on {node}"),
-        (Phase::Failed, _) => "failed".into(),
-        (phase, _) => format!("is {phase:?}"),
-    }];
-    words.extend([&entry.reason, &entry.message].into_iter().filter(|text| !text.is_empty()).cloned());
-    words.join(": ")
-}
-
-fn find<'a, Spec, Status>(
-    objects: &'a [Object<Spec, Status>],
-    namespace: &str,
-    name: &str,
-) -> Option<&'a Object<Spec, Status>> {
-    objects.iter().find(|object| object.name() == name && object.metadata.namespace.as_deref() == Some(namespace))
 }

@@ -1,10 +1,5 @@
 //! Kinds that work through pods, with the real controller manager. The test plays the kubelet.
 
-use std::time::Duration;
-
-use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
-use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 
 use super::{Scenario, retrying};
@@ -88,7 +83,16 @@ impl Scenario for KusciaTask {
     }
 
     async fn play_nodes(&self, rig: &Rig) {
-        play_kubelet(rig, true, json!({"phase": "Succeeded"})).await;
+        // A pod that ended before its Service was made would get none, and the runs would differ.
+        let tasks = rig.record("KusciaTask").await;
+        let is_created = |pod: &Value| {
+            let task = tasks.latest(pod["metadata"]["labels"]["kuscia.secretflow/task-uid"].as_str().unwrap());
+            task["status"]["conditions"].to_string().contains("ResourceCreated")
+        };
+        let finish = |pod: &Value| {
+            (pod["status"]["phase"] == "Pending" && is_created(pod)).then(|| json!({"phase": "Succeeded"}))
+        };
+        tokio::join!(rig.play_kubelet("east", finish), rig.play_kubelet("west", finish));
     }
 }
 
@@ -162,26 +166,9 @@ impl Scenario for Replacement {
 
     async fn play_nodes(&self, rig: &Rig) {
         let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": jiff::Timestamp::now()});
-        play_kubelet(rig, false, json!({"phase": "Running", "conditions": [ready]})).await;
-    }
-}
-
-/// Gives every Pending pod this status. A request that fails is made again in the next round.
-async fn play_kubelet(rig: &Rig, bind: bool, status: Value) {
-    let mut rounds = tokio::time::interval(Duration::from_millis(100));
-    loop {
-        rounds.tick().await;
-        let pods = retrying::list(rig, "Pod").await.unwrap_or_default();
-        for pod in pods.iter().filter(|pod| pod["status"]["phase"] == "Pending") {
-            let [namespace, name] = ["namespace", "name"].map(|key| pod["metadata"][key].as_str().unwrap());
-            let api = Api::<Pod>::namespaced(rig.client(), namespace);
-            if bind && pod["spec"]["nodeName"].is_null() {
-                let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": "node"}});
-                let _: kube::Result<Value> =
-                    api.create_subresource("binding", name, &PostParams::default(), &binding).await;
-            } else {
-                let _ = api.patch_status(name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await;
-            }
-        }
+        let start = |pod: &Value| {
+            (pod["status"]["phase"] == "Pending").then(|| json!({"phase": "Running", "conditions": [ready]}))
+        };
+        rig.play_kubelet("default", start).await;
     }
 }

@@ -87,6 +87,13 @@ impl History {
         values
     }
 
+    /// The last version so far of the object with this UID, or null.
+    pub fn latest(&self, uid: &str) -> Value {
+        let record = self.record.lock();
+        let mut versions = record.changes.iter().rev().map(|change| &change.object);
+        versions.find(|object| object["metadata"]["uid"] == uid).cloned().unwrap_or_default()
+    }
+
     /// How often the watch had to list afresh.
     pub fn gaps(&self) -> usize {
         self.record.lock().gaps

@@ -4,10 +4,13 @@
 #![allow(dead_code, unused_imports, reason = "a toolbox; each test takes what it needs")]
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod admission;
 mod commands;
 mod history;
+mod kubelet;
 mod objects;
 mod plugins;
+mod soak;
 mod waiting;
 
 use std::collections::HashMap;
@@ -19,9 +22,11 @@ use phasegate_api::names;
 use phasegate_testbed::proxy::FaultProxy;
 use phasegate_testbed::{Cluster, Options, Port, Process, nodes};
 
+pub use self::admission::Writes;
 pub use self::commands::{Output, phasegate, run};
 pub use self::history::{Change, History};
 pub use self::plugins::build_plugin;
+pub use self::soak::Soak;
 pub use self::waiting::eventually;
 
 /// The host's namespace.
@@ -38,6 +43,8 @@ pub struct Setup {
     /// Projects whose own CRDs, from `$PHASEGATE_UPSTREAM/<project>/crds`, are installed first.
     pub upstream: &'static [&'static str],
     pub controller_manager: bool,
+    /// Leaves the controller manager as slow as it is in a real cluster.
+    pub default_request_rate: bool,
     /// Enables `rig.cluster.writes()`.
     pub audit: bool,
     /// Runs the host as cluster administrator instead of under its shipped roles.
@@ -76,8 +83,14 @@ impl Rig {
     }
 
     pub async fn with(setup: Setup) -> Self {
-        let Setup { controller_manager, audit, .. } = setup;
-        let options = Options { controller_manager, defer_controller_manager: true, audit, ..Options::default() };
+        let Setup { controller_manager, default_request_rate, audit, .. } = setup;
+        let options = Options {
+            controller_manager,
+            defer_controller_manager: true,
+            default_request_rate,
+            audit,
+            ..Options::default()
+        };
         let cluster = Cluster::start(options).await.unwrap();
         let (host, background, logs, kinds) = Default::default();
         let proxy = setup.proxy.then(|| FaultProxy::start(&cluster).unwrap());

@@ -36,6 +36,16 @@ impl Rig {
         .await;
     }
 
+    /// Has a bundled plugin run as release 0.1.0 built it, until the next `install`.
+    pub async fn use_first_release(&self, name: &str) {
+        let files = ["0.1.0", "0.1.0-pod-jobs"]
+            .map(|folder| repository(&format!("host/cli/tests/releases/{folder}/{name}.wasm.zst")));
+        let component =
+            BASE64_STANDARD.encode(std::fs::read(files.iter().find(|file| file.exists()).unwrap()).unwrap());
+        self.patch("ConfigMap", &format!("{SYSTEM}/{name}"), json!({"binaryData": {key::COMPONENT: component}})).await;
+        self.plugin_ready(name).await;
+    }
+
     /// Replaces a plugin's `config.yaml`. It does not wait.
     pub async fn put_config(&self, name: &str, config: &str) {
         self.patch("ConfigMap", &format!("{SYSTEM}/{name}"), json!({"data": {key::CONFIG: config}})).await;

@@ -8,7 +8,7 @@ use crate::harness::Rig;
 const TO_REPLACE: &str = "collaset.kusionstack.io/to-replace";
 
 /// Gives the owner a real object, or the garbage collector would take its pods. Returns the reference to it.
-async fn collaset(space: &Space<'_>) -> Value {
+pub async fn collaset(space: &Space<'_>) -> Value {
     let crd = "collasets.apps.kusionstack.io";
     if space.rig.get("CustomResourceDefinition", crd).await.is_null() {
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
@@ -23,7 +23,7 @@ async fn collaset(space: &Space<'_>) -> Value {
     json!({"apiVersion": set["apiVersion"], "kind": "CollaSet", "name": "cart", "uid": set["metadata"]["uid"], "controller": true})
 }
 
-async fn pod(space: &Space<'_>, owner: &Value, name: &str, labels: Value) {
+pub async fn pod(space: &Space<'_>, owner: &Value, name: &str, labels: Value) {
     let metadata = json!({"metadata": {"labels": labels, "ownerReferences": [owner]}});
     space.put("v1", "Pod", name, json!({"containers": [idle_container()]}), metadata).await;
 }

@@ -2,17 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::space::{HASH, Space, idle_container, workload};
+use super::space::{HASH, Space};
 use crate::harness::Rig;
 
-/// A Deployment of three Ready pods, and their names.
+/// A Deployment of three Ready pods that may surge by two, and their names.
 async fn web<'a>(rig: &'a Rig, namespace: &'static str) -> (Space<'a>, Vec<String>) {
     let space = Space::new(rig, namespace).await;
-    space.put("apps/v1", "Deployment", "web", workload(idle_container()), json!({"spec": {"replicas": 3}})).await;
-    let pods = space.wait_for_pods(3).await;
-    for pod in &pods {
-        space.set_ready(pod, true).await;
-    }
+    let pods = space.deployment(3, json!({"strategy": {"rollingUpdate": {"maxSurge": 2}}})).await;
     (space, pods)
 }
 
@@ -90,31 +86,16 @@ pub async fn follows_a_scale_down(rig: &Rig) {
     assert_eq!(space.wait_for_pods(2).await, pods[1..]);
 }
 
-/// The old ReplicaSet shrinks at once by its unready pod, so it is whole while the Deployment is not.
-pub async fn follows_a_rolling_update(rig: &Rig) {
+pub async fn makes_way_for_a_rolling_update(rig: &Rig) {
     let history = rig.record("Pod").await;
     let (space, pods) = web(rig, "rolling").await;
     space.job("j", &[&pods[0]], json!({})).await;
     let replacement = space.wait_for_new_pod("j").await;
-    let change = json!({
-        "strategy": {"rollingUpdate": {"maxUnavailable": 1, "maxSurge": 1}},
-        "template": {"metadata": {"labels": {"version": "2"}}},
-    });
-    rig.patch("Deployment", &space.path("web"), json!({"spec": change})).await;
+    space.change_template("Deployment", "2").await;
     space.wait_gone("Pod", &replacement).await;
-    space.wait_for_reason("j", "Deployment/web has 2 of 3 pods available").await;
-    assert_eq!(space.fewest_ready(&history, 3).await, 3);
-
-    let new_pod = async || space.pods().await.into_iter().find(|pod| pod["metadata"]["labels"]["version"] == "2");
-    // With no more room to shrink, the Deployment leaves its count full once a new pod is Ready.
-    rig.patch(
-        "Deployment",
-        &space.path("web"),
-        json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 0}}}}),
-    )
-    .await;
-    space.set_ready(super::space::name(&crate::harness::eventually("a new pod", new_pod).await), true).await;
-    space.expect_end("j", "Succeeded").await;
+    space.wait_for_reason("j", "Deployment/web is rolling out a change").await;
+    space.assert_nothing_of_ours_is_left().await;
+    space.with_kubelet(space.expect_end("j", "Succeeded")).await;
     assert_eq!(space.fewest_ready(&history, 3).await, 3);
 }
 

@@ -4,7 +4,9 @@
 mod collaset;
 mod deployment;
 mod downtime;
+mod races;
 mod root;
+mod soak;
 mod space;
 
 use self::space::Space;
@@ -33,7 +35,7 @@ async fn pods_of_each_owner_are_replaced_and_the_host_may_die_midway() {
         deployment::waits_for_a_budget_that_forbids_the_eviction(&rig),
         deployment::rolls_back_when_the_job_is_deleted(&rig),
         deployment::follows_a_scale_down(&rig),
-        deployment::follows_a_rolling_update(&rig),
+        deployment::makes_way_for_a_rolling_update(&rig),
         deployment::goes_with_its_owner(&rig),
         deployment::is_not_detached_from_a_service_that_selects_the_hash(&rig),
         downtime::a_daemon_set_s_pod_comes_back_on_its_node(&rig),

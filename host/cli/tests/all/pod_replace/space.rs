@@ -24,6 +24,12 @@ pub fn is_ready(pod: &Value) -> bool {
     is_live(pod) && conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }
 
+fn status(ready: bool) -> Value {
+    let status = if ready { "True" } else { "False" };
+    let condition = json!({"type": "Ready", "status": status, "lastTransitionTime": jiff::Timestamp::now()});
+    json!({"phase": "Running", "conditions": [condition]})
+}
+
 /// The spec of a workload whose pods are labelled `app=web`.
 pub fn workload(container: Value) -> Value {
     let pod = json!({"containers": [container], "terminationGracePeriodSeconds": 0});
@@ -52,6 +58,35 @@ impl<'a> Space<'a> {
         let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec});
         json_patch::merge(&mut object, &more);
         self.rig.apply_value(&object).await
+    }
+
+    /// Makes the Deployment `web` with its pods Ready, and returns their names. `spec` is merged over its spec.
+    pub async fn deployment(&self, replicas: usize, mut spec: Value) -> Vec<String> {
+        spec["replicas"] = replicas.into();
+        self.put("apps/v1", "Deployment", "web", workload(idle_container()), json!({"spec": spec})).await;
+        let pods = self.wait_for_pods(replicas).await;
+        for pod in &pods {
+            self.set_ready(pod, true).await;
+        }
+        pods
+    }
+
+    pub async fn edit(&self, kind: &str, spec: Value) {
+        self.rig.patch(kind, &self.path("web"), json!({"spec": spec})).await;
+    }
+
+    pub async fn change_template(&self, kind: &str, version: &str) {
+        self.edit(kind, json!({"template": {"metadata": {"labels": {"version": version}}}})).await;
+    }
+
+    /// While `work` runs, each new pod turns Ready after about half a second.
+    pub async fn with_kubelet<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut dice = fastrand::Rng::with_seed(1);
+        let start = |pod: &Value| (is_live(pod) && !is_ready(pod) && dice.u8(..5) == 0).then(|| status(true));
+        tokio::select! {
+            () = self.rig.play_kubelet(self.namespace, start) => unreachable!("the kubelet runs for ever"),
+            result = work => result,
+        }
     }
 
     pub async fn job(&self, name: &str, targets: &[&str], spec: Value) {
@@ -128,9 +163,7 @@ impl<'a> Space<'a> {
     }
 
     pub async fn set_ready(&self, pod: &str, ready: bool) {
-        let status = if ready { "True" } else { "False" };
-        let condition = json!({"type": "Ready", "status": status, "lastTransitionTime": jiff::Timestamp::now()});
-        self.rig.patch_status("Pod", &self.path(pod), json!({"phase": "Running", "conditions": [condition]})).await;
+        self.rig.patch_status("Pod", &self.path(pod), status(ready)).await;
     }
 
     pub async fn label(&self, pod: &str, labels: Value) {
@@ -138,7 +171,9 @@ impl<'a> Space<'a> {
     }
 
     pub async fn assert_nothing_of_ours_is_left(&self) {
-        for mut pod in self.pods().await {
+        for mut pod in
+            self.pods().await.into_iter().filter(|pod| is_live(pod) || !pod["metadata"]["finalizers"].is_null())
+        {
             pod["metadata"]["managedFields"].take();
             let metadata = pod["metadata"].to_string();
             for mark in ["phasegate.dev/", "to-replace", "replace-protected", "deletion-cost", "\"controller\":false"] {

@@ -1,33 +1,11 @@
 //! A system that has stopped says so, and one kind's trouble is no other's.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Job, SILENT, UPGRADE, edge_nodes};
-use crate::harness::{Rig, SYSTEM, eventually};
+use crate::harness::{Rig, SYSTEM, Writes, eventually};
 
 const NO_HOST: &str = "warning: no host holds the Lease phasegate-system/phasegate";
-
-/// Sends these writes to a server that never answers, until the listener is dropped.
-async fn hang(rig: &Rig, group: &str, resource: &str, condition: &str) -> std::net::TcpListener {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let authority = BASE64.encode(std::fs::read(rig.cluster.dir().join("ca.crt")).unwrap());
-    let webhook = json!({
-        "name": "hang.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"], "timeoutSeconds": 30,
-        "clientConfig": {"url": format!("https://{}", listener.local_addr().unwrap()), "caBundle": authority},
-        "matchConditions": [{"name": "only", "expression": condition}],
-        "rules": [{"apiGroups": [group], "apiVersions": ["*"], "operations": ["*"], "resources": [resource]}],
-    });
-    rig.apply_value(&admission("ValidatingWebhookConfiguration", json!({"webhooks": [webhook]}))).await;
-    listener
-}
-
-fn admission(kind: &str, mut object: Value) -> Value {
-    let head = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "trouble"}});
-    json_patch::merge(&mut object, &head);
-    object
-}
 
 #[tokio::test]
 async fn every_command_says_first_that_no_host_runs_and_explain_names_a_full_etcd() {
@@ -62,13 +40,9 @@ async fn explain_names_a_webhook_that_hangs_or_denies_and_roles_that_are_gone() 
     let rig = &Rig::start("node-upgrade").await;
     rig.simulate("10ms");
     let nodes = edge_nodes(rig, "edge", 2, &[]).await;
-    let hanging = hang(rig, "phasegate.dev", "nodetasks", "true").await;
-    let rule = json!({"apiGroups": ["phasegate.dev"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["noderollouts/status"]});
-    let validations = json!([{"expression": "object.spec.job.name != 'denied'", "message": "not today"}]);
-    let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": validations});
-    rig.apply_value(&admission("ValidatingAdmissionPolicy", json!({"spec": policy}))).await;
-    let binding = json!({"policyName": "trouble", "validationActions": ["Deny"]});
-    rig.apply_value(&admission("ValidatingAdmissionPolicyBinding", json!({"spec": binding}))).await;
+    let hanging = rig.hang(Writes { group: "phasegate.dev", resource: "nodetasks", condition: "true" }, "Fail").await;
+    let condition = "object.spec.job.name == 'denied'";
+    rig.deny(Writes { group: "phasegate.dev", resource: "noderollouts/status", condition }, "'not today'").await;
 
     let hung = Job::start(rig, "hung", &nodes[..1], "").await;
     hung.explains(&["the host cannot create NodeTask hung-edge-0"]).await;
@@ -99,13 +73,16 @@ async fn a_job_that_may_not_be_written_holds_up_no_younger_one() {
     let mut full = Job::manifest("a-full", &nodes[..1], "");
     full["metadata"]["annotations"] = json!({"filler": "x".repeat((256 << 10) - 16)});
     let full = Job::create(rig, full).await;
-    let _hanging = hang(
-        rig,
-        "operations.kubeedge.io",
-        "nodeupgradejobs",
-        "oldObject != null && oldObject.metadata.name == 'b-hung'",
-    )
-    .await;
+    let _hanging = rig
+        .hang(
+            Writes {
+                group: "operations.kubeedge.io",
+                resource: "nodeupgradejobs",
+                condition: "oldObject != null && oldObject.metadata.name == 'b-hung'",
+            },
+            "Fail",
+        )
+        .await;
     let hung = Job::start(rig, "b-hung", &nodes[..1], "").await;
     let younger = Job::start(rig, "c-younger", &edge_nodes(rig, "silent", 1, &[SILENT]).await, "").await;
     younger.task("silent-0", |_| true).await;
@@ -120,7 +97,12 @@ async fn writes_that_hang_for_one_kind_delay_no_other() {
     rig.simulate("10ms");
     rig.configure("image-prepull", "limits: {writesPerSecond: 1000}").await;
     let nodes = edge_nodes(rig, "edge", 1, &[]).await;
-    let _hanging = hang(rig, "operations.kubeedge.io", "imageprepulljobs/status", "true").await;
+    let _hanging = rig
+        .hang(
+            Writes { group: "operations.kubeedge.io", resource: "imageprepulljobs/status", condition: "true" },
+            "Fail",
+        )
+        .await;
     for index in 0..300 {
         let spec = json!({"imagePrePullTemplate": {"images": ["a"], "nodeNames": ["absent"]}});
         let metadata = json!({"name": format!("pull-{index}")});

@@ -3,16 +3,20 @@
 //! A detached pod keeps a plain reference to its ReplicaSet, so it is still collected with it. It
 //! has no controller: a disruption budget that met the job there could not work out its scale.
 
-use phasegate_sdk::{OwnerReference, Timestamp, Value, json};
+use phasegate_sdk::{Decision, OwnerReference, Timestamp, Value, json};
 use serde::{Deserialize, Serialize};
 
-use super::{HASH, Replicas};
+use super::workload::Replicas;
+use super::{HASH, cost};
 use crate::holders::{self, Holders};
 use crate::objects::Pod;
 use crate::pass::Pass;
 
 const ANNOTATION: &str = "phasegate.dev/detached";
-const MAX_SIBLINGS: usize = 20;
+/// Keeps a detached pod until its ReplicaSet has been shown that it is terminating.
+const FINALIZER: &str = "phasegate.dev/detached";
+/// More pods than a ReplicaSet makes in one second.
+const MAX_SIBLINGS: usize = 500;
 
 /// What it takes to put the pod back, and to tell new pods from its siblings.
 #[derive(Serialize, Deserialize)]
@@ -38,16 +42,26 @@ impl Detached {
         made > self.youngest || (made == self.youngest && is_unlisted())
     }
 
-    /// The patch that undoes [`patch`]. A terminating pod only loses our annotations.
+    /// The patch that undoes [`patch`].
     pub fn undo(&self, origin: &Pod) -> Value {
-        let mut metadata = json!({"annotations": {ANNOTATION: null, holders::ANNOTATION: null}});
-        if !origin.is_deleting() {
-            metadata["labels"] = json!({HASH: self.hash});
-            if origin.controller().is_none() {
-                metadata["ownerReferences"] = references(origin, &self.owner_uid, true);
-            }
+        self.attach(origin, unmark(origin))
+    }
+
+    /// Lets a terminating pod go, as its ReplicaSet's again.
+    ///
+    /// The ReplicaSet may have deleted it just as it was detached. It then makes and deletes no pod, for five minutes or
+    /// more, until it sees a pod of its own by that name terminate. A write that removes the last finalizer is never
+    /// shown to watchers, so this takes two.
+    pub fn let_go(&self, origin: &Pod, writes: &mut Decision) {
+        writes.patch(origin.reference(), self.attach(origin, json!({}))).patch(origin.reference(), unmark(origin));
+    }
+
+    fn attach(&self, origin: &Pod, mut patch: Value) -> Value {
+        patch["metadata"]["labels"] = json!({HASH: self.hash});
+        if origin.controller().is_none() {
+            patch["metadata"]["ownerReferences"] = references(origin, &self.owner_uid, true);
         }
-        json!({"metadata": metadata})
+        patch
     }
 }
 
@@ -67,14 +81,34 @@ pub fn patch(pass: &Pass, replicas: &Replicas, origin: &Pod) -> Value {
         youngest,
         siblings: (siblings.len() <= MAX_SIBLINGS).then_some(siblings),
     };
-    json!({"metadata": {
-        "labels": {HASH: null},
-        "ownerReferences": references(origin, &detached.owner_uid, false),
-        "annotations": {
-            ANNOTATION: json!(detached).to_string(),
-            holders::ANNOTATION: Holders::default().with(pass).text(),
-        },
-    }})
+    let mut patch = mark(origin, &Holders::default().with(pass));
+    patch["metadata"]["labels"] = json!({HASH: null});
+    patch["metadata"]["ownerReferences"] = references(origin, &detached.owner_uid, false);
+    patch["metadata"]["annotations"][ANNOTATION] = json!(detached).to_string().into();
+    cost::restore(origin, &mut patch);
+    patch
+}
+
+/// Joins the holders of a pod that another job, or an earlier release, has detached.
+pub fn hold(pass: &Pass, origin: &Pod, writes: &mut Decision) {
+    let holders = Holders::of(origin);
+    if !holders.includes(pass) || !origin.has_finalizer(FINALIZER) {
+        writes.patch(origin.reference(), mark(origin, &holders.with(pass)));
+    }
+}
+
+fn mark(origin: &Pod, holders: &Holders) -> Value {
+    let mut patch = holders.patch();
+    if !origin.has_finalizer(FINALIZER) {
+        patch["metadata"]["finalizers"] = json!([origin.metadata.finalizers.as_slice(), &[FINALIZER.into()]].concat());
+    }
+    patch
+}
+
+fn unmark(origin: &Pod) -> Value {
+    let mut patch = origin.without_finalizer(FINALIZER);
+    patch["metadata"]["annotations"] = json!({ANNOTATION: null, holders::ANNOTATION: null});
+    patch
 }
 
 fn references(pod: &Pod, owner_uid: &str, controller: bool) -> Value {

@@ -4,9 +4,10 @@ use phasegate_sdk::{Kind, LabelSelector, Labels, Object, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{HASH, Replicas};
+use super::HASH;
+use super::workload::{Replicas, Workload};
 use crate::api::{Problem, Reason};
-use crate::objects::{Deployment, Pod, is_controlled_by, kinds};
+use crate::objects::{Pod, is_controlled_by, kinds};
 use crate::pass::Pass;
 
 /// Something in the job's namespace that chooses pods by label.
@@ -44,7 +45,7 @@ struct Peer {
     pod_selector: Option<LabelSelector>,
 }
 
-pub fn find(pass: &mut Pass, replicas: &Replicas, origin: &Pod) -> Result<Option<Problem>> {
+pub fn find(pass: &mut Pass, workload: &Workload, replicas: &Replicas, origin: &Pod) -> Result<Option<Problem>> {
     let cannot = |why: String| Ok(Some(Reason::CannotDetach.because(why)));
     let set = replicas.set.name();
     if !replicas.set.spec.selector.match_labels.contains_key(HASH) {
@@ -55,21 +56,9 @@ pub fn find(pass: &mut Pass, replicas: &Replicas, origin: &Pod) -> Result<Option
     {
         return cannot(format!("it has left ReplicaSet/{set}"));
     }
-    let Some(owner) =
-        replicas.set.controller().filter(|owner| owner.api_version == "apps/v1" && owner.kind == "Deployment")
-    else {
-        return Ok(Some(Reason::UnsupportedOwner.because(format!("ReplicaSet/{set} belongs to no Deployment"))));
-    };
-    let deployment: Option<Deployment> = pass.get(&kinds::deployment(), &owner.name, &owner.uid)?;
-    match deployment {
-        None => return Ok(Some(Reason::OwnerGone.because(format!("Deployment/{} was deleted", owner.name)))),
-        Some(deployment) if deployment.spec.strategy.r#type == "Recreate" => {
-            return cannot(format!(
-                "Deployment/{} has the strategy Recreate, so its pods must not overlap",
-                owner.name
-            ));
-        }
-        Some(_) => {}
+    if workload.max_surge() == 0 {
+        let rule = if workload.recreates() { "the strategy Recreate" } else { "maxSurge: 0" };
+        return cannot(format!("{} has {rule}, so its pods must not overlap", workload.name()));
     }
 
     if pass.selectors.is_none() {

@@ -141,17 +141,31 @@ fn a_rolling_update_that_took_the_replacement_over_keeps_the_label() {
 }
 
 #[test]
-fn the_deadline_frees_a_terminating_origin() {
+fn a_terminating_origin_that_gets_no_partner_is_soon_let_go() {
+    for (deleted, deadline, reason) in
+        [(&["a"][..], 5, "DeadlineExceeded"), (&["a"], 99, "ReplacementLost"), (&["a", "b", "c"], 99, "OwnerGone")]
+    {
+        let mut world = World::with_collaset();
+        let job = world.job("j", &["a"], json!({"activeDeadlineSeconds": deadline}));
+        world.run(&job);
+        deleted.iter().for_each(|pod| world.remove("Pod", pod));
+        let wake_at = world.run(&job).wake_at.unwrap();
+        assert!(!world.pod("a").is_null() && wake_at.duration_since(world.now).as_secs() <= 10);
+        world.now = wake_at;
+        world.run(&job);
+        assert!(world.pod("a").is_null());
+        assert_eq!(world.state(&job, "a"), format!("Failed {reason}"));
+    }
+}
+
+#[test]
+fn a_pod_that_its_collaset_has_orphaned_is_released() {
     let mut world = World::with_collaset();
-    let job = world.job("j", &["a"], json!({"activeDeadlineSeconds": 40}));
+    let job = world.job("j", &["a"], json!({}));
     world.run(&job);
-    world.remove("Pod", "a");
+    world.edit("Pod", "a", json!({"metadata": {"ownerReferences": null}}));
     world.run(&job);
-    assert!(!world.pod("a").is_null());
-    world.advance_seconds(40);
-    world.run(&job);
-    assert!(world.pod("a").is_null());
-    assert_eq!(world.state(&job, "a"), "Failed DeadlineExceeded");
+    assert!(world.state(&job, "a") == "Failed OwnerGone" && world.is_clean());
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::downtime::{opted_in, world_of};
 use crate::world::*;
 
 /// More rounds than any story needs.
-const ROUNDS: usize = 12;
+const ROUNDS: usize = 20;
 
 /// Plays `others` between the job's decisions. After the crash, `interrupt` has its say once.
 fn with_each_crash(

@@ -10,7 +10,7 @@ fn a_pod_is_detached_and_evicted_only_when_its_replica_set_is_whole_without_it()
     let metadata = &world.pod("w")["metadata"];
     assert_eq!(metadata["labels"], json!({"app": "web"}));
     assert_eq!(metadata["ownerReferences"][0]["controller"], false);
-    assert!(metadata["finalizers"].is_null());
+    assert_eq!(metadata["finalizers"], json!(["phasegate.dev/detached"]));
     assert_eq!(world.detail(&job, "w")["extraInfo"]["NewPod"], "n1");
     assert_eq!(decision.waits[0].reason, "ReplicaSet/web-1 has 2 of 3 pods available; pod n1 is not");
 
@@ -125,18 +125,84 @@ fn a_refused_cost_does_not_keep_the_origin_detached() {
 }
 
 #[test]
-fn a_shrunk_replica_set_frees_the_origin_only_if_its_deployment_shrank_too() {
+fn a_scale_down_gets_the_origin_back_and_removes_that_first() {
     let mut world = World::with_deployment();
     let job = world.job("j", &["w"], json!({}));
     world.run_with_replica_set(&job);
-    world.edit("ReplicaSet", "web-1", json!({"spec": {"replicas": 2}}));
+    world.scale(2);
     world.sync_replica_set();
-    assert_eq!(world.run(&job).waits[0].reason, "Deployment/web has 2 of 3 pods available");
-    world.edit("Deployment", "web", json!({"spec": {"replicas": 2}}));
     world.run(&job);
+    assert_eq!(world.pod("w")["metadata"]["labels"][HASH], "1");
+    world.run_with_replica_set(&job);
     assert_eq!(world.pod_names(), ["x", "y"]);
     assert_eq!(world.state(&job, "w"), "Succeeded");
     assert!(world.detail(&job, "w")["extraInfo"]["NewPod"].is_null());
+}
+
+#[test]
+fn no_pod_is_detached_while_its_replica_set_has_pods_to_delete() {
+    let mut world = World::with_deployment();
+    world.scale(1);
+    let job = world.job("j", &["y"], json!({}));
+    assert_eq!(world.run(&job).waits[0].reason, "Deployment/web has 3 pods, and wants 1");
+    assert!(world.is_clean());
+}
+
+#[test]
+fn a_replica_set_that_cannot_make_a_pod_fails_every_target_soon() {
+    let mut world = World::with_deployment();
+    let job = world.job("j", &["w", "x"], json!({}));
+    world.run(&job);
+    let failure = json!([{"type": "ReplicaFailure", "reason": "FailedCreate", "message": "exceeded quota"}]);
+    world.edit("ReplicaSet", "web-1", json!({"status": {"conditions": failure}}));
+    assert_eq!(world.run(&job).wake_at, Some(Duration::from_secs(30).after(world.now)));
+    world.advance_seconds(30);
+    world.run(&job);
+    assert_eq!(["w", "x"].map(|pod| world.state(&job, pod)), ["Failed NoRoom"; 2]);
+    assert!(world.detail(&job, "w")["error"]["message"].to_string().contains("exceeded quota") && world.is_clean());
+}
+
+#[test]
+fn replacements_that_find_no_node_together_are_made_one_at_a_time() {
+    let mut world = World::with_deployment();
+    let job = world.job("j", &["w", "x"], json!({}));
+    world.run_with_replica_set(&job);
+    world.run_with_replica_set(&job);
+    world.set_ready("n1", true);
+    world.edit("Pod", "n2", json!({"status": {"conditions": [{"type": "PodScheduled", "reason": "Unschedulable"}]}}));
+    world.run_with_replica_set(&job);
+    assert_eq!((world.state(&job, "w"), world.pod_names()), ("Succeeded".into(), vec!["n1", "x", "y"]));
+}
+
+#[test]
+fn a_rollout_that_is_paused_or_past_its_deadline_fails_the_target_by_name() {
+    let expired = json!({"status": {"conditions": [{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]}});
+    for change in [json!({"spec": {"paused": true}}), expired] {
+        let mut world = World::with_deployment();
+        let job = world.job("j", &["w"], json!({}));
+        world.run_with_replica_set(&job);
+        let set = world.put(
+            "apps/v1",
+            "ReplicaSet",
+            "web-2",
+            json!({"replicas": 1, "selector": {"matchLabels": {HASH: "2"}}}),
+        );
+        world.patch(&set, json!({"metadata": {"ownerReferences": owner("apps/v1", "Deployment", "web")}}));
+        assert_eq!(world.run(&job).waits[0].reason, "Deployment/web is rolling out a change");
+        assert!(world.is_clean());
+        world.edit("Deployment", "web", change);
+        world.run(&job);
+        assert_eq!(world.state(&job, "w"), "Failed OwnerStalled");
+    }
+}
+
+#[test]
+fn a_pod_that_is_over_is_only_removed() {
+    let mut world = World::with_deployment();
+    world.edit("Pod", "w", json!({"status": {"phase": "Failed"}}));
+    let job = world.job("j", &["w"], json!({}));
+    world.run(&job);
+    assert_eq!((world.pod_names(), world.count_events("ReplaceOriginPod")), (vec!["x", "y"], 0));
 }
 
 #[test]
@@ -153,10 +219,31 @@ fn an_unready_origin_needs_only_its_own_replacement() {
 }
 
 #[test]
+fn a_sick_target_is_not_kept_waiting_by_one_that_waits_for_it() {
+    for falls_sick_later in [false, true] {
+        let mut world = World::with_deployment();
+        world.edit("Deployment", "web", json!({"spec": {"strategy": {"rollingUpdate": {"maxSurge": 1}}}}));
+        let job = world.job("j", &["w", "x", "y"], json!({}));
+        if falls_sick_later {
+            world.run_with_replica_set(&job);
+        }
+        world.set_ready("y", false);
+        for _ in 0..10 {
+            let new: Vec<String> =
+                world.pod_names().into_iter().filter(|pod| pod.starts_with('n')).map(Into::into).collect();
+            new.iter().for_each(|pod| world.set_ready(pod, true));
+            world.run_with_replica_set(&job);
+        }
+        assert_eq!(world.status(&job)["progress"], "Succeeded");
+    }
+}
+
+#[test]
 fn targets_of_one_owner_get_different_replacements_and_pick_again_when_one_dies() {
     let mut world = World::with_deployment();
     let job = world.job("j", &["w", "x"], json!({}));
     let pairs = |world: &World| ["w", "x"].map(|pod| world.detail(&job, pod)["extraInfo"]["NewPod"].clone());
+    world.run_with_replica_set(&job);
     world.run_with_replica_set(&job);
     assert_eq!(pairs(&world), ["n1", "n2"]);
     world.remove("Pod", "n1");
@@ -195,7 +282,7 @@ fn a_deleted_owner_fails_the_target() {
     let mut world = World::with_deployment();
     let job = world.job("j", &["w"], json!({}));
     world.run(&job);
-    world.remove("ReplicaSet", "web-1");
+    world.remove("Deployment", "web");
     world.run(&job);
     assert_eq!(world.state(&job, "w"), "Failed OwnerGone");
     assert!(world.is_clean());
@@ -225,6 +312,11 @@ fn a_pod_is_left_untouched_if_its_owner_cannot_surge() {
     let mut world = World::with_deployment();
     world.edit("Deployment", "web", json!({"spec": {"strategy": {"type": "Recreate"}}}));
     assert_cannot_detach(world, "Recreate");
+    for none in [json!(0), json!("0%")] {
+        let mut world = World::with_deployment();
+        world.edit("Deployment", "web", json!({"spec": {"strategy": {"rollingUpdate": {"maxSurge": none}}}}));
+        assert_cannot_detach(world, "maxSurge: 0");
+    }
     let mut world = World::with_deployment();
     world.edit("ReplicaSet", "web-1", json!({"spec": {"selector": {"matchLabels": {HASH: null}}}}));
     assert_cannot_detach(world, "does not select by");

@@ -6,7 +6,8 @@ use crate::world::*;
 /// Ready pods `db-0` and `db-1` of an owner `db`.
 pub fn world_of(kind: &str) -> World {
     let mut world = World::default();
-    world.put("apps/v1", kind, "db", json!({}));
+    world.put("apps/v1", kind, "db", json!({"replicas": 2}));
+    world.edit(kind, "db", json!({"status": {"desiredNumberScheduled": 2}}));
     for name in ["db-0", "db-1"] {
         world.add_pod(name, json!({}), owner("apps/v1", kind, "db"));
         world.set_ready(name, true);
@@ -94,4 +95,55 @@ fn a_deleted_stateful_set_fails_the_target() {
     world.remove("StatefulSet", "db");
     world.run(&job);
     assert_eq!(world.state(&job, "db-0"), "Failed OwnerGone");
+}
+
+#[test]
+fn no_ready_pod_is_evicted_while_its_owner_has_one_down_or_is_about_to() {
+    let rolling = json!({"spec": {"updateStrategy": {"type": "RollingUpdate"}}});
+    for (kind, change, reason) in [
+        ("StatefulSet", json!({"spec": {"replicas": 3}}), "has 2 pods, of which 2 are Ready, and wants 3"),
+        ("StatefulSet", json!({"metadata": {"generation": 2}}), "has not acted on its latest change yet"),
+        ("StatefulSet", rolling.clone(), "is rolling out a change"),
+        ("DaemonSet", rolling, "is rolling out a change"),
+    ] {
+        let mut world = world_of(kind);
+        world.edit(kind, "db", change);
+        let job = opted_in(&mut world, "j", &["db-0"], json!({}));
+        assert_eq!(world.run(&job).waits[0].reason, format!("{kind}/db {reason}"));
+        assert_eq!(world.pod_names(), ["db-0", "db-1"]);
+    }
+}
+
+#[test]
+fn a_sick_pod_goes_before_the_healthy_one_that_waits_for_it() {
+    let mut world = world_of("StatefulSet");
+    world.set_ready("db-1", false);
+    let job = opted_in(&mut world, "j", &["db-0", "db-1"], json!({}));
+    world.run(&job);
+    assert_eq!(world.pod_names(), ["db-0"]);
+}
+
+#[test]
+fn a_pod_that_its_owner_no_longer_wants_needs_no_successor() {
+    let one_node = json!({"status": {"desiredNumberScheduled": 1, "currentNumberScheduled": 1}});
+    for (kind, shrunk) in [("StatefulSet", json!({"spec": {"replicas": 1}})), ("DaemonSet", one_node)] {
+        let mut world = world_of(kind);
+        world.edit(kind, "db", json!({"status": {"currentNumberScheduled": 2}}));
+        let job = opted_in(&mut world, "j", &["db-1"], json!({}));
+        world.run(&job);
+        assert_eq!(world.state(&job, "db-1"), "Processing");
+        world.edit(kind, "db", shrunk);
+        world.run(&job);
+        assert_eq!(world.state(&job, "db-1"), "Succeeded");
+    }
+}
+
+#[test]
+fn a_stateful_set_that_makes_its_pods_in_order_has_its_first_sick_one_replaced_first() {
+    let mut world = world_of("StatefulSet");
+    world.edit("StatefulSet", "db", json!({"spec": {"podManagementPolicy": "OrderedReady"}}));
+    ["db-0", "db-1"].iter().for_each(|pod| world.set_ready(pod, false));
+    let job = opted_in(&mut world, "j", &["db-1", "db-0"], json!({}));
+    world.run(&job);
+    assert_eq!(world.pod_names(), ["db-1"]);
 }

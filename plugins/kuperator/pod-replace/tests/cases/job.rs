@@ -182,9 +182,8 @@ fn a_target_edited_out_is_released_and_forgotten() {
 
 #[test]
 fn the_largest_job_fits_its_limits() {
-    let mut world = World::with_deployment();
-    world.edit("ReplicaSet", "web-1", json!({"spec": {"replicas": 1000}}));
-    world.sync_replica_set();
+    let mut world = World::with_collaset();
+    (3..1000).for_each(|index| world.collaset_pod(&format!("pod-{index}"), json!({})));
     let names: Vec<String> = world.pod_names().into_iter().map(Into::into).collect();
     let job = world.job("j", &names.iter().map(String::as_str).collect::<Vec<_>>(), json!({}));
     let decision = world.decide::<pod_replace::PodReplace>(&job).unwrap().unwrap();

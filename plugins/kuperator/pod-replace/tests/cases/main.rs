@@ -6,4 +6,5 @@ mod crashes;
 mod deployment;
 mod downtime;
 mod job;
+mod stories;
 mod world;

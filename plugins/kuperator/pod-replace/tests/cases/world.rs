@@ -57,7 +57,8 @@ impl World {
     /// A Deployment whose ReplicaSet `web-1` has the Ready pods `w`, `x` and `y`.
     pub fn with_deployment() -> Self {
         let mut world = Self::default();
-        world.put("apps/v1", "Deployment", "web", json!({"replicas": 3, "strategy": {"type": "RollingUpdate"}}));
+        let strategy = json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 2}});
+        world.put("apps/v1", "Deployment", "web", json!({"replicas": 3, "strategy": strategy}));
         let selector = json!({"matchLabels": {"app": "web", HASH: "1"}});
         let set = world.put("apps/v1", "ReplicaSet", "web-1", json!({"replicas": 3, "selector": selector}));
         world.patch(&set, json!({"metadata": {"ownerReferences": owner("apps/v1", "Deployment", "web")}}));
@@ -133,6 +134,11 @@ impl World {
     pub fn edit(&mut self, kind: &str, name: &str, patch: Value) {
         let target = ObjectRef::of(self.find(kind, name));
         self.patch(&target, patch);
+    }
+
+    pub fn scale(&mut self, replicas: usize) {
+        self.edit("Deployment", "web", json!({"spec": {"replicas": replicas}}));
+        self.edit("ReplicaSet", "web-1", json!({"spec": {"replicas": replicas}}));
     }
 
     pub fn remove(&mut self, kind: &str, name: &str) {

@@ -135,3 +135,16 @@ fn a_misspelt_setting_refuses_the_load() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_rejection_and_an_invalid_edit_are_judged_in_every_open_phase() {
+    let rejection = json!({"status": {"approveStatus": {"west": "JobRejected"}}});
+    for (change, reason) in [(rejection, "JobRejected"), (json!({"spec": {"maxParallelism": 0}}), "ValidateFailed")] {
+        let mut runs = [Run::needing_approval, Run::start, Run::start].map(|start| start(graph("Strict", 1)));
+        runs[2].command("Suspend");
+        for run in &mut runs {
+            assert_eq!(run.patch(change.clone()).status()["reason"], reason);
+            assert!(run.scene.all("KusciaTask").iter().all(|task| task["status"]["phase"] == "Failed"));
+        }
+    }
+}

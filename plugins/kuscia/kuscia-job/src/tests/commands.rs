@@ -109,3 +109,21 @@ fn an_unknown_command_is_pointed_out_and_holds_nothing_up() {
     assert_eq!(run.created(), ["fit", "load"]);
     assert!(run.waits().last().unwrap().contains("job-stage=stop is no command"));
 }
+
+#[test]
+fn a_task_that_the_first_release_began_is_asked_to_stop_if_its_plugin_adopts_it_in_time() {
+    for is_adopted in [true, false] {
+        let mut run = Run::start(graph("Strict", 1));
+        run.patch_task("load", json!({"status": {"phase": "Running", "allocatedPorts": [{"domainID": "east"}]}}));
+        assert!(run.command("Suspend").task("load")["status"]["reason"].is_null());
+        if is_adopted {
+            run.patch_task("load", json!({"status": {"conditions": [{"type": "Resolved", "status": "True"}]}}));
+        }
+        run.scene.advance_seconds(10);
+        run.settle();
+        let status = &run.task("load")["status"];
+        assert!(
+            status["reason"] == "KusciaJobStopped" && status["phase"] == if is_adopted { "Running" } else { "Failed" }
+        );
+    }
+}

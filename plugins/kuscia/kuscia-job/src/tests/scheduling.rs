@@ -157,3 +157,33 @@ fn an_orphaning_deletion_leaves_the_tasks() {
     run.settle();
     assert_eq!((&run.object()["metadata"]["finalizers"], run.created()), (&json!(["orphan"]), vec!["load"]));
 }
+
+#[test]
+fn a_task_that_cannot_be_created_fails_the_job_at_its_deadline() {
+    let mut scene = fixtures::scene();
+    scene.refuse.push((Verb::Create, "id-load".into(), 500));
+    let mut run = Run::start_in(scene, graph("Strict", 1));
+    assert_eq!(run.settle().wake_at, Some(Duration::from_secs(300).after(run.scene.now)));
+    run.scene.advance_seconds(300);
+    run.settle();
+    assert_eq!(run.status()["reason"], "CreateTaskFailed");
+    assert!(run.status()["message"].to_string().contains("was not created within 5m: it cannot be created yet"));
+}
+
+#[test]
+fn an_edit_to_a_task_that_has_run_is_reported_even_once_that_task_is_gone() {
+    let mut run = Run::start(of_tasks(&[task("load", &[])]));
+    run.set("load", "Succeeded");
+    run.scene.delete(&ObjectRef::of(run.task("load")));
+    let mut edited = task("load", &[]);
+    edited["taskInputConfig"] = "other".into();
+    for (tasks, words) in [
+        (vec![edited], Some("task load was edited after its KusciaTask was created")),
+        (vec![task("load", &[]), task("late", &[])], Some("task late was added after the job had ended")),
+        (vec![task("load", &[])], None),
+    ] {
+        run.patch(json!({"spec": {"tasks": tasks}}));
+        let note = run.object()["metadata"]["annotations"]["phasegate.dev/unapplied-edit"].as_str();
+        assert_eq!((note.and_then(|note| note.split(',').next()), run.created()), (words, vec![]));
+    }
+}

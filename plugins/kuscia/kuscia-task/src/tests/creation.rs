@@ -187,7 +187,7 @@ fn an_older_tasks_pod_of_the_same_name_is_waited_for_and_never_adopted() {
     let mut scene = fixtures::scene();
     scene.add(old);
     let mut run = Run::start_in(scene.clone(), pair());
-    assert_eq!((run.all("Pod").len(), run.message()), (1, "Pod west/t-0 belongs to another task, and must go first"));
+    assert_eq!((run.all("Pod").len(), run.message()), (2, "Pod west/t-0 belongs to another task, and must go first"));
     assert_eq!(run.delete("Pod", "west/t-0").all("Pod"), ["east/t-0", "west/t-0"]);
 
     let mut run = Run::start_in(scene, pair());
@@ -200,10 +200,10 @@ fn a_refused_pod_is_tried_again_unless_it_is_invalid() {
     for (code, phase) in [(403, "Pending"), (409, "Pending"), (422, "Failed")] {
         let mut scene = fixtures::scene();
         scene.refuse.push((Verb::Create, "t-0".into(), code));
-        let mut run = Run::start_in(scene, pair());
+        let mut run = Run::start_in(scene, solo(json!({})));
         assert!(run.phase() == phase && run.message().contains("Pod east/t-0 was refused"), "{}", run.status());
         run.scene.refuse.clear();
-        assert_eq!(run.after(1).all("Pod").len(), if code == 422 { 0 } else { 2 });
+        assert_eq!(run.after(1).all("Pod").len(), usize::from(code != 422));
     }
 }
 
@@ -229,4 +229,40 @@ fn a_task_outside_the_served_namespace_is_told_so() {
     scene.settings = json!({"namespace": "elsewhere"});
     let run = Run::start_in(scene, pair());
     assert!(run.owns_nothing() && run.status()["reason"] == "NamespaceNotServed");
+}
+
+#[test]
+fn a_party_that_cannot_be_created_holds_up_no_other_and_fails_at_the_deadline() {
+    for needed in [1, 2] {
+        let party = |domain, role| json!({"domainID": domain, "appImageRef": "app", "role": role});
+        let mut spec = of_parties(json!([party("east", "full"), party("west", "")]));
+        spec["scheduleConfig"] = json!({"minReservedMembers": needed});
+        let mut scene = fixtures::scene();
+        scene.refuse.push((Verb::Create, "t-full-0".into(), 403));
+        let mut run = Run::start_in(scene, spec);
+        if run.set("west/t-0", "Succeeded").phase() == "Running" {
+            run.delete("Pod", "west/t-0").after(300);
+        }
+        assert_eq!((run.phase(), run.parties()), (["Succeeded", "Failed"][needed - 1], vec!["Failed", "Succeeded"]));
+        assert!(run.all("Pod").is_empty() && run.status()["podStatuses"]["east/t-full-0"]["reason"] == "NotCreated");
+    }
+}
+
+#[test]
+fn an_edit_applies_until_the_first_pod_is_made_and_is_reported_after_that() {
+    let mut scene = fixtures::scene();
+    scene.refuse.push((Verb::Create, "t-0".into(), 403));
+    let mut run = Run::start_in(scene, solo(json!({})));
+    run.scene.refuse.clear();
+    let edit = |run: &mut Run, spec: Value| {
+        run.scene.patch(&run.task, json!({"spec": spec}));
+        run.scene.settle::<KusciaTask>(&run.task);
+        run.scene.object(&run.task)["metadata"]["annotations"]["phasegate.dev/unapplied-edit"].is_string()
+    };
+    assert!(!edit(&mut run, json!({"parties": [{"domainID": "west", "appImageRef": "app"}]})));
+    assert_eq!([run.all("Pod"), run.all("ConfigMap")], [["west/t-0"], ["west/t-0-config"]]);
+    assert!(!edit(&mut run, json!({"scheduleConfig": {"lifecycleSeconds": 9}})));
+    assert_eq!(run.set("west/t-0", "Succeeded").phase(), "Succeeded");
+    assert!(edit(&mut run, json!({"taskInputConfig": "other"})));
+    assert!(!edit(&mut run, json!({"taskInputConfig": null})));
 }

@@ -145,3 +145,57 @@ fn deletion_waits_for_a_terminating_pod_but_not_for_ever() {
     assert_eq!(run.delete("KusciaTask", "cross-domain/t").all("KusciaTask").len(), 1);
     assert!(run.after(30).all("KusciaTask").is_empty());
 }
+
+#[test]
+fn a_pod_that_was_deleted_unseen_has_succeeded_only_if_it_had_ended_before() {
+    let ended =
+        |at: &str| json!([{"name": "main", "state": {"terminated": {"finishedAt": format!("2027-01-15T{at}Z")}}}]);
+    let evicted = json!([{"type": "DisruptionTarget", "status": "True", "lastTransitionTime": "2027-01-15T08:00:00Z"}]);
+    for (mut status, grace, phase) in [
+        (
+            json!({"observedGeneration": 1, "conditions": evicted, "containerStatuses": ended("08:00:00")}),
+            0,
+            "Succeeded",
+        ),
+        (json!({"observedGeneration": 1, "containerStatuses": ended("08:00:00")}), 0, "Succeeded"),
+        (json!({"observedGeneration": 2, "containerStatuses": ended("07:00:00")}), 0, "Failed"),
+        (json!({"conditions": evicted}), 0, "Failed"),
+        (json!({"conditions": evicted, "containerStatuses": ended("08:00:00")}), 0, "Failed"),
+        (json!({"conditions": evicted, "containerStatuses": ended("07:59:59")}), 0, "Succeeded"),
+        (json!({"containerStatuses": ended("07:59:58")}), 0, "Failed"),
+        (json!({"containerStatuses": ended("07:59:50")}), 0, "Succeeded"),
+        (json!({}), 30, "Failed"),
+    ] {
+        let mut run = running(solo(json!({})));
+        status["phase"] = "Succeeded".into();
+        let metadata = json!({"generation": 2, "deletionGracePeriodSeconds": grace});
+        run.scene.patch(&reference("Pod", EAST), json!({"metadata": metadata, "status": status}));
+        assert_eq!(run.delete("Pod", EAST).phase(), phase, "{status}");
+        assert!(run.all("Pod").is_empty());
+    }
+}
+
+#[test]
+fn a_pod_that_never_starts_fails_at_its_deadline_with_its_cause() {
+    let mut run = Run::start(solo(json!({})));
+    assert_eq!(run.report(EAST, waiting_for("ContainerCreating")).after(299).phase(), "Pending");
+    let message = "party east: pod east/t-0 has not started within 5m, and is starting on node: ContainerCreating";
+    assert_eq!(run.after(1).message(), message);
+    assert_eq!(run.status()["podStatuses"][EAST]["reason"], "ContainerCreating");
+}
+
+#[test]
+fn a_pod_that_loses_its_tasks_label_is_let_go() {
+    let mut run = running(pair());
+    run.scene.patch(&reference("Pod", EAST), json!({"metadata": {"labels": {"kuscia.secretflow/task-uid": null}}}));
+    assert_eq!(run.after(0).phase(), "Failed");
+    assert_eq!(run.get("Pod", EAST)["metadata"]["finalizers"], json!([]));
+}
+
+#[test]
+fn a_task_that_is_asked_to_stop_records_that_it_deleted_its_pods() {
+    let mut run = running(pair());
+    run.scene.patch(&run.task, json!({"status": {"reason": "KusciaJobStopped"}}));
+    assert_eq!(run.after(0).phase(), "Failed");
+    assert!(run.all("Pod").is_empty() && run.status()["podStatuses"][EAST]["reason"] == "TaskEnded");
+}

@@ -1,5 +1,10 @@
 //! KusciaJob and KusciaTask through their compiled components. The test plays the kubelet, and no
 //! garbage collector runs, so whatever goes is deleted by the plugins.
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
+mod record;
+mod root;
+mod soak;
 
 use serde_json::{Value, json};
 
@@ -46,7 +51,9 @@ async fn resources(rig: &Rig) -> Vec<String> {
 
 /// Waits until the task has made all that it needs.
 async fn created(rig: &Rig, task: &str) -> Value {
-    let is_created = |task: &Value| task["status"]["phase"] != "Failed" && task["status"]["podStatuses"].is_object();
+    let is_created = |task: &Value| {
+        task["status"]["phase"] != "Failed" && task["status"]["conditions"].to_string().contains("ResourceCreated")
+    };
     rig.wait_for(TASK, &format!("cross-domain/{task}"), is_created).await
 }
 
@@ -123,7 +130,10 @@ async fn the_example_job_is_approved_suspended_restarted_and_succeeds(rig: &Rig)
     assert_eq!(history.values("train", "/status/phase").await, phases);
 
     // A new host looks at everything again. By the time it has run another job, it has written nothing to these.
-    let before = (rig.get(JOB, TRAIN).await, rig.list(TASK).await);
+    let is_settled = |object: &Value| object["metadata"]["annotations"]["phasegate.dev/waiting"].is_null();
+    let is_released = |task: &Value| is_settled(task) && task["metadata"]["finalizers"][1].is_null();
+    let tasks = rig.wait_for_list(TASK, |tasks| tasks.iter().all(is_released)).await;
+    let before = (rig.wait_for(JOB, TRAIN, is_settled).await, tasks);
     rig.start_host().await;
     answer(rig, &submit(rig, "rejected", json!({})).await, "JobRejected").await;
     completed(rig, JOB, "cross-domain/rejected", "ApprovalReject").await;
@@ -298,66 +308,5 @@ mod upstream {
             completed(&rig, JOB, &format!("cross-domain/{name}"), "Succeeded").await;
             delete_and_find_nothing_left(&rig, JOB, &format!("cross-domain/{name}")).await;
         }
-    }
-}
-
-mod root {
-    use phasegate_testbed::RealNode;
-
-    use super::*;
-
-    #[tokio::test]
-    #[ignore = "needs root and containerd"]
-    async fn two_parties_run_four_tasks_on_a_real_node_through_a_suspension() {
-        let rig = Rig::with(Setup { plugins: PLUGINS, controller_manager: true, ..Setup::default() }).await;
-        let node = RealNode::start(&rig.cluster, "real", &[]).await.unwrap();
-        rig.configure("kuscia-job", "settings: {enableWorkloadApprove: true}").await;
-        let (name, tag) = node.busybox.rsplit_once(':').unwrap();
-        let local = |file| example(file).replace("name: busybox", &format!("name: {name}")).replace("1.37", tag);
-        let history = rig.record("Pod").await;
-
-        // The first `fit` runs until it is stopped.
-        rig.apply(&local("kuscia-job.yaml").replace(r#""fit", "seconds": 1"#, r#""fit", "seconds": 3600"#)).await;
-        answer(&rig, TRAIN, "JobAccepted").await;
-        completed(&rig, TASK, "cross-domain/train-stat", "Succeeded").await;
-        rig.wait_for_phase(TASK, "cross-domain/train-fit", "Running").await;
-        command(&rig, TRAIN, "Suspend").await;
-        rig.wait_for_list("Pod", <[Value]>::is_empty).await;
-        rig.apply(&local("kuscia-job.yaml")).await;
-        command(&rig, TRAIN, "Restart").await;
-        completed(&rig, JOB, TRAIN, "Succeeded").await;
-
-        for step in ["load", "fit", "stat", "emit"] {
-            let status = completed(&rig, TASK, &format!("cross-domain/train-{step}"), "Succeeded").await;
-            for party in ["alice", "bob"] {
-                let read = format!(
-                    "container main: {party} does {step} on port 20000\nbob is at train-{step}-0-peer.bob.svc\n"
-                );
-                assert_eq!(status["podStatuses"][format!("{party}/train-{step}-0")]["terminationLog"], read);
-            }
-        }
-        let mut succeeded = Vec::new();
-        for change in history.changes().await {
-            let (metadata, status) = (&change.object["metadata"], &change.object["status"]);
-            let task = metadata["annotations"]["kuscia.secretflow/task-id"].as_str().unwrap().to_owned();
-            let needed = match task.as_str() {
-                "train-load" => None,
-                "train-emit" => Some("train-fit"),
-                _ => Some("train-load"),
-            };
-            for party in ["alice", "bob"] {
-                let has_succeeded = |needed: &str| succeeded.contains(&(json!(party), needed.to_owned()));
-                assert!(needed.is_none_or(has_succeeded), "{task} had a pod before {party} had done {needed:?}");
-            }
-            if status["phase"] == "Succeeded" {
-                succeeded.push((metadata["namespace"].clone(), task));
-            }
-        }
-        eventually("the job's resources to go", async || resources(&rig).await.is_empty()).await;
-        delete_and_find_nothing_left(&rig, JOB, TRAIN).await;
-
-        rig.apply(&local("kuscia-task.yaml")).await;
-        completed(&rig, TASK, "cross-domain/roll-call", "Succeeded").await;
-        delete_and_find_nothing_left(&rig, TASK, "cross-domain/roll-call").await;
     }
 }
