@@ -32,6 +32,8 @@ pub struct Host {
     known: BTreeMap<Key, u64>,
     /// By kind: the changes that its watch has yet to deliver.
     watches: BTreeMap<String, VecDeque<Change>>,
+    /// The kinds whose watches deliver nothing for now.
+    stalled: Vec<String>,
     /// By the job's UID.
     workers: BTreeMap<String, Worker>,
 }
@@ -60,10 +62,15 @@ impl Host {
         self.watches.entry(ObjectRef::of(change.object()).kind).or_default().push_back(change.clone());
     }
 
+    /// Stalls each kind's watch with this chance, and frees the others.
+    pub fn stall(&mut self, dice: &mut Dice, percent: usize) {
+        self.stalled = self.watches.keys().filter(|_| dice.chance(percent)).cloned().collect();
+    }
+
     /// Delivers the next change of one kind. Kinds do not keep step with each other.
     pub fn deliver(&mut self, dice: &mut Dice) -> bool {
-        let watch = dice.pick(self.watches.values_mut().filter(|watch| !watch.is_empty()));
-        let Some(change) = watch.and_then(VecDeque::pop_front) else { return false };
+        let watches = self.watches.iter_mut().filter(|(kind, watch)| !watch.is_empty() && !self.stalled.contains(kind));
+        let Some(change) = dice.pick(watches).and_then(|(_, watch)| watch.pop_front()) else { return false };
         self.learn(&ObjectRef::of(change.object()), change.after, change.version);
         true
     }
@@ -71,7 +78,8 @@ impl Host {
     /// Forgets all that is not stored, and lists everything afresh.
     pub fn restart(&mut self, stored: &Scene) {
         let cache = Scene { objects: stored.objects.clone(), ..Scene::default() };
-        *self = Self { plugins: std::mem::take(&mut self.plugins), cache, ..Self::default() };
+        let watches = self.watches.keys().map(|kind| (kind.clone(), VecDeque::new())).collect();
+        *self = Self { plugins: std::mem::take(&mut self.plugins), cache, watches, ..Self::default() };
     }
 
     pub fn next_wake(&self) -> Option<Timestamp> {

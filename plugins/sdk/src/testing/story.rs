@@ -122,7 +122,8 @@ impl World {
                 (Actor::Clock, self.dice.one_of([0, 0, 2])),
                 (Actor::Crash, self.dice.one_of([0, 0, 2])),
             ];
-            let fault_percent = self.dice.one_of([0, 0, 15]);
+            let (fault_percent, stall_percent) = (self.dice.one_of([0, 0, 15]), self.dice.one_of([0, 60]));
+            self.host.stall(&mut self.dice, stall_percent);
             for _ in 0..STEPS_PER_SPELL {
                 let lots = weights.iter().flat_map(|(actor, weight)| std::iter::repeat_n(*actor, *weight));
                 let actor = self.dice.pick(lots).unwrap_or(Actor::Watch);
@@ -134,6 +135,7 @@ impl World {
     /// Time passes only at rest, and only to a time that a plugin asked for. So a forgotten `wake_at` shows.
     fn calm<S: Story>(&mut self, story: &mut S) {
         let (end, mut steps) = (S::CALM.after(self.scene.now), 0);
+        self.host.stall(&mut self.dice, 0);
         loop {
             let mut actors = [Actor::Others, Actor::Plugin, Actor::Watch];
             actors.rotate_left(self.dice.below(3));

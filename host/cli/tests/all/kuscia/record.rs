@@ -196,14 +196,13 @@ async fn a_denial_that_is_worded_anew_each_time_is_still_backed_off_from() {
     let writes = Writes { group: "", resource: "pods", condition: "request.operation == 'CREATE'" };
     rig.deny(writes, "'no, request ' + object.metadata.uid").await;
     let mut probes = 0..;
-    let is_denied = async || {
+    let mut denial = async || {
         let metadata = json!({"name": format!("probe-{}", probes.next().unwrap()), "namespace": "bob"});
         let spec = json!({"containers": [{"name": "main", "image": "app"}]});
-        rig.try_apply_value(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
-            .await
-            .is_err()
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec});
+        Some(rig.try_apply_value(&pod).await.err()?.split_once("no, request ")?.1.to_owned())
     };
-    eventually("the policy to be in force", is_denied).await;
+    assert_ne!(eventually("a denial", &mut denial).await, eventually("a denial", &mut denial).await);
     let job = job(&rig, "j", &[task("a", &["alice"], json!({"scheduleConfig": {"lifecycleSeconds": 5}}))]).await;
     assert!(completed(&rig, JOB, &job, "Failed").await["message"].to_string().contains("no, request "));
     // The delays double from 100 ms.

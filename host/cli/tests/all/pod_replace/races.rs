@@ -38,8 +38,11 @@ async fn pods_that_a_scale_down_is_about_to_delete_stand_for_no_other() {
     space.edit("Deployment", json!({"replicas": 10})).await;
     eventually("the first deletion", async || space.pods().await.len() < 100).await;
     space.job("j", &names(&pods[..10]), json!({})).await;
-    space.wait_for_new_pod("j").await;
+    space
+        .wait_for_target("j", |target| target["extraInfo"]["NewPod"].is_string() || target["endTime"].is_string())
+        .await;
     space.with_kubelet(space.expect_end("j", "Succeeded")).await;
+    space.wait_for_pods(10).await;
     assert_eq!(space.fewest_ready(&history, 100).await, 10);
 }
 

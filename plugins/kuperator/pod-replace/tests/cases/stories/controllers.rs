@@ -55,6 +55,10 @@ impl Controllers {
     }
 
     pub fn replica_set(&mut self, world: &mut World) -> bool {
+        // A deletion is slow, as under a rate limit or a webhook.
+        if matches!(self.requests.front(), Some((_, Request::Delete(_)))) && world.dice.chance(90) {
+            return true;
+        }
         let Some((set, request)) = self.requests.pop_front() else {
             let sets: Vec<_> = world.scene.all("ReplicaSet").into_iter().cloned().collect();
             return sets.iter().any(|set| self.sync(world, set));

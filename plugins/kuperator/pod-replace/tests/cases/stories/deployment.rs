@@ -50,6 +50,12 @@ impl Story for Web {
                 let replicas = world.dice.below(6);
                 self.floor = self.floor.min(replicas);
                 edit(world, json!({"replicas": replicas}));
+                // A job that arrives just as the ReplicaSet has decided.
+                if world.dice.chance(50) {
+                    Controllers::deployment(&mut world.scene, false);
+                    self.controllers.replica_set(world);
+                    submit_job(world);
+                }
             }
             23..26 => edit(world, json!({"template": number(&spec["template"]) + 1})),
             26 => edit(world, json!({"paused": spec["paused"] != true})),
