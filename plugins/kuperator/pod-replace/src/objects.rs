@@ -75,8 +75,9 @@ pub struct Strategy {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RollingUpdate {
-    /// A number, or a percentage as text.
+    /// Each is a number, or a percentage as text.
     pub max_surge: Value,
+    pub max_unavailable: Value,
     pub partition: usize,
 }
 

@@ -24,6 +24,9 @@ const MAX_SIBLINGS: usize = 500;
 pub struct Detached {
     hash: String,
     owner_uid: String,
+    /// The ReplicaSet's `resourceVersion` as it was read. Release 0.1.0 did not record it.
+    #[serde(default)]
+    owner_version: String,
     /// The second in which the origin's youngest siblings were created.
     youngest: Option<Timestamp>,
     /// Their UIDs. If they are too many to list, every pod of that second counts as one of them.
@@ -40,6 +43,12 @@ impl Detached {
         let is_unlisted = || self.siblings.as_ref().is_some_and(|siblings| !siblings.contains(&pod.metadata.uid));
         let made = pod.metadata.creation_timestamp;
         made > self.youngest || (made == self.youngest && is_unlisted())
+    }
+
+    /// Whether the ReplicaSet has been heard from since. Its status always counts the missing pod, so until then its
+    /// watch lags, and may be hiding that it wants more pods.
+    pub fn is_noticed_by(&self, replicas: &Replicas) -> bool {
+        replicas.set.metadata.resource_version != self.owner_version
     }
 
     /// The patch that undoes [`patch`].
@@ -78,6 +87,7 @@ pub fn patch(pass: &Pass, replicas: &Replicas, origin: &Pod) -> Value {
     let detached = Detached {
         hash: origin.label(HASH).unwrap_or_default().into(),
         owner_uid: replicas.set.metadata.uid.clone(),
+        owner_version: replicas.set.metadata.resource_version.clone(),
         youngest,
         siblings: (siblings.len() <= MAX_SIBLINGS).then_some(siblings),
     };

@@ -6,8 +6,8 @@
 //!          └──── hand back ◀──┘
 //! ```
 //!
-//! Handing a pod back is always safe, because the ReplicaSet then chooses what to remove from all the pods that there
-//! are. So every doubt ends that way.
+//! When in doubt the pod is handed back, because the ReplicaSet then chooses what to remove from all the pods that there
+//! are.
 
 mod cost;
 mod detach;

@@ -44,7 +44,7 @@ impl<'s, 'a> Step<'s, 'a> {
             return Ok(Outcome::Failed(problem));
         }
         if let Some(reason) = workload.unrest(replicas) {
-            return Ok(self.await_owner(Some(replicas), reason));
+            return Ok(self.await_owner(reason));
         }
         let (name, owner) = (workload.name(), info.owner.clone());
         let is_crowded = Claims::of(self.pass)?.crowded.contains(&info.owner_uid);
@@ -74,6 +74,12 @@ impl<'s, 'a> Step<'s, 'a> {
         let (replacement, is_one_free) = self.pair(replicas, detached)?;
         let has_none = replacement.is_none() && !is_one_free;
         if has_none && replicas.is_full() {
+            // A rollout may have taken the origin's place for an unhealthy pod's, and given it up. Handing the origin
+            // back would then cost a pod that serves.
+            if workload.is_rolling(replicas) && workload.is_below_minimum() && replicas.is_whole() && is_ready(origin) {
+                detach::hold(self.pass, origin, self.writes);
+                return Ok(Outcome::Wait(workload.shortfall().unwrap_or_default()));
+            }
             return Ok(self.hand_back(replicas, origin, detached, format!("{name} makes no replacement now")));
         }
         let (handed_back, is_refused) = (workload.handed_back.get(), has_none && replicas.creation_failure().is_some());
@@ -86,6 +92,7 @@ impl<'s, 'a> Step<'s, 'a> {
         // Which new pod stands for which origin is a guess, so a pod that serves goes only when the count is full. Its
         // own replacement shows that the ReplicaSet has finished whatever it decided while it still counted the origin.
         let is_spare = replacement.is_some_and(|pod| replicas.is_available(pod))
+            && detached.is_noticed_by(replicas)
             && (!is_ready(origin) || (replicas.is_whole() && !replicas.has_surplus()));
         // A rollout needs the surge for itself.
         let is_in_the_way =
@@ -112,7 +119,7 @@ impl<'s, 'a> Step<'s, 'a> {
         detach::hold(self.pass, origin, self.writes);
         if !is_spare {
             let rival = if is_one_free { claims::rival(self.pass, self.detail)? } else { None };
-            return Ok(self.await_owner(Some(replicas), rival.unwrap_or_else(|| replicas.shortfall(replacement))));
+            return Ok(self.await_owner(rival.unwrap_or_else(|| replicas.shortfall(replacement))));
         }
         let now = self.pass.cx.now();
         let due = self
@@ -134,7 +141,7 @@ impl<'s, 'a> Step<'s, 'a> {
         info.set_new_pod(replacement.map(|(_, pod)| pod));
         match self.workload.shortfall() {
             Some(reason) if !replacement.is_some_and(|(replicas, pod)| replicas.is_available(pod)) => {
-                self.await_owner(replicas, reason)
+                self.await_owner(reason)
             }
             _ => Outcome::Succeeded,
         }
@@ -161,7 +168,8 @@ impl<'s, 'a> Step<'s, 'a> {
         let mut replacement = recorded.filter_map(|uid| replicas.pod(uid)).find(|pod| detached.precedes(pod));
         let is_free = |pod: &&Pod| detached.precedes(pod) && !claims.new_pods.contains(&pod.metadata.uid);
         let free = replicas.pods.iter().find(is_free);
-        if replacement.is_none() && claims::take_turn(self.pass, self.detail, self.turn)? && free.is_some() {
+        let expects_one = replacement.is_none() && (free.is_some() || !replicas.is_full());
+        if expects_one && claims::take_turn(self.pass, self.detail, self.turn)? && free.is_some() {
             (replacement, self.detail.extra_info.turn) = (free, None);
         }
         self.detail.extra_info.set_new_pod(replacement);
@@ -183,13 +191,11 @@ impl<'s, 'a> Step<'s, 'a> {
     }
 
     /// Waits for the Deployment's controllers, unless they will not get there by themselves.
-    fn await_owner(self, replicas: Option<&Replicas>, reason: String) -> Outcome {
+    fn await_owner(self, reason: String) -> Outcome {
         if let Some(stall) = self.workload.stall() {
             return Outcome::Failed(Reason::OwnerStalled.because(stall));
         }
-        // A rollout may be short of room again and again, and has a deadline of its own.
-        let at_rest = replicas.filter(|replicas| !self.workload.is_rolling(replicas));
-        let Some(failure) = at_rest.and_then(Replicas::creation_failure) else { return Outcome::Wait(reason) };
+        let Some(failure) = self.workload.creation_failure() else { return Outcome::Wait(reason) };
         let now = self.pass.cx.now();
         let due = CREATION_TIMEOUT.after(*self.detail.extra_info.stuck_since.insert(self.stuck_since.unwrap_or(now)));
         if now >= due {

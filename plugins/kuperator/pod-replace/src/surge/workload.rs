@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use phasegate_sdk::{Result, Timestamp};
+use phasegate_sdk::{Result, Timestamp, Value};
 
 use super::detach::detached_from;
 use crate::api::{ExtraInfo, Problem, Reason};
@@ -87,13 +87,19 @@ impl Workload {
     /// How many pods its strategy allows beyond its replicas. A percentage is rounded up, as Kubernetes does.
     pub fn max_surge(&self) -> usize {
         let spec = &self.deployment.spec;
-        let surge = &spec.strategy.rolling_update.max_surge;
-        let percent = surge.as_str().and_then(|text| text.strip_suffix('%')?.parse().ok()).unwrap_or(25);
-        match surge.as_u64() {
-            _ if self.recreates() => 0,
-            Some(count) => usize::try_from(count).unwrap_or(usize::MAX),
-            None => spec.replicas.max(1).saturating_mul(percent).div_ceil(100),
-        }
+        let hundredths = hundredths(&spec.strategy.rolling_update.max_surge, spec.replicas.max(1));
+        if self.recreates() { 0 } else { hundredths.div_ceil(100) }
+    }
+
+    /// Whether it has fewer available pods than a rollout may leave it with.
+    pub fn is_below_minimum(&self) -> bool {
+        let spec = &self.deployment.spec;
+        let may_lack = hundredths(&spec.strategy.rolling_update.max_unavailable, spec.replicas) / 100;
+        !self.recreates() && self.available() < spec.replicas.saturating_sub(may_lack)
+    }
+
+    fn available(&self) -> usize {
+        self.sets.iter().map(|replicas| replicas.available).sum()
     }
 
     /// Whether a ReplicaSet other than this one has pods, or wants some.
@@ -104,7 +110,7 @@ impl Workload {
 
     /// Why a rollout will not go on by itself. One that is paused while no ReplicaSet wants pods may make none.
     pub fn stall(&self) -> Option<String> {
-        let active = self.sets.iter().filter(|replicas| replicas.set.spec.replicas > 0).count();
+        let active = self.active_sets().count();
         let is_midway = active > 1 || (active == 0 && self.deployment.spec.replicas > 0);
         let how = match self.deployment.status.says("ProgressDeadlineExceeded") {
             _ if !is_midway || !is_observed(&self.deployment) => return None,
@@ -113,6 +119,15 @@ impl Workload {
             None => return None,
         };
         Some(format!("{} {how} in the middle of a rollout; finish or undo that first", self.name()))
+    }
+
+    /// Why it cannot make a pod. A rollout does not count: it may be short of room again and again, and has a deadline.
+    pub fn creation_failure(&self) -> Option<String> {
+        self.active_sets().next().filter(|_| self.active_sets().count() == 1)?.creation_failure()
+    }
+
+    fn active_sets(&self) -> impl Iterator<Item = &Replicas> {
+        self.sets.iter().filter(|replicas| replicas.set.spec.replicas > 0)
     }
 
     /// Why its controllers may be about to make or delete pods. No pod is detached until they rest.
@@ -131,8 +146,7 @@ impl Workload {
 
     /// Why it lacks some of its available pods, over all its ReplicaSets.
     pub fn shortfall(&self) -> Option<String> {
-        let available: usize = self.sets.iter().map(|replicas| replicas.available).sum();
-        let wanted = self.deployment.spec.replicas;
+        let (available, wanted) = (self.available(), self.deployment.spec.replicas);
         (available < wanted).then(|| format!("{} has {available} of {wanted} pods available", self.name()))
     }
 }
@@ -176,9 +190,17 @@ impl Replicas {
         match replacement.into_iter().chain(&self.pods).find(|pod| !self.is_available(pod)) {
             _ if self.has_surplus() => format!("ReplicaSet/{name} has not removed its surplus yet"),
             Some(pod) => format!("{count}; pod {} is not", pod.name()),
+            None if self.is_whole() => format!("ReplicaSet/{name} has not reported on the change yet"),
             None => format!("{count}, and has not made the rest"),
         }
     }
+}
+
+/// `maxSurge` or `maxUnavailable` in hundredths of a pod. Both default to 25%.
+fn hundredths(amount: &Value, replicas: usize) -> usize {
+    let percent = amount.as_str().and_then(|text| text.strip_suffix('%')?.parse().ok()).unwrap_or(25);
+    let count = amount.as_u64().map(|count| usize::try_from(count).unwrap_or(usize::MAX));
+    count.map_or(replicas.saturating_mul(percent), |count| count.saturating_mul(100))
 }
 
 fn find_deployment(pass: &Pass, info: &ExtraInfo) -> Result<Result<Owner, Problem>> {

@@ -197,6 +197,22 @@ fn a_rollout_that_is_paused_or_past_its_deadline_fails_the_target_by_name() {
 }
 
 #[test]
+fn a_rollout_that_gave_up_the_origins_place_gets_it_back_only_if_it_can_spare_a_pod() {
+    for may_lack in [0, 1] {
+        let mut world = World::with_deployment();
+        let job = world.job("j", &["w"], json!({}));
+        world.run_with_replica_set(&job);
+        world.edit("Deployment", "web", json!({"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": may_lack}}}}));
+        let set = world.put("apps/v1", "ReplicaSet", "web-2", json!({"replicas": 1}));
+        world.patch(&set, json!({"metadata": {"ownerReferences": owner("apps/v1", "Deployment", "web")}}));
+        world.edit("ReplicaSet", "web-1", json!({"spec": {"replicas": 2}}));
+        world.sync_replica_set();
+        world.run_with_replica_set(&job);
+        assert_eq!(world.pod_names().len(), 3 - may_lack);
+    }
+}
+
+#[test]
 fn a_pod_that_is_over_is_only_removed() {
     let mut world = World::with_deployment();
     world.edit("Pod", "w", json!({"status": {"phase": "Failed"}}));

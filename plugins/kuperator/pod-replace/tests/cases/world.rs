@@ -198,6 +198,7 @@ impl World {
         for _ in pods.len()..wanted {
             self.made += 1;
             self.web_pod(&format!("n{}", self.made));
+            self.edit("ReplicaSet", "web-1", json!({"status": {"made": self.made}}));
         }
     }
 

@@ -72,10 +72,11 @@ impl Pipeline {
                 if let Some(pod) = pick(world, "Pod") {
                     let evicted =
                         json!([{"type": "DisruptionTarget", "status": "True", "lastTransitionTime": world.scene.now}]);
-                    if world.dice.chance(50) {
-                        world.scene.patch(&pod, json!({"status": {"conditions": evicted}}));
+                    let conditions = world.dice.chance(50).then_some(evicted);
+                    let metadata = json!({"deletionTimestamp": world.scene.now});
+                    if !is_deleting(world.scene.object(&pod)) {
+                        world.scene.patch(&pod, json!({"metadata": metadata, "status": {"conditions": conditions}}));
                     }
-                    world.scene.delete(&pod);
                 }
             }
             52..55 => {

@@ -96,8 +96,7 @@ impl Controllers {
             self.requests.push_back((set.clone(), Request::Delete((*pod).clone())));
         }
         let failure = (missing > room).then(|| json!({"reason": "FailedCreate", "message": "exceeded quota"}));
-        let status =
-            json!({"observedGeneration": set["metadata"]["generation"], "conditions": Vec::from_iter(failure)});
+        let status = json!({"observedGeneration": set["metadata"]["generation"], "replicas": pods.len(), "conditions": Vec::from_iter(failure)});
         self.requests.extend((status != set["status"]).then(|| (set.clone(), Request::Status(status))));
         !self.requests.is_empty()
     }

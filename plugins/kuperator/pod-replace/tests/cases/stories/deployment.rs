@@ -20,6 +20,8 @@ struct Web {
     floor: usize,
     pods_cannot_start: bool,
     budget_forbids: bool,
+    /// A rollout has begun before the last one had ended.
+    has_rolled_over: bool,
 }
 
 impl Story for Web {
@@ -32,7 +34,7 @@ impl Story for Web {
             "replicas": 1 + world.dice.below(5),
             "template": 1,
             "selector": {"matchLabels": {"app": "web"}},
-            "strategy": {"rollingUpdate": {"maxSurge": story.max_surge}},
+            "strategy": {"rollingUpdate": {"maxSurge": story.max_surge, "maxUnavailable": 0}},
         });
         world.scene.add(object("apps/v1", "Deployment", "web", spec));
         while story.react(world) {}
@@ -101,6 +103,15 @@ impl Story for Web {
     fn check(&mut self, scene: &Scene, change: &Change) {
         self.controllers.watch(change);
         let (pods, replicas) = (scene.all("Pod"), &scene.find("Deployment", "web")["spec"]["replicas"]);
+        // The stated limit: a target that fails must give its pod back, even to a rollout that has no place for it.
+        let has_failed =
+            |(_, it): (_, &Value)| it["progress"] == "Failed" && it["name"] == change.after["metadata"]["name"];
+        let is_attached = |pod: &Value| pod["metadata"]["ownerReferences"][0]["controller"] == true;
+        let is_given_back = change.by_plugin && !is_attached(&change.before) && is_attached(&change.after);
+        if is_given_back && targets(scene).any(has_failed) && self.has_rolled_over {
+            self.floor = self.floor.saturating_sub(1);
+        }
+        self.has_rolled_over |= scene.all("ReplicaSet").len() > 2;
         let ready = pods.iter().filter(|pod| serves(pod)).count();
         assert!(ready >= self.floor, "{ready} pods are Ready, and {} would be without the job", self.floor);
         let is_detached = |pod: &&&Value| is_live(pod) && pod["metadata"]["ownerReferences"][0]["controller"] == false;
@@ -131,6 +142,7 @@ impl Story for Web {
         let is_awaited =
             |(uid, _): &&(String, String)| scene.all("ReplicaSet").iter().any(|it| it["metadata"]["uid"] == *uid);
         assert_eq!(self.controllers.expected.iter().find(is_awaited), None, "a ReplicaSet has stopped");
-        assert_jobs_have_ended(scene, self.pods_cannot_start || self.budget_forbids);
+        let keeps_a_pod = self.has_rolled_over && scene.all("ReplicaSet").len() > 1;
+        assert_jobs_have_ended(scene, self.pods_cannot_start || self.budget_forbids || keeps_a_pod);
     }
 }
