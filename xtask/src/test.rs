@@ -38,32 +38,43 @@ enum Tier {
     Tools,
     /// Tests on the CRDs and examples of KubeEdge, Kuscia and Kuperator
     Upstream,
+    /// Tests beside KubeEdge's cloudcore and edgecore
+    RealKubeedge,
+    /// Tests beside Kuscia's controllers and scheduler
+    RealKuscia,
 }
 
 impl Tier {
-    const ALL: [Self; 3] = [Self::Root, Self::Tools, Self::Upstream];
+    const ALL: [Self; 5] = [Self::Root, Self::Tools, Self::Upstream, Self::RealKubeedge, Self::RealKuscia];
 
     fn module(self) -> &'static str {
         match self {
             Self::Root => "root",
             Self::Tools => "tools",
             Self::Upstream => "upstream",
+            Self::RealKubeedge => "real_kubeedge",
+            Self::RealKuscia => "real_kuscia",
         }
     }
 
     /// What this machine lacks for the tier.
-    fn lacks(self) -> Vec<&'static str> {
-        let missing = |programs: &'static [&str]| programs.iter().copied().filter(|name| on_path(name).is_none());
+    fn lacks(self) -> Vec<String> {
+        let missing = |programs: &'static [&str]| {
+            programs.iter().filter(|name| on_path(name).is_none()).map(|name| name.to_string())
+        };
+        let folder = |variable: &str| {
+            let is_set = std::env::var_os(variable).is_some_and(|dir| Path::new(&dir).is_dir());
+            Vec::from_iter((!is_set).then(|| format!("a folder named by {variable}")))
+        };
         match self {
             Self::Root => {
                 let is_root = std::fs::metadata("/proc/self").is_ok_and(|process| process.uid() == 0);
-                (!is_root).then_some("root on Linux").into_iter().chain(missing(NODE_PROGRAMS)).collect()
+                (!is_root).then(|| "root on Linux".into()).into_iter().chain(missing(NODE_PROGRAMS)).collect()
             }
             Self::Tools => missing(TOOLS).collect(),
-            Self::Upstream if std::env::var_os("PHASEGATE_UPSTREAM").is_some_and(|dir| Path::new(&dir).is_dir()) => {
-                vec![]
-            }
-            Self::Upstream => vec!["a folder named by PHASEGATE_UPSTREAM"],
+            Self::Upstream => folder("PHASEGATE_UPSTREAM"),
+            Self::RealKubeedge => [Self::Root.lacks(), folder("PHASEGATE_KUBEEDGE")].concat(),
+            Self::RealKuscia => [Self::Root.lacks(), folder("PHASEGATE_KUSCIA")].concat(),
         }
     }
 }

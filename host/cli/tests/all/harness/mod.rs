@@ -257,6 +257,14 @@ pub fn upstream(project: &str) -> PathBuf {
     Path::new(&std::env::var_os("PHASEGATE_UPSTREAM").expect("PHASEGATE_UPSTREAM names a folder")).join(project)
 }
 
+/// A program or file of the real `kubeedge` or `kuscia`, from the folder that its tier's variable names.
+pub fn real(project: &str, path: &str) -> PathBuf {
+    let variable = format!("PHASEGATE_{}", project.to_uppercase());
+    let folder = std::env::var_os(&variable).unwrap_or_else(|| panic!("{variable} names no folder"));
+    let path = Path::new(&folder).join(path);
+    path.canonicalize().unwrap_or_else(|error| panic!("{variable} lacks {}: {error}", path.display()))
+}
+
 /// A program of the tools tier.
 pub fn tool(name: &str) -> PathBuf {
     phasegate_toolchain::on_path(name).unwrap_or_else(|| panic!("{name} is not on PATH"))
