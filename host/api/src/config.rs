@@ -1,11 +1,11 @@
 //! A plugin's `config.yaml`.
 
-use phasegate_contract::{Grants, Kind, Policy, is_default};
+use phasegate_contract::{Grants, JobKind, Kind, Policy, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Limits;
+use crate::{Limits, ServeAs};
 
 /// What the operator says about one plugin.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +16,9 @@ pub struct PluginConfig {
     pub applies_to: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub mode: GuardMode,
+    /// Serves the plugin's kinds under another API group, as `declared.group: served.group`.
+    #[serde(skip_serializing_if = "ServeAs::is_empty", deserialize_with = "or_default")]
+    pub serve_as: ServeAs,
     #[serde(skip_serializing_if = "is_default", deserialize_with = "or_default")]
     pub grants: Grants,
     #[serde(skip_serializing_if = "is_default", deserialize_with = "or_default")]
@@ -32,6 +35,11 @@ pub struct PluginConfig {
 }
 
 impl PluginConfig {
+    /// A guard may name a kind by the group that its plugin declares, or by the one that it is served under.
+    pub fn guards_job(&self, job: &JobKind) -> bool {
+        self.guards(&job.kind()) || job.declared_kind().is_some_and(|declared| self.guards(&declared))
+    }
+
     pub fn guards(&self, kind: &Kind) -> bool {
         self.applies_to.iter().any(|entry| {
             let (name, group) =

@@ -15,6 +15,7 @@ mod plugin_status;
 mod rollout;
 mod schema;
 mod scope;
+mod serve_as;
 mod task;
 mod trouble;
 pub mod yaml;
@@ -28,7 +29,9 @@ pub use limits::{Bytes, Limits};
 pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};
 pub use rollout::*;
 pub use scope::{Scope, Unavailable};
+pub use serve_as::{ServeAs, Translation, check_groups, declared_manifest};
 pub use task::{LeftOut, NodeTask, NodeTaskSpec, NodeTaskStatus, TaskPhase};
+pub use trouble::Trouble;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
@@ -43,4 +46,3 @@ pub fn digest(bytes: &[u8]) -> String {
     use sha2::Digest;
     format!("sha256:{}", hex::encode(sha2::Sha256::digest(bytes)))
 }
-pub use trouble::Trouble;

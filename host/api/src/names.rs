@@ -47,6 +47,8 @@ pub mod annotation {
     pub const UNAPPLIED_EDIT: &str = "phasegate.dev/unapplied-edit";
     /// All that the host writes on a job.
     pub const HOST_WRITTEN: [&str; 4] = [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT];
+    /// On a job: the field managers, with commas between, of controllers that wrote its status and have been turned off.
+    pub const TAKEN_FROM: &str = "phasegate.dev/taken-from";
     /// On a NodeRollout that was planned anew: its last resourceVersion under the plan before.
     pub const REPLANNED_FROM: &str = "phasegate.dev/replanned-from";
     /// On the host's Lease: a JSON list of [`Trouble`](crate::Trouble).

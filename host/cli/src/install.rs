@@ -3,18 +3,23 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use phasegate_api::ServeAs;
+use phasegate_install::bundled::Choice;
 use phasegate_install::installation::Installation;
 use phasegate_install::workloads::Workloads;
-use phasegate_install::{bundled, chart, objects};
+use phasegate_install::{chart, objects};
 
 use crate::global::Global;
-use crate::progress;
+use crate::{progress, sandbox};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The bundled plugins to install or upgrade: `all`, `none`, or names
     #[arg(long, value_name = "NAME,…", value_delimiter = ',', required = true)]
     plugins: Vec<String>,
+    /// Serve the kinds of one API group under another, to run beside their own controller
+    #[arg(long, value_name = "GROUP=GROUP,…", value_delimiter = ',', value_parser = group_pair)]
+    serve_as: Vec<(String, String)>,
     /// Leave out the host's Deployment and the agent's DaemonSet
     #[arg(long)]
     no_workloads: bool,
@@ -52,17 +57,19 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         host_memory: args.host_memory,
         agent_profiles: args.agent_profile,
     });
-    let installation = Installation { plugins: bundled::choose(&args.plugins)?, workloads };
+    let serve_as: ServeAs = args.serve_as.iter().cloned().collect();
+    ensure!(serve_as.len() == args.serve_as.len(), "--serve-as names a group twice");
+    let installation = Installation { plugins: Choice::new(&args.plugins, serve_as, sandbox::options()?)?, workloads };
     if args.print {
-        print!("{}", objects::to_yaml(&installation.manifests(namespace)));
+        print!("{}", objects::to_yaml(&installation.manifests(namespace).await?));
         return Ok(());
     }
     if let Some(folder) = &args.chart {
-        return Ok(chart::write(folder, &installation.plugins)?);
+        return Ok(chart::write(folder, &installation.plugins.packages().await?)?);
     }
     let mut cluster = global.cluster().await?;
     if args.components_only {
-        return Ok(bundled::add_components(&cluster, &installation.plugins, &progress::print).await?);
+        return Ok(installation.plugins.add_components(&cluster, &progress::print).await?);
     }
     match installation.apply(&mut cluster, &progress::print).await? {
         Some(image) => println!("Phasegate is installed in namespace {namespace}, with image {image}."),
@@ -71,6 +78,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         ),
     }
     Ok(())
+}
+
+fn group_pair(text: &str) -> Result<(String, String), String> {
+    let (declared, served) = text.split_once('=').ok_or("write it like apps.example.com=jobs.example.com")?;
+    Ok((declared.trim().into(), served.trim().into()))
 }
 
 /// A bare number would be bytes, and `512m` half of one.

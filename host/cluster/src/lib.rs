@@ -27,7 +27,7 @@ pub use connection::{ConnectError, Connection, REQUEST_DEADLINE, client, use_rin
 pub use error::{ApiError, describe, is_absent, status_code};
 pub use fence::{Fence, OPEN_FOR, SEND_TIMEOUT, WRITE_TIMEOUT};
 pub use lease::Candidate;
-pub use object::{Object, kind_of, parse_version};
+pub use object::{Object, StatusWriter, kind_of, parse_version};
 pub use phasegate_api::{Scope, Unavailable};
 pub use reader::{Reader, RequestMetrics, Resource};
 pub use term::{Term, TermFailure};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::api::ListParams;
 use phasegate_api::{JobRef, PluginState, PluginStatus, World};
 use phasegate_cluster::kind_of;
-use phasegate_contract::{JobKind, Kind};
+use phasegate_contract::JobKind;
 use phasegate_sandbox::{Guard, Owner, Plugin, Sandbox, Stack};
 use tokio::time::Instant;
 
@@ -42,15 +42,15 @@ impl Observer {
     }
 
     /// The owner of a kind and its guards, as the host runs them.
-    pub async fn stack(&self, kind: &Kind) -> Result<Stack, LoadFailure> {
+    pub async fn stack(&self, kind: &JobKind) -> Result<Stack, LoadFailure> {
         let mut stack = Stack::default();
         for (name, state) in self.states().await? {
             let served = state.manifest.as_ref().and_then(|manifest| manifest.job.as_ref());
-            if served.is_some_and(|served| served.kind().same_resource(kind)) {
+            if served.is_some_and(|served| served.kind().same_resource(&kind.kind())) {
                 stack.owner = Owner::new(loading::load_live(&self.host, &name, &state).await?);
             } else if state.world == Some(World::Guard) {
                 let plugin = loading::load_live(&self.host, &name, &state).await?;
-                stack.guards.extend(plugin.config().guards(kind).then(|| Guard::running(plugin)));
+                stack.guards.extend(plugin.config().guards_job(kind).then(|| Guard::running(plugin)));
             } else if state.world.is_none() {
                 stack.guards.extend(loading::absent_guard(&self.host, &name, &state, kind).await?);
             }

@@ -42,8 +42,9 @@ impl Slot {
         self.owner.as_ref().filter(|owner| owner.kind.kind().same_resource(kind))
     }
 
-    fn concerns(&self, kind: &Kind) -> bool {
-        self.owner_of(kind).is_some() || self.config().guards(kind)
+    /// `owner` serves `kind`, and knows its other name if it has one.
+    fn guards(&self, kind: &Kind, owner: Option<&Owner>) -> bool {
+        owner.map_or_else(|| self.config().guards(kind), |owner| self.config().guards_job(&owner.kind))
     }
 
     pub fn run(&mut self, plugin: Option<Arc<Plugin>>, removed: bool) {
@@ -71,13 +72,14 @@ impl Registry {
     pub fn stack(&self, kind: &Kind, interest: &Arc<Interest>) -> Stack {
         let mut state = self.state.lock();
         state.readers.add(interest, Some(kind.clone()));
-        let guards = state.slots.iter().filter(|(_, slot)| slot.config().guards(kind)).map(|(name, slot)| {
+        let owner = state.owner_of(kind);
+        let guards = state.slots.iter().filter(|(_, slot)| slot.guards(kind, owner)).map(|(name, slot)| {
             match slot.running.clone() {
                 Some(plugin) => Guard::running(plugin),
                 None => Guard::absent(name, slot.intended_config.mode, &slot.problem),
             }
         });
-        Stack { owner: state.owner_of(kind).cloned(), guards: guards.collect() }
+        Stack { owner: owner.cloned(), guards: guards.collect() }
     }
 
     /// One owner for each kind that is served. `interest` goes stale when any plugin changes.
@@ -144,6 +146,11 @@ impl State {
         let slot = self.slots.entry(name.into()).or_default();
         let before = slot.clone();
         change(slot);
-        self.readers.wake(|kind| kind.as_ref().is_none_or(|kind| before.concerns(kind) || slot.concerns(kind)));
+        let slots = &self.slots;
+        let concerns = |kind: &Kind| {
+            let owner = slots.values().find_map(|slot| slot.owner_of(kind));
+            [&before, &slots[name]].iter().any(|slot| slot.owner_of(kind).is_some() || slot.guards(kind, owner))
+        };
+        self.readers.wake(|kind| kind.as_ref().is_none_or(concerns));
     }
 }

@@ -1,18 +1,31 @@
 //! The plugins inside this binary.
 
-use phasegate_api::{Limits, PluginConfig, yaml};
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use phasegate_api::names::key;
+use phasegate_api::{Limits, PluginConfig, ServeAs, check_groups, yaml};
 use phasegate_bundle::{Bundled, PLUGINS};
-use phasegate_sandbox::{LoadError, Wasm, added_grants};
+use phasegate_sandbox::{LoadError, Options, Wasm, added_grants};
 use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster};
 use crate::event::{Event, Report, SkipReason};
-use crate::package::{self, Contents, Package};
+use crate::local::describe;
+use crate::package::{self, Contents, Package, defined_kind};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("no plugin {0:?} is bundled;{hint}. `phasegate plugin push` ships others", hint = hint(.0))]
     Unknown(String),
+    #[error("{0}")]
+    ServeAs(String),
+    #[error(
+        "--serve-as cannot be added to the configuration that {plugin} has; edit what `phasegate plugin config {plugin}` \
+         prints, and give it to `phasegate plugin push {plugin} --config`"
+    )]
+    ServedOtherwise { plugin: String },
     #[error("plugin {0} has no ConfigMap")]
     NoConfigMap(String),
     #[error("ConfigMap {0} changed meanwhile")]
@@ -31,55 +44,120 @@ fn hint(name: &str) -> String {
     format!("{} there are {}", nearest.unwrap_or_default(), known.join(", "))
 }
 
-/// The bundled plugins with these names. `all` stands for every one, and `none` for none.
-pub fn choose(names: &[String]) -> Result<Vec<Package>, Error> {
-    let names: Vec<_> = names.iter().map(|name| name.trim()).filter(|name| !["", "none"].contains(name)).collect();
-    if let Some(name) = names.iter().find(|name| **name != "all" && PLUGINS.iter().all(|known| known.name != **name)) {
-        return Err(Error::Unknown((*name).into()));
-    }
-    PLUGINS.iter().filter(|plugin| names.contains(&"all") || names.contains(&plugin.name)).map(package).collect()
+/// The bundled plugins that a user has chosen.
+pub struct Choice {
+    plugins: Vec<&'static Bundled>,
+    serve_as: ServeAs,
+    sandbox: Options,
 }
 
-fn package(plugin: &Bundled) -> Result<Package, Error> {
-    let contents = Contents { component: Some(plugin.component.into()), signature: None, config: plugin.config.into() };
-    Ok(Package::new(plugin.name, contents, Wasm::unpack(plugin.component, &Limits::default())?.crds()?)?)
-}
-
-/// The bundled component with the operator's configuration. `None` if the plugin must stay as it is.
-pub(crate) fn upgrade_of(bundled: &Package, live: Option<&Value>, report: Report<'_>) -> Option<Package> {
-    let Some(live) = live.map(Contents::of) else { return Some(bundled.clone()) };
-    let skip = |reason| {
-        report(Event::UpgradeSkipped { plugin: bundled.name.clone(), reason });
-        None
-    };
-    let config = match yaml::one::<PluginConfig>(&live.config) {
-        Ok(config) => config,
-        Err(error) => return skip(SkipReason::UnreadableConfig(error)),
-    };
-    if config.oci.is_some() {
-        return skip(SkipReason::FromRegistry);
-    }
-    if live.signature.is_some() && live.component.is_some() && live.component != bundled.contents.component {
-        return skip(SkipReason::Signed);
-    }
-    let lacking = added_grants(&config.grants, &bundled.config.grants);
-    if live.component != bundled.contents.component && !lacking.is_empty() {
-        report(Event::GrantsKept { plugin: bundled.name.clone(), lacking });
-    }
-    let contents = Contents { component: bundled.contents.component.clone(), ..live };
-    Some(Package { contents, config, ..bundled.clone() })
-}
-
-/// Puts the components into plugin ConfigMaps that exist. It writes nothing else, so the host's own rights suffice.
-pub async fn add_components(cluster: &Cluster, packages: &[Package], report: Report<'_>) -> Result<(), Error> {
-    for bundled in packages {
-        let name = &bundled.name;
-        let live = package::live(cluster, name).await?.ok_or_else(|| Error::NoConfigMap(name.clone()))?;
-        if let Some(package) = upgrade_of(bundled, Some(&live), report) {
-            let patch = json!({"binaryData": package.config_map(&cluster.namespace)["binaryData"]});
-            cluster.patch(&live, patch).await?.ok_or_else(|| Error::Conflict(name.clone()))?;
-            report(Event::ComponentAdded { plugin: name.clone() });
+impl Choice {
+    /// In `names`, `all` stands for every one, and `none` for none. Each entry of `serve_as` goes to the plugins whose
+    /// kind is in its group.
+    pub fn new(names: &[String], serve_as: ServeAs, sandbox: Options) -> Result<Self, Error> {
+        let names: Vec<_> = names.iter().map(|name| name.trim()).filter(|name| !["", "none"].contains(name)).collect();
+        if let Some(name) = names.iter().find(|name| **name != "all" && PLUGINS.iter().all(|it| it.name != **name)) {
+            return Err(Error::Unknown((*name).into()));
         }
+        check_groups(&serve_as).map_err(Error::ServeAs)?;
+        let plugins: Vec<_> = PLUGINS.iter().filter(|it| names.contains(&"all") || names.contains(&it.name)).collect();
+        let groups: BTreeSet<_> = plugins.iter().map(|plugin| group_of(plugin)).collect::<Result<_, _>>()?;
+        if let Some(group) = serve_as.keys().find(|group| !groups.contains(*group)) {
+            let known = Vec::from_iter(groups).join(", ");
+            return Err(Error::ServeAs(format!("no chosen plugin has its kind in {group}; theirs are in [{known}]")));
+        }
+        Ok(Self { plugins, serve_as, sandbox })
+    }
+
+    /// The plugins as a first installation has them.
+    pub async fn packages(&self) -> Result<Vec<Package>, Error> {
+        let mut packages = Vec::new();
+        for plugin in &self.plugins {
+            packages
+                .push(self.package(plugin, Contents { config: plugin.config.into(), ..Contents::default() }).await?);
+        }
+        Ok(packages)
+    }
+
+    /// Each bundled component with the operator's configuration, and the ConfigMap that has that. Plugins that must stay
+    /// as they are are left out.
+    pub(crate) async fn upgrades(
+        &self,
+        cluster: &Cluster,
+        report: Report<'_>,
+    ) -> Result<Vec<(Package, Option<Value>)>, Error> {
+        let mut upgrades = Vec::new();
+        for plugin in &self.plugins {
+            let live = package::live(cluster, plugin.name).await?;
+            let first = || Contents { config: plugin.config.into(), ..Contents::default() };
+            let contents = live.as_ref().map_or_else(first, Contents::of);
+            match check_upgrade(plugin, &contents, report) {
+                Ok(()) => upgrades.push((self.package(plugin, contents).await?, live)),
+                Err(reason) => report(Event::UpgradeSkipped { plugin: plugin.name.into(), reason }),
+            }
+        }
+        Ok(upgrades)
+    }
+
+    /// Puts the components into plugin ConfigMaps that exist. It writes nothing else, so the host's own rights suffice.
+    pub async fn add_components(&self, cluster: &Cluster, report: Report<'_>) -> Result<(), Error> {
+        for plugin in &self.plugins {
+            let name = plugin.name.to_owned();
+            let live = package::live(cluster, &name).await?.ok_or_else(|| Error::NoConfigMap(name.clone()))?;
+            if let Err(reason) = check_upgrade(plugin, &Contents::of(&live), report) {
+                report(Event::UpgradeSkipped { plugin: name, reason });
+                continue;
+            }
+            let patch = json!({"binaryData": {key::COMPONENT: BASE64.encode(plugin.component)}});
+            cluster.patch(&live, patch).await?.ok_or_else(|| Error::Conflict(name.clone()))?;
+            report(Event::ComponentAdded { plugin: name });
+        }
+        Ok(())
+    }
+
+    async fn package(&self, plugin: &Bundled, mut contents: Contents) -> Result<Package, Error> {
+        contents.component = Some(plugin.component.into());
+        if let Some((declared, served)) = self.serve_as.get_key_value(&group_of(plugin)?) {
+            contents.config = with_serve_as(&contents.config, declared, served)
+                .ok_or_else(|| Error::ServedOtherwise { plugin: plugin.name.into() })?;
+        }
+        let wasm = Wasm::unpack(plugin.component, &Limits::default())?;
+        let mut package = Package::new(plugin.name, contents, wasm.crds()?)?;
+        // Compiling is slow, and only `serveAs` needs the manifest.
+        if !package.config.serve_as.is_empty() {
+            package.translate(&describe(self.sandbox.clone(), &wasm, &Limits::default()).await?)?;
+        }
+        Ok(package)
+    }
+}
+
+/// The group in which a plugin declares its kind.
+fn group_of(plugin: &Bundled) -> Result<String, Error> {
+    let crds = Wasm::unpack(plugin.component, &Limits::default())?.crds()?;
+    Ok(crds.first().map(|crd| defined_kind(crd).group().to_owned()).unwrap_or_default())
+}
+
+/// The configuration with one more line, so that its comments stay. `None` if a line cannot say it.
+fn with_serve_as(text: &str, declared: &str, served: &str) -> Option<String> {
+    let says_so = |text: &String| {
+        yaml::one::<PluginConfig>(text).is_ok_and(|config| config.serve_as.get(declared).is_some_and(|it| it == served))
+    };
+    [text.to_owned(), format!("{}\nserveAs: {{{declared}: {served}}}\n", text.trim_end())].into_iter().find(says_so)
+}
+
+/// Whether the bundled component may replace that of `live`. It reports the grants that the operator has yet to add.
+fn check_upgrade(plugin: &Bundled, live: &Contents, report: Report<'_>) -> Result<(), SkipReason> {
+    let config = yaml::one::<PluginConfig>(&live.config).map_err(SkipReason::UnreadableConfig)?;
+    if config.oci.is_some() {
+        return Err(SkipReason::FromRegistry);
+    }
+    let is_other = live.component.as_deref() != Some(plugin.component);
+    if live.signature.is_some() && live.component.is_some() && is_other {
+        return Err(SkipReason::Signed);
+    }
+    let lacking = added_grants(&config.grants, &yaml::one::<PluginConfig>(plugin.config).unwrap_or_default().grants);
+    if is_other && !lacking.is_empty() {
+        report(Event::GrantsKept { plugin: plugin.name.into(), lacking });
     }
     Ok(())
 }

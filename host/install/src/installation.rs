@@ -3,28 +3,30 @@
 use phasegate_api::names;
 use serde_json::Value;
 
+use crate::bundled::{Choice, Error};
 use crate::cluster::Cluster;
 use crate::event::{Event, PluginChange, Report};
-use crate::package::{Error, Package, all_crds};
+use crate::package::all_crds;
 use crate::workloads::Workloads;
-use crate::{bundled, objects, package, roles};
+use crate::{objects, roles};
 
 pub struct Installation {
-    pub plugins: Vec<Package>,
+    pub plugins: Choice,
     /// `None` leaves out the host's Deployment and the agent's DaemonSet.
     pub workloads: Option<Workloads>,
 }
 
 impl Installation {
     /// Every object, in an order that `kubectl apply` can follow. This needs no cluster.
-    pub fn manifests(&self, namespace: &str) -> Vec<Value> {
-        let crds = all_crds(&self.plugins);
+    pub async fn manifests(&self, namespace: &str) -> Result<Vec<Value>, Error> {
+        let packages = self.plugins.packages().await?;
+        let crds = all_crds(&packages);
         let mut all = vec![objects::host_namespace(namespace)];
         all.extend(crds.clone());
         all.extend(objects::from_manifest(objects::ACCESS, namespace, ""));
-        all.extend(self.plugins.iter().flat_map(|package| package.roles_and_config_map(namespace, &crds)));
+        all.extend(packages.iter().flat_map(|package| package.roles_and_config_map(namespace, &crds)));
         all.extend(self.workloads.iter().flat_map(|workloads| workloads.manifests(namespace, &[])));
-        all
+        Ok(all)
     }
 
     /// Plugins that exist keep their configuration. Returns the host's image, if the workloads are included.
@@ -32,21 +34,17 @@ impl Installation {
         let namespace = cluster.namespace.clone();
         cluster.check_version().await?;
         cluster.check_not_elsewhere().await?;
-        let mut upgrades = Vec::new();
-        for package in &self.plugins {
-            let live = package::live(cluster, &package.name).await?;
-            upgrades.extend(bundled::upgrade_of(package, live.as_ref(), report).map(|package| (package, live)));
-        }
+        let (packages, live): (Vec<_>, Vec<_>) = self.plugins.upgrades(cluster, report).await?.into_iter().unzip();
 
         let own_namespace = objects::host_namespace(&namespace);
         if cluster.live(&own_namespace).await?.is_none() {
             cluster.apply(&own_namespace).await?;
         }
-        cluster.apply_crds(&all_crds(&self.plugins), report).await?;
+        cluster.apply_crds(&all_crds(&packages), report).await?;
         for object in objects::from_manifest(objects::ACCESS, &namespace, "") {
             cluster.apply(&object).await?;
         }
-        for (package, live) in upgrades {
+        for (package, live) in packages.into_iter().zip(live) {
             package.write_roles(cluster, &[], report).await?;
             let stored = package.write_config_map(cluster, live.as_ref()).await?;
             let version = |object: &Value| object["metadata"]["resourceVersion"].clone();

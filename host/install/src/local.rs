@@ -9,7 +9,7 @@ use phasegate_api::names::key;
 use phasegate_api::{Limits, PluginConfig, World};
 use phasegate_bundle::{Bundled, CHANGE_FREEZE, PLUGINS};
 use phasegate_contract::Manifest;
-use phasegate_sandbox::{Component, LoadError, Sandbox, Wasm};
+use phasegate_sandbox::{Component, LoadError, Options, Sandbox, Wasm};
 
 use crate::input::{self, Input};
 
@@ -86,6 +86,10 @@ impl LocalPlugin {
     pub fn config_or_default(&self, manifest: &Manifest) -> PluginConfig {
         self.config.clone().unwrap_or_else(|| default_config(manifest, self.wasm.world()))
     }
+}
+
+pub(crate) async fn describe(sandbox: Options, wasm: &Wasm, limits: &Limits) -> Result<Manifest, LoadError> {
+    Sandbox::new(sandbox)?.compile(wasm, limits).await?.describe(limits).await
 }
 
 /// Without a configuration, a plugin gets what it asks for and a guard applies to every kind.

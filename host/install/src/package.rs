@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use phasegate_api::names::{annotation, key, label};
-use phasegate_api::{PluginConfig, digest, yaml};
-use phasegate_contract::Kind;
+use phasegate_api::{PluginConfig, Translation, digest, yaml};
+use phasegate_contract::{Grants, Kind, Manifest};
 use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster, core_kind};
@@ -22,6 +22,8 @@ pub enum Error {
     Config { plugin: String, source: yaml::Error },
     #[error("the grants of {plugin}")]
     Grants { plugin: String, source: GrantError },
+    #[error("the {} of {plugin}: {why}", key::CONFIG)]
+    ServeAs { plugin: String, why: String },
     #[error("{plugin} carries {object}, which is not a valid CustomResourceDefinition")]
     InvalidCrd { plugin: String, object: String },
     #[error("{plugin} may not redefine {crd}")]
@@ -84,6 +86,7 @@ pub struct Package {
     pub crds: Vec<Value>,
     /// The kind that the plugin owns.
     pub job: Option<Kind>,
+    pub(crate) translation: Translation,
 }
 
 impl Package {
@@ -112,7 +115,23 @@ impl Package {
             }
             *crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": crd["kind"], "metadata": metadata, "spec": crd["spec"]});
         }
-        Ok(Self { name: name.into(), job: crds.first().map(defined_kind), contents, config, crds })
+        let job = crds.first().map(defined_kind);
+        Ok(Self { name: name.into(), job, contents, config, crds, translation: Translation::default() })
+    }
+
+    /// Moves the definitions, the job kind and the roles as the configuration's `serveAs` says. `manifest` is the
+    /// component's own.
+    pub(crate) fn translate(&mut self, manifest: &Manifest) -> Result<(), Error> {
+        let invalid = |why| Error::ServeAs { plugin: self.name.clone(), why };
+        self.translation = Translation::new(&self.config.serve_as, manifest).map_err(invalid)?;
+        self.crds.iter_mut().for_each(|crd| self.translation.serve_crd(crd));
+        self.job = manifest.job.as_ref().map(|job| self.translation.served(&job.kind()));
+        Ok(())
+    }
+
+    /// The operator's grants, with their kinds in the group that they are served under.
+    pub(crate) fn grants(&self) -> Grants {
+        self.translation.served_grants(&self.config.grants)
     }
 
     pub fn config_map(&self, namespace: &str) -> Value {
@@ -154,7 +173,7 @@ impl Package {
     pub(crate) fn roles_and_config_map(&self, namespace: &str, crds: &[Value]) -> Vec<Value> {
         let mut plurals = Plurals::default();
         crds.iter().for_each(|crd| plurals.learn_crd(crd));
-        let roles = roles::for_plugin(&self.name, namespace, self.job.as_slice(), &self.config.grants, &plurals);
+        let roles = roles::for_plugin(&self.name, namespace, self.job.as_slice(), &self.grants(), &plurals);
         roles.into_iter().chain([self.config_map(namespace)]).collect()
     }
 
@@ -165,7 +184,7 @@ impl Package {
         also_owned: &[Kind],
         report: Report<'_>,
     ) -> Result<(), cluster::Error> {
-        let (jobs, grants) = ([self.job.as_slice(), also_owned].concat(), &self.config.grants);
+        let (jobs, grants) = ([self.job.as_slice(), also_owned].concat(), &self.grants());
         for kind in grants.resources.iter().map(|grant| grant.kind()).chain(jobs.clone()) {
             cluster.discover(&kind).await;
         }

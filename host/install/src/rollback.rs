@@ -1,7 +1,7 @@
 //! Returns a plugin to one of the revisions that the host keeps.
 
-use phasegate_api::Revision;
-use phasegate_contract::Kind;
+use phasegate_api::{Revision, declared_manifest};
+use phasegate_contract::Manifest;
 use serde_json::Value;
 
 use crate::cluster::{self, Cluster, core_kind};
@@ -30,7 +30,8 @@ pub struct Rollback {
     pub revision: Revision,
     plugin: String,
     contents: Contents,
-    job: Option<Kind>,
+    /// Of the version that runs.
+    manifest: Option<Manifest>,
     live: Option<Value>,
 }
 
@@ -46,8 +47,8 @@ impl Rollback {
             let gone = || Error::RevisionGone { config_map: revision.config_map.clone(), number: revision.number };
             let contents = Contents::of(&kept.ok_or_else(gone)?);
             if number.is_some() || current.as_ref() != Some(&contents) {
-                let job = state.manifest.as_ref().and_then(|manifest| Some(manifest.job.as_ref()?.kind()));
-                return Ok(Self { revision: revision.clone(), plugin, contents, job, live });
+                let manifest = state.manifest.map(declared_manifest);
+                return Ok(Self { revision: revision.clone(), plugin, contents, manifest, live });
             }
         }
         Err(match number {
@@ -60,7 +61,7 @@ impl Rollback {
     pub async fn prepare(self, cluster: &Cluster) -> Result<Shipment, Error> {
         // The CRDs stay as they are, because an older schema would prune fields from the jobs that exist.
         let mut package = Package::new(&self.plugin, self.contents, Vec::new())?;
-        package.job = self.job;
+        self.manifest.iter().try_for_each(|manifest| package.translate(manifest))?;
         Ok(Shipment::prepare(cluster, package, self.live).await?)
     }
 }

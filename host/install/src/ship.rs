@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use phasegate_api::{PluginConfig, PluginState, yaml};
+use phasegate_api::{PluginConfig, PluginState, Translation, declared_manifest, yaml};
 use phasegate_contract::{Grants, Kind};
 use phasegate_sandbox::{added_grants, describe_grants};
 use serde_json::Value;
@@ -74,14 +74,22 @@ impl Shipment {
         package: Package,
         live: Option<Value>,
     ) -> Result<Self, cluster::Error> {
-        let granted = match live.as_ref().map(|live| yaml::one::<PluginConfig>(Contents::of(live).config)) {
-            Some(Ok(config)) => config.grants,
-            Some(Err(_)) => read_state(cluster, &package.name).await?.grants.unwrap_or_default(),
-            None => Grants::default(),
+        let state = read_state(cluster, &package.name).await?;
+        let (granted, serve_as) = match live.as_ref().map(|live| yaml::one::<PluginConfig>(Contents::of(live).config)) {
+            Some(Ok(config)) => (config.grants, config.serve_as),
+            Some(Err(_)) => (state.grants.unwrap_or_default(), package.config.serve_as.clone()),
+            None => Default::default(),
+        };
+        let granted = match serve_as == package.config.serve_as {
+            true => package.translation.served_grants(&granted),
+            false => {
+                let manifest = state.manifest.map(declared_manifest).unwrap_or_default();
+                Translation::new(&serve_as, &manifest).unwrap_or_default().served_grants(&granted)
+            }
         };
         let owned = owned_kinds(cluster, &package.name).await?;
         let before = live.as_ref().map(|live| Contents::of(live).config).unwrap_or_default();
-        let losses = [added_grants(&package.config.grants, &granted), dropped_keys(&before, &package.contents.config)];
+        let losses = [added_grants(&package.grants(), &granted), dropped_keys(&before, &package.contents.config)];
         Ok(Self { permissions: permissions(&package, &granted, &owned), losses: losses.concat(), package, live })
     }
 
@@ -171,8 +179,8 @@ fn permissions(package: &Package, granted: &Grants, owned: &[Kind]) -> Vec<Permi
         description: format!("run, change and delete every {job}"),
         is_new: !owned.iter().any(|kind| kind.same_resource(job)),
     });
-    let added = added_grants(granted, &package.config.grants);
-    let mut kept = describe_grants(&package.config.grants);
+    let added = added_grants(granted, &package.grants());
+    let mut kept = describe_grants(&package.grants());
     kept.retain(|description| !added.contains(description));
     let kept = kept.into_iter().map(|description| Permission { description, is_new: false });
     let added = added.into_iter().map(|description| Permission { description, is_new: true });
@@ -183,7 +191,7 @@ fn permissions(package: &Package, granted: &Grants, owned: &[Kind]) -> Vec<Permi
 fn dropped_keys(before: &str, after: &str) -> Vec<String> {
     let [before, after] = [before, after].map(|text| yaml::one::<Value>(text).unwrap_or_default());
     let is_dropped = |key: &&str| !before[*key].is_null() && after[*key].is_null();
-    ["appliesTo", "rollout", "settings", "limits"]
+    ["appliesTo", "serveAs", "rollout", "settings", "limits"]
         .into_iter()
         .filter(is_dropped)
         .map(|key| format!("its `{key}`"))

@@ -1,5 +1,6 @@
 //! Finds a job of any kind, and its rollout.
 
+use futures::future::OptionFuture;
 use kube::api::ListParams;
 use kube::{Api, Client};
 use phasegate_api::{JobRef, NodeRollout, NodeTask, names, yaml};
@@ -21,6 +22,10 @@ pub enum Error {
         rollout.as_ref().map(|name| format!("; its noderollout/{name} remains")).unwrap_or_default()
     )]
     NotFound { kind: String, name: String, namespace: Option<String>, rollout: Option<String> },
+    #[error("{ours} and {theirs} both exist, and only the first is Phasegate's; name it in full")]
+    Ambiguous { ours: String, theirs: String },
+    #[error("{theirs} is not Phasegate's job; Phasegate serves that kind in the group {group}")]
+    NotOurs { theirs: String, group: String },
     #[error("{0} is not a node job, so it has no rollout; its own spec steers it")]
     NotANodeJob(Box<JobRef>),
     #[error("{0} ended without a rollout; `phasegate job status` says why")]
@@ -61,11 +66,36 @@ impl Job {
     ) -> Result<Self, Error> {
         match kind.to_lowercase().replace(&format!(".{}", names::GROUP), "").as_str() {
             "noderollout" | "noderollouts" => Self::of_rollout(client, kinds, name).await,
-            _ => Self::get(client, kinds.named(kind)?, namespace, name).await,
+            _ => Self::named(client, kinds.named(kind)?, kind, namespace, name).await,
         }
     }
 
-    pub async fn get(client: Client, served: &Served, namespace: Option<&str>, name: &str) -> Result<Self, Error> {
+    /// The job that a word for its kind names. Unless the word has the served group, the other controller must have no
+    /// job of that name, since the user could have meant that one.
+    pub async fn named(
+        client: Client,
+        served: &Served,
+        word: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Self, Error> {
+        let found = Self::get(client.clone(), served, namespace, name).await;
+        let is_read = matches!(found, Ok(_) | Err(Error::NotFound { .. }));
+        let declared = served.declared_api(&client, namespace).filter(|_| is_read && !served.is_in_group(word));
+        // A user who may not read the other controller's jobs cannot have meant one.
+        let Some(Ok(Some(_))) = OptionFuture::from(declared.as_ref().map(|api| api.get_opt(name))).await else {
+            return found;
+        };
+        let in_full = |group: &str| format!("{}.{group}/{name}", served.kind.kind.to_lowercase());
+        let (group, theirs) = (served.kind.kind().group().to_owned(), in_full(&served.kind.declared_group));
+        Err(if found.is_ok() {
+            Error::Ambiguous { ours: in_full(&group), theirs }
+        } else {
+            Error::NotOurs { theirs, group }
+        })
+    }
+
+    async fn get(client: Client, served: &Served, namespace: Option<&str>, name: &str) -> Result<Self, Error> {
         namespace.into_iter().chain([name]).try_for_each(check_name)?;
         let kind = &served.kind.kind;
         let object = served.api(&client, namespace).get_opt(name).await;

@@ -38,6 +38,8 @@ pub struct Served {
     pub state: PluginState,
     pub kind: JobKind,
     names: APIResource,
+    /// The same kind in the group that its plugin declares, if `serveAs` has moved it and the cluster has that too.
+    declared: Option<APIResource>,
 }
 
 impl Served {
@@ -50,27 +52,53 @@ impl Served {
     }
 
     pub fn resource(&self) -> ApiResource {
-        let Kind { api_version, kind } = self.kind.kind();
-        let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
-        ApiResource { group: group.into(), version: version.into(), plural: self.names.name.clone(), kind, api_version }
+        resource(&self.kind.kind(), &self.names)
     }
 
     /// `namespace` is ignored for a cluster-scoped kind.
     pub fn api(&self, client: &Client, namespace: Option<&str>) -> Api<DynamicObject> {
-        match (self.is_namespaced(), namespace) {
-            (true, Some(namespace)) => Api::namespaced_with(client.clone(), namespace, &self.resource()),
-            (true, None) => Api::default_namespaced_with(client.clone(), &self.resource()),
-            (false, _) => Api::all_with(client.clone(), &self.resource()),
-        }
+        api(client, &self.kind.kind(), &self.names, namespace)
     }
 
-    /// Accepts the words that kubectl accepts for a kind: singular, plural or short, in any case, with or without its group.
+    /// The other controller's objects of this kind, if the cluster has them beside ours.
+    pub fn declared_api(&self, client: &Client, namespace: Option<&str>) -> Option<Api<DynamicObject>> {
+        Some(api(client, &self.kind.declared_kind()?, self.declared.as_ref()?, namespace))
+    }
+
+    /// Accepts the words that kubectl accepts for a kind: singular, plural or short, in any case, with or without its
+    /// group. That may be the declared one.
     fn answers_to(&self, word: &str) -> bool {
-        let (name, group) = word.split_once('.').unwrap_or((word, ""));
-        let resource = self.resource();
-        let in_group = ["", &resource.group, &format!("{}.{}", resource.version, resource.group)].contains(&group);
-        let mut names = [&resource.kind, &resource.plural].into_iter().chain(self.names.short_names.iter().flatten());
-        in_group && names.any(|known| known.eq_ignore_ascii_case(name))
+        let name = word.split('.').next().unwrap_or_default();
+        let in_group = name == word
+            || self.is_in_group(word)
+            || self.kind.declared_kind().is_some_and(|declared| names_group(word, &declared));
+        let short = [&self.names].into_iter().chain(&self.declared).flat_map(|it| it.short_names.iter().flatten());
+        in_group && [&self.kind.kind, &self.names.name].into_iter().chain(short).any(|it| it.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether a word such as `KIND.GROUP` names the group that the kind is served under.
+    pub fn is_in_group(&self, word: &str) -> bool {
+        names_group(word, &self.kind.kind())
+    }
+}
+
+fn names_group(word: &str, kind: &Kind) -> bool {
+    let (group, version) = kind.api_version.split_once('/').unwrap_or_default();
+    word.split_once('.').is_some_and(|(_, named)| named == group || named == format!("{version}.{group}"))
+}
+
+fn resource(kind: &Kind, names: &APIResource) -> ApiResource {
+    let Kind { api_version, kind } = kind.clone();
+    let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
+    ApiResource { group: group.into(), version: version.into(), plural: names.name.clone(), kind, api_version }
+}
+
+fn api(client: &Client, kind: &Kind, names: &APIResource, namespace: Option<&str>) -> Api<DynamicObject> {
+    let resource = &resource(kind, names);
+    match (names.namespaced, namespace) {
+        (true, Some(namespace)) => Api::namespaced_with(client.clone(), namespace, resource),
+        (true, None) => Api::default_namespaced_with(client.clone(), resource),
+        (false, _) => Api::all_with(client.clone(), resource),
     }
 }
 
@@ -104,7 +132,16 @@ impl Kinds {
         self.served.iter().find(|served| served.kind.kind().same_resource(kind))
     }
 
+    /// The kind that a manifest is for: as it is served, or else as its plugin declares it.
+    pub fn of_manifest(&self, kind: &Kind) -> Option<&Served> {
+        let is_declared = |served: &&Served| served.kind.declared_kind().is_some_and(|it| it.same_resource(kind));
+        self.of(kind).or_else(|| self.served.iter().find(is_declared))
+    }
+
     pub fn named(&self, word: &str) -> Result<&Served, Error> {
+        if let Some(exact) = self.served.iter().find(|served| served.answers_to(word) && served.is_in_group(word)) {
+            return Ok(exact);
+        }
         let mut matching = self.served.iter().filter(|served| served.answers_to(word));
         let Some(first) = matching.next() else { return Err(self.unknown(word)) };
         if let Some(other) = matching.find(|other| !other.kind.kind().same_resource(&first.kind.kind())) {
@@ -126,15 +163,19 @@ impl Kinds {
 async fn served_by(client: &Client, plugin: &PluginStatus) -> Result<Option<Served>, Error> {
     let state = plugin.status.clone().unwrap_or_default();
     let Some(kind) = state.manifest.clone().and_then(|manifest| manifest.job) else { return Ok(None) };
-    let resources = match kind.kind().group() {
-        "" => client.list_core_api_resources(&kind.api_version).await,
-        _ => client.list_api_group_resources(&kind.api_version).await,
+    let Some(names) = look_up(client, &kind.kind()).await? else { return Ok(None) };
+    let declared = match kind.declared_kind() {
+        Some(declared) => look_up(client, &declared).await?,
+        None => None,
     };
-    let resources = match resources {
-        Err(error) if status_code(&error) == Some(404) => return Ok(None),
-        other => other.map_err(failed(format!("look up {}", kind.kind())))?.resources,
-    };
-    let names = resources.into_iter().find(|resource| resource.kind == kind.kind && !resource.name.contains('/'));
     let host_namespace = plugin.namespace().unwrap_or_default();
-    Ok(names.map(|names| Served { plugin: plugin.name_any(), host_namespace, state, kind, names }))
+    Ok(Some(Served { plugin: plugin.name_any(), host_namespace, state, kind, names, declared }))
+}
+
+async fn look_up(client: &Client, kind: &Kind) -> Result<Option<APIResource>, Error> {
+    let resources = match client.list_api_group_resources(&kind.api_version).await {
+        Err(error) if status_code(&error) == Some(404) => return Ok(None),
+        other => other.map_err(failed(format!("look up {kind}")))?.resources,
+    };
+    Ok(resources.into_iter().find(|resource| resource.kind == kind.kind && !resource.name.contains('/')))
 }

@@ -41,7 +41,7 @@ pub fn jobs_in<'a>(
         if reference.kind.is_empty() || reference.api_version.is_empty() {
             return Err(Error::NotAnObject { origin });
         }
-        let Some(served) = kinds.of(&reference.kind()) else {
+        let Some(served) = kinds.of_manifest(&reference.kind()) else {
             other_kind = Some(format!("{}.{}", reference.kind, reference.kind().group()));
             continue;
         };

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use phasegate_api::{PluginConfig, World, names};
+use phasegate_api::{PluginConfig, Translation, World, names};
 use phasegate_contract::{
     Decision, Grants, JobKind, Manifest, Passage, Plan, Refusal, Step, StepResult, Timestamp, Verdict,
 };
@@ -55,7 +55,9 @@ pub struct Plugin(Arc<Loaded>);
 struct Loaded {
     name: String,
     component: Arc<Component>,
+    /// In the served group, as are the rights.
     manifest: Manifest,
+    translation: Arc<Translation>,
     config: PluginConfig,
     settings: Json,
     rights: Arc<Rights>,
@@ -69,7 +71,9 @@ impl Plugin {
     pub async fn load(name: &str, component: Arc<Component>, config: PluginConfig) -> Result<Self, LoadError> {
         let manifest = component.describe(&config.limits).await?;
         check::config(&config, component.world()).map_err(LoadError::Config)?;
-        let missing = missing_grants(&manifest.grants, &config.grants);
+        let translation = Translation::new(&config.serve_as, &manifest).map_err(LoadError::Config)?;
+        let (manifest, granted) = (translation.served_manifest(manifest), translation.served_grants(&config.grants));
+        let missing = missing_grants(&manifest.grants, &granted);
         if !missing.is_empty() {
             return Err(LoadError::NotGranted { plugin: name.into(), missing });
         }
@@ -85,7 +89,8 @@ impl Plugin {
 
         Ok(Self(Arc::new(Loaded {
             name: name.into(),
-            rights: Rights::new(&manifest.grants, &config.grants).into(),
+            rights: Rights::new(&manifest.grants, &granted).into(),
+            translation: translation.into(),
             host_namespace: names::DEFAULT_NAMESPACE.into(),
             call_permits: Semaphore::new(config.limits.concurrent_calls.get().min(SLOTS_PER_PLUGIN) as usize).into(),
             component,
@@ -97,7 +102,7 @@ impl Plugin {
 
     /// The same plugin under other grants, even if they are too few for it to load.
     pub fn with_grants(&self, grants: Grants) -> Self {
-        let rights = Rights::new(&self.0.manifest.grants, &grants).into();
+        let rights = Rights::new(&self.0.manifest.grants, &self.0.translation.served_grants(&grants)).into();
         let config = PluginConfig { grants, ..self.0.config.clone() };
         Self(Arc::new(Loaded { rights, config, ..Loaded::clone(&self.0) }))
     }
@@ -119,12 +124,18 @@ impl Plugin {
         self.0.component.world()
     }
 
+    /// With its kinds in the group that they are served under.
     pub fn manifest(&self) -> &Manifest {
         &self.0.manifest
     }
 
     pub fn config(&self) -> &PluginConfig {
         &self.0.config
+    }
+
+    /// The operator's grants, with their kinds in the group that they are served under.
+    pub fn granted(&self) -> &Grants {
+        &self.0.rights.granted
     }
 
     pub fn component(&self) -> &Arc<Component> {
@@ -151,20 +162,25 @@ impl Plugin {
     }
 
     pub async fn handle_phase(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Decision> {
-        let refused: Vec<_> = refused.iter().map(json).collect();
-        let request = Request { job, arguments: Arguments::Refused(refused.clone()), sees_sensitive_fields: true };
+        let (request, refused) = self.with_refusals(job, refused);
         let finish =
             |answer: Result<String, _>, mut checker: Checker| checker.decision(&answer.map_err(CallError::Plugin)?);
         self.call(env, request, |exports| &exports.handle_phase, move |job| (job, refused), finish).await
     }
 
     pub async fn finalize(&self, env: &Env, job: Arc<str>, refused: &[Refusal]) -> Call<Option<Decision>> {
-        let refused: Vec<_> = refused.iter().map(json).collect();
-        let request = Request { job, arguments: Arguments::Refused(refused.clone()), sees_sensitive_fields: true };
+        let (request, refused) = self.with_refusals(job, refused);
         let finish = |answer: Result<Option<String>, _>, mut checker: Checker| {
             answer.map_err(CallError::Plugin)?.map(|decision| checker.decision(&decision)).transpose()
         };
         self.call(env, request, |exports| &exports.finalize, move |job| (job, refused), finish).await
+    }
+
+    /// The request as it is recorded, and the refusals as the component reads them.
+    fn with_refusals(&self, job: Arc<str>, refused: &[Refusal]) -> (Request, Vec<Json>) {
+        let refused: Vec<_> = refused.iter().map(json).collect();
+        let shown = refused.iter().map(|refusal| self.0.translation.swap(refusal.clone())).collect();
+        (Request { job, arguments: Arguments::Refused(refused), sees_sensitive_fields: true }, shown)
     }
 
     pub async fn plan_rollout(&self, env: &Env, job: Arc<str>) -> Call<Option<Plan>> {
@@ -223,7 +239,8 @@ impl Plugin {
         let (plugin, name) = (self.0.clone(), export(&self.0.component.exports).name);
         let mut record = plugin.blank_record(env, name, job.clone(), arguments);
         let reader = Reader::new(env.reads.clone(), plugin.rights.clone());
-        let view = View { reader, kind: env.kind.clone(), sees_sensitive_fields };
+        let translation = plugin.translation.clone();
+        let view = View { reader, kind: env.kind.clone(), translation, sees_sensitive_fields };
 
         let permit = plugin.call_permits.clone().acquire_owned().await;
         let running = self.0.component.off_thread(move |component| {
@@ -231,7 +248,7 @@ impl Plugin {
             let (_permit, started) = (permit, Instant::now());
             let mut session =
                 Session::new(plugin.config.limits.clone(), plugin.settings.clone(), record.now, Some(view));
-            let shown = session.reveal_job(record.job.clone());
+            let shown = plugin.translation.swap(session.reveal_job(record.job.clone()));
             let (mut session, answer) = component.call(session, export(&component.exports), params(shown));
             let (rights, host_namespace) = (&*plugin.rights, &*plugin.host_namespace);
             let checker =
@@ -264,6 +281,7 @@ impl Loaded {
             now: env.now,
             settings: self.settings.clone(),
             rights: self.rights.clone(),
+            translation: self.translation.clone(),
             host_namespace: self.host_namespace.clone(),
             seen: Default::default(),
             secrets: Default::default(),

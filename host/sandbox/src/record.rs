@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use phasegate_api::Translation;
 use phasegate_contract::{JobKind, Timestamp};
 
 use crate::abi::{Json, Target};
@@ -22,6 +23,8 @@ pub struct Record {
     pub(crate) now: Timestamp,
     pub(crate) settings: Json,
     pub(crate) rights: Arc<Rights>,
+    /// All else in the record names kinds as the cluster does.
+    pub(crate) translation: Arc<Translation>,
     pub(crate) host_namespace: Arc<str>,
     pub(crate) seen: Seen,
     pub(crate) secrets: Secrets,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use phasegate_api::Limits;
+use phasegate_api::{Limits, Translation};
 use phasegate_contract::{JobKind, Kind, Query, Timestamp, truncate};
 
 use crate::log::{Level, Log};
@@ -26,6 +26,7 @@ pub struct View {
     pub reader: Reader,
     /// The kind of the job that the call is about.
     pub kind: Arc<JobKind>,
+    pub translation: Arc<Translation>,
     pub sees_sensitive_fields: bool,
 }
 
@@ -74,11 +75,13 @@ impl Session {
     }
 
     pub fn get(&mut self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, CallError> {
+        let kind = &self.swap_kind(kind);
         let found = self.reader()?.get(kind, namespace, name)?;
         Ok(self.deliver(kind, found.into_iter().collect(), name.len())?.pop())
     }
 
     pub fn list(&mut self, query: &Query) -> Result<Vec<Arc<str>>, CallError> {
+        let query = &Query { kind: self.swap_kind(&query.kind), ..query.clone() };
         let found = self.reader()?.list(query)?;
         self.deliver(&query.kind, found, query.labels.len() + query.fields.len())
     }
@@ -118,7 +121,20 @@ impl Session {
 
     fn deliver(&mut self, kind: &Kind, found: Vec<Found>, asked_bytes: usize) -> Result<Vec<Arc<str>>, CallError> {
         self.count_read(asked_bytes + found.iter().map(|object| object.json.len()).sum::<usize>())?;
-        Ok(found.into_iter().map(|object| self.reveal(kind, object.json)).collect())
+        let shown = |object: Found| {
+            let json = self.reveal(kind, object.json);
+            self.swap(json)
+        };
+        Ok(found.into_iter().map(shown).collect())
+    }
+
+    /// A document as the other side of the boundary names its kinds.
+    pub fn swap(&self, json: Arc<str>) -> Arc<str> {
+        self.view.iter().fold(json, |json, view| view.translation.swap(json))
+    }
+
+    fn swap_kind(&self, kind: &Kind) -> Kind {
+        self.view.as_ref().map_or_else(|| kind.clone(), |view| view.translation.swap_kind(kind))
     }
 
     fn count_read(&mut self, bytes: usize) -> Result<(), CallError> {

@@ -89,6 +89,17 @@ pub struct JobKind {
     pub parts: Option<Parts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node_fields: Option<NodeFields>,
+    /// Keys of the status that only this plugin writes. If another controller has written one, the job is held.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclusive_status: Vec<String>,
+    /// Kinds of the job's own group that the plugin creates for another controller. `serveAs` does not move them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub foreign_kinds: Vec<Kind>,
+    /// The group that the component names, if `serveAs` has moved the kind. Only the host sets it.
+    #[cfg(feature = "host")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[schemars(skip)]
+    pub declared_group: String,
 }
 
 /// Where a job's status lists its tasks or targets, for `phasegate job status`.
@@ -178,8 +189,23 @@ impl JobKind {
         Self { node_fields: Some(NodeFields { names: names.into(), selector: selector.into() }), ..self }
     }
 
+    pub fn exclusive_status(self, keys: &[&str]) -> Self {
+        Self { exclusive_status: owned(keys).collect(), ..self }
+    }
+
+    pub fn foreign_kind(mut self, kind: Kind) -> Self {
+        self.foreign_kinds.push(kind);
+        self
+    }
+
     pub fn kind(&self) -> Kind {
         Kind::new(&self.api_version, &self.kind)
+    }
+
+    /// The kind as its component names it, if `serveAs` has moved it.
+    #[cfg(feature = "host")]
+    pub fn declared_kind(&self) -> Option<Kind> {
+        (!self.declared_group.is_empty()).then(|| self.kind().in_group(&self.declared_group))
     }
 
     /// The phase of a whole job object; empty if it has none yet.

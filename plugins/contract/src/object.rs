@@ -25,6 +25,12 @@ impl Kind {
         self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
     }
 
+    /// The same kind and version in another API group.
+    pub fn in_group(&self, group: &str) -> Self {
+        let version = self.api_version.rsplit('/').next().unwrap_or_default();
+        Self::new(format!("{group}/{version}"), &self.kind)
+    }
+
     /// Whether both name the same stored objects, whatever their versions.
     pub fn same_resource(&self, other: &Kind) -> bool {
         self.kind == other.kind && self.group() == other.group()

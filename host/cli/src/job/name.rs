@@ -34,7 +34,8 @@ impl JobName {
         let kinds = Kinds::discover(&client).await?;
         if let Some(path) = &self.filename {
             let (served, job) = only_job_in(&read_input(path)?, &kinds, namespace)?;
-            return Ok(Job::get(client, served, job.namespace.as_deref(), &job.name).await?);
+            let word = format!("{}.{}", job.kind, job.kind().group());
+            return Ok(Job::named(client, served, &word, job.namespace.as_deref(), &job.name).await?);
         }
         let (kind, name) = match self.words.as_slice() {
             [kind, name] => (kind.as_str(), name.as_str()),

@@ -1,6 +1,7 @@
 //! A cached object: its identity, and the rest as compact JSON text that plugins take as it is.
 
 mod text;
+mod writers;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use self::text::Text;
+pub use self::writers::StatusWriter;
 
 /// Namespace (empty for a cluster-scoped kind) and name.
 pub type Key = (String, String);
@@ -39,6 +41,8 @@ pub struct Object {
     pub labels: Labels,
     pub finalizers: Vec<String>,
     pub deleting: bool,
+    /// Kept only for the kinds that can be a job's.
+    pub status_writers: Vec<StatusWriter>,
     /// `spec.nodeName`, or empty. Lists select by it so often that it is read once, here.
     pub(crate) node_name: String,
     text: Text,
@@ -97,7 +101,9 @@ impl Object {
         rest.retain(|field, _| field != "apiVersion" && field != "kind");
         let spec = rest.get("spec").and_then(|spec| serde_json::from_str::<Spec>(spec.get()).ok());
         let mut compact = Compact { kind, metadata: serde_json::from_str(raw_metadata)?, rest };
-        compact.metadata.remove("managedFields");
+        let group = kind.group();
+        let may_be_job = group.contains('.') && !group.ends_with(".k8s.io") && group != phasegate_api::names::GROUP;
+        let managed_fields = compact.metadata.remove("managedFields").filter(|_| may_be_job);
         let json = serde_json::to_string(&compact)?;
         // Every Node is cached, and most of each is its list of images.
         let is_node = kind.kind == "Node" && kind.group().is_empty();
@@ -111,6 +117,7 @@ impl Object {
             labels: metadata.labels.unwrap_or_default(),
             finalizers: metadata.finalizers.unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
+            status_writers: managed_fields.map(writers::status_writers).unwrap_or_default(),
             node_name: spec.unwrap_or_default().node_name,
             text: if is_node { Text::compressed(json) } else { Text::Plain(json.into()) },
             annotations: OnceLock::new(),

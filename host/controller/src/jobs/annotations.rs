@@ -25,17 +25,18 @@ pub fn adoption(job: &Object) -> String {
 pub fn restored_copy(job: &Object) -> Option<String> {
     let (stamp, own) = (job.annotation(annotation::ADOPTED), adoption(job));
     let is_copy = stamp != own && stamp.rsplit_once('/').map(|it| it.0) == own.rsplit_once('/').map(|it| it.0);
-    let namespace = job.namespace.as_ref().map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
     is_copy.then(|| {
         format!(
-            "the job is a restored copy of one that may have run already; delete it, or run it again with \
-             `kubectl annotate{namespace} {}.{} {} {}-`",
-            job.kind.kind.to_lowercase(),
-            job.kind.group(),
-            job.name,
-            annotation::ADOPTED
+            "the job is a restored copy of one that may have run already; delete it, or run it again with `{}`",
+            annotate_command(job, &format!("{}-", annotation::ADOPTED))
         )
     })
+}
+
+/// The command by which a user makes this change to the job's annotations.
+pub fn annotate_command(job: &Object, change: &str) -> String {
+    let namespace = job.namespace.as_ref().map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
+    format!("kubectl annotate{namespace} {}.{} {} {change}", job.kind.kind.to_lowercase(), job.kind.group(), job.name)
 }
 
 /// The patch that gives a job these annotations, unless it has them. An empty value removes one.

@@ -8,6 +8,7 @@ mod effects;
 mod plan_order;
 mod rate_limit;
 mod retries;
+pub(crate) mod rivals;
 mod worker;
 
 use std::collections::HashMap;

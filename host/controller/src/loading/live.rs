@@ -5,7 +5,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::ConfigMap;
 use phasegate_api::{PluginState, names};
 use phasegate_cluster::{ApiError, Object, kind_of};
-use phasegate_contract::Kind;
+use phasegate_contract::JobKind;
 use phasegate_sandbox::{Guard, Plugin};
 
 use super::source::Source;
@@ -27,11 +27,11 @@ pub async fn absent_guard(
     host: &Host,
     name: &str,
     state: &PluginState,
-    kind: &Kind,
+    kind: &JobKind,
 ) -> Result<Option<Guard>, ApiError> {
     let intended_config = config_map(host, name).await?.map(|object| Source::read(object).intended_config());
     Ok(intended_config
-        .filter(|intended_config| intended_config.guards(kind))
+        .filter(|intended_config| intended_config.guards_job(kind))
         .map(|intended_config| Guard::absent(name, intended_config.mode, why(state))))
 }
 

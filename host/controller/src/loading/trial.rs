@@ -41,7 +41,7 @@ pub async fn run(host: &Arc<Host>, candidate: &Arc<Plugin>, running: Option<&Arc
     }
     let owners = claim.map(|claim| vec![claim]).unwrap_or_else(|| {
         let served = host.registry.owners(&Interest::new()).into_iter();
-        served.filter(|owner| candidate.config().guards(&owner.kind.kind())).collect()
+        served.filter(|owner| candidate.config().guards_job(&owner.kind)).collect()
     });
     let mut trials = Vec::new();
     for owner in owners {

@@ -10,6 +10,7 @@ use phasegate_sandbox::{Caller, Failure, GateAnswer, GatedJob, OnGuardFailure, O
 use super::stores::Stores;
 use crate::calls::Calls;
 use crate::host::Host;
+use crate::jobs::rivals::rival;
 
 /// The job and its plugins. A change to either makes `interest` stale.
 pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Arc<Interest>) -> JobView {
@@ -22,7 +23,7 @@ pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Ar
         Ok(None) => JobState::Gone,
         Ok(Some(job)) if job.deleting => JobState::Deleting,
         Ok(Some(job)) if kind.is_some_and(|kind| kind.is_final(&job.string_at(&kind.phase_field))) => JobState::Final,
-        Ok(Some(_)) => JobState::Active,
+        Ok(Some(job)) => kind.and_then(|kind| rival(&job, kind)).map_or(JobState::Active, JobState::Unknown),
     };
     let owner = stack.owner.as_ref().filter(|owner| !owner.removed);
     let plugins = owner.map(|it| Plugins { gates: stack.gate_names(), operator: it.plugin.config().rollout.clone() });

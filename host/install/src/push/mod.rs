@@ -4,18 +4,18 @@ mod registry;
 mod source;
 
 use phasegate_api::names::key;
-use phasegate_api::{Limits, PluginConfig, World, yaml};
+use phasegate_api::{PluginConfig, World, declared_manifest, yaml};
 use phasegate_contract::{Kind, Manifest};
-use phasegate_sandbox::{LoadError, Options, Sandbox, Wasm};
+use phasegate_sandbox::{LoadError, Options, Wasm};
 
 pub use self::source::Source;
 use crate::cluster::{self, Cluster};
 use crate::event::{Event, Report};
-use crate::local::{default_config, file_limits};
+use crate::local::{default_config, describe, file_limits};
 use crate::objects::is_plain;
 use crate::package::{self, Contents, MAX_CONFIG_MAP_BYTES, Package, is_custom};
 use crate::ship::Shipment;
-use crate::status::owned_kinds;
+use crate::status::{owned_kinds, read_state};
 
 const ZSTD_LEVEL: i32 = 19;
 /// A larger component cannot shrink enough for a ConfigMap, and compressing it would take seconds.
@@ -116,8 +116,10 @@ async fn assemble(
     let signature = signature.or(live.signature.filter(|_| is_same));
 
     let crds = wasm.as_ref().map(Wasm::crds).transpose().map_err(Error::Crds)?.unwrap_or_default();
-    // Compiling is slow, so the manifest is read only if the grants or the job kind are known from nowhere else.
-    let needs_manifest = |wasm: &&Wasm| text.is_none() || (crds.is_empty() && wasm.world() != World::Guard);
+    // Compiling is slow, so the manifest is read only if the grants or the kinds are known from nowhere else.
+    let needs_manifest = |wasm: &&Wasm| {
+        text.is_none() || !config.serve_as.is_empty() || (crds.is_empty() && wasm.world() != World::Guard)
+    };
     let manifest = match wasm.as_ref().filter(needs_manifest) {
         Some(wasm) => Some(describe(sandbox, wasm, limits).await.map_err(cannot_load(&origin))?),
         None => None,
@@ -130,9 +132,12 @@ async fn assemble(
     }
     let mut package = Package::new(&name, contents, crds)?;
     match (manifest, &wasm, cluster) {
-        (Some(manifest), ..) => package.job = manifest.job.map(|job| job.kind()),
+        (Some(manifest), ..) => package.translate(&manifest)?,
         (_, Some(wasm), _) if wasm.world() == World::Guard => package.job = None,
-        (_, None, Some(cluster)) => package.job = owned_kinds(cluster, &name).await?.into_iter().next(),
+        (_, None, Some(cluster)) => match read_state(cluster, &name).await?.manifest {
+            Some(running) => package.translate(&declared_manifest(running))?,
+            None => package.job = owned_kinds(cluster, &name).await?.into_iter().next(),
+        },
         _ => {}
     }
     match package.job {
@@ -149,10 +154,6 @@ fn compress(file: Vec<u8>, wasm: &Wasm) -> Result<Vec<u8>, Error> {
         return Ok(file);
     }
     zstd::bulk::compress(&file, ZSTD_LEVEL).map_err(Error::Compress)
-}
-
-async fn describe(sandbox: Options, wasm: &Wasm, limits: &Limits) -> Result<Manifest, LoadError> {
-    Sandbox::new(sandbox)?.compile(wasm, limits).await?.describe(limits).await
 }
 
 /// A new plugin that came with no configuration gets what its manifest asks for, which the operator then confirms.

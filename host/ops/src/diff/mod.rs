@@ -6,7 +6,7 @@ mod trial;
 
 use std::sync::Arc;
 
-use phasegate_api::{JobRef, PluginConfig, PluginState};
+use phasegate_api::{JobRef, PluginConfig, PluginState, Translation};
 use phasegate_contract::{JobKind, Manifest, Policy};
 use phasegate_controller::LoadFailure;
 use phasegate_controller::Observer;
@@ -90,9 +90,16 @@ impl Comparison {
                 let config = config.unwrap_or_else(|| local.config_or_default(&manifest));
                 (component, manifest, config)
             }
-            (None, Some(live)) => (live.component().clone(), live.manifest().clone(), config.unwrap_or_default()),
+            (None, Some(live)) => {
+                let manifest = live.component().describe(&live.config().limits).await.map_err(Error::Refused)?;
+                (live.component().clone(), manifest, config.unwrap_or_default())
+            }
             (None, None) => return Err(Error::NoComponent(name)),
         };
+        let translation =
+            Translation::new(&config.serve_as, &manifest).map_err(|why| Error::Refused(LoadError::Config(why)))?;
+        let manifest = translation.served_manifest(manifest);
+        config.grants = translation.served_grants(&config.grants);
         let grants = GrantChanges::between(live.as_ref(), &manifest, &config);
         if !grants.missing.is_empty() {
             grant_what_is_asked(&mut config, &manifest);
@@ -137,7 +144,7 @@ impl Comparison {
 impl GrantChanges {
     fn between(live: Option<&Plugin>, manifest: &Manifest, config: &PluginConfig) -> Self {
         let (asked, granted) =
-            live.map(|live| (live.manifest().grants.clone(), live.config().grants.clone())).unwrap_or_default();
+            live.map(|live| (live.manifest().grants.clone(), live.granted().clone())).unwrap_or_default();
         Self {
             asked: added_grants(&asked, &manifest.grants),
             allowed: added_grants(&granted, &config.grants),

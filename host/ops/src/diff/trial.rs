@@ -45,7 +45,7 @@ impl Versions {
 fn takes_part(plugin: &Plugin, kind: &JobKind) -> bool {
     match &plugin.manifest().job {
         Some(own) => own.kind().same_resource(&kind.kind()),
-        None => plugin.config().mode == GuardMode::Enforce && plugin.config().guards(&kind.kind()),
+        None => plugin.config().mode == GuardMode::Enforce && plugin.config().guards_job(kind),
     }
 }
 

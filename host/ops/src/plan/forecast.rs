@@ -64,7 +64,7 @@ pub(super) async fn forecast(
     job: Value,
     nodes: &Nodes,
 ) -> Result<Forecast, ForecastError> {
-    let mut stack = observer.stack(&served.kind.kind()).await?;
+    let mut stack = observer.stack(&served.kind).await?;
     stack.guards.retain(|guard| guard.mode == GuardMode::Enforce);
     let owner = stack.owner.as_ref().ok_or_else(|| ForecastError::NotRunning(served.plugin.clone()))?;
     let json: Arc<str> = job.to_string().into();

@@ -62,7 +62,8 @@ impl Planner {
     }
 
     /// `job` is a manifest as the user wrote it.
-    pub async fn plan(&self, served: &Served, job: Value) -> Result<Forecast, Error> {
+    pub async fn plan(&self, served: &Served, mut job: Value) -> Result<Forecast, Error> {
+        job["apiVersion"] = ObjectRef::of(&job).kind().in_group(served.kind.kind().group()).api_version.into();
         let reference = Box::new(ObjectRef::of(&job));
         if !served.has_rollouts() {
             return Err(Error::NotANodeJob(reference));

@@ -79,7 +79,7 @@ pub struct JobView {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum JobState {
-    /// Its kind cannot be listed, for this reason.
+    /// Its kind cannot be listed, or another controller has a hand in it. The text says which.
     Unknown(String),
     Active,
     /// It is in a final phase.

@@ -9,6 +9,7 @@ mod run;
 
 use std::collections::BTreeMap;
 
+use phasegate_api::ServeAs;
 use phasegate_contract::{Grants, Progress, Refusal, StepResult, Timestamp, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -45,6 +46,9 @@ pub struct Case {
     /// In place of the configuration's grants.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grants: Option<Grants>,
+    /// The configuration's `serveAs` does not apply to cases. With this one, the case names kinds as they are served.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub serve_as: ServeAs,
     /// Where pod steps run. Default phasegate-system.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host_namespace: Option<String>,

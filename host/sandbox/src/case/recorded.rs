@@ -42,6 +42,7 @@ impl Record {
             now: Some(self.now),
             settings: Some(parse(&self.settings)),
             grants: Some(self.rights.granted.clone()),
+            serve_as: self.translation.groups().clone(),
             host_namespace: Some(self.host_namespace.to_string()).filter(|name| name != names::DEFAULT_NAMESPACE),
             progress: self.seen.progress.iter().flatten().next().and_then(|json| redactor.scrubbed(parse(json))),
             exact: true,

@@ -32,6 +32,7 @@ impl Case {
         let functions = self.functions(component.world())?;
         let mut config = config.clone();
         config.settings = self.settings.clone().unwrap_or(config.settings);
+        config.serve_as.clone_from(&self.serve_as);
         let (mut actual, mut logs) = (Map::new(), Vec::new());
         match self.load(component, config).await {
             Err(LoadError::Settings(why)) if functions == [Function::CheckSettings] => {

@@ -15,7 +15,7 @@ const MAX_EVENT_MESSAGE_BYTES: usize = 1024;
 
 impl Checker<'_> {
     pub fn decision(&mut self, json: &str) -> Result<Decision, CallError> {
-        let mut decision: Decision = parse(json, "decision")?;
+        let mut decision: Decision = parse(&self.session.swap(json.into()), "decision")?;
         let (count, limit) = (decision.effects.len(), self.session.limits.effects);
         if count > limit as usize {
             return Err(CallError::Limit(format!(

@@ -99,6 +99,8 @@ fn job_kind(job: &JobKind) -> Result<(), String> {
     kind_name(&kind)?;
     // A plugin may patch and delete its own jobs without any grant.
     require!(!protected::is_reserved(&kind), "{kind} cannot be a job kind; a job is a custom resource of your own");
+    require!(job.declared_group.is_empty(), "declaredGroup is for the host to set");
+    job.foreign_kinds.iter().try_for_each(kind_name)?;
     let field = &job.phase_field;
     require!(field.starts_with("/status/"), "phaseField {field:?} must be a JSON pointer into /status");
     require!(!job.is_final(""), "transitions must lead on from \"\", the phase of a new job");

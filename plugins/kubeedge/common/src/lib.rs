@@ -42,5 +42,6 @@ pub fn job_kind(name: &str, targeting: &str) -> JobKind {
         .transition("InProgress", &["Completed", "Failure"])
         .outcomes(&["Completed"], &["Failure"])
         .finalizer(&format!("kubeedge.io/{}-controller", name.to_ascii_lowercase()))
+        .exclusive_status(&["phase", "nodeStatus", "state", "status"])
         .node_fields(&format!("{targeting}/nodeNames"), &format!("{targeting}/labelSelector"))
 }

@@ -64,6 +64,7 @@ impl Plugin for KusciaJob {
             .transition("Running", &["Succeeded", "Suspended", "ApprovalReject", "Failed", "Cancelled"])
             .transition("Suspended", &["Running", "AwaitingApproval", "ApprovalReject", "Failed", "Cancelled"])
             .transition("Failed", &["Running", "AwaitingApproval", "Cancelled"])
+            .exclusive_status(&["phase", "conditions", "taskStatus", "startTime", "lastReconcileTime"])
             .outcomes(&["Succeeded"], &["Failed", "Cancelled", "ApprovalReject"])
             .finalizer(kuscia::JOB_FINALIZER)
             .hears_every_failure()

@@ -57,6 +57,7 @@ impl Plugin for KusciaTask {
             .transition("", &["Pending", "Failed"])
             .transition("Pending", &["Running", "Failed"])
             .transition("Running", &["Succeeded", "Failed"])
+            .exclusive_status(&["phase", "conditions", "podStatuses", "startTime", "lastReconcileTime"])
             .outcomes(&["Succeeded"], &["Failed"])
             .finalizer(kuscia::TASK_FINALIZER)
             .hears_every_failure()

@@ -5,6 +5,7 @@ mod render;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use phasegate_contract::ObjectRef;
 use phasegate_install::host_state::HostState;
 use phasegate_ops::kinds::Kinds;
 use phasegate_ops::manifest::jobs_in;
@@ -33,6 +34,14 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let planner = Planner::new(client, sandbox::start()?).await?;
     let mut would_fail = false;
     for (index, (served, job)) in jobs.into_iter().enumerate() {
+        let (written, group) = (ObjectRef::of(&job), served.kind.kind().group().to_owned());
+        if written.kind().group() != group {
+            warn(&format!(
+                "{written} is written for {}. Phasegate runs it only if you apply it with apiVersion {}",
+                written.kind().group(),
+                written.kind().in_group(&group).api_version
+            ));
+        }
         let forecast = planner.plan(served, job).await?;
         would_fail |= forecast.would_fail.is_some();
         match (index, args.output) {

@@ -21,6 +21,7 @@ use super::annotations::{self, wait};
 use super::effects::{Executor, check_job_patches};
 use super::plan_order::Place;
 use super::retries::{self, Retries};
+use super::rivals::rival;
 use super::{JobContext, KindContext};
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
@@ -194,6 +195,15 @@ impl Worker {
         }
         let copy = annotations::restored_copy(&cx.job);
         if let Some(reason) = copy.as_ref().filter(|_| !cx.owner.kind.is_final(&cx.phase)) {
+            return Ok(PassResult { waits: vec![wait("", reason)], wake_at: None });
+        }
+        if let Some(reason) = rival(&cx.job, &cx.owner.kind) {
+            self.kind.host.events.publish_throttled(
+                &cx.job.reference(),
+                EventType::Warning,
+                "OtherController",
+                &reason,
+            );
             return Ok(PassResult { waits: vec![wait("", reason)], wake_at: None });
         }
         self.adopt(cx, copy.is_some()).await?;
