@@ -183,14 +183,30 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              rolledBack:
+                description: The work of an object step failed and undid its own change.
+                type: boolean
               step:
                 description: The step in progress.
                 type: string
+              stepObject:
+                description: >-
+                  The object of an object step, from before its creation until after its
+                  deletion. It has its UID once it is seen.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               stepStartedAt:
                 description: When a step that the host runs began.
                 format: date-time
                 nullable: true
                 type: string
+              withdrawnObjects:
+                description: >-
+                  How many objects were withdrawn before their work had started. It gives the
+                  next one a new name.
+                format: uint32
+                minimum: 0.0
+                type: integer
             type: object
         required:
         - spec

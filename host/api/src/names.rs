@@ -27,7 +27,7 @@ pub mod label {
     pub const PLUGIN: &str = "phasegate.dev/plugin";
     /// On a kept revision: the plugin's name.
     pub const REVISION_OF: &str = "phasegate.dev/revision-of";
-    /// On a NodeRollout, a NodeTask and a step's pod: the job's UID.
+    /// On a NodeRollout, a NodeTask and a step's pod or object: the job's UID.
     pub const JOB_UID: &str = "phasegate.dev/job-uid";
     pub const SIMULATED: &str = "phasegate.dev/simulated";
     pub const SIMULATE_FAIL: &str = "phasegate.dev/simulate-fail";
@@ -49,6 +49,8 @@ pub mod annotation {
     pub const HOST_WRITTEN: [&str; 4] = [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT];
     /// On a job: the field managers, with commas between, of controllers that wrote its status and have been turned off.
     pub const TAKEN_FROM: &str = "phasegate.dev/taken-from";
+    /// On a step's pod or object: the step's name. Its task is its owner.
+    pub const STEP: &str = "phasegate.dev/step";
     /// On a NodeRollout that was planned anew: its last resourceVersion under the plan before.
     pub const REPLANNED_FROM: &str = "phasegate.dev/replanned-from";
     /// On the host's Lease: a JSON list of [`Trouble`](crate::Trouble).

@@ -14,7 +14,8 @@ use jiff::Timestamp;
 use kube::CustomResource;
 use phasegate_contract::actions::{Backup, Confirm};
 use phasegate_contract::{
-    Cause, Duration, HostAction, Next, NodeState, Recovery, Run, Step, StepOutcome, StepResult, is_default, truncate,
+    Cause, Duration, HostAction, Next, NodeState, ObjectRef, Recovery, Run, Step, StepOutcome, StepResult, is_default,
+    truncate,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -119,6 +120,16 @@ pub struct NodeTaskStatus {
     /// Names the runner that may be working on the node. The node stays locked while it is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,
+    /// The object of an object step, from before its creation until after its deletion. It has its UID once it is seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "schema::object")]
+    pub step_object: Option<ObjectRef>,
+    /// How many objects were withdrawn before their work had started. It gives the next one a new name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub withdrawn_objects: u32,
+    /// The work of an object step failed and undid its own change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rolled_back: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "schema::objects")]
     pub results: Vec<StepResult>,

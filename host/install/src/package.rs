@@ -185,7 +185,7 @@ impl Package {
         report: Report<'_>,
     ) -> Result<(), cluster::Error> {
         let (jobs, grants) = ([self.job.as_slice(), also_owned].concat(), &self.grants());
-        for kind in grants.resources.iter().map(|grant| grant.kind()).chain(jobs.clone()) {
+        for kind in granted_kinds(grants).map(|(kind, _)| kind).chain(jobs.clone()) {
             cluster.discover(&kind).await;
         }
         let roles = roles::for_plugin(&self.name, &cluster.namespace, &jobs, grants, &cluster.plurals);
@@ -215,16 +215,22 @@ impl Package {
 
 /// The host checks grants too, but only after they have become roles.
 fn check_grants(PluginConfig { grants, .. }: &PluginConfig) -> Result<(), GrantError> {
-    for grant in &grants.resources {
-        let is_word = !grant.kind.is_empty() && !grant.kind.contains('.') && is_plain(&grant.kind);
-        let is_kind = is_word && grant.api_version.splitn(2, '/').all(is_plain);
+    for (kind, _) in granted_kinds(grants) {
+        let is_word = !kind.kind.is_empty() && !kind.kind.contains('.') && is_plain(&kind.kind);
+        let is_kind = is_word && kind.api_version.splitn(2, '/').all(is_plain);
         if !is_kind {
-            return Err(GrantError::Kind(grant.kind()));
+            return Err(GrantError::Kind(kind));
         }
     }
     let of_secrets = grants.secrets.iter().filter_map(|pattern| Some(pattern.split_once('/')?.0));
-    let of_resources = grants.resources.iter().flat_map(|grant| &grant.namespaces).map(String::as_str);
+    let of_resources = granted_kinds(grants).flat_map(|(_, namespaces)| namespaces).map(String::as_str);
     Ok(of_secrets.chain(of_resources).try_for_each(|namespace| objects::check_name("namespace", namespace))?)
+}
+
+/// Each kind that the grants name, with its namespaces.
+fn granted_kinds(grants: &Grants) -> impl Iterator<Item = (Kind, &Vec<String>)> {
+    let resources = grants.resources.iter().map(|grant| (grant.kind(), &grant.namespaces));
+    resources.chain(grants.step_objects.iter().map(|grant| (grant.kind(), &grant.namespaces)))
 }
 
 /// Whether an API group is outside Kubernetes' own.

@@ -73,11 +73,7 @@ fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
     for grant in &grants.resources {
         let kind = grant.kind();
         let is_core = |name| kind.same_resource(&Kind::new("v1", name));
-        let mut scopes: Vec<_> = grant.namespaces.iter().map(|namespace| Some(namespace.as_str())).collect();
-        if scopes.is_empty() {
-            scopes.push(None);
-        }
-        for (scope, verb) in scopes.iter().flat_map(|scope| grant.verbs.iter().map(|verb| (*scope, verb))) {
+        for (scope, verb) in scopes(&grant.namespaces).flat_map(|it| grant.verbs.iter().map(move |verb| (it, verb))) {
             let (subresource, verbs): (_, &[_]) = match verb {
                 Verb::Get | Verb::List if is_core("Secret") => continue,
                 // Reads are served from a watch.
@@ -98,8 +94,18 @@ fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
             }
         }
     }
+    for grant in &grants.step_objects {
+        for scope in scopes(&grant.namespaces) {
+            rules.allow(scope, target(&grant.kind(), ""), &["get", "list", "watch", "create", "delete"]);
+            rules.allow(scope, target(&grant.kind(), "/status"), &["update"]);
+        }
+    }
     allow_secrets(&mut rules, grants, READ);
     rules
+}
+
+fn scopes(namespaces: &[String]) -> impl Iterator<Item = Option<&str>> {
+    namespaces.iter().map(|namespace| Some(namespace.as_str())).chain(namespaces.is_empty().then_some(None))
 }
 
 /// The rules of a role that 0.1.0 wrote, if the host now needs more for the same grants: it reads what it patches.

@@ -130,7 +130,11 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
                         ruled_by.extend(exclusions.map(|(node, ruling)| (node.name, ruling.plugin.clone())));
                         Answer::Verdicts(rulings)
                     }
-                    Query::Plan | Query::Gate { .. } | Query::Steps { .. } | Query::Recheck { .. } => continue,
+                    Query::Plan
+                    | Query::Gate { .. }
+                    | Query::Steps { .. }
+                    | Query::Recheck { .. }
+                    | Query::StepObject(_) => continue,
                 };
                 events.push(Event::Answered(call, answer));
             }

@@ -48,7 +48,7 @@ pub use phasegate_api::Ruling;
 pub use plan::{MAX_TARGETS, PlanError, new_rollout, validate};
 pub use protocol::{
     Answer, CallFailure, CallId, Command, ErrorKind, Event, Eviction, JobState, JobView, LogEntry, Plugins, Query,
-    Reply, Request, RequestError, RequestId, Watched,
+    Reply, Request, RequestError, RequestId, Sighting, StepObjectQuery, Watched,
 };
 pub use state::{PROGRESS_BYTES, RolloutState, Summary, WaveState};
 pub use tasks::{HOST_CLAIM, finish_step, read_task};

@@ -228,7 +228,9 @@ impl Parts {
         | Key::DrainList { task }
         | Key::Heartbeat { task }
         | Key::Eviction { task, .. }
-        | Key::StepPod { task, .. } = key
+        | Key::StepPod { task, .. }
+        | Key::StepObject(task)
+        | Key::Doubt { task, .. } = key
         {
             self.supervisor.requeue(task);
         }

@@ -8,7 +8,7 @@ use phasegate_contract::{Manifest, Timestamp, truncate};
 use wasmtime::component::{ComponentNamedList, Instance, InstancePre, Lift, Lower};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
-use crate::abi::{Export, Exports, PACKAGE, VERSION};
+use crate::abi::{Export, Exports, PACKAGE};
 use crate::engine::Runtime;
 use crate::session::Session;
 use crate::{CallError, LoadError, Wasm, check};
@@ -23,6 +23,8 @@ pub struct Component {
     pub(crate) exports: Exports,
     digest: String,
     world: World,
+    /// Of the contract.
+    version: &'static str,
 }
 
 impl Component {
@@ -31,8 +33,10 @@ impl Component {
         code: &wasmtime::component::Component,
         wasm: &Wasm,
     ) -> Result<Self, LoadError> {
-        let prepared = runtime.linker.instantiate_pre(code).map_err(|error| mismatch(&format!("{error:#}")))?;
-        Ok(Self { runtime, prepared, exports: Exports::find(code), digest: wasm.digest().into(), world: wasm.world() })
+        let (version, exports) = (wasm.adapter.version, wasm.adapter.exports(code));
+        let prepared =
+            runtime.linker.instantiate_pre(code).map_err(|error| mismatch(&format!("{error:#}"), version))?;
+        Ok(Self { runtime, prepared, exports, digest: wasm.digest().into(), world: wasm.world(), version })
     }
 
     pub fn digest(&self) -> &str {
@@ -49,7 +53,7 @@ impl Component {
         let failed = |error| LoadError::Call { export: "describe", error };
         let described = self.off_thread(move |this| {
             let (session, checked) = this.enter(session, |store, instance| Ok(this.exports.check(store, instance)));
-            checked.map_err(failed)?.map_err(|why| mismatch(&why))?;
+            checked.map_err(failed)?.map_err(|why| mismatch(&why, this.version))?;
             this.call(session, &this.exports.describe, ()).1.map_err(failed)
         });
         let json = described.await.map_err(failed)??;
@@ -115,9 +119,9 @@ impl fmt::Debug for Component {
     }
 }
 
-fn mismatch(why: &str) -> LoadError {
+fn mismatch(why: &str, version: &str) -> LoadError {
     let why = truncate(why, 1024);
-    LoadError::WrongContract(format!("{why}; rebuild the component against the unchanged WIT of {PACKAGE}@{VERSION}"))
+    LoadError::WrongContract(format!("{why}; rebuild the component against the unchanged WIT of {PACKAGE}@{version}"))
 }
 
 fn cause(error: &wasmtime::Error, session: &Session) -> CallError {

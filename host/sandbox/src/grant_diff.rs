@@ -6,7 +6,7 @@ use crate::rights::{matches_any, overlap, selector_terms};
 
 /// What a manifest asks for that would refuse its load: verbs granted nowhere, and actions.
 ///
-/// The operator may narrow namespaces and selectors, and Secrets, images and privilege are checked
+/// The operator may narrow namespaces and selectors, and Secrets, images, privilege and step objects are checked
 /// when they are used. `added_grants(granted, asked)` lists those differences too.
 pub fn missing_grants(asked: &Grants, granted: &Grants) -> Vec<String> {
     let resources = resource_lines(asked, |ask, verb| {
@@ -25,6 +25,13 @@ pub fn added_grants(old: &Grants, new: &Grants) -> Vec<String> {
     lines.extend(images.map(|pattern| format!("run pods with image {pattern}")));
     if new.privileged_pods && !old.privileged_pods {
         lines.push("run privileged pods".into());
+    }
+    for grant in &new.step_objects {
+        let is_new = |namespace| !old.step_objects.iter().any(|old| old.covers(&grant.kind(), namespace));
+        let line = format!("create {} in object steps", grant.kind());
+        let namespaces = grant.namespaces.iter().filter(|namespace| is_new(Some(namespace.as_str())));
+        lines.extend(namespaces.map(|namespace| format!("{line} in {namespace}")));
+        lines.extend((grant.namespaces.is_empty() && is_new(None)).then_some(line));
     }
     lines
 }

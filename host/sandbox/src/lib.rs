@@ -29,6 +29,7 @@ mod signature;
 mod ticker;
 mod wasm;
 
+pub use abi::ObjectStep;
 pub use check::RECORD_REQUEST;
 pub use compile::{Options, Sandbox, compiler_main};
 pub use component::Component;

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use phasegate_api::{PluginConfig, Translation, World, names};
 use phasegate_contract::{
-    Decision, Grants, JobKind, Manifest, Passage, Plan, Refusal, Step, StepResult, Timestamp, Verdict,
+    Decision, Grants, JobKind, Manifest, Passage, Plan, Reading, Refusal, Step, StepResult, Timestamp, Verdict,
 };
 use serde::Serialize;
 use tokio::sync::Semaphore;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
 
-use crate::abi::{Export, Exports, Json, Target};
+use crate::abi::{Export, Exports, Json, ObjectStep, Target};
 use crate::check::{self, Checker, StepGrants};
 use crate::engine::SLOTS_PER_PLUGIN;
 use crate::reads::Reader;
@@ -79,7 +79,8 @@ impl Plugin {
         }
 
         let settings = json(&config.settings);
-        let session = Session::new(config.limits.clone(), settings.clone(), Timestamp::now(), None);
+        let mut session = Session::new(config.limits.clone(), settings.clone(), Timestamp::now(), None);
+        session.is_served_as = !config.serve_as.is_empty();
         let checked = component.off_thread(|component| {
             let (session, answer) = component.call(session, &component.exports.check_settings, ());
             Ok(answer?.map_err(|why| session.clean(&why)))
@@ -208,9 +209,10 @@ impl Plugin {
         let (stage, count) = (stage.to_owned(), targets.len());
         let arguments = Arguments::Targets { stage: stage.clone(), targets: targets.clone() };
         let request = Request { job, arguments, sees_sensitive_fields: false };
+        let reads_steps = self.0.component.exports.read_step.exists();
         let finish = move |answers: Vec<Result<String, String>>, checker: Checker| {
             let task = |answer: Result<String, String>| {
-                let steps = answer.map_err(CallError::Plugin).and_then(|steps| checker.steps(&steps));
+                let steps = answer.map_err(CallError::Plugin).and_then(|steps| checker.steps(&steps, reads_steps));
                 steps.map_err(|error| NoSteps {
                     reason: checker.session.clean(&error.to_string()),
                     is_denied: matches!(error, CallError::Denied(_)),
@@ -220,6 +222,12 @@ impl Plugin {
         };
         let params = move |job| (job, stage, targets);
         self.call(env, request, |exports| &exports.plan_tasks, params, finish).await
+    }
+
+    pub async fn read_step(&self, env: &Env, job: Arc<str>, step: ObjectStep) -> Call<Reading> {
+        let request = Request { job, arguments: Arguments::Step(step.clone()), sees_sensitive_fields: false };
+        let finish = |answer: Result<String, _>, checker: Checker| checker.reading(&answer.map_err(CallError::Plugin)?);
+        self.call(env, request, |exports| &exports.read_step, move |job| (job, step), finish).await
     }
 
     /// Runs one export once, on a blocking thread and under the plugin's limits. `finish` checks its answer.

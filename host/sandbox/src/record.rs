@@ -7,7 +7,7 @@ use std::time::Duration;
 use phasegate_api::Translation;
 use phasegate_contract::{JobKind, Timestamp};
 
-use crate::abi::{Json, Target};
+use crate::abi::{Json, ObjectStep, Target};
 use crate::reads::Seen;
 use crate::redact::Secrets;
 use crate::rights::Rights;
@@ -42,6 +42,7 @@ pub(crate) enum Arguments {
     Nodes(Vec<Json>),
     Refused(Vec<Json>),
     Targets { stage: String, targets: Vec<Target> },
+    Step(ObjectStep),
 }
 
 impl Record {
@@ -82,6 +83,7 @@ impl Record {
             Arguments::Targets { stage, targets } => {
                 stage.len() + targets.iter().map(|target| target.node.len() + target.earlier.len()).sum::<usize>()
             }
+            Arguments::Step(step) => step.object.len() + step.node.len(),
         };
         let objects = self.seen.objects.values().flat_map(|objects| objects.values());
         let read: usize = objects.chain(self.seen.progress.iter().flatten()).map(|json| json.len() + PER_OBJECT).sum();

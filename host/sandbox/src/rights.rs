@@ -52,6 +52,10 @@ impl Rights {
         self.both(|grants| matches_any(&grants.pod_images, image))
     }
 
+    pub fn allows_step_object(&self, kind: &Kind, namespace: Option<&str>) -> bool {
+        self.both(|grants| grants.step_objects.iter().any(|grant| grant.covers(kind, namespace)))
+    }
+
     pub fn allows_privilege(&self) -> bool {
         self.both(|grants| grants.privileged_pods)
     }

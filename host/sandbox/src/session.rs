@@ -33,6 +33,7 @@ pub struct View {
 pub struct Session {
     pub limits: Limits,
     pub settings: Arc<str>,
+    pub is_served_as: bool,
     pub now: Timestamp,
     pub used_time: bool,
     pub log: Log,
@@ -48,7 +49,8 @@ impl Session {
     pub fn new(limits: Limits, settings: Arc<str>, now: Timestamp, view: Option<View>) -> Self {
         let (log, started) = (Log::new(limits.log_bytes.as_usize()), Instant::now());
         let (used_time, secrets, memory_bytes, read_bytes) = Default::default();
-        Self { limits, settings, now, used_time, log, secrets, view, started, memory_bytes, read_bytes }
+        let is_served_as = view.as_ref().is_some_and(|view| !view.translation.groups().is_empty());
+        Self { limits, settings, is_served_as, now, used_time, log, secrets, view, started, memory_bytes, read_bytes }
     }
 
     /// Restarts the clock and the count of memory, for a new instance.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use wasmparser::{ComponentTypeRef, Parser, Payload};
 
 use crate::LoadError;
-use crate::abi::{PACKAGE, VERSION};
+use crate::abi::{ADAPTERS, Adapter, PACKAGE};
 
 const CRD_SECTION: &str = "phasegate:crds";
 
@@ -21,6 +21,7 @@ pub struct Wasm {
     bytes: Arc<Vec<u8>>,
     digest: String,
     world: World,
+    pub(crate) adapter: &'static Adapter,
     crds: Option<Range<usize>>,
 }
 
@@ -32,8 +33,9 @@ impl Wasm {
         let outline = Outline::read(&bytes).map_err(|error| {
             LoadError::Corrupt(format!("the component is damaged or cut short: {error}; build or copy it again"))
         })?;
+        let adapter = outline.adapter().map_err(LoadError::WrongContract)?;
         let (world, crds) = (outline.world().map_err(LoadError::WrongContract)?, outline.crds);
-        Ok(Self { digest: phasegate_api::digest(&bytes), bytes: bytes.into(), world, crds })
+        Ok(Self { digest: phasegate_api::digest(&bytes), bytes: bytes.into(), world, adapter, crds })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -157,15 +159,27 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 
-    fn world(&self) -> Result<World, String> {
-        let mut ours = self.imports.iter().chain(&self.exports).filter_map(|name| interface(name));
-        if let Some((_, version)) = ours.find(|(_, version)| *version != VERSION) {
-            return Err(format!(
-                "the component was built for version {:?} of the contract, and this host knows {PACKAGE}@{VERSION}; \
-                 rebuild it against that version, or upgrade the host",
-                truncate(version, 40)
-            ));
+    /// The adapter for the one version of the contract that the component names.
+    fn adapter(&self) -> Result<&'static Adapter, String> {
+        let [.., latest] = ADAPTERS;
+        let ours = self.imports.iter().chain(&self.exports).filter_map(|name| interface(name));
+        let mut versions = ours.map(|(_, version)| version);
+        let version = versions.next().unwrap_or(latest.version);
+        if let Some(other) = versions.find(|other| *other != version) {
+            let [version, other] = [version, other].map(|it| truncate(it, 40));
+            return Err(format!("the component mixes versions {version:?} and {other:?} of the contract; use one"));
         }
+        ADAPTERS.into_iter().find(|adapter| adapter.version == version).ok_or_else(|| {
+            format!(
+                "the component was built for version {:?} of the contract, and this host knows {PACKAGE}@{}; \
+                 rebuild it against one of those, or upgrade the host",
+                truncate(version, 40),
+                ADAPTERS.map(|adapter| adapter.version).join(" and "),
+            )
+        })
+    }
+
+    fn world(&self) -> Result<World, String> {
         let is_provided = |name: &str| matches!(interface(name), Some(("types" | "cluster" | "log", _)));
         if let Some(name) = self.imports.iter().find(|name| !is_provided(name)) {
             let fix = match name.starts_with("wasi") {
@@ -178,7 +192,8 @@ impl<'a> Outline<'a> {
             };
             return Err(format!("the component imports {}, but {fix}", truncate(name, 200)));
         }
-        let exports = |wanted: &&str| self.exports.iter().any(|name| interface(name) == Some((wanted, VERSION)));
+        let exports =
+            |wanted: &&str| self.exports.iter().any(|name| interface(name).is_some_and(|(it, _)| it == *wanted));
         match ["about", "gate", "phases", "node-tasks"].into_iter().filter(exports).collect::<Vec<_>>()[..] {
             ["about", "gate"] => Ok(World::Guard),
             ["about", "phases"] => Ok(World::Job),

@@ -55,6 +55,7 @@ pub const FAULTS: &[Fault] = &[
     fault("pod scheduled", 2, schedule_pod),
     fault("disruption budget", 3, set_budget),
     fault("step pod deleted", 4, delete_step_pod),
+    fault("step object deleted", 4, |world, rng| delete_any(world, rng, Resource::Order)),
     fault("pause or resume", 6, toggle_pause),
     fault("approve", 8, approve),
     fault("skip", 5, skip),
@@ -133,8 +134,8 @@ fn failover(world: &mut World, rng: &mut Rng) -> Applied {
 fn request_fault(world: &mut World, rng: &mut Rng) -> Applied {
     use RequestFault::*;
     use Resource::*;
-    let creates = [Task, Task, Task, Pod].map(Aim::Create);
-    let writes = [Task, Task, Rollout, Rollout, Node, Pod].map(Aim::Write);
+    let creates = [Task, Task, Task, Pod, Order].map(Aim::Create);
+    let writes = [Task, Task, Rollout, Rollout, Node, Pod, Order].map(Aim::Write);
     let aim = pick(rng, &[&creates[..], &writes, &[Aim::Any, Aim::Any, Aim::Read]].concat());
     let refusal = Refused(pick(rng, &[ErrorKind::Other, ErrorKind::Forbidden, ErrorKind::Invalid]));
     let fault = pick(rng, &[Dropped, LostAnswer, LostAnswer, LandsLate, LandsLate, Slow, Slow, Overtaken, refusal]);

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use phasegate_api::{Edition, JobRef, Target};
-use phasegate_contract::{Passage, Policy, Verdict};
-use phasegate_rollout::{self as rollout, Answer, CallFailure, JobState, JobView, Query, Ruling};
+use phasegate_contract::{Duration, Passage, Policy, Reading, Verdict, WorkState};
+use phasegate_rollout::{
+    self as rollout, Answer, CallFailure, JobState, JobView, Query, Ruling, Sighting, StepObjectQuery,
+};
 use serde_json::{Value, json};
 
-use crate::api::{Object, Objects, Resource};
+use crate::api::{Key, Object, Objects, Resource};
 use crate::scenario::JobPlan;
 
 pub const OWNER: &str = "owner";
@@ -115,6 +117,7 @@ impl Plugins {
         };
         match query {
             Query::Job => Answer::Job(self.view(job, cache)),
+            Query::StepObject(query) => Answer::Sighting(sighting(query, cache).into()),
             _ if self.removed => failed(OWNER, "the plugin is not loaded", true),
             Query::Plan => match cache.with_uid(Resource::Job, &job.uid) {
                 Some(live) => Answer::Plan { frozen_job: frozen(live), plan: self.jobs[&job.uid].plan.plan().into() },
@@ -145,9 +148,9 @@ impl Plugins {
             }
             Query::Steps { nodes, stage, .. } => {
                 let program = self.jobs[&job.uid].plan.program(stage).expect("the stage is one of the plan's");
-                let steps = |node| match rule(node) {
+                let steps = |node: &Target| match rule(node) {
                     Some(NodeRule::NoSteps) => Err(OBJECTION.into()),
-                    _ => Ok(program.steps()),
+                    _ => Ok(program.steps(&node.name)),
                 };
                 Answer::Steps(nodes.iter().map(|(node, _)| steps(node)).collect())
             }
@@ -168,6 +171,20 @@ impl Plugins {
             plugins: (!self.removed).then(|| Box::new(rollout::Plugins { gates, operator: self.operator.clone() })),
         }
     }
+}
+
+fn sighting(query: &StepObjectQuery, cache: &Objects) -> Sighting {
+    let Some(order) = cache.get(&Key::of(&query.object)) else { return Sighting::Absent };
+    let not_started = |reason| Reading::new(WorkState::NotStarted, reason).alive_for(Duration::from_secs(2));
+    let reading = match order.phase() {
+        "Succeeded" => Reading::new(WorkState::Succeeded, ""),
+        "Failed" => Reading::new(WorkState::Failed, "the order has failed"),
+        "Running" => Reading::new(WorkState::Running, "the order is at work"),
+        "Undelivered" => not_started("the node is away"),
+        _ if query.stopping => not_started("the order is to be withdrawn"),
+        _ => Reading::new(WorkState::Running, "the order has yet to be delivered"),
+    };
+    Sighting::if_blank(query, &order.value).unwrap_or(Sighting::Read { object: order.versioned_reference(), reading })
 }
 
 /// A job as its rollout keeps it.

@@ -102,3 +102,33 @@ fn a_new_host_keeps_the_result_of_a_node_that_was_skipped_after_its_task() {
         Ok(())
     });
 }
+
+#[test]
+fn an_order_starts_once_whichever_of_its_writes_lands_late() {
+    for (program, aim) in [
+        (Program::Order, Aim::Create(Resource::Order)),
+        (Program::Order, Aim::Write(Resource::Order)),
+        (Program::PodThenEagerOrder, Aim::Create(Resource::Order)),
+    ] {
+        play(|world| {
+            world.network.armed.extend([(aim, RequestFault::LandsLate); 2]);
+            world.create_job(&job("job", &["n0"], program, json!({})))?;
+            settle(world)?;
+            assert_eq!(phases(world), [TaskPhase::Succeeded]);
+            assert_eq!(world.stored().all(Resource::Order).count(), 0);
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn an_order_that_was_not_delivered_is_made_again_under_another_name() {
+    play(|world| {
+        world.step_faults.push(StepFault::CannotPull);
+        world.create_job(&job("job", &["n0"], Program::Order, json!({})))?;
+        settle(world)?;
+        let status = world.stored().tasks().next().and_then(|task| task.status.clone()).unwrap_or_default();
+        assert_eq!((status.phase, status.withdrawn_objects, status.step_object), (TaskPhase::Succeeded, 1, None));
+        Ok(())
+    });
+}

@@ -8,6 +8,8 @@ use phasegate_contract::actions::{Action, Check, Confirm};
 use phasegate_contract::{Edge, HostAction, NodeSelection, Plan, Stage, Step};
 use serde_json::{Map, Value, json};
 
+use crate::api::Resource;
+
 /// Noon, UTC. Every window that a scenario uses opens within minutes of it.
 pub const START: Timestamp = Timestamp::constant(1_800_014_400, 0);
 /// Midnight, long after every wait but those for a person, and before the windows close again.
@@ -72,6 +74,10 @@ pub enum Program {
     Pod,
     ApproveThenPod,
     AgentThenPod,
+    /// Its orders need a status.
+    Order,
+    /// Its order starts as soon as it exists.
+    PodThenEagerOrder,
 }
 
 pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
@@ -181,14 +187,20 @@ impl StagePlan {
     fn random(rng: &mut Rng) -> Self {
         use Program::*;
         let programs = [Agent, Agent, Agent, Agent, Agent, ConfirmThenAgent, Pod, Pod, ApproveThenPod, AgentThenPod];
+        let programs = [&programs[..], &[Order, Order, PodThenEagerOrder]].concat();
         Self { disruptive: rng.u8(..4) > 0, program: pick(rng, &programs) }
     }
 }
 
 impl Program {
-    pub fn steps(self) -> Vec<Step> {
+    pub fn steps(self, node: &str) -> Vec<Step> {
         let agent = |name, action| Step::custom(name, action, Value::Null);
         let pod = |name| Step::pod(name, json!({"containers": [{"name": "step", "image": "step"}]}));
+        let order = |name, eager: bool| {
+            let (api_version, kind) = (Resource::Order.api_version(), Resource::Order.kind());
+            let object = json!({"apiVersion": api_version, "kind": kind, "spec": {"nodeName": node, "eager": eager}});
+            Step::object(name, object, if eager { Value::Null } else { json!({"phase": "Pending"}) })
+        };
         let change = |step: Step| step.on_success(Edge::Succeed).on_failure(Edge::Next);
         let undo = |step: Step| step.on_success(Edge::Fail).cleanup();
         match self {
@@ -197,6 +209,8 @@ impl Program {
             Self::Pod => vec![change(pod(CHANGE)), undo(pod(UNDO))],
             Self::ApproveThenPod => vec![Step::host("Confirm", HostAction::Approval), pod(CHANGE)],
             Self::AgentThenPod => vec![agent("Check", Check::NAME), change(pod(CHANGE)), undo(agent(UNDO, "undo"))],
+            Self::Order => vec![change(order(CHANGE, false)), undo(order(UNDO, false))],
+            Self::PodThenEagerOrder => vec![pod("Check").preparation(), change(order(CHANGE, true)), undo(pod(UNDO))],
         }
     }
 }

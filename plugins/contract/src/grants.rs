@@ -27,6 +27,32 @@ pub struct Grants {
     /// Whether its pods may reach into their node: privileged containers, host namespaces, host paths.
     #[serde(skip_serializing_if = "is_default")]
     pub privileged_pods: bool,
+    /// Custom resources that its object steps may create. `serveAs` does not translate these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub step_objects: Vec<StepObjectGrant>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct StepObjectGrant {
+    pub api_version: String,
+    pub kind: String,
+    /// Empty means every namespace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub namespaces: Vec<String>,
+}
+
+impl StepObjectGrant {
+    pub fn kind(&self) -> Kind {
+        Kind::new(&self.api_version, &self.kind)
+    }
+
+    /// `namespace` is `None` for an object that has none.
+    pub fn covers(&self, kind: &Kind, namespace: Option<&str>) -> bool {
+        let reaches = self.namespaces.is_empty() || self.namespaces.iter().any(|own| Some(own.as_str()) == namespace);
+        self.kind().same_resource(kind) && reaches
+    }
 }
 
 /// Verbs on one kind.

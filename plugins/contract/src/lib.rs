@@ -3,6 +3,7 @@
 //! ```text
 //! describe ──────▶ Manifest          handle-phase ─▶ Decision ─▶ Effect ─▶ Refusal
 //! plan-rollout ──▶ Plan, Policy      plan-tasks ───▶ Step ─▶ StepResult ─▶ Progress
+//! read-step ─────▶ Reading
 //! ```
 //!
 //! What a plugin writes refuses unknown keys, so a typo is an error. What a plugin reads ignores
@@ -23,12 +24,13 @@ mod plan;
 mod policy;
 mod progress;
 mod quantity;
+mod reading;
 mod selector;
 mod step;
 
 pub use decision::{Decision, Effect, EventType, Operation, Refusal, Wait};
 pub use gate::{Hold, Passage, Verdict};
-pub use grants::{Grants, ResourceGrant, Verb};
+pub use grants::{Grants, ResourceGrant, StepObjectGrant, Verb};
 pub use jiff::Timestamp;
 pub use manifest::{JobKind, Manifest, NodeFields, Parts};
 pub use object::{Kind, ObjectRef, Query};
@@ -36,6 +38,7 @@ pub use plan::{NodeSelection, Plan, Stage};
 pub use policy::{Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLimit, Unavailable, Window};
 pub use progress::{Cause, Conclusion, Ending, NodeProgress, NodeState, Progress, Recovery, Totals};
 pub use quantity::{Amount, Duration, Ratio};
+pub use reading::{Reading, WorkState};
 pub use selector::{FieldSelector, LabelSelector, Labels, Operator, Requirement};
 pub use step::{Edge, HostAction, Next, Run, SecretRef, Step, StepOutcome, StepResult};
 

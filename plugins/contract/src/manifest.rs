@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Grants, Kind, ResourceGrant, is_default};
+use crate::{Grants, Kind, ResourceGrant, StepObjectGrant, is_default};
 
 /// Who a plugin is and what it needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +50,11 @@ impl Manifest {
 
     pub fn needs_pod_images(mut self, patterns: &[&str]) -> Self {
         self.grants.pod_images.extend(owned(patterns));
+        self
+    }
+
+    pub fn needs_step_objects(mut self, Kind { api_version, kind }: Kind) -> Self {
+        self.grants.step_objects.push(StepObjectGrant { api_version, kind, namespaces: Vec::new() });
         self
     }
 

@@ -53,6 +53,18 @@ pub enum Run {
     Pod {
         spec: Value,
     },
+    /// An object that asks another controller to do the work. The host names it, creates it once and deletes it
+    /// afterwards, and the plugin's `read-step` says how the work went. `serveAs` does not translate it.
+    Object {
+        /// Without a name or a status.
+        object: Value,
+        /// Written once, unless the object has a status by then. The work must not start without it.
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        status: Value,
+        /// Secrets that the object names, so that the grants bound them too.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        secrets: Vec<SecretRef>,
+    },
     Host(HostAction),
 }
 
@@ -122,13 +134,18 @@ impl Step {
         Self::new(name, Run::Pod { spec })
     }
 
+    /// `status` is null for an object that needs none.
+    pub fn object(name: &str, object: Value, status: Value) -> Self {
+        Self::new(name, Run::Object { object, status, secrets: Vec::new() })
+    }
+
     pub fn host(name: &str, action: HostAction) -> Self {
         Self::new(name, Run::Host(action))
     }
 
-    /// Gives an agent step a Secret. A pod step names its Secrets in its spec instead.
+    /// Gives an agent step or an object step a Secret. A pod step names its Secrets in its spec instead.
     pub fn with_secret(mut self, secret: SecretRef) -> Self {
-        if let Run::Agent { secrets, .. } = &mut self.run {
+        if let Run::Agent { secrets, .. } | Run::Object { secrets, .. } = &mut self.run {
             secrets.push(secret);
         }
         self

@@ -21,6 +21,7 @@ pub(crate) trait Source {
     fn progress(&self) -> Option<String>;
     fn now(&self) -> Timestamp;
     fn settings(&self) -> String;
+    fn is_served_as(&self) -> bool;
     fn log(&self, level: Level, message: &str);
 }
 

@@ -27,5 +27,5 @@ pub use context::{Context, Level};
 pub use error::{Error, Result};
 pub use object::{Job, Metadata, Node, NodeCondition, NodeInfo, NodeSpec, NodeStatus, Object, OwnerReference, Unread};
 pub use phasegate_contract::*;
-pub use plugin::{Gate, NoSettings, NodeTasks, Phases, Plugin, Target};
+pub use plugin::{Gate, NoSettings, NodeTasks, ObjectStep, Phases, Plugin, Target};
 pub use serde_json::{Value, json};

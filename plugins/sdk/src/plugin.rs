@@ -1,6 +1,6 @@
 //! The traits that authors implement.
 
-use phasegate_contract::{Decision, Manifest, Passage, Plan, Step, StepResult, Verdict};
+use phasegate_contract::{Decision, Manifest, Passage, Plan, Reading, Step, StepResult, Verdict};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -19,6 +19,11 @@ pub trait Plugin: Sized {
     /// Checks what the settings' type cannot. An error refuses the load.
     fn check_settings(_settings: &Self::Settings) -> Result<()> {
         Ok(())
+    }
+
+    /// Why these settings work only under `serveAs`, if they do. Without it, that reason refuses the load.
+    fn needs_serve_as(_settings: &Self::Settings) -> Option<&'static str> {
+        None
     }
 }
 
@@ -75,6 +80,24 @@ pub trait NodeTasks: Gate + Phases {
 
     /// The steps of one node in one stage. `job` is the frozen copy. An error rejects the node.
     fn plan_task(cx: &Context<Self::Settings>, job: &Job<Self>, stage: &str, target: &Target) -> Result<Vec<Step>>;
+
+    /// What the object of an object step says of the work. It is called again when the object or the node changes.
+    /// `job` is the frozen copy. After an error the step goes on waiting, and keeps its node.
+    fn read_step(_cx: &Context<Self::Settings>, _job: &Job<Self>, step: &ObjectStep) -> Result<Reading> {
+        Err(Error::new(format!("step {} is an object step, so the plugin must implement read_step", step.name)))
+    }
+}
+
+/// An object step in progress.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ObjectStep {
+    pub name: String,
+    /// As the cluster has it now.
+    pub object: Value,
+    pub node: Node,
+    /// The task has been cancelled or has timed out.
+    pub stopping: bool,
 }
 
 /// A node that is about to get a task.

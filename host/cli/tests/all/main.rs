@@ -23,5 +23,6 @@ mod releases;
 mod rollouts;
 mod safety;
 mod sandbox;
+mod serve_as;
 mod testbed;
 mod tutorial;

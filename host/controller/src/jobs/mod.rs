@@ -14,7 +14,7 @@ mod worker;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use phasegate_api::JobRef;
+use phasegate_api::{JobRef, names};
 use phasegate_cluster::{Change, Interest, Object, Store, Writer, scope};
 use phasegate_contract::Kind;
 use phasegate_sandbox::Owner;
@@ -82,7 +82,7 @@ async fn serve(host: Arc<Host>, rollouts: Arc<Rollouts>, kind: Kind) {
                 host.records.forget(&gone.uid);
                 host.progress.withdraw(&gone.uid);
             }
-            if let Some(job) = new.filter(|job| !workers.contains_key(&job.uid)) {
+            if let Some(job) = new.filter(|job| !workers.contains_key(&job.uid) && !is_step_object(job)) {
                 let reference = JobRef::from(job.reference());
                 let span = tracing::info_span!("job", job = %reference);
                 let start = || Worker::new(shared.clone(), reference, plan_order.join(&job)).run().instrument(span);
@@ -93,4 +93,9 @@ async fn serve(host: Arc<Host>, rollouts: Arc<Rollouts>, kind: Kind) {
             new_workers.into_iter().map(|(uid, worker)| (uid, AbortOnDropHandle::new(host.term.spawn(worker)))),
         );
     }
+}
+
+/// Another plugin's object step made it for another controller. As a job it would wait for its own task's node.
+fn is_step_object(object: &Object) -> bool {
+    object.labels.contains_key(names::label::JOB_UID) && !object.annotation(names::annotation::STEP).is_empty()
 }

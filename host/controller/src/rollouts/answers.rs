@@ -107,7 +107,9 @@ pub async fn ask_plugins(
                 let ruling = stack.recheck(caller, job, &frozen_job.into(), node, &steps).await.map_err(failed)?;
                 Ok(Answer::Verdicts(vec![ruling]))
             }
-            (Query::Job | Query::Plan | Query::Steps { .. }, _) => Err(vanished("no plugin can answer".into())),
+            (Query::Job | Query::Plan | Query::Steps { .. } | Query::StepObject(_), _) => {
+                Err(vanished("no plugin can answer".into()))
+            }
         }
     };
     answer.await.unwrap_or_else(Answer::Failed)
@@ -120,11 +122,11 @@ fn read_job(host: &Host, job: &JobRef, stack: &Stack, interest: &Arc<Interest>) 
     Ok(found.map_err(|cause| cause.0)?.filter(|found| found.uid == job.uid))
 }
 
-fn failed(Failure { plugin, error }: Failure) -> CallFailure {
+pub(super) fn failed(Failure { plugin, error }: Failure) -> CallFailure {
     CallFailure { plugin, reason: error.to_string(), transient: error.is_transient() }
 }
 
 /// What the query was about went away after the machine asked. The machine is about to hear of that.
-fn vanished(reason: String) -> CallFailure {
+pub(super) fn vanished(reason: String) -> CallFailure {
     CallFailure { plugin: String::new(), reason, transient: true }
 }

@@ -17,6 +17,7 @@ use tracing::Instrument;
 
 use super::answers::{ask_live_plugins, job_view};
 use super::requests::send;
+use super::step_objects::sighting;
 use super::stores::Stores;
 use crate::clock::{instant, until};
 use crate::host::Host;
@@ -150,6 +151,10 @@ impl Driver {
         let answering = async move {
             let answer = match query {
                 Query::Job => Answer::Job(job_view(&host, &stores, &job, &interest)),
+                Query::StepObject(query) => {
+                    let sighting = sighting(&host, &stores, &job, *query, &interest).await;
+                    sighting.map_or_else(Answer::Failed, |it| Answer::Sighting(it.into()))
+                }
                 query => ask_live_plugins(&host, &stores, &job, query, &interest).await,
             };
             let _ = results.send(Event::Answered(id, answer));

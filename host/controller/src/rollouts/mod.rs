@@ -10,6 +10,7 @@
 mod answers;
 mod driver;
 mod requests;
+mod step_objects;
 mod stores;
 
 use std::sync::Arc;

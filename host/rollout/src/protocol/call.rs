@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use phasegate_api::{Edition, Ruling, Target};
-use phasegate_contract::{Passage, Plan, Policy, Step, StepResult};
+use phasegate_contract::{ObjectRef, Passage, Plan, Policy, Reading, Step, StepResult};
 use serde_json::Value;
 
 use crate::run_id::RunId;
@@ -38,6 +38,45 @@ pub enum Query {
     /// Gives [`Answer::Verdicts`] for one node whose task has waited, from the grants for its remaining `steps`, every
     /// gate and every verdict. It also goes stale when the job changes.
     Recheck { frozen_job: Arc<str>, node: Target, steps: Vec<Step> },
+    /// Gives [`Answer::Sighting`] for the object of an object step. It also goes stale when that object changes.
+    StepObject(Box<StepObjectQuery>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StepObjectQuery {
+    pub frozen_job: Arc<str>,
+    pub node: Target,
+    pub step: String,
+    /// With a UID if it has been seen before.
+    pub object: ObjectRef,
+    /// The step has a status for the object.
+    pub needs_status: bool,
+    pub stopping: bool,
+}
+
+/// How the object of an object step stands.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sighting {
+    Absent,
+    /// It needs a status and has none, so its work has not started.
+    Blank {
+        object: ObjectRef,
+        deleting: bool,
+    },
+    /// With what the job's plugin reads from it.
+    Read {
+        object: ObjectRef,
+        reading: Reading,
+    },
+}
+
+impl Sighting {
+    /// `None` if the plugin has to read the object.
+    pub fn if_blank(query: &StepObjectQuery, object: &Value) -> Option<Self> {
+        let is_blank = query.needs_status && object["status"].as_object().is_none_or(|fields| fields.is_empty());
+        let deleting = !object["metadata"]["deletionTimestamp"].is_null();
+        is_blank.then(|| Self::Blank { object: ObjectRef::of(object), deleting })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +95,7 @@ pub enum Answer {
     Verdicts(Vec<Ruling>),
     /// For each node, in order: its steps, or why it is rejected.
     Steps(Vec<Result<Vec<Step>, String>>),
+    Sighting(Box<Sighting>),
     Failed(CallFailure),
 }
 

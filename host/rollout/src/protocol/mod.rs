@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeTask};
 use phasegate_contract::{ObjectRef, Progress};
 
-pub use self::call::{Answer, CallFailure, CallId, JobState, JobView, Plugins, Query};
+pub use self::call::{Answer, CallFailure, CallId, JobState, JobView, Plugins, Query, Sighting, StepObjectQuery};
 pub(crate) use self::request::Key;
 pub use self::request::{ErrorKind, Eviction, Reply, Request, RequestError, RequestId};
 

@@ -102,5 +102,12 @@ pub(crate) enum Key {
         task: String,
         pod: String,
     },
+    /// The clean-up of this task's step object.
+    StepObject(String),
+    /// The read that shows whether a write that starts a step has been stored.
+    Doubt {
+        task: String,
+        target: String,
+    },
     Node(String),
 }

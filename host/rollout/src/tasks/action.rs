@@ -48,8 +48,8 @@ pub(super) enum TaskAction<'a> {
     AwaitHeartbeat {
         deadline: Timestamp,
     },
-    /// The host has the claim: start, watch or stop the step's pod, or let go. Ask again at `until`.
-    TendPod {
+    /// The host has the claim: start, watch or stop the step's pod or object, or let go. Ask again at `until`.
+    TendStep {
         until: Option<Timestamp>,
     },
 }
@@ -109,8 +109,9 @@ impl Orders {
     }
 }
 
-/// Whether the task's next move needs a [`Clearance`]. `has_pod` says that its step's pod is made or on its way.
-pub(super) fn is_at_checkpoint(task: &NodeTask, steering: Steering, has_pod: bool) -> bool {
+/// Whether the task's next move needs a [`Clearance`]. `has_started` says that the work of its pod step or
+/// object step may have started.
+pub(super) fn is_at_checkpoint(task: &NodeTask, steering: Steering, has_started: bool) -> bool {
     let is_stopping = task.stop_reason().is_some() || steering.cancel.is_some() || steering.skipped;
     let Some(step) = task.current_step().filter(|_| !is_stopping) else { return false };
     // A task that 0.1.0 made names none, and its agent asks nothing. The host's own moves are checked all the same.
@@ -123,7 +124,9 @@ pub(super) fn is_at_checkpoint(task: &NodeTask, steering: Steering, has_pod: boo
         // An agent of 0.1.0 goes straight on from an approval, so the approval itself is held back.
         _ if steering.approved => task.remaining_steps().iter().any(|step| names.contains(&step.name)),
         Run::Agent { .. } => task.open_recheck().is_some(),
-        Run::Pod { .. } => task.claim() == Some(HOST_CLAIM) && !has_pod && names.contains(&step.name),
+        Run::Pod { .. } | Run::Object { .. } => {
+            task.claim() == Some(HOST_CLAIM) && !has_started && names.contains(&step.name)
+        }
         Run::Host(_) => task.claim().is_none() && !has_begun && names.contains(&step.name),
     }
 }
@@ -159,7 +162,7 @@ pub(super) fn next_action<'a>(
     if task.phase().is_final() {
         let reason = "the task has ended, but its runner has not let go; `phasegate job skip` releases the node";
         return if host_has_claim {
-            TaskAction::TendPod { until: None }
+            TaskAction::TendStep { until: None }
         } else {
             TaskAction::Wait { reason: Some(reason.into()), until: None }
         };
@@ -188,8 +191,8 @@ pub(super) fn next_action<'a>(
         return run_host_step(task, action, node, now);
     }
     match task.current_step() {
-        _ if host_has_claim => TaskAction::TendPod { until: deadline },
-        Some(Step { run: Run::Pod { .. }, .. }) if task.claim().is_none() => {
+        _ if host_has_claim => TaskAction::TendStep { until: deadline },
+        Some(Step { run: Run::Pod { .. } | Run::Object { .. }, .. }) if task.claim().is_none() => {
             TaskAction::WriteStatus(NodeTaskStatus { claim: Some(HOST_CLAIM.into()), ..begin_step(task, now) })
         }
         _ if task.awaits_approval() => TaskAction::Wait { reason: Some(AWAITS_APPROVAL.into()), until: deadline },

@@ -4,8 +4,8 @@ use phasegate_api::{NodeTask, names};
 use phasegate_contract::StepOutcome;
 use serde_json::{Value, json};
 
-/// On a step's pod: the step's name. Its task is its owner.
-pub(super) const STEP_ANNOTATION: &str = "phasegate.dev/step";
+use super::status::step_metadata;
+
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 const PULL_FAILURES: [&str; 4] = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
 
@@ -18,18 +18,11 @@ pub(super) fn name(task: &NodeTask, step: &str) -> String {
 pub(super) fn manifest(task: &NodeTask, step: &str, spec: &Value, namespace: &str) -> Value {
     let mut pod = json!({"spec": {"tolerations": [{"operator": "Exists"}], "enableServiceLinks": false}});
     json_patch::merge(&mut pod, &json!({"spec": spec}));
-    let owner = json!({"apiVersion": names::API_VERSION, "kind": "NodeTask", "name": task.metadata.name, "uid": task.metadata.uid});
+    pod["metadata"] = step_metadata(task, step, &name(task, step));
     let fixed = json!({
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {
-            "name": name(task, step),
-            "namespace": namespace,
-            "labels": {names::label::JOB_UID: task.spec.job.uid},
-            "annotations": {STEP_ANNOTATION: step},
-            "finalizers": [names::FINALIZER],
-            "ownerReferences": [owner],
-        },
+        "metadata": {"namespace": namespace, "finalizers": [names::FINALIZER]},
         // The namespace holds the host's own identity, which no plugin may borrow.
         "spec": {
             "nodeName": task.spec.node_name,

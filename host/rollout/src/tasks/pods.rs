@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use phasegate_api::{NodeTask, NodeTaskStatus, names};
+use phasegate_api::{NodeTask, names};
 use phasegate_contract::{Run, StepOutcome};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::pod_spec::{self, PodState, STEP_ANNOTATION};
-use super::status::{HOST_CLAIM, end_step, finish_step, set_status, with_reason};
+use super::pod_spec::{self, PodState};
+use super::status::{HOST_CLAIM, end_step, finish_step, handed_on, released, set_status, with_reason};
 use crate::meta::Meta;
 use crate::protocol::Request;
 use crate::run_id::RunId;
@@ -40,7 +40,7 @@ impl StepPod {
             task_name: owner["name"].as_str()?.into(),
             task_uid: owner["uid"].as_str()?.into(),
             meta: Meta::new("v1", "Pod", &Deserialize::deserialize(metadata).ok()?),
-            step: metadata["annotations"][STEP_ANNOTATION].as_str()?.into(),
+            step: metadata["annotations"][names::annotation::STEP].as_str()?.into(),
             state: pod_spec::state(pod),
             may_run: !stopped,
         })
@@ -97,6 +97,10 @@ impl StepPods {
         pod_step(task).is_some_and(|(step, _)| self.seen.contains(&pod_spec::name(task, step)))
     }
 
+    pub fn any_may_run(&self, name: &str, task: &NodeTask) -> bool {
+        self.of(name).any(|(_, pod)| pod.is_of(task) && pod.may_run)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_task.is_empty()
     }
@@ -108,7 +112,7 @@ impl StepPods {
     /// The next write for a task that the host has claimed: start its pod, stop it, record how it ended, or let go.
     pub fn tend(&self, name: &str, task: &NodeTask, namespace: &str, now: Timestamp) -> Option<Request> {
         let own = || self.of(name).map(|(_, pod)| pod).filter(|pod| pod.is_of(task));
-        let (step, any_may_run) = (pod_step(task), own().any(|pod| pod.may_run));
+        let (step, any_may_run) = (pod_step(task), self.any_may_run(name, task));
         let is_wanted = task.current_step().is_some();
         let write = |status| Some(set_status(task, &status));
         let Some(pod) = own().find(|pod| step.is_some_and(|(step, _)| pod.step == step)) else {
@@ -137,8 +141,7 @@ impl StepPods {
             _ => return pod.meta.delete(),
         };
         let after = NodeTask { status: Some(finish_step(task, outcome, &message, output, now)), ..task.clone() };
-        let keeps_claim = any_may_run || (pod_step(&after).is_some() && after.current_step().is_some());
-        write(if keeps_claim { after.status.unwrap_or_default() } else { released(&after) })
+        write(if any_may_run { after.status.unwrap_or_default() } else { handed_on(&after) })
     }
 }
 
@@ -146,11 +149,4 @@ impl StepPods {
 fn pod_step(task: &NodeTask) -> Option<(&str, &Value)> {
     let step = task.remaining_steps().first()?;
     if let Run::Pod { spec } = &step.run { Some((&step.name, spec)) } else { None }
-}
-
-fn released(task: &NodeTask) -> NodeTaskStatus {
-    let mut task = task.clone();
-    task.status.get_or_insert_default().claim = None;
-    task.advance();
-    task.status.unwrap_or_default()
 }

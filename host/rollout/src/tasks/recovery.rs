@@ -38,7 +38,7 @@ pub(super) fn examine<'a>(
     }
     let job = &task.spec.job;
     let mut cleanups = task.results().iter().filter(|result| task.step(&result.name).is_some_and(|step| step.cleanup));
-    let has_cleaned_up = cleanups.clone().next().is_some();
+    let has_cleaned_up = cleanups.clone().next().is_some() || task.status.as_ref().is_some_and(|it| it.rolled_back);
     if let Some(failed) = cleanups.find(|result| result.outcome != StepOutcome::Succeeded) {
         let reason = format!("step {} of {job} failed to undo a change: {}", failed.name, failed.message);
         return Finding::Mark(node, Breakage { reason, ends_when_ready: false });

@@ -1,14 +1,14 @@
-//! The statuses that the host writes to a task as its steps begin and end.
+//! The statuses that the host writes to a task as its steps begin and end, and the mark on what it makes for them.
 
 use jiff::Timestamp;
-use phasegate_api::{NodeTask, NodeTaskStatus};
-use phasegate_contract::{Next, StepOutcome, StepResult, truncate};
+use phasegate_api::{NodeTask, NodeTaskStatus, names};
+use phasegate_contract::{Next, Run, StepOutcome, StepResult, truncate};
 use serde_json::{Value, json};
 
 use crate::meta::Meta;
 use crate::protocol::Request;
 
-/// The claim under which the host runs a pod step.
+/// The claim under which the host runs a pod step or an object step.
 pub const HOST_CLAIM: &str = "phasegate-host";
 
 /// The status after the step in progress ends. The claim is left as it is.
@@ -30,6 +30,34 @@ pub fn finish_step(
 /// The status after the step in progress ends with no output, and the host lets go of the task.
 pub(super) fn end_step(task: &NodeTask, outcome: StepOutcome, message: &str, now: Timestamp) -> NodeTaskStatus {
     NodeTaskStatus { claim: None, ..finish_step(task, outcome, message, Value::Null, now) }
+}
+
+/// The status after the host lets go of the task.
+pub(super) fn released(task: &NodeTask) -> NodeTaskStatus {
+    let mut task = task.clone();
+    task.status.get_or_insert_default().claim = None;
+    task.advance();
+    task.status.unwrap_or_default()
+}
+
+/// The status of a task whose step has just ended. The host keeps its claim for a next step that needs it, because a
+/// task that has timed out could not take it again to clean up.
+pub(super) fn handed_on(task: &NodeTask) -> NodeTaskStatus {
+    match task.current_step().map(|step| &step.run) {
+        Some(Run::Pod { .. } | Run::Object { .. }) => task.status.clone().unwrap_or_default(),
+        _ => released(task),
+    }
+}
+
+/// What the pod or object of a step has in its metadata. The task is its owner, so it cannot outlive that.
+pub(super) fn step_metadata(task: &NodeTask, step: &str, name: &str) -> Value {
+    let (task_name, uid) = (&task.metadata.name, &task.metadata.uid);
+    json!({
+        "name": name,
+        "labels": {names::label::JOB_UID: task.spec.job.uid},
+        "annotations": {names::annotation::STEP: step},
+        "ownerReferences": [{"apiVersion": names::API_VERSION, "kind": "NodeTask", "name": task_name, "uid": uid}],
+    })
 }
 
 pub(super) fn begin_step(task: &NodeTask, now: Timestamp) -> NodeTaskStatus {

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use phasegate_api::NodeTask;
-use phasegate_contract::{ObjectRef, Recovery, StepOutcome};
+use phasegate_contract::{ObjectRef, Recovery, Run, StepOutcome};
 use serde_json::{Value, json};
 
 use super::action::{Steering, TaskAction, end_health_gate, is_at_checkpoint, next_action};
 use super::drain::Drain;
 use super::heartbeats::Heartbeats;
-use super::pod_creates::PodCreates;
+use super::objects::{Cleanups, Move, StepObjects};
 use super::pods::{StepPod, StepPods};
 use super::recheck::{Clearance, Rechecks};
 use super::recovery::{AWAITS_RECOVERY, Finding, examine};
+use super::starts::Starts;
 use super::status::{end_step, set_status};
 use super::store::Tasks;
 use super::waits::{TaskWaits, wait_reason};
@@ -48,13 +49,15 @@ pub(crate) struct Supervisor {
     is_halted: bool,
     heartbeats: Heartbeats,
     recovering: BTreeSet<String>,
-    /// The last patch of each task's spec, until the task changes or the patch fails.
-    spec_patches: BTreeMap<String, Value>,
+    /// The last write to each task of fields that an old definition lacks, until the task changes or the write fails.
+    field_writes: BTreeMap<String, Request>,
     drains: BTreeMap<String, Drain>,
     /// Why the current step has failed, until that is stored. The write may land late, so the step is not tried again.
     refusals: BTreeMap<String, String>,
     pods: StepPods,
-    pod_creates: PodCreates,
+    objects: StepObjects,
+    cleanups: Cleanups,
+    starts: Starts,
     /// The node of each task that is over and whose cordon has not been lifted yet.
     cordons_left: BTreeMap<String, String>,
 }
@@ -67,7 +70,7 @@ impl Supervisor {
     pub fn task_changed(&mut self, task: &str, pass: &mut Pass) {
         self.waits.reset(task);
         self.refusals.remove(task);
-        self.spec_patches.remove(task);
+        self.field_writes.remove(task);
         self.heartbeats.stop(task, pass);
         self.requeue(task);
     }
@@ -78,7 +81,8 @@ impl Supervisor {
 
     /// Takes in that a call has been answered or has gone stale, and says whether it is one of a task's.
     pub fn call_changed(&mut self, call: &CallId) -> bool {
-        self.rechecks.task_of(call).map(|task| self.requeued.insert(task.clone())).is_some()
+        let task = self.rechecks.task_of(call).or_else(|| self.objects.task_of(call));
+        task.map(|task| self.requeued.insert(task.clone())).is_some()
     }
 
     pub fn pod_changed(&mut self, task: &str, name: &str, pod: Option<StepPod>, pass: &mut Pass) {
@@ -86,15 +90,17 @@ impl Supervisor {
             pass.requests.abandon(&Key::StepPod { task: task.into(), pod: name.into() });
         }
         self.pods.set(task, name, pod);
-        self.pod_creates.pod_seen(task, name);
+        self.starts.pod_seen(task, name);
         self.requeue(task);
     }
 
     pub fn replied(&mut self, key: &Key, reply: &Reply, pass: &mut Pass) {
-        self.pod_creates.replied(key, reply, pass);
+        self.starts.replied(key, reply, pass);
+        self.objects.replied(key, reply);
+        self.cleanups.replied(key, reply);
         self.heartbeats.replied(key, reply, pass);
         if let (Key::Task(task), Err(_)) = (key, reply) {
-            self.spec_patches.remove(task);
+            self.field_writes.remove(task);
         }
     }
 
@@ -134,6 +140,7 @@ impl Supervisor {
                 }
             };
             self.timers.set(&name, wake_at);
+            self.cleanups.advance(&name, task, pass);
             for (pod_name, pod) in self.pods.of(&name) {
                 pass.want(Key::StepPod { task: name.clone(), pod: pod_name.clone() }, pod.clean_up(task));
             }
@@ -185,18 +192,22 @@ impl Supervisor {
         pass: &mut Pass,
     ) -> Option<Timestamp> {
         let steering = steering(task, around);
+        self.objects.look(name, task, self.starts.is_pending(name), around.state, pass);
+        let is_at_object = self.objects.follows(name) && !self.may_have_pod(name, task, pass);
         let clearance = self.clearance(name, task, steering, node, around, pass);
         let action = match (next_action(task, steering, clearance.as_ref(), node, pass.now), node) {
             (TaskAction::AwaitHeartbeat { deadline }, Some(node)) => {
                 end_health_gate(task, self.heartbeats.listen(name, node, pass), deadline, pass.now)
             }
+            (action @ TaskAction::TendStep { .. }, _) if is_at_object => action,
             (action, _) => {
                 self.heartbeats.stop(name, pass);
                 action
             }
         };
         let plugin = if let Some(Clearance::Held { plugin, .. }) = &clearance { plugin.as_str() } else { "" };
-        let reason = wait_reason(task, &action, pass);
+        let obstacle = if is_at_object { self.objects.obstacle(name, task) } else { pass.shared.pods_unknown.clone() };
+        let reason = wait_reason(task, &action, obstacle.as_deref());
         let show_wait_at = self.waits.note(name, task, plugin, reason, pass.now);
         // No eviction may follow the write that ends a drain, so that write waits for those that are out.
         if !matches!(action, TaskAction::Drain { .. }) && !self.end_drain(name, pass) {
@@ -224,24 +235,70 @@ impl Supervisor {
             TaskAction::Drain { deadline, timeout } => {
                 wake_at = self.drains.entry(name.into()).or_default().advance(name, task, deadline, timeout, pass);
             }
-            TaskAction::TendPod { until } if self.pod_creates.is_pending(name) => {
-                wake_at = earliest([until, self.pod_creates.check(name, pass)]);
+            TaskAction::TendStep { until } if self.starts.is_pending(name) => {
+                wake_at = earliest([until, self.starts.check(name, pass)]);
             }
-            TaskAction::TendPod { until } => {
+            TaskAction::TendStep { until } if is_at_object => {
+                wake_at = earliest([until, node.and_then(|node| self.tend_object(name, task, node, pass))]);
+            }
+            TaskAction::TendStep { until } => {
                 wake_at = until;
-                let tend = || self.pods.tend(name, task, &pass.shared.config.namespace, pass.now);
-                match pass.shared.pods_unknown.is_none().then(tend).flatten() {
-                    Some(Request::Create(pod)) => {
-                        let reference = ObjectRef::of(&pod);
-                        if self.send_step(name, task, "cannot create the step's pod", Request::Create(pod), pass) {
-                            self.pod_creates.sent(name, reference);
-                        }
-                    }
-                    other => pass.want(key, other),
-                }
+                self.tend_pod(name, task, pass);
             }
         }
         earliest([wake_at, show_wait_at])
+    }
+
+    /// Whether the pod of an earlier step may still be running.
+    fn may_have_pod(&self, name: &str, task: &NodeTask, pass: &Pass) -> bool {
+        let has_pod_steps = || task.spec.steps.iter().any(|step| matches!(step.run, Run::Pod { .. }));
+        self.pods.any_may_run(name, task) || (pass.shared.pods_unknown.is_some() && has_pod_steps())
+    }
+
+    fn tend_pod(&mut self, name: &str, task: &NodeTask, pass: &mut Pass) {
+        let tend = || self.pods.tend(name, task, &pass.shared.config.namespace, pass.now);
+        match pass.shared.pods_unknown.is_none().then(tend).flatten() {
+            Some(Request::Create(pod)) => {
+                let reference = ObjectRef::of(&pod);
+                if self.send_step(name, task, "cannot create the step's pod", Request::Create(pod), pass) {
+                    self.starts.sent(name, reference);
+                }
+            }
+            other => pass.want(Key::Task(name.into()), other),
+        }
+    }
+
+    /// Gives the time at which to look again.
+    fn tend_object(&mut self, name: &str, task: &NodeTask, node: &NodeFacts, pass: &mut Pass) -> Option<Timestamp> {
+        let (next, look_at) = self.objects.tend(name, task, node, &mut self.heartbeats, pass);
+        let key = Key::Task(name.into());
+        let (failure, target, request) = match next.clone() {
+            Move::Create(it) => ("cannot create the step's object", ObjectRef::of(&it), Request::Create(it)),
+            Move::Start(it, status) => {
+                ("cannot give the step's object its status", it.clone(), Request::SetStatus(it, status))
+            }
+            Move::Withdraw(object) => {
+                if pass.send(key, Request::Delete(object)) {
+                    self.objects.sent(name, &next);
+                }
+                return look_at;
+            }
+            Move::WriteStatus(status) => {
+                self.write_fields(name, task, set_status(task, &status), pass);
+                return look_at;
+            }
+            Move::Rest => {
+                pass.requests.abandon(&key);
+                return look_at;
+            }
+            Move::Undecided => return look_at,
+        };
+        if self.send_step(name, task, failure, request, pass) {
+            self.starts.sent(name, target);
+            self.objects.sent(name, &next);
+            self.objects.look(name, task, true, None, pass);
+        }
+        look_at
     }
 
     /// Whether the task may go on, if it is at a checkpoint.
@@ -255,8 +312,13 @@ impl Supervisor {
         pass: &mut Pass,
     ) -> Option<Clearance> {
         let may_have_unseen_pod = pass.shared.pods_unknown.is_some() && task.spec.hold.is_none();
-        let has_pod = may_have_unseen_pod || self.pod_creates.is_pending(name) || self.pods.has_begun(task);
-        let Some(node) = node.filter(|it| it.uid == task.spec.node_uid && is_at_checkpoint(task, steering, has_pod))
+        let has_started = match self.objects.follows(name) {
+            _ if self.starts.is_pending(name) => true,
+            true => !self.objects.awaits_start(name, task),
+            false => may_have_unseen_pod || self.pods.has_begun(task),
+        };
+        let Some(node) =
+            node.filter(|it| it.uid == task.spec.node_uid && is_at_checkpoint(task, steering, has_started))
         else {
             self.rechecks.forget(name, pass);
             return None;
@@ -278,6 +340,7 @@ impl Supervisor {
         pass: &mut Pass,
     ) -> Option<Timestamp> {
         self.recovering.insert(name.into());
+        self.objects.forget(name, pass);
         self.rechecks.forget(name, pass);
         self.end_drain(name, pass);
         let is_skipped = steering(task, around).skipped;
@@ -303,13 +366,17 @@ impl Supervisor {
         None
     }
 
-    /// A patch that was stored and changed nothing is not sent again, as that would go on for ever.
     fn patch_spec(&mut self, name: &str, task: &NodeTask, spec: Value, pass: &mut Pass) {
+        self.write_fields(name, task, Request::Patch(Meta::of_task(task).reference, json!({"spec": spec})), pass);
+    }
+
+    /// A write that was stored and changed nothing is not sent again, as that would go on for ever.
+    fn write_fields(&mut self, name: &str, task: &NodeTask, write: Request, pass: &mut Pass) {
         let key = Key::Task(name.into());
-        if self.spec_patches.get(name) == Some(&spec) && !pass.requests.is_unanswered(&key) {
+        if self.field_writes.get(name) == Some(&write) && !pass.requests.is_unanswered(&key) {
             self.waits.show(name, task, "", OLD_DEFINITION);
-        } else if pass.send(key, Request::Patch(Meta::of_task(task).reference, json!({"spec": spec}))) {
-            self.spec_patches.insert(name.into(), spec);
+        } else if pass.send(key, write.clone()) {
+            self.field_writes.insert(name.into(), write);
         }
     }
 
@@ -335,7 +402,8 @@ impl Supervisor {
     /// Drops what was kept for a task that has let go of its node, or is gone.
     fn let_go(&mut self, name: &str, node: Option<&NodeFacts>, pass: &mut Pass) {
         self.waits.reset(name);
-        self.pod_creates.forget(name);
+        self.starts.forget(name);
+        self.objects.forget(name, pass);
         self.rechecks.forget(name, pass);
         self.heartbeats.stop(name, pass);
         self.end_drain(name, pass);

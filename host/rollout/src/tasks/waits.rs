@@ -7,7 +7,6 @@ use phasegate_api::NodeTask;
 use phasegate_contract::Duration;
 
 use super::action::TaskAction;
-use crate::pass::Pass;
 use crate::state::Waits;
 use crate::time::Delay;
 
@@ -61,11 +60,16 @@ impl TaskWaits {
     }
 }
 
-pub(super) fn wait_reason<'a>(task: &'a NodeTask, action: &'a TaskAction, pass: &'a Pass) -> Option<&'a str> {
+/// `obstacle` is what keeps the host from tending the task's pod or object, if anything does.
+pub(super) fn wait_reason<'a>(
+    task: &'a NodeTask,
+    action: &'a TaskAction,
+    obstacle: Option<&'a str>,
+) -> Option<&'a str> {
     let own = task.status.as_ref().map(|status| status.reason.as_str()).filter(|reason| !reason.is_empty());
     match action {
         TaskAction::Wait { reason, .. } => reason.as_deref().or(own),
-        TaskAction::TendPod { .. } => pass.shared.pods_unknown.as_deref().or(own),
+        TaskAction::TendStep { .. } => obstacle.or(own),
         TaskAction::Drain { .. } => own,
         _ => None,
     }

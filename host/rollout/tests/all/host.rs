@@ -233,6 +233,16 @@ impl Host {
             Query::Gate { .. } => Answer::Gate { passage: Passage::Open, used_time: false },
             Query::Verdicts { .. } | Query::Recheck { .. } => verdicts(query, |_| Verdict::Accept).unwrap(),
             Query::Steps { nodes, .. } => Answer::Steps(vec![Ok(self.steps.clone()); nodes.len()]),
+            // A test writes the plugin's reading into the order's status.
+            Query::StepObject(query) => {
+                Answer::Sighting(Box::new(match self.api.objects().get(&Key::of(&query.object)) {
+                    None => Sighting::Absent,
+                    Some(order) => Sighting::if_blank(query, &order.value).unwrap_or_else(|| Sighting::Read {
+                        object: order.versioned_reference(),
+                        reading: serde_json::from_value(order.value["status"].clone()).unwrap(),
+                    }),
+                }))
+            }
         })
     }
 

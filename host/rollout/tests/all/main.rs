@@ -9,6 +9,7 @@ mod gates;
 mod host;
 mod host_steps;
 mod lifecycle;
+mod object_steps;
 mod planning;
 mod queues;
 mod screening;

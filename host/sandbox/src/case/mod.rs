@@ -67,6 +67,9 @@ pub struct Case {
     /// Step results of earlier stages, by node.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub earlier: BTreeMap<String, Vec<StepResult>>,
+    /// The object step to read, on the first of the nodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object_step: Option<CaseStep>,
     /// The job's rollout, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<Progress>,
@@ -77,6 +80,17 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "is_default")]
     pub exact: bool,
     pub expect: Expect,
+}
+
+/// An object step in progress.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CaseStep {
+    pub name: String,
+    pub object: Map<String, Value>,
+    /// Whether its task has been cancelled or has timed out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stopping: bool,
 }
 
 /// The functions of the contract that a case can call.
@@ -90,6 +104,7 @@ pub enum Function {
     Finalize,
     PlanRollout,
     PlanTasks,
+    ReadStep,
 }
 
 /// What the plugin should answer. Only what is written is compared: a map may leave keys out, null
@@ -125,6 +140,9 @@ pub struct Expect {
     /// By node: its steps, or `reject` with the reason.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Map<String, Value>>,
+    /// The `state`, `message`, `output` and `aliveFor` that the plugin reads from `objectStep`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Value>,
     /// Words of the error with which the call fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

@@ -7,7 +7,7 @@ use phasegate_contract::{Decision, JobKind, Kind, ObjectRef, Operation};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{Case, name_of};
+use super::{Case, CaseStep, name_of};
 use crate::record::Arguments;
 use crate::redact::{Secrets, drop_last_applied};
 use crate::rights::is_secret;
@@ -65,6 +65,10 @@ impl Record {
                 let earlier = targets.iter().map(|it| (name_of(&parse(&it.node)).into(), parse::<Vec<_>>(&it.earlier)));
                 case.earlier = earlier.filter(|(_, results)| !results.is_empty()).collect();
             }
+            Arguments::Step(step) => {
+                let object = redactor.object(&ObjectRef::of(&parse(&step.object)).kind(), &step.object);
+                case.object_step = Some(CaseStep { name: step.name.clone(), object, stopping: step.stopping });
+            }
         }
         case
     }
@@ -83,6 +87,7 @@ impl Record {
             "can-downstream-phase" => entry("passage", answer),
             "validate-nodes" => entry("verdicts", by_node(Value::clone)),
             "plan-rollout" => entry("plan", answer),
+            "read-step" => entry("reading", answer),
             "plan-tasks" => entry(
                 "steps",
                 by_node(|task| task.get("Ok").cloned().unwrap_or_else(|| json!({"reject": task["Err"]}))),
@@ -114,6 +119,7 @@ impl Record {
         match &self.arguments {
             Arguments::Nodes(nodes) => nodes.iter().collect(),
             Arguments::Targets { targets, .. } => targets.iter().map(|target| &target.node).collect(),
+            Arguments::Step(step) => vec![&step.node],
             Arguments::None | Arguments::Refused(_) => Vec::new(),
         }
     }

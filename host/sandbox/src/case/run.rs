@@ -6,8 +6,8 @@ use phasegate_api::{PluginConfig, World};
 use phasegate_contract::{JobKind, Kind, ObjectRef, Timestamp};
 use serde_json::{Map, Value};
 
-use super::{Case, CaseError, Cluster, Function, compare, name_of};
-use crate::{Component, Env, FrozenJob, LoadError, LogLine, Plugin, Question, Record};
+use super::{Case, CaseError, CaseStep, Cluster, Function, compare, name_of};
+use crate::{Component, Env, FrozenJob, LoadError, LogLine, ObjectStep, Plugin, Question, Record};
 
 /// 2030-01-01T00:00:00Z.
 const DEFAULT_TIME: Timestamp = Timestamp::constant(1_893_456_000, 0);
@@ -77,6 +77,7 @@ impl Case {
             (Function::Finalize, expects(&["finalized"])),
             (Function::PlanRollout, expects(&["plan"])),
             (Function::PlanTasks, expects(&["steps"])),
+            (Function::ReadStep, expects(&["reading"])),
         ];
         let mut functions: Vec<_> = match self.call {
             Some(function) => vec![function],
@@ -98,7 +99,8 @@ impl Case {
             if !is_exported {
                 return invalid(format!("the case calls {name}, which a {world} plugin does not have"));
             }
-            if matches!(function, Function::ValidateNodes | Function::PlanTasks) && self.nodes.is_empty() {
+            let needs_nodes = matches!(function, Function::ValidateNodes | Function::PlanTasks | Function::ReadStep);
+            if needs_nodes && self.nodes.is_empty() {
                 return invalid(format!("the case calls {name}, so it needs nodes"));
             }
         }
@@ -130,6 +132,12 @@ impl Case {
                 let earlier = |node| self.earlier.get(name_of(node)).cloned().unwrap_or_default();
                 let targets = cluster.nodes.iter().map(|node| (text(node), earlier(node))).collect();
                 Question::PlanTasks { job: frozen, stage, targets }
+            }
+            Function::ReadStep => {
+                let missing = || CaseError::Invalid("the case calls \"read-step\", so it needs objectStep".into());
+                let CaseStep { name, object, stopping } = self.object_step.clone().ok_or_else(missing)?;
+                let step = ObjectStep { name, object: text(&object.into()), node: text(&cluster.nodes[0]), stopping };
+                Question::ReadStep { job: frozen, step }
             }
         };
         Ok(Some(question.ask(plugin, env).await.record))

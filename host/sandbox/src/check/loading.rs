@@ -60,14 +60,14 @@ pub fn config(config: &PluginConfig, world: World) -> Result<(), String> {
 fn grants(grants: &Grants) -> Result<(), String> {
     for grant in &grants.resources {
         let kind = grant.kind();
-        kind_name(&kind)?;
-        for namespace in &grant.namespaces {
-            require!(
-                is_dns_label(namespace),
-                "the grant for {kind} has {namespace:?}, which is no namespace; for all, leave namespaces out"
-            );
-        }
+        granted_kind(&kind, &grant.namespaces)?;
         grant.label_selector.parse::<LabelSelector>().map_err(|why| format!("the grant for {kind}: {why}"))?;
+    }
+    for grant in &grants.step_objects {
+        let kind = grant.kind();
+        granted_kind(&kind, &grant.namespaces)?;
+        // A built-in workload would run pods past the grants for images and privilege.
+        require!(!protected::is_reserved(&kind), "grants.stepObjects has {kind}; it takes only custom resources");
     }
     for action in &grants.actions {
         require!(is_path_segment(action), "grants.actions has {action:?}; name each action in full");
@@ -80,6 +80,16 @@ fn grants(grants: &Grants) -> Result<(), String> {
         require!(pattern.contains(['/', '*']), "grants.secrets has {pattern:?}; write it as namespace/name");
     }
     Ok(())
+}
+
+fn granted_kind(kind: &Kind, namespaces: &[String]) -> Result<(), String> {
+    for namespace in namespaces {
+        require!(
+            is_dns_label(namespace),
+            "the grant for {kind} has {namespace:?}, which is no namespace; for all, leave namespaces out"
+        );
+    }
+    kind_name(kind)
 }
 
 fn kind_name(kind: &Kind) -> Result<(), String> {

@@ -2,6 +2,7 @@
 
 mod decision;
 mod loading;
+mod object_steps;
 mod phases;
 mod plan;
 mod pods;

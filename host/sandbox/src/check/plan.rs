@@ -1,9 +1,9 @@
 //! Checks of plans and steps.
 
 use phasegate_contract::actions::DRAIN;
-use phasegate_contract::{HostAction, LabelSelector, NodeSelection, Plan, Policy, Run, SecretRef, Step};
+use phasegate_contract::{HostAction, LabelSelector, NodeSelection, ObjectRef, Plan, Policy, Run, SecretRef, Step};
 
-use super::{Checker, is_dns_label, is_path_segment, malformed, parse, pods};
+use super::{Checker, is_dns_label, is_path_segment, malformed, object_steps, parse, pods};
 use crate::CallError;
 use crate::rights::Rights;
 
@@ -44,12 +44,16 @@ impl Checker<'_> {
         if policy.drain.as_ref().is_some_and(|drain| drain.enabled) { self.grants().action(DRAIN) } else { Ok(()) }
     }
 
-    pub fn steps(&self, json: &str) -> Result<Vec<Step>, CallError> {
+    /// `reads_steps` says whether the component has `read-step`.
+    pub fn steps(&self, json: &str, reads_steps: bool) -> Result<Vec<Step>, CallError> {
         if json.len() > MAX_STEPS_BYTES {
             return Err(malformed("task", format!("it has {} bytes; the limit is {MAX_STEPS_BYTES}", json.len())));
         }
         let steps: Vec<Step> = parse(json, "task")?;
         Step::validate(&steps).map_err(|why| malformed("task", why))?;
+        for step in &steps {
+            object_steps::check(&step.run, self.kind, reads_steps).map_err(|why| malformed("task", why))?;
+        }
         self.grants().allow(&steps)?;
         Ok(steps)
     }
@@ -84,6 +88,17 @@ impl StepGrants<'_> {
                     return Err(CallError::denied("run a pod step with serviceAccountName (privilegedPods)"));
                 }
                 pods::check(spec, Some(self.host_namespace), self.rights)
+            }
+            Run::Object { object, secrets, .. } => {
+                let object = ObjectRef::of(object);
+                if !self.rights.allows_step_object(&object.kind(), object.namespace.as_deref()) {
+                    let place = object.namespace.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+                    let kind = object.kind();
+                    return Err(CallError::denied(format_args!(
+                        "create {kind}{place} in an object step (stepObjects)"
+                    )));
+                }
+                secrets.iter().try_for_each(|secret| self.step_secret(secret))
             }
             Run::Host(HostAction::Cordon | HostAction::Drain { .. } | HostAction::Uncordon) => self.action(DRAIN),
             Run::Host(HostAction::Approval | HostAction::WaitReady { .. }) => Ok(()),

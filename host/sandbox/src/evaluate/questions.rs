@@ -6,7 +6,7 @@ use phasegate_api::{MAX_BATCH, NodeRolloutSpec, World};
 use phasegate_contract::Refusal;
 
 use super::{FrozenJob, LiveJob, StageTarget};
-use crate::{Env, Plugin, Record};
+use crate::{Env, ObjectStep, Plugin, Record};
 
 /// One call with its input, which can be put to any version of a plugin.
 #[derive(Clone)]
@@ -17,6 +17,7 @@ pub enum Question {
     PlanRollout { job: Arc<str> },
     ValidateNodes { job: FrozenJob, nodes: Vec<Arc<str>> },
     PlanTasks { job: FrozenJob, stage: String, targets: Vec<StageTarget> },
+    ReadStep { job: FrozenJob, step: ObjectStep },
 }
 
 pub struct Answer {
@@ -102,6 +103,7 @@ impl Question {
             Self::PlanRollout { .. } => "plan-rollout",
             Self::ValidateNodes { .. } => "validate-nodes",
             Self::PlanTasks { .. } => "plan-tasks",
+            Self::ReadStep { .. } => "read-step",
         }
     }
 
@@ -122,6 +124,7 @@ impl Question {
                 first_rejection = call.result.into_iter().flatten().find_map(Result::err).map(|it| it.reason);
                 call.record
             }
+            Self::ReadStep { job, step } => plugin.read_step(env, job.json(), step).await.record,
         };
         Answer { record, first_rejection }
     }

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use phasegate_api::GuardMode;
-use phasegate_contract::{JobKind, Step};
+use phasegate_contract::{JobKind, Reading, Step};
 
 use super::input::finalizer_of;
 use super::{Caller, Failure, FrozenJob, StageTarget};
-use crate::{CallError, Plugin};
+use crate::{CallError, ObjectStep, Plugin};
 
 /// The plugin that owns a kind.
 #[derive(Clone)]
 pub struct Owner {
     pub plugin: Arc<Plugin>,
     pub kind: Arc<JobKind>,
-    /// Its ConfigMap is gone: nothing is dispatched, and only `finalize` is called.
+    /// Its ConfigMap is gone: nothing is dispatched, and only `finalize` and `read-step` are called.
     pub removed: bool,
 }
 
@@ -49,6 +49,11 @@ impl Owner {
             return Err(failed(CallError::Denied(denied.reason.clone())));
         }
         Ok(tasks.into_iter().map(|task| task.map_err(|why| why.reason)).collect())
+    }
+
+    pub async fn reading(&self, caller: &impl Caller, job: &FrozenJob, step: ObjectStep) -> Result<Reading, Failure> {
+        let call = self.plugin.read_step(caller.env(), job.json(), step).await;
+        caller.finish(&self.plugin, call).map_err(|error| Failure::reported(caller, self.plugin.name(), error))
     }
 }
 

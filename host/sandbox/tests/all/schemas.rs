@@ -18,6 +18,7 @@ fn the_published_schemas_are_current() {
         ("plan", schema_for!(Plan)),
         ("policy", schema_for!(Policy)),
         ("steps", schema_for!(Vec<Step>)),
+        ("reading", schema_for!(phasegate_contract::Reading)),
     ] {
         let path = folder.join(format!("{name}.schema.json"));
         let text = serde_json::to_string_pretty(&schema).unwrap() + "\n";

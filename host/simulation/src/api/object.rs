@@ -23,10 +23,12 @@ pub enum Resource {
     Rollout,
     Task,
     Pod,
+    /// The object of an object step.
+    Order,
 }
 
 impl Resource {
-    pub const ALL: [Self; 5] = [Self::Node, Self::Job, Self::Rollout, Self::Task, Self::Pod];
+    pub const ALL: [Self; 6] = [Self::Node, Self::Job, Self::Rollout, Self::Task, Self::Pod, Self::Order];
 
     pub fn kind(self) -> &'static str {
         match self {
@@ -35,13 +37,14 @@ impl Resource {
             Self::Rollout => "NodeRollout",
             Self::Task => "NodeTask",
             Self::Pod => "Pod",
+            Self::Order => "Order",
         }
     }
 
     pub fn api_version(self) -> &'static str {
         match self {
             Self::Node | Self::Pod => "v1",
-            Self::Job => "simulation.phasegate.dev/v1",
+            Self::Job | Self::Order => "simulation.phasegate.dev/v1",
             Self::Rollout | Self::Task => names::API_VERSION,
         }
     }
@@ -118,7 +121,7 @@ impl Object {
             Resource::Rollout => Watched::Rollout,
             Resource::Task => Watched::Task,
             Resource::Pod if self.label(names::label::JOB_UID).is_some() => Watched::StepPod,
-            Resource::Pod | Resource::Job => return None,
+            Resource::Pod | Resource::Job | Resource::Order => return None,
         };
         Some(Event::Changed { kind, name: self.key.name.clone(), json: exists.then(|| self.json()) })
     }
@@ -156,9 +159,14 @@ impl Object {
         self.value["metadata"]["annotations"][key].as_str()
     }
 
-    /// Whether a pod or a job is in a final phase.
+    /// Empty if it has none.
+    pub fn phase(&self) -> &str {
+        self.value["status"]["phase"].as_str().unwrap_or_default()
+    }
+
+    /// Whether a pod, an order or a job is in a final phase.
     pub fn has_ended(&self) -> bool {
-        matches!(self.value["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
+        matches!(self.phase(), "Succeeded" | "Failed")
     }
 
     /// The node that a pod is bound to.
@@ -166,7 +174,7 @@ impl Object {
         self.value["spec"]["nodeName"].as_str().unwrap_or_default()
     }
 
-    /// The name and UID of the task that a step's pod belongs to.
+    /// The name and UID of the task that a step's pod or object belongs to.
     pub fn owner_task(&self) -> Option<(&str, &str)> {
         let owner = &self.value["metadata"]["ownerReferences"][0];
         owner["name"].as_str().zip(owner["uid"].as_str()).filter(|_| owner["kind"] == Resource::Task.kind())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use phasegate_api::names::annotation::{BROKEN, CORDONED_BY};
+use phasegate_api::names::annotation::{BROKEN, CORDONED_BY, STEP};
 use phasegate_api::{JobRef, NodeTask, Target};
 use phasegate_contract::{Unavailable, Verdict};
 use phasegate_rollout::{Answer, Request};
@@ -91,11 +91,14 @@ impl Oracle {
     }
 }
 
-/// The task that a request approves, clears, cordons for, or makes the changing pod of.
+/// The task that a request approves, clears, cordons for, or starts the changing pod or order of.
 fn task_that_is_let_go_on<'a>(facts: &Facts<'a>, request: &Request) -> Option<&'a Object> {
     let name = match request {
-        Request::Create(pod) if pod["metadata"]["annotations"]["phasegate.dev/step"] == CHANGE => {
+        Request::Create(pod) if pod["metadata"]["annotations"][STEP] == CHANGE => {
             pod["metadata"]["ownerReferences"][0]["name"].as_str()?
+        }
+        Request::SetStatus(order, _) if order.kind == Resource::Order.kind() => {
+            facts.cache.get(&Key::of(order)).filter(|order| order.annotation(STEP) == Some(CHANGE))?.owner_task()?.0
         }
         Request::Patch(node, patch) if node.kind == Resource::Node.kind() => {
             let annotations = &patch["metadata"]["annotations"];

@@ -17,7 +17,9 @@ pub fn check_all_ended(facts: &Facts) -> Check {
 /// Once every job has been deleted.
 pub fn check_nothing_left(facts: &Facts) -> Check {
     let stored = facts.stored;
-    let ours = [Resource::Job, Resource::Rollout, Resource::Task].into_iter().flat_map(|resource| stored.all(resource));
+    let ours = [Resource::Job, Resource::Rollout, Resource::Task, Resource::Order]
+        .into_iter()
+        .flat_map(|resource| stored.all(resource));
     let pods = stored.all(Resource::Pod).filter(|pod| pod.owner_task().is_some());
     let nodes = stored.all(Resource::Node).filter(|node| node.cordoned_by().is_some());
     let left: Vec<_> = ours.chain(pods).chain(nodes).map(|object| object.key.to_string()).collect();

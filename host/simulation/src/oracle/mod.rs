@@ -94,6 +94,7 @@ pub enum Actor {
     Host,
     Agent,
     Kubelet,
+    Courier,
     User,
 }
 
@@ -135,6 +136,7 @@ impl Oracle {
             Resource::Pod => self.check_pod_change(actor, change),
             Resource::Task => self.check_task_change(facts, actor, change),
             Resource::Rollout => self.check_rollout_change(facts, actor, change),
+            Resource::Order => self.check_order_change(facts, actor, change),
             Resource::Job => Ok(()),
         }
     }
@@ -147,6 +149,7 @@ impl Oracle {
             Request::SetStatus(target, status) if target.kind == Resource::Task.kind() => {
                 self.check_health_gate(facts, target, status)
             }
+            Request::SetStatus(target, _) if target.kind == Resource::Order.kind() => Ok(()),
             Request::SetStatus(target, status) => rollouts::check_cordons_lifted(facts, target, status),
             Request::Patch(target, _) | Request::Delete(target) | Request::Evict(target, _) => {
                 ensure!(!target.uid.is_empty(), Invariant::Identity, "{target} is written by name alone");

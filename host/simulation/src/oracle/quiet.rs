@@ -44,6 +44,10 @@ impl Oracle {
         stored.tasks().filter(|task| task.holds_node()).try_for_each(|task| check_task(facts, host, task))?;
         let unseen = stored.all(Resource::Task).find(|task| task.task().awaits_recovery()).map(|task| &task.key.name);
         ensure!(unseen.is_none(), LOST, "the machine sleeps, and has not looked at the node of {unseen:?}");
+        let is_left = |task: &&NodeTask| task.status.as_ref().is_some_and(|it| it.step_object.is_some());
+        let left = stored.tasks().filter(|task| task.claim() != Some(HOST_CLAIM)).find(is_left);
+        let left = left.and_then(|task| task.metadata.name.as_ref());
+        ensure!(left.is_none(), Invariant::NothingLeft, "the order of {left:?} has not been cleaned up");
         stored.all(Resource::Pod).try_for_each(|pod| check_step_pod(facts, pod))?;
         for node in stored.all(Resource::Node) {
             let owner = node.cordoned_by().map(|name| stored.named(Resource::Task, name));
@@ -77,11 +81,12 @@ fn check_task(facts: &Facts, host: &QuietHost, task: &NodeTask) -> Check {
     let mut pods = facts.stored.all(Resource::Pod).filter(is_own).filter(|pod| !pod.has_ended());
     let is_stopping = task.current_step().is_none();
     let has_pod = pods.any(|pod| pod.is_deleting() || !is_stopping);
+    let has_order = facts.stored.all(Resource::Order).filter(is_own).any(|order| !order.phase().is_empty());
     let is_held = spec.hold.is_some();
     ensure!(
-        task.claim() != Some(HOST_CLAIM) || has_pod || is_held,
+        task.claim() != Some(HOST_CLAIM) || has_pod || has_order || is_held,
         LOST,
-        "the host claims {name}, and neither runs nor stops a pod"
+        "the host claims {name}, and neither runs nor stops a pod or an order"
     );
     if task.phase().is_final() {
         return Ok(());
@@ -177,6 +182,11 @@ fn check_settled(facts: &Facts, host: &QuietHost) -> Check {
         let is_needed = match query {
             Query::Job => exists && copies == 1,
             Query::Plan | Query::Gate { .. } => rollout.is_some_and(|it| it.conclusion().is_none()) && copies == 1,
+            Query::StepObject(query) => {
+                let is_claimed =
+                    |task: &NodeTask| task.spec.node_uid == query.node.uid && task.claim() == Some(HOST_CLAIM);
+                stored.tasks().any(is_claimed) && copies == 1
+            }
             _ => rollout.is_some_and(|it| it.conclusion().is_none()),
         };
         ensure!(is_needed, Invariant::Settled, "{} keeps {copies} of the subscription {query:?}", job.name);

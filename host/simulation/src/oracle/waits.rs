@@ -42,6 +42,7 @@ const WAITS: &[(&str, &str, Claim)] = &[
     ("awaits `phasegate job approve`", "wait: approval", Claim::Task(|_, task| awaits_approval(task))),
     ("told to stop", "wait: stopping", Claim::Task(|_, task| task.spec.cancel.is_some() && task.claim().is_some())),
     ("its runner has not let go;", "wait: overdue", Claim::Task(|_, task| task.phase().is_final())),
+    ("its work may go on", "wait: overdue order", Claim::Task(|_, task| task.phase().is_final())),
     (
         "must stay Ready",
         "wait: health gate",

@@ -1,13 +1,13 @@
 //! What really ran on the nodes, as agents and kubelets report it, and whether the stored results match it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use phasegate_api::NodeTask;
 use phasegate_contract::{Policy, Run, StepOutcome, StepResult};
 
 use super::nodes::must_leave;
-use super::{Check, Facts, Invariant, Oracle, ensure};
-use crate::api::Resource;
+use super::{Actor, Check, Facts, Invariant, Oracle, ensure};
+use crate::api::{Change, Resource};
 use crate::scenario::{CHANGE, UNDO};
 
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct Memory {
     tasks: BTreeMap<String, (NodeTask, Policy)>,
     /// Every step that has started, by task UID and step name, with its outcome once it has stopped.
     steps: BTreeMap<(String, String), Option<StepOutcome>>,
+    /// The name of every order there has been.
+    orders: BTreeSet<String>,
     /// The job UID and node name of each skip. A person has then taken the node from the task, whatever still runs.
     pub skips: Vec<(String, String)>,
 }
@@ -37,10 +39,9 @@ impl Oracle {
         self.work.skips.iter().any(|(job, node)| *job == task.spec.job.uid && *node == task.spec.node_name)
     }
 
-    /// Gives the task that the pod works for.
-    pub fn check_pod_start(&mut self, facts: &Facts, task_uid: &str, step: &str) -> Check<NodeTask> {
+    /// Gives the task that a pod or an order works for.
+    pub fn check_start(&mut self, facts: &Facts, task_uid: &str, step: &str) -> Check<NodeTask> {
         let task = self.work.tasks[task_uid].0.clone();
-        self.reached.insert("pod: ran");
         self.check_work_start(facts, &task, step).map(|()| task)
     }
 
@@ -82,6 +83,28 @@ impl Oracle {
             let left = pods.find(|pod| must_leave(pod)).map(|pod| &pod.key.name);
             ensure!(left.is_none(), Invariant::PolicySteps, "{name} changes a node that still has {left:?}");
             self.reached.insert("drain: done");
+        }
+        Ok(())
+    }
+
+    /// The host makes an order under a name of its own, starts it once, and leaves it alone while its work goes on.
+    pub(super) fn check_order_change(&mut self, facts: &Facts, actor: Actor, change: &Change) -> Check {
+        let key = &change.key;
+        match (actor, &change.old, &change.new) {
+            (_, None, _) => {
+                ensure!(self.work.orders.insert(key.name.clone()), Invariant::RunsOnce, "the name of {key} is reused");
+            }
+            (Actor::Host, Some(old), Some(_)) => {
+                ensure!(old.phase().is_empty(), Invariant::RunsOnce, "the host writes to {key}, which has started");
+            }
+            (Actor::Host, Some(old), None) => {
+                let task = &self.work.tasks[old.owner_task().unwrap_or_default().1].0;
+                let is_released =
+                    self.is_skipped(task) || facts.stored.with_uid(Resource::Node, &task.spec.node_uid).is_none();
+                ensure!(old.phase() != "Running" || is_released, Invariant::NodeLock, "the host deletes {key} at work");
+                self.reached.extend((!old.has_ended() && !is_released).then_some("order: withdrawn"));
+            }
+            _ => {}
         }
         Ok(())
     }

@@ -145,6 +145,9 @@ impl World {
                 new.iter().for_each(|job| self.wake_job(&job.uid));
             }
             Resource::Rollout if new.is_none() => self.wake_job_loop(),
+            Resource::Order => {
+                self.outdate(|_, query| matches!(query, Query::StepObject(it) if it.object.name == key.name))
+            }
             Resource::Pod if !pods_listed => return,
             Resource::Rollout | Resource::Task | Resource::Pod => {}
         }
@@ -275,6 +278,7 @@ fn reads_node(query: &Query, name: &str) -> bool {
         Query::Verdicts { nodes, .. } => nodes.iter().any(|node| node.name == name),
         Query::Steps { nodes, .. } => nodes.iter().any(|(node, _)| node.name == name),
         Query::Recheck { node, .. } => node.name == name,
+        Query::StepObject(query) => query.node.name == name,
         Query::Job | Query::Plan | Query::Gate { .. } => false,
     }
 }

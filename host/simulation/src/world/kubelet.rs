@@ -1,7 +1,7 @@
 //! The nodes' kubelets, which run the pods of pod steps and finish the deletion of any pod.
 
 use jiff::Timestamp;
-use phasegate_api::NodeTask;
+use phasegate_api::{NodeTask, names};
 use phasegate_contract::StepOutcome;
 use phasegate_rollout::Request;
 use serde_json::{Value, json};
@@ -9,8 +9,6 @@ use serde_json::{Value, json};
 use super::{Happening, StepFault, World, facts};
 use crate::api::{Key, Object, Resource};
 use crate::oracle::{Actor, Check};
-
-const STEP_ANNOTATION: &str = "phasegate.dev/step";
 
 /// What runs for one pod.
 pub(super) struct Container {
@@ -66,7 +64,7 @@ impl World {
     }
 
     fn start_container(&mut self, pod: &Object) -> Check {
-        let (Some((_, task_uid)), Some(step)) = (pod.owner_task(), pod.annotation(STEP_ANNOTATION)) else {
+        let (Some((_, task_uid)), Some(step)) = (pod.owner_task(), pod.annotation(names::annotation::STEP)) else {
             return Ok(());
         };
         let (ends, fault) = self.plan_step();
@@ -77,7 +75,8 @@ impl World {
             pod_status("Pending", json!({"waiting": {"reason": "ErrImagePull", "message": "not found"}}))
         } else {
             self.log(|| format!("Kubelet: starts {}", pod.key));
-            let task = self.oracle.check_pod_start(facts!(self), task_uid, step)?;
+            self.reached.insert("pod: ran");
+            let task = self.oracle.check_start(facts!(self), task_uid, step)?;
             (container.work, container.ends) = (Some((task, step.into())), Some(ends));
             self.schedule_at(ends, Happening::KubeletTurn(pod.key.clone()));
             pod_status("Running", json!({"running": {}}))

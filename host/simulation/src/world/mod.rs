@@ -1,6 +1,7 @@
 //! Everything around the machine, as a queue of happenings on virtual time.
 
 mod agent;
+mod courier;
 mod host;
 mod job_loop;
 mod kubelet;
@@ -17,6 +18,7 @@ use phasegate_contract::Duration;
 use phasegate_rollout::{Answer, CallId, Reply, Request};
 
 use self::agent::Agents;
+use self::courier::Errand;
 use self::host::Host;
 use self::kubelet::Container;
 use self::network::{Network, Sender};
@@ -46,6 +48,8 @@ pub struct World {
     cache: Objects,
     /// By pod UID.
     containers: BTreeMap<String, Container>,
+    /// By order UID.
+    errands: BTreeMap<String, Errand>,
     oracle: Oracle,
     /// Decides latencies and nothing else, so that every fault is a line of the history.
     rng: Rng,
@@ -58,7 +62,7 @@ pub enum StepFault {
     Fails,
     /// It takes longer than any task's timeout.
     Hangs,
-    /// A pod's image cannot be pulled. An agent's step fails.
+    /// A pod's image cannot be pulled. An order is not delivered. An agent's step fails.
     CannotPull,
     /// An agent's step succeeds, and leaves its node NotReady.
     BreaksNode,
@@ -81,6 +85,7 @@ enum Happening {
     /// An agent looks at the task with this name.
     AgentTurn(String),
     KubeletTurn(Key),
+    CourierTurn(Key),
     /// The grace period of the node with this name is over.
     NodeLapses(String),
     AgentReturns(String),
@@ -96,6 +101,7 @@ impl Happening {
                 | Self::Land(..)
                 | Self::AgentTurn(_)
                 | Self::KubeletTurn(_)
+                | Self::CourierTurn(_)
                 | Self::NodeLapses(_)
                 | Self::AgentReturns(_)
                 | Self::BrokenNodesReleased
@@ -133,6 +139,7 @@ impl World {
             host: None,
             cache: Objects::default(),
             containers: BTreeMap::new(),
+            errands: BTreeMap::new(),
             oracle: Oracle::default(),
             rng: Rng::with_seed(latency_seed),
             queue: BTreeMap::new(),
@@ -182,6 +189,7 @@ impl World {
             Some(Happening::JobTurn(uid)) => self.job_turn(&uid)?,
             Some(Happening::AgentTurn(task)) => self.agent_turn(&task)?,
             Some(Happening::KubeletTurn(pod)) => self.kubelet_turn(&pod)?,
+            Some(Happening::CourierTurn(order)) => self.courier_turn(&order)?,
             Some(Happening::NodeLapses(node)) => self.lapse(&node)?,
             Some(Happening::AgentReturns(node)) => self.revive_agent(&node),
             Some(Happening::BrokenNodesReleased) => self.release_broken_nodes()?,
@@ -247,7 +255,11 @@ impl World {
             self.log(|| format!("{actor:?}: {}", trace::change(&change)));
             self.oracle.check_change(facts!(self), actor, &change)?;
             match change.key.resource {
-                Resource::Task => self.wake_agent(&change.key.name),
+                Resource::Task => {
+                    self.wake_agent(&change.key.name);
+                    self.wake_couriers();
+                }
+                Resource::Order => self.order_changed(&change),
                 Resource::Pod => self.wake_kubelet(&change.key),
                 Resource::Node | Resource::Job | Resource::Rollout => {}
             }

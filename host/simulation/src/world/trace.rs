@@ -13,7 +13,9 @@ pub fn change(Change { key, old, new, .. }: &Change) -> String {
         Resource::Node => node(object),
         Resource::Task => task(object.task()),
         Resource::Rollout => rollout(object.rollout()),
-        Resource::Job | Resource::Pod => object.value["status"]["phase"].as_str().into_iter().map(Into::into).collect(),
+        Resource::Job | Resource::Pod | Resource::Order => {
+            object.value["status"]["phase"].as_str().into_iter().map(Into::into).collect()
+        }
     };
     words.extend(object.is_deleting().then(|| format!("deleting {:?}", object.finalizers().collect::<Vec<_>>())));
     format!("{}{key}: {}", if old.is_none() { "new " } else { "" }, words.join(", "))
@@ -37,6 +39,7 @@ fn task(task: &NodeTask) -> Vec<String> {
         status.results.last().map(|result| format!("{} {:?}", result.name, result.outcome)),
         (!status.step.is_empty()).then(|| format!("in {}", status.step)),
         status.claim.map(|claim| format!("claimed by {claim}")),
+        status.step_object.map(|object| format!("notes {} {}", object.name, object.uid)),
         status.awaiting_approval.then(|| "awaits approval".into()),
         task.spec.approved.then(|| "approved".into()),
         task.spec.cancel.as_ref().map(|_| "told to stop".into()),

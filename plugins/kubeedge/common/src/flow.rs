@@ -10,6 +10,8 @@ pub mod step {
     pub const FETCH: &str = "Fetch";
     pub const CONFIRM: &str = "WaitingConfirmation";
     pub const BACK_UP: &str = "BackUp";
+    /// Stands in the stage `backup` for a node that makes its backup within the upgrade.
+    pub const AWAIT_BACK_UP: &str = "BackUp-later";
     pub const UPGRADE: &str = "Upgrade";
     pub const UPDATE: &str = "Update";
     pub const ROLL_BACK: &str = "RollBack";

@@ -8,6 +8,7 @@
 //! A kind is its [`Flow`] and the steps that it plans. The host runs the rollout, and [`report`]
 //! turns its progress into the status that KubeEdge's users know.
 
+pub mod cloudcore;
 #[cfg(not(target_family = "wasm"))]
 pub mod crd;
 mod entry;

@@ -6,6 +6,7 @@ use phasegate_sdk::{
 };
 use serde::Deserialize;
 
+use crate::cloudcore::as_reported;
 use crate::entry::entry;
 use crate::status::{NodePhase, Summary};
 use crate::{Flow, NodeEntry, Phase, State, Status, V1alpha1, is_staged};
@@ -120,6 +121,7 @@ fn status(
     let filtered_out = |node: &NodeProgress| node.state == NodeState::Skipped && node.cause.is_none();
     let listed = progress.nodes.iter().filter(|node| !(staged && filtered_out(node) && node.stage.is_empty()));
     let describe = |node| {
+        let node = &as_reported(node);
         let mut entry = entry(flow, node, staged);
         detail(node, &mut entry);
         entry

@@ -18,6 +18,17 @@ pub struct Settings<Pods> {
     #[serde(default)]
     pull_secret: String,
     pub pod_steps: Option<Pods>,
+    #[serde(default)]
+    delivery: Delivery,
+}
+
+/// Who does the work on the nodes that `podSteps` does not choose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Delivery {
+    #[default]
+    Agent,
+    Cloudcore,
 }
 
 /// A label selector as kubectl takes it.
@@ -56,7 +67,18 @@ impl<Pods> Settings<Pods> {
         if self.max_usage_percent.is_some_and(|percent| !(0.0..=100.0).contains(&percent)) {
             bail!("maxUsagePercent must be from 0 to 100");
         }
+        if self.max_usage_percent.is_some() && self.uses_cloudcore() && self.pod_steps.is_none() {
+            bail!("maxUsagePercent has no effect with delivery: cloudcore, as edgecore has its own limit; remove it");
+        }
         self.pull_secret().map(drop).map_err(Error::new)
+    }
+
+    pub fn uses_cloudcore(&self) -> bool {
+        self.delivery == Delivery::Cloudcore
+    }
+
+    pub fn needs_serve_as(&self) -> Option<&'static str> {
+        self.uses_cloudcore().then_some(crate::cloudcore::NEEDS_SERVE_AS)
     }
 
     pub fn pull_secret(&self) -> Result<Option<SecretRef>, String> {

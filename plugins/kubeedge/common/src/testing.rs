@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use phasegate_sdk::testing::Scene;
 use phasegate_sdk::{
-    Conclusion, Ending, Next, NodeProgress, NodeState, NodeTasks, ObjectRef, Plan, Progress, Step, StepOutcome,
-    StepResult, Timestamp, Value, Verdict, json,
+    Conclusion, Ending, Next, NodeProgress, NodeState, NodeTasks, ObjectRef, Plan, Progress, Reading, Run, Step,
+    StepOutcome, StepResult, Timestamp, Value, Verdict, json,
 };
 
 pub struct Bench<P> {
@@ -31,6 +31,19 @@ impl<P: NodeTasks> Bench<P> {
         self.scene.settings = settings;
         self.scene.check_settings::<P>().expect("the settings are valid");
         self
+    }
+
+    /// With `delivery: cloudcore`.
+    pub fn delivered(mut self) -> Self {
+        self.scene.is_served_as = true;
+        self.with_settings(json!({"delivery": "cloudcore"}))
+    }
+
+    /// What the plugin reads when cloudcore has written `entry` to the step's job.
+    pub fn reading(&self, step: &Step, entry: Value, node: &Value, stopping: bool) -> Reading {
+        let mut job = upstream_job(step);
+        job["status"]["nodeStatus"] = json!([entry]);
+        self.scene.reading::<P>(&self.job, &step.name, &job, node, stopping).expect("the job can be read")
     }
 
     pub fn plan(&self) -> Plan {
@@ -80,6 +93,24 @@ impl<P: NodeTasks> Bench<P> {
         self.scene.settle::<P>(&self.job);
         self.scene.object(&self.job)["status"].clone()
     }
+}
+
+/// The one-node job of a delivered step, with its first status.
+pub fn upstream_job(step: &Step) -> Value {
+    let Run::Object { object, status, .. } = &step.run else { panic!("{} is no object step", step.name) };
+    let mut job = object.clone();
+    job["status"] = status.clone();
+    job
+}
+
+/// A node's entry as cloudcore writes it. `flow` is like `Check=True Pull=False`.
+pub fn upstream_entry(phase: &str, flow: &str) -> Value {
+    let action = |(action, status): (&str, &str)| {
+        let reason = (status == "False").then(|| format!("{action} went wrong")).unwrap_or_default();
+        json!({"action": action, "status": status, "reason": reason, "time": "2027-01-15T08:00:00Z"})
+    };
+    let actions = flow.split_whitespace().filter_map(|word| word.split_once('=')).map(action);
+    json!({"phase": phase, "actionFlow": Vec::from_iter(actions)})
 }
 
 /// A Ready edge node.

@@ -52,8 +52,14 @@ impl Plugin for ConfigUpdate {
         if settings.pod_steps.is_some() {
             bail!("config-update has no podSteps: its nodes need the agent");
         }
+        if settings.uses_cloudcore() {
+            bail!(
+                "config-update cannot use delivery: cloudcore, because edgecore never reports an update that worked, \
+                 and stays stopped after one with a misspelt key; its nodes need the agent"
+            );
+        }
         if settings.pull_secret().is_ok_and(|secret| secret.is_some()) {
-            phasegate_sdk::bail!("pullSecret is for the kinds that pull an image, which this one does not");
+            bail!("pullSecret is for the kinds that pull an image, which this one does not");
         }
         settings.validate()
     }

@@ -48,3 +48,10 @@ fn the_status_has_none_of_v1alpha1s_fields() {
     assert_eq!(fields(&status), ["nodeStatus", "phase", "summary"].map(String::from).into());
     assert_eq!(fields(&status["nodeStatus"][0]), ["actionFlow", "nodeName", "phase"].map(String::from).into());
 }
+
+#[test]
+fn delivery_through_cloudcore_is_refused_with_its_reason() {
+    let mut scene = phasegate_sdk::testing::Scene::default();
+    (scene.is_served_as, scene.settings) = (true, phasegate_sdk::json!({"delivery": "cloudcore"}));
+    assert!(scene.check_settings::<crate::ConfigUpdate>().unwrap_err().to_string().contains("never reports"));
+}

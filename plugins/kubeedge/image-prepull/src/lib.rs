@@ -9,11 +9,11 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-use kubeedge::{Flow, FlowStage, FlowStep, State, Status, V1alpha1, is_staged, step};
+use kubeedge::{Flow, FlowStage, FlowStep, State, Status, V1alpha1, cloudcore, is_staged, step};
 use phasegate_sdk::actions::{Action, Check, Pull};
 use phasegate_sdk::{
-    Context, Decision, Error, Gate, Job, Manifest, Node, NodeTasks, Object, Passage, Phases, Plan, Plugin, Result,
-    Step, Target, Value, Verdict,
+    Context, Decision, Error, Gate, Job, Manifest, Node, NodeTasks, Object, ObjectStep, Passage, Phases, Plan, Plugin,
+    Reading, Result, Step, Target, Value, Verdict, WorkState,
 };
 
 pub struct ImagePrePull;
@@ -46,11 +46,16 @@ impl Plugin for ImagePrePull {
             .needs_actions(&[Check::NAME, Pull::NAME])
             .needs_secrets(&["*"])
             .needs_pod_images(&["*"])
+            .needs_step_objects(kubeedge::kind(KIND))
     }
 
     fn check_settings(settings: &Settings) -> Result<()> {
         settings.validate()?;
         settings.pod_steps.as_ref().map_or(Ok(()), steps::PodSteps::validate)
+    }
+
+    fn needs_serve_as(settings: &Settings) -> Option<&'static str> {
+        settings.needs_serve_as()
     }
 }
 
@@ -71,7 +76,12 @@ impl NodeTasks for ImagePrePull {
     }
 
     fn plan_task(cx: &Context<Settings>, job: &Job<Self>, stage: &str, target: &Target) -> Result<Vec<Step>> {
-        FLOW.steps_of(stage, is_staged(job), steps::plan(cx.settings(), &job.spec.template, &target.node)?)
+        let staged = is_staged(job);
+        FLOW.steps_of(stage, staged, steps::plan(cx.settings(), &job.spec.template, &target.node, staged)?)
+    }
+
+    fn read_step(_cx: &Context<Settings>, _job: &Job<Self>, step: &ObjectStep) -> Result<Reading> {
+        cloudcore::read_pull(step, step::PULL, WorkState::Unknown)
     }
 }
 

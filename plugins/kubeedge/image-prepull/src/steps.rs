@@ -1,8 +1,8 @@
-//! The steps of one node, for its agent or as pods, and what their results say about each image.
+//! The steps of one node, for its agent, for cloudcore or as pods, and what their results say about each image.
 
-use kubeedge::{ImageStatus, Selector, pod, step};
+use kubeedge::{ImageStatus, Selector, cloudcore, pod, step};
 use phasegate_sdk::actions::{Pull, Pulled};
-use phasegate_sdk::{Edge, Error, Node, NodeProgress, Result, Step, StepOutcome, bail, json};
+use phasegate_sdk::{Edge, Error, Node, NodeProgress, Result, SecretRef, Step, StepOutcome, bail, json};
 use serde::Deserialize;
 
 use crate::Settings;
@@ -29,10 +29,13 @@ impl PodSteps {
     }
 }
 
-pub fn plan(settings: &Settings, template: &Template, node: &Node) -> Result<Vec<Step>> {
+pub fn plan(settings: &Settings, template: &Template, node: &Node, staged: bool) -> Result<Vec<Step>> {
     let check = settings.check(&template.check_items());
     let secret = template.secret().map_err(Error::new)?.or(settings.pull_secret().map_err(Error::new)?);
     let Some(pods) = settings.pod_steps.as_ref().filter(|pods| pods.nodes.matches(node)) else {
+        if settings.uses_cloudcore() {
+            return Ok(delivered_steps(template, secret, node, staged));
+        }
         let mut input = Pull::new(template.images());
         input.retries = template.retries();
         let pull = Step::agent(step::PULL, input);
@@ -54,7 +57,20 @@ pub fn plan(settings: &Settings, template: &Template, node: &Node) -> Result<Vec
     Ok([Step::pod(step::CHECK, pod::check(&pods.tools_image, &check))].into_iter().chain(tries).collect())
 }
 
-/// An agent reports on each image. A pod only shows that all of `images` arrived, or names some that did not.
+/// edgecore checks and pulls in one job, so only a staged job has a check of its own.
+fn delivered_steps(template: &Template, secret: Option<SecretRef>, node: &Node, staged: bool) -> Vec<Step> {
+    let check = staged.then(|| cloudcore::pull_step(step::CHECK, json!({"checkItems": template.check_items()}), node));
+    let fields = json!({
+        "images": template.images(),
+        "checkItems": if staged { Vec::new() } else { template.check_items() },
+        "retryTimes": template.retries(),
+        "imageSecrets": secret.as_ref().map(ToString::to_string).unwrap_or_default(),
+    });
+    let pull = secret.into_iter().fold(cloudcore::pull_step(step::PULL, fields, node), Step::with_secret);
+    check.into_iter().chain([pull]).collect()
+}
+
+/// An agent and edgecore report on each image. A pod only shows that all of `images` arrived, or names some that did not.
 pub fn image_status(node: &NodeProgress, images: &[String]) -> Vec<ImageStatus> {
     let Some(last) = node.results.iter().rfind(|result| result.name.starts_with(step::PULL)) else { return Vec::new() };
     let status = |image, present: bool, reason| ImageStatus {

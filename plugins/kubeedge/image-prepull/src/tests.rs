@@ -97,3 +97,65 @@ fn a_pod_never_takes_a_secret_of_the_same_name_from_another_namespace() {
     let error = other.scene.steps::<ImagePrePull>(&other.job, "pull", &edge_node("kiln")).unwrap_err();
     assert!(error.to_string().contains("put it in phasegate-system"), "{error}");
 }
+
+mod delivered {
+    use kubeedge::testing::{Bench, actions, edge_node, node_in, result, upstream_entry, upstream_job};
+    use phasegate_sdk::WorkState::{Failed, NotStarted, Running, Succeeded, Unknown};
+    use phasegate_sdk::{Ending, NodeState, Run, json};
+
+    fn bench() -> Bench<crate::ImagePrePull> {
+        let template =
+            json!({"images": ["a/b:1", "a/c:1"], "nodeNames": ["kiln"], "retryTimes": 2, "imageSecrets": "x/y"});
+        Bench::new(json!({"imagePrePullTemplate": template})).delivered()
+    }
+
+    #[test]
+    fn one_job_checks_and_pulls_and_its_secret_needs_a_grant() {
+        let [step] = &bench().steps("pull", &edge_node("kiln"))[..] else { panic!("there is one step") };
+        let template = json!({
+            "images": ["a/b:1", "a/c:1"], "checkItems": ["disk"], "retryTimes": 2, "imageSecrets": "x/y",
+            "nodeNames": ["kiln"], "concurrency": 1, "timeoutSeconds": 0,
+        });
+        assert_eq!(upstream_job(step)["spec"]["imagePrePullTemplate"], template);
+        assert!(matches!(&step.run, Run::Object { secrets, .. } if secrets[0].to_string() == "x/y"));
+    }
+
+    #[test]
+    fn reports_count_in_any_order_and_silence_is_no_success() {
+        let (bench, node) = (bench(), edge_node("kiln"));
+        let step = &bench.steps("pull", &node)[0];
+        for (phase, flow, stopping, state) in [
+            ("Successful", "Check=True Pull=True", false, Succeeded),
+            ("InProgress", "Pull=True Check=True", false, Succeeded),
+            ("InProgress", "Pull=False Check=True", false, Failed),
+            ("Failure", "Check=False", false, Failed),
+            ("InProgress", "Check=True", false, Running),
+            ("InProgress", "Check=True", true, Failed),
+            ("InProgress", "", false, Unknown),
+            ("Failure", "", false, NotStarted),
+        ] {
+            assert_eq!(
+                bench.reading(step, upstream_entry(phase, flow), &node, stopping).state,
+                state,
+                "{phase} {flow}"
+            );
+        }
+    }
+
+    #[test]
+    fn each_image_keeps_its_cause() {
+        let (mut bench, node) = (bench(), edge_node("kiln"));
+        let mut entry = upstream_entry("Failure", "Pull=False Check=True");
+        let images =
+            json!([{"image": "a/b:1", "status": "True"}, {"image": "a/c:1", "status": "False", "reason": "not found"}]);
+        entry["imageStatus"] = images.clone();
+        let reading = bench.reading(&bench.steps("pull", &node)[0], entry, &node, false);
+        assert_eq!(reading.message, "a/c:1: not found");
+
+        let (mut progress, mut pull) = (node_in("kiln", NodeState::Failed), result("Pull", false));
+        pull.output = reading.output;
+        progress.results = vec![pull];
+        let entry = bench.status(vec![progress], Some(Ending::ToleranceExceeded))["nodeStatus"][0].take();
+        assert_eq!((actions(&entry).as_str(), &entry["imageStatus"]), ("Check=True Pull=False", &images));
+    }
+}

@@ -5,6 +5,7 @@
 //!                                                       └─▶ RollBack ─▶ failed
 //! ```
 
+mod delivered;
 mod filter;
 mod spec;
 mod steps;
@@ -15,8 +16,8 @@ mod version;
 use kubeedge::{Flow, FlowStage, FlowStep, NodeEntry, State, Status, V1alpha1, is_staged, step};
 use phasegate_sdk::actions::{Action, Backup, Check, Confirm, Fetch, Rollback, Upgrade, Versions};
 use phasegate_sdk::{
-    Context, Decision, Error, Gate, Job, Manifest, Node, NodeProgress, NodeTasks, Object, Passage, Phases, Plan,
-    Plugin, Result, Step, Target, Value, Verdict,
+    Context, Decision, Error, Gate, Job, Manifest, Node, NodeProgress, NodeTasks, Object, ObjectStep, Passage, Phases,
+    Plan, Plugin, Reading, Result, Step, Target, Value, Verdict,
 };
 use serde::Deserialize;
 
@@ -57,11 +58,18 @@ impl Plugin for NodeUpgrade {
             .needs_secrets(&["*"])
             .needs_pod_images(&["*"])
             .needs_privileged_pods()
+            .needs_step_objects(kubeedge::kind(KIND))
+            .needs_step_objects(kubeedge::kind(kubeedge::cloudcore::PRE_PULL_KIND))
     }
 
     fn check_settings(settings: &Settings) -> Result<()> {
         settings.validate()?;
+        delivered::check_settings(settings)?;
         settings.pod_steps.as_ref().map_or(Ok(()), steps::PodSteps::validate)
+    }
+
+    fn needs_serve_as(settings: &Settings) -> Option<&'static str> {
+        settings.needs_serve_as()
     }
 }
 
@@ -76,12 +84,21 @@ impl Gate for NodeUpgrade {
 }
 
 impl NodeTasks for NodeUpgrade {
-    fn plan_rollout(_cx: &Context<Settings>, job: &Job<Self>) -> Result<Option<Plan>> {
-        job.spec.targeting.plan(&FLOW, is_staged(job), job.spec.problems()).map(Some)
+    fn plan_rollout(cx: &Context<Settings>, job: &Job<Self>) -> Result<Option<Plan>> {
+        let mut problems = job.spec.problems();
+        if cx.settings().uses_cloudcore() && cx.settings().pod_steps.is_none() {
+            problems.note(delivered::check_spec(&job.spec));
+        }
+        job.spec.targeting.plan(&FLOW, is_staged(job), problems).map(Some)
     }
 
     fn plan_task(cx: &Context<Settings>, job: &Job<Self>, stage: &str, target: &Target) -> Result<Vec<Step>> {
-        FLOW.steps_of(stage, is_staged(job), steps::plan(cx.settings(), &job.spec, &target.node)?)
+        let staged = is_staged(job);
+        FLOW.steps_of(stage, staged, steps::plan(cx.settings(), &job.spec, &target.node, staged)?)
+    }
+
+    fn read_step(_cx: &Context<Settings>, _job: &Job<Self>, step: &ObjectStep) -> Result<Reading> {
+        delivered::read(step)
     }
 }
 

@@ -1,12 +1,12 @@
-//! The steps of one node: for its agent, or as pods.
+//! The steps of one node: for its agent, for cloudcore, or as pods.
 
 use kubeedge::{Selector, pod, step};
 use phasegate_sdk::actions::{Backup, Confirm, Fetch, Rollback, Upgrade};
 use phasegate_sdk::{Edge, Error, HostAction, Node, Result, Step, Value, bail, json};
 use serde::Deserialize;
 
-use crate::Settings;
 use crate::spec::Spec;
+use crate::{Settings, delivered};
 
 /// How nodes without an agent are upgraded. The commands run in the job's image.
 #[derive(Debug, Deserialize)]
@@ -26,10 +26,11 @@ fn root() -> String {
     "/".into()
 }
 
-pub fn plan(settings: &Settings, spec: &Spec, node: &Node) -> Result<Vec<Step>> {
+pub fn plan(settings: &Settings, spec: &Spec, node: &Node, staged: bool) -> Result<Vec<Step>> {
     let [check, fetch, confirm, back_up, upgrade, roll_back] =
         match settings.pod_steps.as_ref().filter(|pods| pods.nodes.matches(node)) {
             Some(pods) => pods.steps(settings, spec, node)?,
+            None if settings.uses_cloudcore() => return delivered::steps(spec, node, staged),
             None => agent_steps(settings, spec, node)?,
         };
     let mut steps = vec![check, fetch];

@@ -21,7 +21,7 @@ use crate::{Gate, Level, NodeTasks, Phases, Plugin};
 macro_rules! part {
     ($module:ident, $wit:literal) => {
         pub mod $module {
-            wit_bindgen::generate!({ path: "../../wit/0.1.0", inline: $wit, generate_all, pub_export_macro: true });
+            wit_bindgen::generate!({ path: "../../wit/0.2.0", inline: $wit, generate_all, pub_export_macro: true });
         }
     };
 }
@@ -29,12 +29,12 @@ macro_rules! part {
 part!(
     about_part,
     "package phasegate:sdk-about; world about-part {
-        import phasegate:plugin/cluster@0.1.0; import phasegate:plugin/log@0.1.0; export phasegate:plugin/about@0.1.0;
+        import phasegate:plugin/cluster@0.2.0; import phasegate:plugin/log@0.2.0; export phasegate:plugin/about@0.2.0;
     }"
 );
-part!(gate_part, "package phasegate:sdk-gate; world gate-part { export phasegate:plugin/gate@0.1.0; }");
-part!(phases_part, "package phasegate:sdk-phases; world phases-part { export phasegate:plugin/phases@0.1.0; }");
-part!(tasks_part, "package phasegate:sdk-tasks; world tasks-part { export phasegate:plugin/node-tasks@0.1.0; }");
+part!(gate_part, "package phasegate:sdk-gate; world gate-part { export phasegate:plugin/gate@0.2.0; }");
+part!(phases_part, "package phasegate:sdk-phases; world phases-part { export phasegate:plugin/phases@0.2.0; }");
+part!(tasks_part, "package phasegate:sdk-tasks; world tasks-part { export phasegate:plugin/node-tasks@0.2.0; }");
 
 pub struct Adapter<P>(PhantomData<P>);
 
@@ -68,6 +68,10 @@ impl Source for Host {
 
     fn settings(&self) -> String {
         cluster::settings()
+    }
+
+    fn is_served_as(&self) -> bool {
+        cluster::is_served_as()
     }
 
     fn log(&self, level: Level, message: &str) {
@@ -131,6 +135,10 @@ impl<P: NodeTasks> node_tasks::Guest for Adapter<P> {
         let targets: Vec<_> = targets.into_iter().map(|target| (target.node, target.earlier)).collect();
         let tasks = calls::plan_tasks::<P>(Host::enter(), &job, &stage, &targets);
         tasks.into_iter().map(|steps| Ok(json(steps?))).collect()
+    }
+
+    fn read_step(job: String, step: node_tasks::ObjectStep) -> Result<String, String> {
+        Ok(json(calls::read_step::<P>(Host::enter(), &job, &step.name, &step.object, &step.node, step.stopping)?))
     }
 }
 

@@ -1,14 +1,19 @@
 //! Each export as a function of JSON text, shared by the Wasm bindings and native tests.
 
-use phasegate_contract::{Decision, Passage, Plan, Refusal, Step, Verdict};
+use phasegate_contract::{Decision, Passage, Plan, Reading, Refusal, Step, Verdict};
 
 use crate::context::{Source, parse};
-use crate::{Context, Gate, Job, NodeTasks, Object, Phases, Plugin, Result, Target, Unread};
+use crate::{Context, Error, Gate, Job, NodeTasks, Object, ObjectStep, Phases, Plugin, Result, Target, Unread};
 
 const JOB: &str = "the job";
 
 pub fn check_settings<P: Plugin>(source: &dyn Source) -> Result<()> {
-    P::check_settings(Context::new(source, Vec::new())?.settings())
+    let cx = Context::new(source, Vec::new())?;
+    P::check_settings(cx.settings())?;
+    if let Some(reason) = P::needs_serve_as(cx.settings()).filter(|_| !source.is_served_as()) {
+        return Err(Error::new(reason));
+    }
+    Ok(())
 }
 
 pub fn can_downstream_phase<P: Gate>(source: &dyn Source, job: &str) -> Result<Passage> {
@@ -60,4 +65,17 @@ pub fn plan_tasks<P: NodeTasks>(
         )
     };
     targets.iter().map(plan).collect()
+}
+
+pub fn read_step<P: NodeTasks>(
+    source: &dyn Source,
+    job: &str,
+    name: &str,
+    object: &str,
+    node: &str,
+    stopping: bool,
+) -> Result<Reading> {
+    let (object, node) = (parse(object, "the step's object")?, parse(node, "the node")?);
+    let step = ObjectStep { name: name.into(), object, node, stopping };
+    P::read_step(&Context::new(source, Vec::new())?, &parse(job, JOB)?, &step)
 }

@@ -14,8 +14,8 @@ mod story;
 use std::collections::BTreeMap;
 
 use phasegate_contract::{
-    Decision, FieldSelector, Kind, LabelSelector, ObjectRef, Passage, Plan, Progress, Query, Refusal, Step, Timestamp,
-    Verb, Verdict,
+    Decision, FieldSelector, Kind, LabelSelector, ObjectRef, Passage, Plan, Progress, Query, Reading, Refusal, Step,
+    Timestamp, Verb, Verdict,
 };
 
 pub use self::change::Change;
@@ -33,6 +33,8 @@ type Key = (String, Option<String>, String);
 pub struct Scene {
     pub now: Timestamp,
     pub settings: Value,
+    /// Whether the configuration has `serveAs`. Objects keep their declared group all the same.
+    pub is_served_as: bool,
     pub progress: Option<Progress>,
     /// The reason and message of each Event so far.
     pub events: Vec<(String, String)>,
@@ -50,6 +52,7 @@ impl Default for Scene {
         Self {
             now: Timestamp::constant(1_800_000_000, 0),
             settings: json!({}),
+            is_served_as: false,
             progress: None,
             events: Vec::new(),
             refuse: Vec::new(),
@@ -128,6 +131,19 @@ impl Scene {
         calls::plan_tasks::<P>(self, &self.object(job).to_string(), stage, &[(node.to_string(), "[]".into())]).remove(0)
     }
 
+    /// What the plugin reads from the `object` of the named step.
+    pub fn reading<P: NodeTasks>(
+        &self,
+        job: &ObjectRef,
+        step: &str,
+        object: &Value,
+        node: &Value,
+        stopping: bool,
+    ) -> Result<Reading> {
+        let [job, object, node] = [self.object(job), object, node].map(Value::to_string);
+        calls::read_step::<P>(self, &job, step, &object, &node, stopping)
+    }
+
     /// One call of `handle_phase`, or of `finalize` if the job is being deleted. Nothing is applied.
     pub fn decide<P: Phases>(&self, job: &ObjectRef) -> Result<Option<Decision>> {
         let (object, refused) = (self.object(job), self.refused.get(&job.uid).cloned().unwrap_or_default());
@@ -195,6 +211,10 @@ impl Source for Scene {
 
     fn settings(&self) -> String {
         self.settings.to_string()
+    }
+
+    fn is_served_as(&self) -> bool {
+        self.is_served_as
     }
 
     fn log(&self, level: Level, message: &str) {

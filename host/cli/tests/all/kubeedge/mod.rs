@@ -1,5 +1,6 @@
 //! KubeEdge's three kinds, through their compiled components, on simulated nodes.
 
+mod object_steps;
 mod paths;
 mod root;
 mod upstream;
@@ -46,7 +47,8 @@ pub fn text(value: &Value) -> &str {
 
 /// The job's status once its phase is final.
 pub async fn ended(rig: &Rig, job: &Value) -> Value {
-    let (kind, name) = (text(&job["kind"]), text(&job["metadata"]["name"]));
+    let (group, _) = text(&job["apiVersion"]).split_once('/').unwrap_or_default();
+    let (kind, name) = (&format!("{}.{group}", text(&job["kind"])), text(&job["metadata"]["name"]));
     let poll = async || {
         let mut job = rig.get(kind, name).await;
         if ["Completed", "Failure"].contains(&text(&job["status"]["phase"])) {

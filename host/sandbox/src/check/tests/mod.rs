@@ -3,6 +3,7 @@
 mod decision;
 mod loading;
 mod names;
+mod object_steps;
 mod phases;
 mod plan;
 mod pods;
@@ -75,7 +76,8 @@ impl Fixture {
     /// The steps of one node, or why it is rejected.
     fn task(&self, runs: &[Value]) -> Result<Vec<Step>, String> {
         let steps = runs.iter().enumerate().map(|(index, run)| json!({"name": format!("s{index}"), "run": run}));
-        self.check(|checker| checker.steps(&steps.collect::<Value>().to_string())).map_err(|error| error.to_string())
+        self.check(|checker| checker.steps(&steps.collect::<Value>().to_string(), true))
+            .map_err(|error| error.to_string())
     }
 }
 

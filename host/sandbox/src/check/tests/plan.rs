@@ -42,7 +42,8 @@ fn a_plan_and_a_task_may_reach_their_limits_and_not_pass_them() {
     assert_fails(fixture.plan(named(31)), "malformed", "stage name");
 
     let steps = json!([{"name": "check", "run": {"agent": {"action": "check"}}}]).to_string();
-    let padded = |bytes: usize| fixture.check(|checker| checker.steps(&(" ".repeat(bytes - steps.len()) + &steps)));
+    let padded =
+        |bytes: usize| fixture.check(|checker| checker.steps(&(" ".repeat(bytes - steps.len()) + &steps), true));
     assert!(padded(512 << 10).is_ok());
     assert_fails(padded((512 << 10) + 1), "malformed", "the limit is 524288");
 }

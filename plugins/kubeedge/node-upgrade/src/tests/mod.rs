@@ -1,5 +1,6 @@
 //! What the three kinds share is tested here too, through this one.
 
+mod delivered;
 mod nodes;
 mod phases;
 mod plans;
