@@ -219,7 +219,7 @@ impl Supervisor {
             TaskAction::Wait { until, .. } => {
                 // A write that fails is checked again before each try, and must keep its backoff through that.
                 if clearance != Some(Clearance::Pending) {
-                    pass.requests.abandon(&key);
+                    pass.want(key, self.objects.without_idle_note(name, task).map(|status| set_status(task, &status)));
                 }
                 wake_at = until;
             }

@@ -32,6 +32,10 @@ fn read_as(host: &mut Host, reading: &str) {
     host.outdate(|query| matches!(query, Query::StepObject(_)));
 }
 
+fn is_locked(host: &Host) -> bool {
+    host.api.objects().tasks().any(|task| task.locks_node())
+}
+
 fn silence(host: &mut Host) {
     host.api.silent_since.insert("n0".into(), host.now);
 }
@@ -68,7 +72,7 @@ fn work_that_has_not_started_is_checked_again_and_sent_under_a_new_name() {
     let first = order_name(&host);
     host.plugins = Box::new(|query, _| verdicts(query, |_| Verdict::defer("not now")));
     read_as(&mut host, "{state: NotStarted}");
-    assert_eq!((host.waits("job"), host.count(Resource::Order)), (vec!["n0/owner: not now".into()], 0));
+    assert_eq!((host.waits("job"), host.count(Resource::Order)), (vec!["n0/guard: not now".into()], 0));
 
     host.plugins = Box::new(|_, _| None);
     host.outdate(|query| matches!(query, Query::Recheck { .. }));
@@ -82,7 +86,7 @@ fn a_node_that_was_never_reached_times_out_and_is_not_called_broken() {
     read_as(&mut host, "{state: NotStarted, message: it is away, aliveFor: 30s}");
     host.wait("5m");
     assert_eq!(host.result("job", 0), "Unknown: the task timed out after 1m in step Work: it is away");
-    assert_eq!((host.busy_nodes().len(), host.count(Resource::Order)), (0, 0));
+    assert_eq!((is_locked(&host), host.count(Resource::Order)), (false, 0));
     assert!(host.object(Resource::Node, "n0").broken().is_none());
 }
 
@@ -91,10 +95,10 @@ fn work_that_outlasts_its_timeout_keeps_its_node_until_it_ends() {
     let mut host = started("timeout: 1m");
     host.wait("5m");
     assert!(host.waits("job")[0].contains("its work may go on (sent); `phasegate job skip`"));
-    assert_eq!(host.busy_nodes(), ["n0"]);
+    assert_eq!(host.task_on("n0").phase(), TaskPhase::TimedOut);
     read_as(&mut host, "{state: Succeeded}");
     host.wait("12s");
-    assert_eq!((host.busy_nodes().len(), host.count(Resource::Order)), (0, 0));
+    assert_eq!((is_locked(&host), host.count(Resource::Order)), (false, 0));
 }
 
 #[test]
@@ -130,4 +134,16 @@ fn an_object_that_is_refused_fails_its_step_with_the_cause() {
         "{}",
         host.result("job", 0)
     );
+}
+
+#[test]
+fn a_task_definition_that_drops_the_note_stops_the_step_before_any_object_is_made() {
+    let mut host = with_order();
+    host.fate = Box::new(|request| match request {
+        Request::SetStatus(_, status) if !status["stepObject"].is_null() => Fate::Prune,
+        _ => Fate::Pass,
+    });
+    host.start("job", [0], "");
+    assert!(host.waits("job")[0].contains("run `phasegate install`"));
+    assert_eq!(host.count(Resource::Order), 0);
 }

@@ -88,8 +88,9 @@ async fn work_that_nobody_took_is_withdrawn(rig: &Rig) {
     sent(rig, UPGRADE).await;
     wait_for_hold(rig, "unwanted", "taskManager.enable").await;
     rig.delete(&in_group(UPGRADE, OURS), "unwanted").await;
-    rig.wait_gone(&in_group(UPGRADE, OURS), "unwanted").await;
-    assert_eq!(rig.list(&in_group(UPGRADE, THEIRS)).await, [Value::Null; 0]);
+    // No garbage collector runs here, so only the host can have deleted it.
+    rig.wait_for_list(&in_group(UPGRADE, THEIRS), <[_]>::is_empty).await;
+    rig.wait_for_list("NodeTask", |tasks| tasks.iter().all(|task| task["spec"]["job"]["name"] != "unwanted")).await;
 }
 
 async fn work_that_may_go_on_keeps_its_node(rig: &Rig) {

@@ -16,7 +16,7 @@ mod vigil;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use phasegate_api::NodeTask;
+use phasegate_api::{NodeTask, NodeTaskStatus};
 use phasegate_contract::WorkState;
 
 pub(super) use self::cleanup::Cleanups;
@@ -29,6 +29,7 @@ use crate::fleet::NodeFacts;
 use crate::pass::Pass;
 use crate::protocol::{CallId, ErrorKind, Key, Reply, Sighting};
 use crate::state::RolloutState;
+use crate::time::earliest;
 
 /// By task name: the tasks that the host has claimed for an object step.
 #[derive(Debug, Default)]
@@ -91,6 +92,13 @@ impl StepObjects {
         }
     }
 
+    /// The status that takes back the note of an object that was never made. A task that is held must not keep that,
+    /// or the next host could not tell its object from one that has been deleted.
+    pub fn without_idle_note(&self, name: &str, task: &NodeTask) -> Option<NodeTaskStatus> {
+        let is_idle = self.0.get(name)?.fate == Fate::Unmade && ObjectStep::of(task)?.is_noted;
+        task.status.clone().filter(|_| is_idle).map(|status| NodeTaskStatus { step_object: None, ..status })
+    }
+
     /// What the step waits for, if the task's own reason cannot say.
     pub fn obstacle(&self, name: &str, task: &NodeTask) -> Option<String> {
         let inquiry = &self.0.get(name)?.inquiry;
@@ -131,7 +139,7 @@ impl StepObjects {
         let vigil = followed.vigil.as_mut().map(|vigil| vigil.keep(name, node, step.is_stopping(), heartbeats, pass));
         let (is_settled, look_at) = vigil.unwrap_or((true, None));
         let next = step.next_move(followed.fate, followed.inquiry.current(), is_settled, pass.now);
-        (next, crate::time::earliest([look_at, followed.inquiry.retry_at()]))
+        (next, earliest([look_at, followed.inquiry.retry_at()]))
     }
 
     /// Takes in that a move has been sent.
