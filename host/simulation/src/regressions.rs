@@ -132,3 +132,21 @@ fn an_order_that_was_not_delivered_is_made_again_under_another_name() {
         Ok(())
     });
 }
+
+#[test]
+fn a_restart_does_not_find_a_job_superseded_that_had_stopped_before() {
+    play(|world| {
+        world.create_job(&job("old", &["n0", "n1", "n2"], Program::ConfirmThenAgent, json!({"concurrency": 2})))?;
+        settle(world)?;
+        let node = world.stored().named(Resource::Node, "n0").cloned().expect("the scenario has it");
+        world.now = world.after(5_000);
+        world.remove_node(&node)?;
+        world.create_job(&job("young", &["n2"], Program::Agent, json!({})))?;
+        settle(world)?;
+        world.stop_host(0);
+        settle(world)?;
+        let old = world.stored().rollouts().find(|rollout| rollout.spec.job.name == "old");
+        assert_eq!(old.and_then(|old| old.status.as_ref()).map(|status| status.totals.rejected), Some(0));
+        Ok(())
+    });
+}

@@ -122,8 +122,9 @@ impl Dispatcher {
                 new.pick(position);
             }
         }
-        // The rollout takes its turns before it knows its job, so that no younger one gets ahead in that time.
-        if new.rollout().conclusion().is_none() {
+        // The rollout takes its turns before it knows its job, so that no younger one gets ahead in that time. One that
+        // has stopped has none, and so nothing can supersede it.
+        if new.rollout().conclusion().is_none() && new.summary().halt.is_none() {
             self.update_queue(new, pass);
         }
     }

@@ -102,7 +102,7 @@ async fn work_that_may_go_on_keeps_its_node(rig: &Rig) {
     rig.apply_value(&upgrade("behind", "edge-2")).await;
     wait_for_hold(rig, "behind", "frozen").await;
 
-    rig.phasegate(&["job", "skip", "nodeupgradejob/frozen", "edge-2"]).await.ok();
+    rig.phasegate(&["job", "skip", "nodeupgradejob/frozen", "--node", "edge-2"]).await.ok();
     rig.wait_for_list(&in_group(UPGRADE, THEIRS), <[_]>::is_empty).await;
     sent(rig, PRE_PULL).await;
 }
