@@ -18,6 +18,7 @@ mod output;
 mod pod_replace;
 mod proxies;
 mod push;
+mod real_kubeedge;
 mod real_node;
 mod releases;
 mod rollouts;

@@ -37,13 +37,14 @@ impl Containerd {
     /// One that can pull from these registries, and from no others.
     pub async fn start(registries: &[&Registry]) -> Result<Self> {
         // Without pods, nothing pulls the sandbox image.
-        Self::start_for_pods(registries, "localhost/pause:none").await
+        Self::start_for_pods(registries, "localhost/pause:none", "").await
     }
 
-    pub(super) async fn start_for_pods(registries: &[&Registry], sandbox_image: &str) -> Result<Self> {
+    /// `prepare` is as for [`Namespaces::create`].
+    pub(super) async fn start_for_pods(registries: &[&Registry], sandbox_image: &str, prepare: &str) -> Result<Self> {
         let program = phasegate_toolchain::on_path("containerd").context("containerd is not on PATH; install it")?;
         let dir = Scratch::with_clean_up(CLEAN_UP)?;
-        let namespaces = Namespaces::create(dir.path()).await?;
+        let namespaces = Namespaces::create(dir.path(), prepare).await?;
         write_config(dir.path(), sandbox_image)?;
         let mut command = namespaces.command(program);
         let mut daemon =

@@ -30,7 +30,7 @@ impl RealNode {
     pub async fn start(cluster: &Cluster, name: &str, labels: &[(&str, &str)]) -> Result<Self> {
         let registry = Registry::start().await?;
         let busybox = registry.push("busybox:latest", &Image::busybox()?).await?.reference;
-        let containerd = Containerd::start_for_pods(&[&registry], &busybox).await?;
+        let containerd = Containerd::start_for_pods(&[&registry], &busybox, "").await?;
         containerd.expose(cluster.address())?;
         containerd.namespaces.relay(SocketAddr::new(SERVICE_ADDRESS.parse()?, 443), cluster.address())?;
         cluster.start_scheduler().await?;
@@ -67,13 +67,13 @@ impl RealNode {
     }
 }
 
-fn is_ready(node: Node) -> bool {
+pub(super) fn is_ready(node: Node) -> bool {
     let conditions = node.status.and_then(|status| status.conditions).unwrap_or_default();
     conditions.iter().any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }
 
 /// A kubelet that manages pods and leaves the machine alone.
-fn config(containerd: &Containerd) -> Value {
+pub(super) fn config(containerd: &Containerd) -> Value {
     json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",

@@ -10,6 +10,7 @@
 //! kernel ends every shim and container and drops their mounts and interfaces.
 
 mod containerd;
+pub mod kubeedge;
 mod kubelet;
 mod namespaces;
 

@@ -25,8 +25,9 @@ const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 /// The first process. It hides the machine's own state, and then only reaps orphans.
 const INIT: &str = r#"
 set -e
-mount --make-rshared /
 for dir in /run /var/lib /var/log; do mount -t tmpfs tmpfs "$dir"; done
+eval "$PREPARE"
+mount --make-rshared /
 
 # A kubelet would change these settings for the whole machine, so it is shown the values it wants.
 for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
@@ -55,12 +56,13 @@ pub(super) struct Namespaces {
 }
 
 impl Namespaces {
-    pub async fn create(dir: &Path) -> Result<Self> {
+    /// `prepare` is a shell script that runs first, in `dir`, while mounts can still be moved.
+    pub async fn create(dir: &Path, prepare: &str) -> Result<Self> {
         ensure!(rustix::process::geteuid().is_root(), "a real node needs root");
         let mut command = Command::new("unshare");
         command.args(["--net", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc", "sh", "-c", INIT]);
         command.current_dir(dir).env_clear().env("PATH", SEARCH_PATH).env("BRIDGE", BRIDGE);
-        command.env("NODE_ADDRESS", NODE_ADDRESS).env("SERVICE_ADDRESS", SERVICE_ADDRESS);
+        command.env("NODE_ADDRESS", NODE_ADDRESS).env("SERVICE_ADDRESS", SERVICE_ADDRESS).env("PREPARE", prepare);
         let mut unshare = Process::spawn("the node's first process", &mut command, dir.join("init.log"))?;
         unshare.wait_until(|| async { dir.join("ready").exists() }).await?;
         Ok(Self { relays: Mutex::default(), unshare, dir: dir.into() })
@@ -75,26 +77,45 @@ impl Namespaces {
         command
     }
 
+    /// Where this machine finds a file of these namespaces.
+    pub fn path(&self, inside: &str) -> PathBuf {
+        format!("/proc/{}/root{inside}", self.unshare.id()).into()
+    }
+
     /// Passes connections to `inside` on to `outside`, a server on this machine's loopback.
     pub fn relay(&self, inside: SocketAddr, outside: SocketAddr) -> Result<()> {
-        ensure!(outside.ip().is_loopback(), "{outside} is not on loopback");
-        let network = File::open(format!("/proc/{}/ns/net", self.unshare.id()))?;
+        let relay = self.relay_to(None, inside, outside)?;
+        self.relays.lock().push(relay);
+        Ok(())
+    }
+
+    /// Passes connections to `inside` on to `server`, on the loopback of `other` or else of this machine.
+    /// Dropping the result ends them.
+    pub fn relay_to(&self, other: Option<&Self>, inside: SocketAddr, server: SocketAddr) -> Result<Background> {
+        ensure!(server.ip().is_loopback(), "{server} is not on loopback");
+        let (network, other_network) = (self.network()?, other.map(Self::network).transpose()?);
         // A socket stays in the namespace of the thread that made it.
-        let bind = std::thread::spawn(move || {
-            move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network))?;
-            TcpListener::bind(inside)
-        });
+        let bind = std::thread::spawn(move || enter(&network).and_then(|()| TcpListener::bind(inside)));
         let listener = bind.join().map_err(|_| anyhow!("the binding thread panicked"))?;
         let listener = listener.with_context(|| format!("cannot listen on {inside} in the node"))?;
         listener.set_nonblocking(true)?;
-        self.relays.lock().push(Background::spawn(async move {
+        Background::spawn(async move {
+            // The relay has this thread to itself.
+            other_network.as_ref().map(enter).transpose()?;
             let listener = tokio::net::TcpListener::from_std(listener)?;
             loop {
-                tokio::spawn(pass_on(listener.accept().await?.0, outside));
+                tokio::spawn(pass_on(listener.accept().await?.0, server));
             }
-        })?);
-        Ok(())
+        })
     }
+
+    fn network(&self) -> std::io::Result<File> {
+        File::open(format!("/proc/{}/ns/net", self.unshare.id()))
+    }
+}
+
+fn enter(network: &File) -> std::io::Result<()> {
+    Ok(move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network))?)
 }
 
 async fn pass_on(mut client: TcpStream, to: SocketAddr) -> std::io::Result<()> {

@@ -7,6 +7,7 @@
 mod admission;
 mod commands;
 mod history;
+mod kubeedge;
 mod kubelet;
 mod objects;
 mod plugins;
@@ -25,6 +26,7 @@ use phasegate_testbed::{Cluster, Options, Port, Process, nodes};
 pub use self::admission::Writes;
 pub use self::commands::{Output, phasegate, run};
 pub use self::history::{Change, History};
+pub use self::kubeedge::KubeEdge;
 pub use self::plugins::build_plugin;
 pub use self::soak::Soak;
 pub use self::waiting::eventually;

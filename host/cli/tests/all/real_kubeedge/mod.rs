@@ -1,0 +1,3 @@
+//! Tests beside KubeEdge's own cloudcore and edgecore.
+
+mod upstream_jobs;
