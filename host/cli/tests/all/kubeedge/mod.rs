@@ -70,7 +70,7 @@ pub fn column<'a>(status: &'a Value, field: &str) -> Vec<&'a str> {
 }
 
 /// An entry's `actionFlow`, as `Check=True Pull=False`.
-fn actions(entry: &Value) -> String {
+pub fn actions(entry: &Value) -> String {
     let actions = entry["actionFlow"].as_array().into_iter().flatten();
     actions.map(|it| format!("{}={}", text(&it["action"]), text(&it["status"]))).collect::<Vec<_>>().join(" ")
 }

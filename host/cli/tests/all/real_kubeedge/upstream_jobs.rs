@@ -3,6 +3,7 @@
 use phasegate_testbed::kubeedge::{Authorization, Package};
 use serde_json::{Value, json};
 
+use super::wait_for_version;
 use crate::harness::{KubeEdge, Rig, eventually};
 use crate::kubeedge::{PRE_PULL, UPGRADE, job, text};
 
@@ -22,28 +23,18 @@ async fn reported(rig: &Rig, kind: &str, name: &str, actions: &[&str]) -> Value 
         actions.iter().all(|action| seen.iter().any(|it| it == action))
     };
     let mut job = rig.wait_for(kind, name, has_all).await;
-    println!("{name}: {}", job["status"]);
     job["status"]["nodeStatus"][0].take()
-}
-
-async fn wait_for_version(rig: &Rig, version: &str) {
-    let suffix = format!("-kubeedge-{version}");
-    rig.wait_for("Node", "edge-1", |node| text(&node["status"]["nodeInfo"]["kubeletVersion"]).ends_with(&suffix)).await;
 }
 
 fn delivered_jobs(edge: &KubeEdge) -> Vec<String> {
     edge.node.deliveries().into_iter().map(|delivery| delivery.job).collect()
 }
 
-fn t(s: &std::time::Instant, w: &str) { println!("TIME {w} {:?}", s.elapsed()); }
-
 #[tokio::test]
 #[ignore = "needs root and PHASEGATE_KUBEEDGE"]
 async fn a_node_pulls_rolls_back_and_upgrades() {
     let rig = Rig::bare().await;
-    let s = std::time::Instant::now();
     let edge = KubeEdge::start(&rig).await;
-    t(&s, "started");
     wait_for_version(&rig, &edge.installed.version).await;
 
     let image = edge.push_plain("camera").await;
@@ -51,21 +42,17 @@ async fn a_node_pulls_rolls_back_and_upgrades() {
     let entry = reported(&rig, PRE_PULL, "pull", &["Check=True", "Pull=True"]).await;
     assert_eq!(entry["imageStatus"], json!([{"image": image, "status": "True"}]));
     assert!(edge.node.containerd.images().await.unwrap().contains(&image));
-    t(&s, "pulled");
 
     let to = |image: String| json!({"version": edge.next.version, "image": image});
     deliver(&rig, UPGRADE, "bad", to(edge.push_upgrade(Package::WithoutEdgecore).await)).await;
-    t(&s, "pushed bad");
     let entry = reported(&rig, UPGRADE, "bad", &["Upgrade=False", "RollBack=True"]).await;
     assert_eq!(entry["phase"], "Successful", "KubeEdge calls a rollback a success");
-    t(&s, "rolled back");
+    let keadm_log = std::fs::read_to_string(edge.node.path("/tmp/keadm.log")).unwrap();
+    assert!(keadm_log.contains("/usr/local/bin/edgecore': No such file"), "{keadm_log}");
 
     deliver(&rig, UPGRADE, "good", to(edge.push_upgrade(Package::Good).await)).await;
-    t(&s, "pushed good");
     reported(&rig, UPGRADE, "good", &["Check=True", "BackUp=True", "Upgrade=True"]).await;
-    t(&s, "upgraded");
     wait_for_version(&rig, &edge.next.version).await;
-    t(&s, "version");
     assert_eq!(delivered_jobs(&edge), ["pull", "bad", "good"]);
     assert_eq!(edge.node.starts_and_stops(), ["start", "stop", "start", "stop", "start"]);
 }
@@ -76,29 +63,26 @@ async fn a_node_that_is_away_fails_at_once_and_a_frozen_one_works_when_it_wakes(
     let rig = Rig::bare().await;
     let edge = KubeEdge::start(&rig).await;
     let pull = json!({"images": [edge.push_plain("camera").await]});
-    let s = std::time::Instant::now();
 
     edge.node.freeze().await.unwrap();
     deliver(&rig, PRE_PULL, "frozen", pull.clone()).await;
-    let sent = rig.wait_for(PRE_PULL, "frozen", |job| job["status"]["nodeStatus"][0]["phase"] != "Pending").await;
-    println!("frozen, sent: {}", sent["status"]);
+    rig.wait_for(PRE_PULL, "frozen", |job| job["status"]["nodeStatus"][0]["phase"] != "Pending").await;
     assert_eq!(delivered_jobs(&edge), [""; 0]);
     edge.node.thaw().await.unwrap();
     reported(&rig, PRE_PULL, "frozen", &["Pull=True"]).await;
-    t(&s, "thawed");
 
     edge.node.stop().await.unwrap();
-    t(&s, "stopped");
     edge.cloud.restart(Authorization::Off).await.unwrap();
-    t(&s, "cloud restarted");
     deliver(&rig, PRE_PULL, "away", pull.clone()).await;
     let failed = rig.wait_for(PRE_PULL, "away", |job| job["status"]["nodeStatus"][0]["phase"] == "Failure").await;
-    println!("away: {}", failed["status"]);
     assert!(failed["status"]["nodeStatus"][0]["actionFlow"].is_null(), "{failed}");
 
     edge.node.start().await.unwrap();
     edge.node.wait_until_connected().await.unwrap();
-    t(&s, "back");
+    edge.node.disconnect();
+    eventually("edgecore to lose its link", async || edge.node.log().contains("connection failed")).await;
+    edge.node.connect(&edge.cloud).unwrap();
+    edge.node.wait_until_connected().await.unwrap();
     deliver(&rig, PRE_PULL, "back", pull).await;
     reported(&rig, PRE_PULL, "back", &["Pull=True"]).await;
     assert_eq!(delivered_jobs(&edge), ["frozen", "back"]);
@@ -108,7 +92,6 @@ async fn a_node_that_is_away_fails_at_once_and_a_frozen_one_works_when_it_wakes(
     let has_failed_twice = async || edge.node.log().matches("this edgecore cannot start").count() >= 2;
     eventually("the unit to start the new edgecore again", has_failed_twice).await;
     assert_eq!(reported(&rig, UPGRADE, "dead", &["BackUp=True"]).await["phase"], "InProgress");
-    t(&s, "dead");
 }
 
 #[tokio::test]
@@ -119,8 +102,8 @@ async fn under_authorization_the_work_runs_and_no_report_arrives() {
     let image = edge.push_plain("camera").await;
     deliver(&rig, PRE_PULL, "unheard", json!({"images": [image]})).await;
     eventually("the image", async || edge.node.containerd.images().await.unwrap().contains(&image)).await;
-    edge.node.wait_until_connected().await.unwrap();
+    let is_rejection = |line: &&str| line.contains("rejected by CloudHub") && line.contains("/unheard/");
+    eventually("both reports", async || edge.cloud.log().lines().filter(is_rejection).count() == 2).await;
     let job = rig.get(PRE_PULL, "unheard").await;
-    println!("unheard: {}\n{}", job["status"], phasegate_testbed::tail(&edge.cloud.log_path(), 15));
     assert!(job["status"]["nodeStatus"][0]["actionFlow"].is_null(), "{job}");
 }

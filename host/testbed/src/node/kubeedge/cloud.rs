@@ -69,7 +69,8 @@ impl CloudCore {
         }
         fs::write(self.dir.path().join("cloudcore.yaml"), config(self.dir.path(), authorization).to_string())?;
         let mut command = self.namespaces.command(&self.program);
-        let mut process = Process::spawn("cloudcore", command.args(["--config=cloudcore.yaml", "--v=2"]), self.log_path())?;
+        let mut process =
+            Process::spawn("cloudcore", command.args(["--config=cloudcore.yaml", "--v=2"]), self.log_path())?;
         process.wait_until(|| async { [MESSAGES, CERTIFICATES].into_iter().all(|at| self.listens_on(at)) }).await?;
         *self.process.lock() = Some(process);
         Ok(())
@@ -103,6 +104,7 @@ impl CloudCore {
         let binding = json!({
             "apiVersion": format!("{group}/v1"),
             "kind": "ClusterRoleBinding",
+            "metadata": {"name": "edge-nodes"},
             "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": "system:node"},
             "subjects": [{"apiGroup": group, "kind": "Group", "name": "system:nodes"}],
         });

@@ -14,11 +14,13 @@ use serde_json::{Value, json};
 
 use super::cloud::{CERTIFICATES, CloudCore, MESSAGES};
 use super::release::Release;
+use super::runtime_view;
 use crate::background::Background;
 use crate::node::namespaces::NODE_ADDRESS;
 use crate::node::{Containerd, kubelet};
 use crate::{Image, Registry};
 
+const RUNTIME_SOCKET: &str = "runtime.sock";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(180);
 
 /// keadm and edgecore write to fixed paths in `/etc`, `/usr/local/bin` and `/tmp`, so the node gets its own of each.
@@ -47,6 +49,7 @@ pub struct Delivery {
 pub struct EdgeNode {
     // Dropped in this order.
     links: Mutex<Vec<Background>>,
+    _runtime_view: Background,
     pub containerd: Containerd,
     /// The only registry that this node reaches.
     pub registry: Registry,
@@ -65,8 +68,9 @@ impl EdgeNode {
         let registry = Registry::start().await?;
         let busybox = registry.push("busybox:latest", &Image::busybox()?).await?.reference;
         let containerd = Containerd::start_for_pods(&[&registry], &busybox, PREPARE).await?;
+        let _runtime_view = runtime_view::spawn(&containerd.dir().join(RUNTIME_SOCKET), &containerd.socket())?;
         let (name, client) = (name.into(), cloud.client.clone());
-        let node = Self { links: Mutex::default(), containerd, registry, busybox, name, client };
+        let node = Self { links: Mutex::default(), _runtime_view, containerd, registry, busybox, name, client };
         for program in ["edgecore", "keadm"] {
             node.install(program, &release.program(program))?;
         }
@@ -179,7 +183,7 @@ impl EdgeNode {
 
     fn config(&self, token: &str) -> Value {
         let mut kubelet = kubelet::config(&self.containerd);
-        let endpoint = kubelet["containerRuntimeEndpoint"].clone();
+        let endpoint = format!("unix://{}", self.containerd.dir().join(RUNTIME_SOCKET).display());
         // edged lacks some of a kubelet's keys, and would take an empty list for its default.
         let changes = json!({
             "apiVersion": null,
@@ -187,6 +191,7 @@ impl EdgeNode {
             "enableServer": null,
             "healthzPort": null,
             "enforceNodeAllocatable": ["none"],
+            "containerRuntimeEndpoint": endpoint,
             "imageServiceEndpoint": endpoint,
         });
         json_patch::merge(&mut kubelet, &changes);

@@ -11,6 +11,7 @@
 mod cloud;
 mod edge;
 mod release;
+mod runtime_view;
 
 pub use cloud::{Authorization, CloudCore};
 pub use edge::{Delivery, EdgeNode};
