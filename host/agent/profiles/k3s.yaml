@@ -6,3 +6,6 @@ restart: [systemctl, restart, k3s]
 pid: [systemctl, show, --property=MainPID, --value, k3s]
 version: [/usr/local/bin/k3s, --version]
 health: [systemctl, is-active, k3s]
+refusesDowngrade: true
+# The unit has no start timeout. This leaves time for the health check within a task's default 300 s.
+restartTimeout: 2m

@@ -14,6 +14,7 @@ use tokio::sync::Mutex;
 use tokio::time::sleep;
 
 use crate::journal::DiskJournal;
+use crate::own_node::OwnNode;
 use crate::profile::Profile;
 use crate::protocol::MAX_RETRY_DELAY;
 use crate::service::Service;
@@ -60,7 +61,7 @@ impl Agent {
 
     pub(crate) fn service(&self) -> Result<Service<'_>> {
         let profile = self.profile.as_ref().context("the agent has no profile; start it with --profile")?;
-        Ok(Service { profile, host: &self.host })
+        Ok(Service { profile, host: &self.host, node: OwnNode { client: &self.client, name: &self.config.node } })
     }
 
     /// Reads a Secret from the API server. It is never cached, so that a rotated Secret counts at once.

@@ -41,8 +41,13 @@ impl Argv {
 
     /// Runs the program. An error means that it did not start, or did not end within `limit`.
     pub(crate) async fn run(&self, host: &Host, limit: Duration) -> Result<Output> {
+        self.run_keeping(STDOUT_BYTES, host, limit).await
+    }
+
+    async fn run_keeping(&self, stdout_bytes: usize, host: &Host, limit: Duration) -> Result<Output> {
         let mut command = host.command(&self.0[0]);
         let mut running = Running::start(command.args(&self.0[1..])).with_context(|| format!("cannot run {self}"))?;
+        running.stdout_bytes = stdout_bytes;
         let status = timeout(limit, running.wait(&[])).await;
         let status = status.map_err(|_| anyhow!("{self} did not end within {} s", limit.as_secs_f32()))??;
         Ok(running.output(status))
@@ -53,6 +58,14 @@ impl Argv {
         let output = self.run(host, limit).await?;
         ensure!(output.status.success(), "{self} {}", output.failure());
         Ok(String::from_utf8_lossy(&output.stdout).into())
+    }
+
+    /// As [`Self::check`], for a program whose whole output is needed.
+    pub(crate) async fn read_all(&self, max_bytes: usize, host: &Host, limit: Duration) -> Result<Vec<u8>> {
+        let output = self.run_keeping(max_bytes, host, limit).await?;
+        ensure!(output.status.success(), "{self} {}", output.failure());
+        ensure!(output.stdout.len() <= max_bytes, "{self} printed more than {max_bytes} bytes");
+        Ok(output.stdout)
     }
 }
 
@@ -92,6 +105,8 @@ impl Output {
 pub(crate) struct Running {
     child: Child,
     stdout: Vec<u8>,
+    /// How much of the start of its standard output is kept.
+    stdout_bytes: usize,
     tail: Vec<u8>,
 }
 
@@ -99,7 +114,7 @@ impl Running {
     pub fn start(command: &mut Command) -> std::io::Result<Self> {
         let child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
-        Ok(Self { child, stdout: Vec::new(), tail: Vec::new() })
+        Ok(Self { child, stdout: Vec::new(), stdout_bytes: STDOUT_BYTES, tail: Vec::new() })
     }
 
     pub fn group(&self) -> Option<Group> {
@@ -122,7 +137,7 @@ impl Running {
             while stdout.is_some() || stderr.is_some() {
                 let chunk = tokio::select! {
                     chunk = next_chunk(&mut stdout, &mut out) => {
-                        self.stdout.extend(chunk.iter().take(STDOUT_BYTES + 1 - self.stdout.len()));
+                        self.stdout.extend(chunk.iter().take(self.stdout_bytes + 1 - self.stdout.len()));
                         chunk
                     }
                     chunk = next_chunk(&mut stderr, &mut err) => chunk,

@@ -64,15 +64,18 @@ pub struct Backup {}
 
 /// Swaps in the fetched binary, restarts, and checks version and health. Outputs [`Versions`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Upgrade {
     pub version: String,
+    /// Goes to a lower version even if the agent's profile refuses that. An agent of 0.1.0 refuses a step that sets it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub allow_downgrade: bool,
 }
 
 impl Upgrade {
     pub fn new(version: impl Into<String>) -> Self {
-        Self { version: version.into() }
+        Self { version: version.into(), allow_downgrade: false }
     }
 }
 
@@ -104,7 +107,8 @@ impl Pull {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct UpdateConfig {
-    /// Paths such as `a.b[0].c`, with `\.` for a dot in a key. `true`, `false`, `null` and integers are typed.
+    /// Paths such as `a.b[0].c`, with `\.` for a dot in a key. `true`, `false`, `null` and numbers are typed,
+    /// and `{a,b}` is a list.
     pub fields: BTreeMap<String, String>,
 }
 

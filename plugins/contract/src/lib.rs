@@ -27,6 +27,7 @@ mod quantity;
 mod reading;
 mod selector;
 mod step;
+mod version;
 
 pub use decision::{Decision, Effect, EventType, Operation, Refusal, Wait};
 pub use gate::{Hold, Passage, Verdict};
@@ -41,6 +42,7 @@ pub use quantity::{Amount, Duration, Ratio};
 pub use reading::{Reading, WorkState};
 pub use selector::{FieldSelector, LabelSelector, Labels, Operator, Requirement};
 pub use step::{Edge, HostAction, Next, Run, SecretRef, Step, StepOutcome, StepResult};
+pub use version::Version;
 
 /// For `skip_serializing_if`: defaults stay out of stored objects.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -9,9 +9,10 @@ use phasegate_contract::actions::Versions;
 use serde::{Deserialize, Serialize};
 
 use crate::files::Candidate;
+use crate::profile::Profile;
 use crate::protocol::Outcome;
 use crate::service::Service;
-use crate::{Agent, Host, files};
+use crate::{Agent, Host, database, files};
 
 const CONTENTS: &str = "contents.json";
 
@@ -39,13 +40,15 @@ struct Saved {
 pub(super) async fn take(agent: &Agent, service: Service<'_>, job: &JobRef) -> Result<Outcome> {
     let version = service.version().await.context("the running version is unknown")?;
     let folder = agent.make_room_for(job)?.backup();
-    let contents = Contents { version: version.clone(), files: service.profile.files().cloned().collect() };
+    let contents = Contents { version: version.clone(), files: service.profile.files().collect() };
+    let profile = service.profile.clone();
     let (host, binary) = (agent.host.clone(), agent.host.path(&service.profile.binary));
     ensure!(binary.is_file(), "the service's binary is not at {}", service.profile.binary.display());
     let copy = move || {
         let partial = folder.with_extension("partial");
         let _ = fs::remove_dir_all(&partial);
-        let copied = copy_all(&contents, &host, &partial).and_then(|()| Ok(files::rename(&partial, &folder)?));
+        let copied =
+            copy_all(&contents, &profile, &host, &partial).and_then(|()| Ok(files::rename(&partial, &folder)?));
         // A partial backup is removed, because the likely cause of the failure is a full disk.
         copied.inspect_err(|_| drop(fs::remove_dir_all(&partial)))
     };
@@ -55,13 +58,19 @@ pub(super) async fn take(agent: &Agent, service: Service<'_>, job: &JobRef) -> R
     Ok(Outcome::succeeded().with_output(Versions { previous: String::new(), current: version }))
 }
 
-fn copy_all(contents: &Contents, host: &Host, folder: &Path) -> Result<()> {
+fn copy_all(contents: &Contents, profile: &Profile, host: &Host, folder: &Path) -> Result<()> {
     files::create_private_folder(folder)?;
-    for (index, file) in contents.files.iter().enumerate() {
-        let file = host.path(file);
-        if file.try_exists()? {
-            ensure!(file.is_file(), "{} is not a regular file; a profile lists files one by one", file.display());
-            files::copy(&file, &folder.join(index.to_string()), &file)?;
+    for (index, name) in contents.files.iter().enumerate() {
+        let (file, copy) = (host.path(name), folder.join(index.to_string()));
+        // A database's copy is whole without its side files. They are listed so that a restore removes them.
+        if !file.try_exists()? || profile.side_files().any(|side_file| side_file == *name) {
+            continue;
+        }
+        ensure!(file.is_file(), "{} is not a regular file; a profile lists files one by one", file.display());
+        if profile.databases.contains(name) {
+            database::copy(&file, &copy)?;
+        } else {
+            files::copy(&file, &copy, &file)?;
         }
     }
     Ok(files::write(&folder.join(CONTENTS), &serde_json::to_vec(contents)?)?)
@@ -86,7 +95,7 @@ impl Backup {
     /// Whether the binary and the config are as they were. Data files change all the time.
     pub async fn is_current(&self, service: Service<'_>) -> Result<bool> {
         let mut compared = self.files.clone();
-        compared.retain(|saved| !service.profile.data_files.contains(&saved.name));
+        compared.retain(|saved| service.profile.data().all(|name| name != saved.name));
         let all_same =
             move || Ok(compared.iter().all(|Saved { copy, file, .. }| files::same(copy, file).unwrap_or(false)));
         files::in_background(all_same).await
@@ -122,6 +131,29 @@ impl StagedRestore {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_restored_database_has_what_its_log_held_and_none_of_the_later_side_files() {
+        let root = tempfile::tempdir().unwrap();
+        let (host, folder) = (Host::mounted_at(root.path(), Vec::new()), root.path().join("backup"));
+        let profile = Profile::load("edgecore", &host).unwrap();
+        let database = host.path(&profile.databases[0]);
+        fs::create_dir_all(database.parent().unwrap()).unwrap();
+        let live = rusqlite::Connection::open(&database).unwrap();
+        live.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE pods (name); INSERT INTO pods VALUES ('old')")
+            .unwrap();
+
+        let contents = Contents { version: "v1.22.0".into(), files: profile.files().collect() };
+        copy_all(&contents, &profile, &host, &folder).unwrap();
+        live.execute_batch("UPDATE pods SET name = 'new'").unwrap();
+        // As after kill -9, the log stays on the disk.
+        std::mem::forget(live);
+        Backup::read(&folder, &host).unwrap().stage().await.unwrap().commit().await.unwrap();
+
+        assert_eq!(database.parent().unwrap().read_dir().unwrap().count(), 1);
+        let restored = rusqlite::Connection::open(&database).unwrap();
+        assert_eq!(restored.query_row("SELECT name FROM pods", [], |row| row.get::<_, String>(0)).unwrap(), "old");
+    }
 
     #[tokio::test]
     async fn the_first_releases_backup_still_restores() {

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result, ensure};
 use phasegate_cluster::Backoff;
-use phasegate_contract::actions::Versions;
+use phasegate_contract::actions::{Upgrade, Versions};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
@@ -16,7 +16,7 @@ use crate::Agent;
 use crate::config_file::{self, Patch};
 use crate::files::{self, Candidate};
 use crate::protocol::{Attempt, MAX_RETRY_DELAY, Outcome};
-use crate::service::{QUERY_TIMEOUT, Service};
+use crate::service::{Expected, QUERY_TIMEOUT, Service, is_downgrade};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,12 +56,15 @@ impl<'a> Change<'a> {
     }
 
     /// `write` must be safe to repeat. It is not awaited at all if an earlier run got past it.
-    async fn make(&mut self, write: impl Future<Output = Result<()>>, version: Option<&str>) -> Result<()> {
+    async fn make(&mut self, write: impl Future<Output = Result<()>>, expected: Expected<'_>) -> Result<()> {
         let mut has_restarted = self.note.reached == Stage::Checking;
         if self.note.reached == Stage::Writing {
             match self.attempt.note(&self.note) {
                 Err(error) if !self.attempt.step.cleanup => return Err(error).context("cannot write the journal"),
                 _ => {}
+            }
+            if expected.renewal {
+                self.service.node.last_renewal().await.context("the agent could not tell whether the change works")?;
             }
             write.await?;
             self.note.old_pid = self.service.pid().await;
@@ -73,7 +76,7 @@ impl<'a> Change<'a> {
             self.service.restart().await?;
             self.reach(Stage::Checking);
         }
-        self.service.settle(version, self.note.old_pid).await
+        self.service.settle(expected, self.note.old_pid).await
     }
 
     /// The files have changed by now, so the service must be restarted and checked even if the disk has just filled.
@@ -98,23 +101,38 @@ impl<'a> Change<'a> {
 pub(super) async fn upgrade(
     agent: &Agent,
     service: Service<'_>,
-    version: &str,
+    upgrade: &Upgrade,
     attempt: &Attempt<'_>,
 ) -> Result<Outcome> {
     let fetched = agent.job_files(&attempt.task.spec.job).binary();
     let (source, binary) = (fetched.clone(), agent.host.path(&service.profile.binary));
-    let swap = files::in_background(move || {
+    let swap = move || {
         ensure!(source.exists(), "this job has fetched no binary to the node, or newer jobs have displaced it");
         std::fs::set_permissions(&source, PermissionsExt::from_mode(0o755))?;
         files::copy(&source, &binary, if binary.exists() { &binary } else { &source })
-    });
+    };
     let mut change = Change::begin(service, attempt).await;
-    let result = change.make(swap, Some(version)).await;
+    let (before, version) = (change.note.version_before.clone(), upgrade.version.as_str());
+    let write = async {
+        ensure!(
+            upgrade.allow_downgrade || !service.profile.refuses_downgrade || !is_downgrade(&before, version),
+            "{version} is lower than the running {before}, and the job does not ask for a downgrade"
+        );
+        files::in_background(swap).await?;
+        forget_recorded_version(service).await
+    };
+    let result = change.make(write, Expected { version: Some(version), renewal: service.profile.renews_lease }).await;
     if result.is_ok() {
         // The fetched binary is no longer needed, and only takes up room.
         let _ = files::remove(&fetched);
     }
     Ok(change.outcome(result).await)
+}
+
+/// A release that does not record its version would otherwise be taken for the one that it replaced.
+async fn forget_recorded_version(service: Service<'_>) -> Result<()> {
+    let (Some(key), Some(_)) = (&service.profile.version_key, service.recorded_version()?) else { return Ok(()) };
+    edit_config(service, &Patch::new(&[(key.replace('.', "\\."), String::new())].into())?).await
 }
 
 pub(super) async fn roll_back(agent: &Agent, service: Service<'_>, attempt: &Attempt<'_>) -> Result<Outcome> {
@@ -138,7 +156,8 @@ pub(super) async fn roll_back(agent: &Agent, service: Service<'_>, attempt: &Att
         restored
     };
     let mut change = Change::begin(service, attempt).await;
-    let result = change.make(restore, Some(&backup.version)).await;
+    // A rollback must also work while the node is cut off. The host then judges whether the node is back.
+    let result = change.make(restore, Expected { version: Some(&backup.version), renewal: false }).await;
     Ok(change.outcome(result).await)
 }
 
@@ -158,24 +177,30 @@ async fn stage_when_there_is_room(backup: &Backup, attempt: &Attempt<'_>) -> Res
 }
 
 pub(super) async fn update_config(service: Service<'_>, patch: &Patch, attempt: &Attempt<'_>) -> Result<Outcome> {
+    let write = async {
+        service.check_keys(patch).await?;
+        edit_config(service, patch).await
+    };
+    let expected = Expected { version: None, renewal: service.profile.renews_lease };
+    Ok(Change::begin(service, attempt).await.make(write, expected).await.into())
+}
+
+async fn edit_config(service: Service<'_>, patch: &Patch) -> Result<()> {
     let name = service.profile.config.as_ref().context("the agent's profile names no config file")?;
     let path = service.host.path(name);
-    let write = async {
-        let old = if path.try_exists()? { files::read(&path, config_file::MAX_BYTES)? } else { Vec::new() };
-        let new = patch.apply(&old).with_context(|| format!("cannot update {}", name.display()))?;
-        if new.as_bytes() == old {
-            return Ok(());
-        }
-        let cannot_write = || format!("cannot write {}", name.display());
-        std::fs::create_dir_all(path.parent().unwrap_or(&path)).with_context(cannot_write)?;
-        let candidate = Candidate::write(&path, new.as_bytes(), &path).with_context(cannot_write)?;
-        if let Some(validate) = &service.profile.validate {
-            let validate = validate.with("{file}", &service.host.name_of(candidate.path()).to_string_lossy());
-            validate.check(service.host, QUERY_TIMEOUT).await.context("the new config is not valid")?;
-        }
-        candidate.commit().with_context(cannot_write)
-    };
-    Ok(Change::begin(service, attempt).await.make(write, None).await.into())
+    let old = if path.try_exists()? { files::read(&path, config_file::MAX_BYTES)? } else { Vec::new() };
+    let new = patch.apply(&old).with_context(|| format!("cannot update {}", name.display()))?;
+    if new.as_bytes() == old {
+        return Ok(());
+    }
+    let cannot_write = || format!("cannot write {}", name.display());
+    std::fs::create_dir_all(path.parent().unwrap_or(&path)).with_context(cannot_write)?;
+    let candidate = Candidate::write(&path, new.as_bytes(), &path).with_context(cannot_write)?;
+    if let Some(validate) = &service.profile.validate {
+        let validate = validate.with("{file}", &service.host.name_of(candidate.path()).to_string_lossy());
+        validate.check(service.host, QUERY_TIMEOUT).await.context("the new config is not valid")?;
+    }
+    candidate.commit().with_context(cannot_write)
 }
 
 #[cfg(test)]

@@ -74,7 +74,7 @@ impl<'a> Call<'a> {
             Self::Confirm => attempt.unless_stopped(confirm(agent, attempt)).await,
             Self::Pull(pull) => attempt.unless_stopped(pull::run(agent, &pull, attempt)).await,
             Self::Backup(service) => backup::take(agent, service, job).await,
-            Self::Upgrade(service, upgrade) => change::upgrade(agent, service, &upgrade.version, attempt).await,
+            Self::Upgrade(service, upgrade) => change::upgrade(agent, service, &upgrade, attempt).await,
             Self::Rollback(service) => change::roll_back(agent, service, attempt).await,
             Self::UpdateConfig(service, update) => match Patch::new(&update.fields) {
                 Ok(patch) => change::update_config(service, &patch, attempt).await,

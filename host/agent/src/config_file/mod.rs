@@ -1,7 +1,9 @@
 //! Sets values in a YAML file by editing its text, so that comments, order and all other values stay as written.
 
+mod known;
 mod outline;
 mod path;
+mod value;
 
 use std::collections::BTreeMap;
 
@@ -35,13 +37,20 @@ impl Patch {
         }
     }
 
+    /// Fails at the first key that none of these examples of the file has.
+    pub fn check_keys(&self, examples: &[&Value]) -> Result<()> {
+        self.leaves.iter().try_for_each(|(keys, value)| known::check(&outline::flow(keys, value), examples, ""))
+    }
+
     pub fn apply(&self, file: &[u8]) -> Result<String> {
         let file = str::from_utf8(file).context("the file is not UTF-8")?;
         let (mark, text) = file.strip_prefix('\u{feff}').map_or(("", file), |text| ("\u{feff}", text));
         let mut expected: Value = yaml::one(text)?;
         let mut text = text.to_owned();
         for (keys, value) in &self.leaves {
-            if present_value(&expected, keys)? != Some(value) {
+            let present = present_value(&expected, keys)?;
+            let value = &value::with_decimals(value, present);
+            if present != Some(value) {
                 text = outline::set(&text, keys, value)?;
                 *keys.iter().fold(&mut expected, |parent, key| &mut parent[key]) = value.clone();
             }
@@ -94,6 +103,8 @@ mod tests {
             ("modules.empty.key", "-5", "empty:", "empty: {\"key\":-5}"),
             ("modules.flow.b.c", "no", "b: {}", "b: {\"c\": \"no\"}"),
             (r"example\.com/zone", "x\ny: 1", "yes\n", "yes\nexample.com/zone: \"x\\ny: 1\"\n"),
+            ("modules.list", "{c,0.8}", "\n  - a\n  - b: 1", " [\"c\",0.8]"),
+            ("modules.edgeStream.ratio", "0.8", "0644\n", "0644\n    ratio: 0.8\n"),
             ("last", "yes", "", ""),
         ] {
             let expected = FILE.replacen(old, new, 1);

@@ -63,7 +63,7 @@ pub(super) fn set(text: &str, keys: &[String], value: &Value) -> Result<String> 
 }
 
 /// Nests `value` under `keys`, to be written as JSON: that is YAML too, and its quoting leaves no doubt about a type.
-fn flow(keys: &[String], value: &Value) -> Value {
+pub(super) fn flow(keys: &[String], value: &Value) -> Value {
     keys.iter().rev().fold(value.clone(), |value, key| json!({key: value}))
 }
 

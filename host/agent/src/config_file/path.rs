@@ -1,9 +1,11 @@
-//! Paths and values as Helm's `--set` writes them.
+//! Paths as Helm's `--set` writes them.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
+
+use super::value::typed;
 
 const MAX_DEPTH: usize = 30;
 
@@ -65,25 +67,9 @@ fn parse(path: &str) -> Result<Vec<Segment>> {
     }
 }
 
-fn typed(text: &str) -> Value {
-    match (text.to_ascii_lowercase().as_str(), text.parse::<i64>()) {
-        ("true", _) => true.into(),
-        ("false", _) => false.into(),
-        ("null", _) => Value::Null,
-        (_, Ok(number)) if number.to_string() == text => number.into(),
-        _ => text.into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_booleans_null_and_plain_integers_are_typed() {
-        let values = ["True", "null", "0", "-12", "007", "+33", "1.5", "1e3", "99999999999999999999", ""].map(typed);
-        assert_eq!(json!(values), json!([true, null, 0, -12, "007", "+33", "1.5", "1e3", "99999999999999999999", ""]));
-    }
 
     #[test]
     fn list_items_are_ordered_by_number() {

@@ -14,7 +14,7 @@ const MAX_FIELD_BYTES: usize = 128 << 10;
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
     /// Values by path, such as modules.edgeStream.enable or servers[0]; write `\.` for a dot in a key.
-    /// "true", "false", "null" and integers are typed. Required.
+    /// "true", "false", "null" and numbers are typed, and "{a,b}" is a list. Required.
     pub update_fields: BTreeMap<String, String>,
     #[serde(flatten)]
     pub targeting: Targeting,

@@ -1,15 +1,21 @@
-//! Leaves out the nodes that need no upgrade.
+//! Leaves out the nodes that need no upgrade, and refuses those that must not go back.
 
-use kubeedge::ALREADY_AT_VERSION;
-use phasegate_sdk::{Node, Verdict};
+use kubeedge::{ALREADY_AT_VERSION, is_staged};
+use phasegate_sdk::{Job, Node, Verdict, Version};
 
-use crate::Settings;
-use crate::version::Version;
+use crate::{NodeUpgrade, Settings};
 
 /// v1alpha1's mark on a node that is being upgraded.
 const UPGRADING_LABEL: &str = "nodeupgradejob.operations.kubeedge.io/status";
+/// An annotation, because KubeEdge's own CRD would drop a field.
+const ALLOW_DOWNGRADE: &str = "phasegate.dev/allow-downgrade";
 
-pub fn verdict(settings: &Settings, node: &Node, target: &str, staged: bool) -> Verdict {
+pub fn allows_downgrade(job: &Job<NodeUpgrade>) -> bool {
+    job.annotation(ALLOW_DOWNGRADE) == Some("true")
+}
+
+pub fn verdict(settings: &Settings, job: &Job<NodeUpgrade>, node: &Node) -> Verdict {
+    let (target, staged) = (job.spec.version.as_str(), is_staged(job));
     let general = settings.verdict(node, staged);
     if general != Verdict::Accept {
         return general;
@@ -18,20 +24,29 @@ pub fn verdict(settings: &Settings, node: &Node, target: &str, staged: bool) -> 
     // edgecore reports `<Kubernetes version>-kubeedge-<its own>`. k3s and others report only their own.
     let edgecore = reported.split_once("-kubeedge-").map(|(_, own)| own);
     let current = edgecore.unwrap_or(reported);
-    if current == target {
+    let (running, wanted) = (Version::parse(current), Version::parse(target));
+    if current == target || (running.is_some() && running == wanted) {
         return Verdict::Skip(format!("{ALREADY_AT_VERSION} {target}"));
+    }
+    let is_k3s = running.as_ref().is_some_and(Version::is_k3s);
+    let is_unasked_downgrade = running > wanted && !allows_downgrade(job);
+    if !staged && is_k3s && is_unasked_downgrade {
+        return Verdict::Reject(format!(
+            "{target} is lower than the node's {current}; to downgrade k3s, annotate the job {ALLOW_DOWNGRADE}=true"
+        ));
     }
     if !staged {
         return Verdict::Accept;
     }
     // On KubeEdge's nodes, a bare Kubernetes version says nothing about edgecore.
-    let is_comparable = edgecore.is_some() || target.contains('+') || settings.other_fleet().is_some();
-    match Version::parse(current).filter(|_| is_comparable) {
-        None => Verdict::Skip(format!("the node's kubeletVersion {reported:?} names no version to compare")),
-        version if version >= Version::parse(target) => Verdict::Skip(format!("{ALREADY_AT_VERSION} {current}")),
-        _ if node.label(UPGRADING_LABEL).is_some() => {
-            Verdict::Skip(format!("the node has the label {UPGRADING_LABEL}"))
-        }
-        _ => Verdict::Accept,
+    let is_comparable = edgecore.is_some() || is_k3s || target.contains('+') || settings.other_fleet().is_some();
+    if running.is_none() || !is_comparable {
+        Verdict::Skip(format!("the node's kubeletVersion {reported:?} names no version to compare"))
+    } else if is_unasked_downgrade {
+        Verdict::Skip(format!("{ALREADY_AT_VERSION} {current}"))
+    } else if node.label(UPGRADING_LABEL).is_some() {
+        Verdict::Skip(format!("the node has the label {UPGRADING_LABEL}"))
+    } else {
+        Verdict::Accept
     }
 }

@@ -11,7 +11,6 @@ mod spec;
 mod steps;
 #[cfg(test)]
 mod tests;
-mod version;
 
 use kubeedge::{Flow, FlowStage, FlowStep, NodeEntry, State, Status, V1alpha1, is_staged, step};
 use phasegate_sdk::actions::{Action, Backup, Check, Confirm, Fetch, Rollback, Upgrade, Versions};
@@ -79,7 +78,7 @@ impl Gate for NodeUpgrade {
     }
 
     fn validate_node(cx: &Context<Settings>, job: &Job<Self>, node: &Node) -> Result<Verdict> {
-        Ok(filter::verdict(cx.settings(), node, &job.spec.version, is_staged(job)))
+        Ok(filter::verdict(cx.settings(), job, node))
     }
 }
 
@@ -93,8 +92,7 @@ impl NodeTasks for NodeUpgrade {
     }
 
     fn plan_task(cx: &Context<Settings>, job: &Job<Self>, stage: &str, target: &Target) -> Result<Vec<Step>> {
-        let staged = is_staged(job);
-        FLOW.steps_of(stage, staged, steps::plan(cx.settings(), &job.spec, &target.node, staged)?)
+        FLOW.steps_of(stage, is_staged(job), steps::plan(cx.settings(), job, &target.node)?)
     }
 
     fn read_step(_cx: &Context<Settings>, _job: &Job<Self>, step: &ObjectStep) -> Result<Reading> {

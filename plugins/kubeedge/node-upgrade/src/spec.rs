@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use kubeedge::image::{Reference, is_digest};
 use kubeedge::{Problems, Targeting};
+use phasegate_sdk::Version;
 use serde::Deserialize;
-
-use crate::version::Version;
 
 const DEFAULT_REPOSITORY: &str = "kubeedge/installation-package";
 

@@ -1,12 +1,13 @@
 //! The steps of one node: for its agent, for cloudcore, or as pods.
 
-use kubeedge::{Selector, pod, step};
+use kubeedge::{Selector, is_staged, pod, step};
 use phasegate_sdk::actions::{Backup, Confirm, Fetch, Rollback, Upgrade};
-use phasegate_sdk::{Edge, Error, HostAction, Node, Result, Step, Value, bail, json};
+use phasegate_sdk::{Edge, Error, HostAction, Job, Node, Result, Step, Value, bail, json};
 use serde::Deserialize;
 
+use crate::filter::allows_downgrade;
 use crate::spec::Spec;
-use crate::{Settings, delivered};
+use crate::{NodeUpgrade, Settings, delivered};
 
 /// How nodes without an agent are upgraded. The commands run in the job's image.
 #[derive(Debug, Deserialize)]
@@ -26,12 +27,13 @@ fn root() -> String {
     "/".into()
 }
 
-pub fn plan(settings: &Settings, spec: &Spec, node: &Node, staged: bool) -> Result<Vec<Step>> {
+pub fn plan(settings: &Settings, job: &Job<NodeUpgrade>, node: &Node) -> Result<Vec<Step>> {
+    let spec = &job.spec;
     let [check, fetch, confirm, back_up, upgrade, roll_back] =
         match settings.pod_steps.as_ref().filter(|pods| pods.nodes.matches(node)) {
             Some(pods) => pods.steps(settings, spec, node)?,
-            None if settings.uses_cloudcore() => return delivered::steps(spec, node, staged),
-            None => agent_steps(settings, spec, node)?,
+            None if settings.uses_cloudcore() => return delivered::steps(spec, node, is_staged(job)),
+            None => agent_steps(settings, spec, node, allows_downgrade(job))?,
         };
     let mut steps = vec![check, fetch];
     steps.extend(spec.require_confirmation.then_some(confirm));
@@ -43,7 +45,9 @@ pub fn plan(settings: &Settings, spec: &Spec, node: &Node, staged: bool) -> Resu
     Ok(steps)
 }
 
-fn agent_steps(settings: &Settings, spec: &Spec, node: &Node) -> Result<[Step; 6]> {
+fn agent_steps(settings: &Settings, spec: &Spec, node: &Node, allow_downgrade: bool) -> Result<[Step; 6]> {
+    let mut upgrade = Upgrade::new(&spec.version);
+    upgrade.allow_downgrade = allow_downgrade;
     let mut fetch = Fetch::new(spec.image().map_err(Error::new)?);
     fetch.digests = spec.digests(&node.status.node_info.architecture);
     let secret = settings.pull_secret().map_err(Error::new)?;
@@ -52,7 +56,7 @@ fn agent_steps(settings: &Settings, spec: &Spec, node: &Node) -> Result<[Step; 6
         secret.into_iter().fold(Step::agent(step::FETCH, fetch), Step::with_secret),
         Step::agent(step::CONFIRM, Confirm::default()),
         Step::agent(step::BACK_UP, Backup::default()),
-        Step::agent(step::UPGRADE, Upgrade::new(&spec.version)),
+        Step::agent(step::UPGRADE, upgrade),
         Step::agent(step::ROLL_BACK, Rollback::default()),
     ])
 }

@@ -7,6 +7,7 @@ mod crashes;
 mod full_disk;
 mod identity;
 pub mod node;
+mod profiles;
 mod protocol;
 mod registries;
 mod simulator;
@@ -31,7 +32,7 @@ fn guarded(change: Step) -> Vec<Step> {
 }
 
 fn upgrade() -> Vec<Step> {
-    [vec![fetch("team/beacon:v1.21.0")], guarded(Step::agent("Upgrade", Upgrade { version: NEW.into() }))].concat()
+    [vec![fetch("team/beacon:v1.21.0")], guarded(Step::agent("Upgrade", Upgrade::new(NEW)))].concat()
 }
 
 fn update(key: &str, value: &str) -> Vec<Step> {

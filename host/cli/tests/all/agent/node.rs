@@ -114,6 +114,14 @@ impl<'a> Node<'a> {
         self.agent = Some(self.rig.spawn_command(self.name, &mut agent));
     }
 
+    /// Merges `changes` into the service's profile, and starts the agent again.
+    pub fn change_profile(&mut self, changes: Value) {
+        let mut profile: Value = serde_json::from_str(&self.read("profile.json")).unwrap();
+        json_patch::merge(&mut profile, &changes);
+        self.write("profile.json", &profile.to_string());
+        self.start_agent();
+    }
+
     /// Has the node send heartbeats while one of these versions is installed, as if its service were the kubelet.
     pub fn heartbeats_with(&mut self, versions: &'static [&'static str]) {
         let (client, name, binary) = (self.rig.client(), self.name, self.file("beacon"));

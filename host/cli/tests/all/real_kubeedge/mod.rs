@@ -1,6 +1,7 @@
 //! Tests beside KubeEdge's own cloudcore and edgecore.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod agent;
 mod upstream_jobs;
 
 use crate::harness::Rig;

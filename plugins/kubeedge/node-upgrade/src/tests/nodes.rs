@@ -64,6 +64,32 @@ fn a_node_at_the_version_is_skipped_and_a_newer_one_may_be_downgraded() {
 }
 
 #[test]
+fn a_k3s_node_is_at_the_version_in_either_spelling() {
+    for bench in [job(json!({"version": "v1.34.3-k3s1"})), job(json!({"version": "v1.34.3-k3s1"})).staged()] {
+        let skipped = Verdict::Skip("the node is already at version v1.34.3-k3s1".into());
+        assert_eq!(bench.verdict(&reporting("v1.34.3+k3s1")), skipped);
+        assert_eq!(bench.verdict(&reporting("v1.34.2+k3s1")), Verdict::Accept);
+    }
+    let next_build = job(json!({"version": "v1.34.3-k3s2"})).staged();
+    assert_eq!(next_build.verdict(&reporting("v1.34.3+k3s1")), Verdict::Accept);
+}
+
+#[test]
+fn k3s_is_downgraded_only_if_the_job_asks_and_then_the_agent_is_told() {
+    let (mut bench, node) = (job(json!({"version": "v1.33.9-k3s1"})), reporting("v1.34.3+k3s1"));
+    let input = |bench: &super::Bench| json!(bench.steps("upgrade", &node)[3].run)["agent"]["input"].take();
+    let refusal = "v1.33.9-k3s1 is lower than the node's v1.34.3+k3s1; \
+        to downgrade k3s, annotate the job phasegate.dev/allow-downgrade=true";
+    assert_eq!(bench.verdict(&node), Verdict::Reject(refusal.into()));
+    assert_eq!(input(&bench), json!({"version": "v1.33.9-k3s1"}), "an agent of 0.1.0 takes no other key");
+
+    bench.scene.patch(&bench.job, json!({"metadata": {"annotations": {"phasegate.dev/allow-downgrade": "true"}}}));
+    assert_eq!(bench.verdict(&node), Verdict::Accept);
+    assert_eq!(input(&bench), json!({"version": "v1.33.9-k3s1", "allowDowngrade": true}));
+    assert_eq!(bench.staged().verdict(&node), Verdict::Accept);
+}
+
+#[test]
 fn a_staged_job_takes_only_nodes_below_the_version() {
     for (target, reported, taken) in [
         ("v2.4.1", "v1.31.2-kubeedge-v2.4.0", true),
