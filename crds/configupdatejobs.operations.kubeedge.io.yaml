@@ -96,7 +96,7 @@ spec:
                   type: string
                 description: |-
                   Values by path, such as modules.edgeStream.enable or servers[0]; write `\.` for a dot in a key.
-                  "true", "false", "null" and integers are typed. Required.
+                  "true", "false", "null" and numbers are typed, and "{a,b}" is a list. Required.
                 type: object
             type: object
           status:

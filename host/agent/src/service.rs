@@ -76,6 +76,8 @@ impl Service<'_> {
         let Some(marker) = &self.profile.version_in_node_after else {
             bail!("the service has not written its version into its config");
         };
+        // The Node keeps the version of the last process that reached the cluster.
+        ensure!(self.profile.pid.is_none() || self.pid().await.is_some(), "the service is not running");
         let reported = self.node.kubelet_version().await?;
         let version = reported.split_once(marker.as_str()).and_then(|(_, own)| find_version(own)).map(str::to_owned);
         version.with_context(|| format!("the Node's kubeletVersion {reported:?} has no version after {marker:?}"))

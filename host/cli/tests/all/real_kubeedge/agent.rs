@@ -68,9 +68,11 @@ impl Site {
         yaml::one(fs::read(self.edge.node.path(EdgeNode::CONFIG)).unwrap()).unwrap()
     }
 
-    fn backups(&self) -> Vec<std::path::PathBuf> {
-        let jobs = self.edge.node.path("/var/lib/phasegate/jobs").read_dir().unwrap();
-        jobs.map(|job| job.unwrap().path().join("backup")).collect()
+    /// It is the backup's third file. SQLite would follow the path out of the node's namespaces, so it gets a copy.
+    fn backed_up_database(&self, job: &Value) -> rusqlite::Connection {
+        let backup = format!("/var/lib/phasegate/jobs/{}/backup/2", text(&job["metadata"]["uid"]));
+        let copy = self.rig.write("backup.db", fs::read(self.edge.node.path(&backup)).unwrap());
+        rusqlite::Connection::open(copy).unwrap()
     }
 }
 
@@ -90,8 +92,9 @@ async fn an_upgrade_that_cannot_start_is_rolled_back_and_a_good_one_reports_both
     assert!(text(&entry["reason"]).starts_with("rolled back:"), "{entry}");
     assert_eq!((text(&entry["currentVersion"]), site.config()), (old, config));
 
-    // The third file of the backup is the database, from which the running edgecore was restored.
-    let database = rusqlite::Connection::open(site.backups()[0].join("2")).unwrap();
+    assert!(entry["historicVersion"].is_null(), "the new edgecore never said its version: {entry}");
+
+    let database = site.backed_up_database(&job);
     let ask = |query: &str| database.query_row(query, [], |row| row.get::<_, String>(0)).unwrap();
     assert_eq!(ask("PRAGMA integrity_check"), "ok");
     assert_eq!(ask("SELECT key FROM meta WHERE type = 'node'"), "default/node/edge-1");

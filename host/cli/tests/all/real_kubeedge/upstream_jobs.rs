@@ -1,6 +1,6 @@
 //! What KubeEdge does with a one-node job, with nothing of ours running. Delivery through cloudcore relies on it.
 
-use phasegate_testbed::kubeedge::{Authorization, Package};
+use phasegate_testbed::kubeedge::{Authorization, EdgeNode, Package};
 use serde_json::{Value, json};
 
 use super::wait_for_version;
@@ -99,6 +99,7 @@ async fn a_node_that_is_away_fails_at_once_and_a_frozen_one_works_when_it_wakes(
 async fn under_authorization_the_work_runs_and_no_report_arrives() {
     let rig = Rig::bare().await;
     let edge = KubeEdge::with(&rig, Authorization::Enforced).await;
+    let bystander = EdgeNode::join(&edge.cloud, "edge-2", &edge.installed).await.unwrap();
     let image = edge.push_plain("camera").await;
     deliver(&rig, PRE_PULL, "unheard", json!({"images": [image]})).await;
     eventually("the image", async || edge.node.containerd.images().await.unwrap().contains(&image)).await;
@@ -106,4 +107,5 @@ async fn under_authorization_the_work_runs_and_no_report_arrives() {
     eventually("both reports", async || edge.cloud.log().lines().filter(is_rejection).count() == 2).await;
     let job = rig.get(PRE_PULL, "unheard").await;
     assert!(job["status"]["nodeStatus"][0]["actionFlow"].is_null(), "{job}");
+    assert_eq!((delivered_jobs(&edge), bystander.deliveries()), (vec!["unheard".to_owned()], vec![]));
 }
