@@ -23,6 +23,9 @@ pub struct Args {
     /// Leave out the host's Deployment and the agent's DaemonSet
     #[arg(long)]
     no_workloads: bool,
+    /// Leave out the agent's DaemonSets, or remove them, until --agent-image or --agent-profile is given
+    #[arg(long, conflicts_with_all = ["no_workloads", "agent_image", "agent_profile"])]
+    no_agent: bool,
     /// The host's image [default: the installed one, else localhost/phasegate:VERSION]
     #[arg(long, conflicts_with = "no_workloads")]
     image: Option<String>,
@@ -40,7 +43,7 @@ pub struct Args {
     #[arg(long)]
     print: bool,
     /// Write a Helm chart that offers these plugins instead; this needs no cluster
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "agent_image", "host_memory", "agent_profile", "no_workloads"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "agent_image", "host_memory", "agent_profile", "no_workloads", "no_agent"])]
     chart: Option<PathBuf>,
     /// Only put the components into plugin ConfigMaps that exist, as the chart's hook does
     #[arg(long, hide = true, conflicts_with_all = ["print", "chart"])]
@@ -56,6 +59,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         agent_image: args.agent_image,
         host_memory: args.host_memory,
         agent_profiles: args.agent_profile,
+        no_agent: args.no_agent,
     });
     let serve_as: ServeAs = args.serve_as.iter().cloned().collect();
     ensure!(serve_as.len() == args.serve_as.len(), "--serve-as names a group twice");

@@ -11,6 +11,8 @@ const DEFAULT_IMAGE: &str = concat!("localhost/phasegate:", env!("CARGO_PKG_VERS
 const DEFAULT_AGENT_IMAGE: &str = concat!("localhost/phasegate-agent:", env!("CARGO_PKG_VERSION"));
 /// On a node, it chooses the DaemonSet of a further profile. On that DaemonSet, it names the profile.
 const PROFILE: &str = "phasegate.dev/agent-profile";
+/// On the host's Deployment: it was installed without agents, and an upgrade adds none unasked.
+const NO_AGENT: &str = "phasegate.dev/no-agent";
 
 const POD: &str = "/spec/template/spec";
 const CONTAINER: &str = "/spec/template/spec/containers/0";
@@ -35,6 +37,7 @@ pub struct Workloads {
     pub host_memory: Option<String>,
     /// The first is for every node that is not labelled for one of the others.
     pub agent_profiles: Vec<String>,
+    pub no_agent: bool,
 }
 
 impl Workloads {
@@ -54,6 +57,10 @@ impl Workloads {
         let host = container(&mut all[0]);
         self.image.iter().for_each(|image| host["image"] = json!(image));
         self.host_memory.iter().for_each(|memory| host["resources"]["requests"]["memory"] = json!(memory));
+        if self.is_without_agents(installed) {
+            all[0]["metadata"]["annotations"][NO_AGENT] = "true".into();
+            return all;
+        }
 
         for (index, mut agents) in [agents].into_iter().chain(of_profiles).enumerate() {
             if index == 0 {
@@ -66,6 +73,11 @@ impl Workloads {
             all.push(agents);
         }
         all
+    }
+
+    fn is_without_agents(&self, installed: &[Value]) -> bool {
+        let was_without = installed.iter().any(|it| it["metadata"]["annotations"][NO_AGENT] == "true");
+        self.no_agent || (was_without && self.agent_image.is_none() && self.agent_profiles.is_empty())
     }
 
     /// Returns the host's image.
@@ -146,4 +158,20 @@ fn set_profile(agents: &mut Value, profile: &str) {
 
 fn container(workload: &mut Value) -> &mut Value {
     &mut workload["spec"]["template"]["spec"]["containers"][0]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_installation_without_agents_stays_so_until_they_are_asked_for() {
+        let has_agents = |all: &[Value]| all.iter().any(|it| it["kind"] == "DaemonSet");
+        let first = Workloads { no_agent: true, ..Workloads::default() }.manifests("ops", &[]);
+        let upgraded = Workloads { image: Some("new".into()), ..Workloads::default() }.manifests("ops", &first);
+        let asked =
+            Workloads { agent_profiles: vec!["k3s".into()], ..Workloads::default() }.manifests("ops", &upgraded);
+        let later = Workloads::default().manifests("ops", &asked);
+        assert_eq!([first, upgraded, asked, later].map(|all| has_agents(&all)), [false, false, true, true]);
+    }
 }

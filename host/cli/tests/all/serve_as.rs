@@ -33,6 +33,13 @@ pub async fn install_beside(rig: &Rig, plugins: &str) -> String {
     rig.phasegate(&["install", "--plugins", plugins, "--serve-as", &serve_as, "--no-workloads"]).await.ok()
 }
 
+/// Gives a plugin the configuration that the page on switching from KubeEdge has for it.
+pub async fn deliver_through_cloudcore(rig: &Rig, plugin: &str) {
+    let page = std::fs::read_to_string(repository("docs/switching/kubeedge.md")).unwrap();
+    let (config, _) = page.split_once(&format!(" file={plugin}.yaml\n")).unwrap().1.split_once("```").unwrap();
+    rig.phasegate(&["plugin", "push", plugin, "--config", &rig.write("config.yaml", config), "--yes"]).await.ok();
+}
+
 fn update(name: &str) -> Value {
     job(UPDATE, name, json!({"updateFields": {"a.b": "1"}, "nodeNames": ["edge-0", "edge-1"]}))
 }

@@ -18,7 +18,7 @@ set -ex
 "#;
 
 /// The page's `sh` blocks as one script. A block marked `file=PATH` becomes a command that writes that file.
-fn script_of(page: &str) -> String {
+pub fn script_of(page: &str) -> String {
     let blocks = page.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
     let command = |(info, text): (&str, &str)| match info.split_once(" file=") {
         Some((_, path)) => format!("cat > {path} <<'END OF FILE'\n{text}\nEND OF FILE\n"),
@@ -29,7 +29,7 @@ fn script_of(page: &str) -> String {
 }
 
 /// Runs a script in `dir` as a user with `phasegate` and `kubectl` installed. All projects share a target folder.
-async fn shell(dir: &Path, script: &str) -> Output {
+pub async fn shell(dir: &Path, script: &str) -> Output {
     let programs = tempfile::tempdir().unwrap();
     for (name, path) in
         [("phasegate", env!("CARGO_BIN_EXE_phasegate").into()), ("kubectl", Program::Kubectl.find().unwrap())]

@@ -5,9 +5,9 @@
 use serde_json::{Value, json};
 
 use super::{PRE_PULL, UPGRADE, actions, annotated, edge_nodes, ended, job, report_version, text};
-use crate::harness::{HOST_USER, Rig, Setup, repository};
+use crate::harness::{HOST_USER, Rig, Setup};
 use crate::misbehaving::wait_for_hold;
-use crate::serve_as::{OURS, THEIRS, define_their_kinds, in_group, served};
+use crate::serve_as::{OURS, THEIRS, define_their_kinds, deliver_through_cloudcore, in_group, install_beside, served};
 
 /// The next one-node job of a kind that has been given its status.
 async fn sent(rig: &Rig, kind: &str) -> Value {
@@ -37,7 +37,7 @@ async fn an_object_step_is_granted_started_once_followed_and_cleaned_up() {
     define_their_kinds(&rig).await;
     // It serves the group in which the upgrade's pre-pulls are made, and must not take them for its own jobs.
     rig.install("image-prepull").await;
-    crate::serve_as::install_beside(&rig, "node-upgrade").await;
+    install_beside(&rig, "node-upgrade").await;
     rig.start_host().await;
     rig.wait_for_plugins().await;
     edge_nodes(&rig, "edge", 3, &[]).await;
@@ -47,8 +47,7 @@ async fn an_object_step_is_granted_started_once_followed_and_cleaned_up() {
     rig.configure("node-upgrade", "settings: {delivery: cloudcore}").await;
     let first = rig.apply_value(&annotated(upgrade("first", "edge-0"), "rollout", "timeout: 10m")).await;
     wait_for_hold(&rig, "first", "stepObjects").await;
-    let config = repository("examples/cloudcore/node-upgrade.yaml").display().to_string();
-    rig.phasegate(&["plugin", "push", "node-upgrade", "--config", &config, "--yes"]).await.ok();
+    deliver_through_cloudcore(&rig, "node-upgrade").await;
 
     pass_check(&rig).await;
     let one_node = sent(&rig, UPGRADE).await;

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod agent;
+mod delivery;
 mod upstream_jobs;
 
 use crate::harness::Rig;

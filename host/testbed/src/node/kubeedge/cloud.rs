@@ -76,6 +76,17 @@ impl CloudCore {
         Ok(())
     }
 
+    /// Starts KubeEdge's controller-manager beside it. Its fixed ports stay in the cloud's namespaces.
+    pub async fn start_controller_manager(&self, program: &Path) -> Result<Process> {
+        let (mut command, log) = (self.namespaces.command(program), self.dir.path().join("controller-manager.log"));
+        command.env("KUBECONFIG", self.dir.path().join("kubeconfig"));
+        let mut process = Process::spawn("controllermanager", &mut command, log.clone())?;
+        let works_on =
+            |kind| crate::tail(&log, usize::MAX).lines().any(|it| it.contains("Starting workers") && it.contains(kind));
+        process.wait_until(|| async { ["NodeUpgradeJob", "ImagePrePullJob"].into_iter().all(works_on) }).await?;
+        Ok(process)
+    }
+
     /// It holds what every cloudcore started here has printed.
     pub fn log_path(&self) -> PathBuf {
         self.dir.path().join("cloudcore.log")
