@@ -271,6 +271,10 @@ impl Supervisor {
     /// Gives the time at which to look again.
     fn tend_object(&mut self, name: &str, task: &NodeTask, node: &NodeFacts, pass: &mut Pass) -> Option<Timestamp> {
         let (next, look_at) = self.objects.tend(name, task, node, &mut self.heartbeats, pass);
+        // What the plugin makes of a timeout comes at once, and may show that the node is broken.
+        if task.phase().is_final() && next != Move::Rest && !self.objects.has_failed(name) {
+            self.recovering.insert(name.into());
+        }
         let key = Key::Task(name.into());
         let (failure, target, request) = match next.clone() {
             Move::Create(it) => ("cannot create the step's object", ObjectRef::of(&it), Request::Create(it)),

@@ -147,3 +147,16 @@ fn a_task_definition_that_drops_the_note_stops_the_step_before_any_object_is_mad
     assert!(host.waits("job")[0].contains("run `phasegate install`"));
     assert_eq!(host.count(Resource::Order), 0);
 }
+
+#[test]
+fn a_rollout_that_ends_by_a_timeout_first_learns_whether_its_node_is_broken() {
+    let mut host = started("timeout: 1m");
+    silence(&mut host);
+    host.slow = |query| matches!(query, Query::StepObject(query) if query.stopping);
+    host.wait("70s");
+    assert_eq!(host.status("job").conclusion, None);
+    host.set_status(Resource::Order, &order_name(&host), json!({"state": "Unknown", "message": "it is down"}));
+    host.release();
+    host.wait("45s");
+    assert_eq!((host.status("job").conclusion.is_some(), host.status("job").broken), (true, 1));
+}

@@ -99,6 +99,11 @@ impl StepObjects {
         task.status.clone().filter(|_| is_idle).map(|status| NodeTaskStatus { step_object: None, ..status })
     }
 
+    /// Whether the last question about the task's object got no answer.
+    pub fn has_failed(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|followed| followed.inquiry.failure().is_some())
+    }
+
     /// What the step waits for, if the task's own reason cannot say.
     pub fn obstacle(&self, name: &str, task: &NodeTask) -> Option<String> {
         let inquiry = &self.0.get(name)?.inquiry;
