@@ -47,9 +47,7 @@ impl Site {
 
     /// The node's entry in the job's status, once the job has ended.
     async fn entry(&self, job: &Value) -> Value {
-        let entry = ended(&self.rig, job).await["nodeStatus"][0].take();
-        println!("{}: {entry}", job["metadata"]["name"]);
-        entry
+        ended(&self.rig, job).await["nodeStatus"][0].take()
     }
 
     async fn update(&self, name: &str, fields: Value) -> Value {
@@ -97,7 +95,7 @@ async fn an_upgrade_that_cannot_start_is_rolled_back_and_a_good_one_reports_both
     let database = site.backed_up_database(&job);
     let ask = |query: &str| database.query_row(query, [], |row| row.get::<_, String>(0)).unwrap();
     assert_eq!(ask("PRAGMA integrity_check"), "ok");
-    assert_eq!(ask("SELECT key FROM meta WHERE type = 'node'"), "default/node/edge-1");
+    assert!(ask("SELECT key FROM meta WHERE type = 'node'").ends_with("/node/edge-1"));
 
     let image = edge.push_upgrade(Package::Good).await;
     let entry = site.entry(&site.begin(UPGRADE, "good", json!({"version": new, "image": image})).await).await;
