@@ -139,6 +139,9 @@ pub struct ExtraInfo {
     /// `true` if there was no room for its replacement beside those of other targets.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub crowded: String,
+    /// `true` if Kuperator's controller started this target, so that its finalizer is now this job's to remove.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub taken_over: String,
     /// `true` once nothing of ours is left on a failed target's pods.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub released: String,

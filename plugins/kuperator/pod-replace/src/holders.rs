@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use phasegate_sdk::{Result, Unread, is_default, json};
+use phasegate_sdk::{Result, Unread, Value, is_default, json};
 use serde::{Deserialize, Serialize};
 
 use crate::api;
@@ -26,6 +26,10 @@ impl Holders {
         pod.annotation(ANNOTATION).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
     pub fn includes(&self, pass: &Pass) -> bool {
         self.jobs.contains_key(&pass.job.metadata.uid)
     }
@@ -46,12 +50,30 @@ impl Holders {
         Ok((!jobs.is_empty()).then_some(Self { jobs, labelled: self.labelled }))
     }
 
-    pub fn text(&self) -> String {
-        json!(self).to_string()
+    /// A patch that stores these holders and changes nothing else.
+    pub fn patch(&self) -> Value {
+        json!({"metadata": {"annotations": {ANNOTATION: json!(self).to_string()}}})
     }
 
-    /// A patch that stores these holders and changes nothing else.
-    pub fn patch(&self) -> phasegate_sdk::Value {
-        json!({"metadata": {"annotations": {ANNOTATION: self.text()}}})
+    /// A patch that stores these holders, and gives the pod their finalizer unless it has it.
+    pub fn mark(&self, pod: &Pod, finalizer: &str) -> Value {
+        let mut patch = self.patch();
+        if !pod.has_finalizer(finalizer) {
+            patch["metadata"]["finalizers"] = json!([pod.metadata.finalizers.as_slice(), &[finalizer.into()]].concat());
+        }
+        patch
     }
+
+    /// The patch by which the job joins a pod's holders, unless it already holds the pod by that finalizer.
+    pub fn join(self, pass: &Pass, pod: &Pod, finalizer: &str) -> Option<Value> {
+        let joined = self.with(pass);
+        (joined != Self::of(pod) || !pod.has_finalizer(finalizer)).then(|| joined.mark(pod, finalizer))
+    }
+}
+
+/// The patch that undoes [`Holders::mark`].
+pub fn unmark(pod: &Pod, finalizer: &str) -> Value {
+    let mut patch = pod.without_finalizer(finalizer);
+    patch["metadata"]["annotations"] = json!({ANNOTATION: null});
+    patch
 }

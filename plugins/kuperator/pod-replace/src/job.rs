@@ -12,7 +12,7 @@ use crate::validate::{MAX_NAME_BYTES, MAX_TARGETS};
 /// Pending and Processing: starts what the partition allows, and moves each started target on.
 pub fn run(mut pass: Pass) -> Result<Decision> {
     let (spec, now) = (&pass.job.spec, pass.whole_second());
-    let mut details = follow_spec(spec, &pass.job.status.target_details, now);
+    let mut details = follow_spec(spec, stored_details(&pass.job.status), now);
     let mut work = Decision::default();
     if let Err(problem) = spec.check() {
         work.event(EventType::Warning, &problem.reason, &problem.message);
@@ -50,15 +50,27 @@ pub fn expire(mut pass: Pass) -> Result<Decision> {
 /// The job is being deleted: fails and releases what is unfinished. Empty once that is done.
 pub fn abandon(mut pass: Pass) -> Result<Decision> {
     let Some(progress) = pass.job.status.progress else { return Ok(Decision::default()) };
-    let mut details = pass.job.status.target_details.clone();
+    let mut details = stored_details(&pass.job.status);
     fail_unfinished(&mut details, &Reason::JobDeleted.because("the job was deleted"), pass.whole_second());
     let progress = if progress.is_final() { progress } else { Progress::Failed };
     conclude(&mut pass, details, progress, Decision::default())
 }
 
+/// The stored details, with a mark on those that Kuperator's controller started. It never stores the origin's UID, which
+/// this plugin does in the write that starts a target.
+fn stored_details(status: &Status) -> Vec<Detail> {
+    let mut details = status.target_details.clone();
+    for detail in &mut details {
+        if detail.progress == Progress::Processing && detail.extra_info.origin_uid.is_empty() {
+            detail.extra_info.taken_over = "true".into();
+        }
+    }
+    details
+}
+
 /// One detail for each target in the spec's order, then those that were edited out of it.
-fn follow_spec(spec: &Spec, stored: &[Detail], now: Timestamp) -> Vec<Detail> {
-    let (mut removed, kept): (Vec<_>, Vec<_>) = stored.iter().cloned().partition(Detail::is_removed);
+fn follow_spec(spec: &Spec, stored: Vec<Detail>, now: Timestamp) -> Vec<Detail> {
+    let (mut removed, kept): (Vec<_>, Vec<_>) = stored.into_iter().partition(Detail::is_removed);
     let mut kept: BTreeMap<_, _> = kept.into_iter().map(|detail| (detail.name.clone(), detail)).collect();
     let mut seen = BTreeSet::new();
     let names = spec.targets.iter().take(MAX_TARGETS).map(|target| truncate(&target.name, MAX_NAME_BYTES));

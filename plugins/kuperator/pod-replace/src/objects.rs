@@ -117,7 +117,12 @@ pub fn is_unschedulable(pod: &Pod) -> bool {
 
 /// Whether its controller counts it: it is neither terminating nor over.
 pub fn is_live(pod: &Pod) -> bool {
-    !pod.is_deleting() && !matches!(pod.status.phase.as_str(), "Succeeded" | "Failed")
+    !pod.is_deleting() && !has_ended(pod)
+}
+
+/// Whether its containers have stopped for good. The kubelet also says so of a deleted pod, before it removes that.
+pub fn has_ended(pod: &Pod) -> bool {
+    matches!(pod.status.phase.as_str(), "Succeeded" | "Failed")
 }
 
 pub fn is_ready(pod: &Pod) -> bool {

@@ -38,21 +38,26 @@ pub fn advance(pass: &mut Pass, detail: &mut Detail) -> Result<Decision> {
 
     let (now, limit) = (pass.whole_second(), pass.job.spec.deadline());
     let deadline = limit.after(*detail.start_time.get_or_insert(now));
+    let is_replaced = matches!(step, Outcome::Replaced(_));
     match step {
         Outcome::Succeeded => detail.end(Ok(()), now),
+        Outcome::Replaced(_) if now >= deadline && writes.effects.is_empty() => detail.end(Ok(()), now),
         Outcome::Failed(problem) => {
             decision.event(EventType::Warning, "OpsAction", format!("pod {}: {}", detail.name, problem.message));
             detail.end(Err(problem), now);
         }
-        Outcome::Wait(reason) => {
+        Outcome::Wait(reason) | Outcome::Replaced(reason) => {
             let obstacle = obstacle(pass, &detail.name).filter(|_| !writes.effects.is_empty());
             let reason = obstacle.as_ref().map_or(reason, |problem| problem.message.clone());
-            if now < deadline {
+            if now < deadline || is_replaced {
                 if obstacle.is_some() && obstacle != detail.error {
                     decision.event(EventType::Warning, "OpsAction", format!("pod {}: {reason}", detail.name));
                 }
                 detail.error = obstacle;
-                decision.append(writes).wait(&detail.name, reason).wake_at(deadline);
+                decision.append(writes).wait(&detail.name, reason);
+                if now < deadline {
+                    decision.wake_at(deadline);
+                }
             } else {
                 let problem = Reason::DeadlineExceeded.because(format!("not replaced within {limit}: {reason}"));
                 decision.event(EventType::Normal, "Timeout", format!("pod {}: {}", detail.name, problem.message));
@@ -66,10 +71,10 @@ pub fn advance(pass: &mut Pass, detail: &mut Detail) -> Result<Decision> {
 /// Undoes our writes for a failed target. The target counts as released once a later pass finds nothing to undo.
 pub fn release(pass: &mut Pass, detail: &mut Detail) -> Result<Decision> {
     let mut undo = Decision::default();
-    if !detail.extra_info.origin_uid.is_empty() {
+    if !detail.extra_info.origin_uid.is_empty() || !detail.extra_info.taken_over.is_empty() {
         let origin = pass.origin(detail)?;
         match (Method::of(&detail.extra_info), &origin) {
-            (Method::CollaSet, Some(origin)) => collaset::let_go(pass, origin, &mut undo)?,
+            (Method::CollaSet, Some(origin)) => collaset::let_go(pass, &detail.extra_info, origin, &mut undo)?,
             (Method::Surge, origin) => surge::release(pass, detail, origin.as_ref(), &mut undo)?,
             (Method::CollaSet, None) | (Method::Downtime, _) => {}
         }

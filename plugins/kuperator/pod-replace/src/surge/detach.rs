@@ -91,7 +91,7 @@ pub fn patch(pass: &Pass, replicas: &Replicas, origin: &Pod) -> Value {
         youngest,
         siblings: (siblings.len() <= MAX_SIBLINGS).then_some(siblings),
     };
-    let mut patch = mark(origin, &Holders::default().with(pass));
+    let mut patch = Holders::default().with(pass).mark(origin, FINALIZER);
     patch["metadata"]["labels"] = json!({HASH: null});
     patch["metadata"]["ownerReferences"] = references(origin, &detached.owner_uid, false);
     patch["metadata"]["annotations"][ANNOTATION] = json!(detached).to_string().into();
@@ -101,23 +101,14 @@ pub fn patch(pass: &Pass, replicas: &Replicas, origin: &Pod) -> Value {
 
 /// Joins the holders of a pod that another job, or an earlier release, has detached.
 pub fn hold(pass: &Pass, origin: &Pod, writes: &mut Decision) {
-    let holders = Holders::of(origin);
-    if !holders.includes(pass) || !origin.has_finalizer(FINALIZER) {
-        writes.patch(origin.reference(), mark(origin, &holders.with(pass)));
+    if let Some(patch) = Holders::of(origin).join(pass, origin, FINALIZER) {
+        writes.patch(origin.reference(), patch);
     }
-}
-
-fn mark(origin: &Pod, holders: &Holders) -> Value {
-    let mut patch = holders.patch();
-    if !origin.has_finalizer(FINALIZER) {
-        patch["metadata"]["finalizers"] = json!([origin.metadata.finalizers.as_slice(), &[FINALIZER.into()]].concat());
-    }
-    patch
 }
 
 fn unmark(origin: &Pod) -> Value {
-    let mut patch = origin.without_finalizer(FINALIZER);
-    patch["metadata"]["annotations"] = json!({ANNOTATION: null, holders::ANNOTATION: null});
+    let mut patch = holders::unmark(origin, FINALIZER);
+    patch["metadata"]["annotations"][ANNOTATION] = Value::Null;
     patch
 }
 

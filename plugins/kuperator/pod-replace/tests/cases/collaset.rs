@@ -1,4 +1,4 @@
-use phasegate_sdk::{Verb, json};
+use phasegate_sdk::{ObjectRef, Value, Verb, json};
 
 use crate::world::*;
 
@@ -39,9 +39,7 @@ fn a_pod_is_labelled_paired_let_go_and_succeeds_only_when_its_replacement_is_ava
 
 #[test]
 fn a_pod_with_the_wrong_id_or_marked_for_deletion_is_no_partner() {
-    for change in
-        [json!({INSTANCE_ID: "9"}), json!({ORIGIN_NAME: "b"}), json!({"collaset.kusionstack.io/to-delete": "1"})]
-    {
+    for change in [json!({INSTANCE_ID: "9"}), json!({ORIGIN_NAME: "b"}), json!({TO_DELETE: "1"})] {
         let mut world = World::with_collaset();
         let job = world.job("j", &["a"], json!({}));
         world.run(&job);
@@ -227,4 +225,186 @@ fn a_refused_release_keeps_the_job_until_it_goes_through() {
     world.refuse.clear();
     world.run(&job);
     assert!(world.object(&job).is_null() && world.is_clean());
+}
+
+/// A job on `a`, and the available partner `n`, which the job has not seen.
+fn paired_unseen(spec: Value) -> (World, ObjectRef) {
+    let mut world = World::with_collaset();
+    let job = world.job("j", &["a"], spec);
+    world.run(&job);
+    world.pair("a", "n");
+    world.label("n", json!({AVAILABLE: "1"}));
+    (world, job)
+}
+
+#[test]
+fn a_pod_without_the_origin_s_name_is_no_partner_while_the_origin_runs() {
+    let (mut world, job) = paired_unseen(json!({}));
+    world.label("n", json!({ORIGIN_NAME: null}));
+    world.run(&job);
+    assert!(world.detail(&job, "a")["extraInfo"]["NewPod"].is_null());
+}
+
+#[test]
+fn another_s_finalizer_on_an_ended_origin_delays_success_only_until_the_deadline() {
+    for (has_ended, expected) in [(true, "Succeeded"), (false, "Failed DeadlineExceeded")] {
+        let (mut world, job) = paired_unseen(json!({"activeDeadlineSeconds": 40}));
+        world.edit("Pod", "a", json!({"metadata": {"finalizers": [POD_FINALIZER, "example.com/keep"]}}));
+        world.remove("Pod", "a");
+        if has_ended {
+            world.end("a");
+        }
+        world.now = world.run(&job).wake_at.unwrap();
+        assert_eq!(world.state(&job, "a"), "Processing");
+        world.run(&job);
+        assert_eq!(world.state(&job, "a"), expected);
+        assert_eq!(world.pod("a")["metadata"]["finalizers"], json!(["example.com/keep"]));
+    }
+}
+
+#[test]
+fn an_origin_that_ends_by_itself_is_replaced_once_the_collaset_has_unpaired_it() {
+    let (mut world, job) = paired_unseen(json!({}));
+    world.end("a");
+    world.run(&job);
+    assert_eq!(world.state(&job, "a"), "Processing");
+    world.label("n", json!({ORIGIN_NAME: null}));
+    world.run(&job);
+    assert!(world.state(&job, "a") == "Succeeded" && !world.pod("a").is_null() && world.is_clean());
+}
+
+#[test]
+fn a_pod_that_had_ended_and_that_its_collaset_ignores_soon_fails() {
+    let mut world = World::with_collaset();
+    world.end("a");
+    let job = world.job("j", &["a"], json!({}));
+    world.run(&job);
+    world.advance_seconds(10);
+    world.run(&job);
+    assert!(world.state(&job, "a") == "Failed ReplacementLost" && world.is_clean());
+}
+
+#[test]
+fn a_replacement_that_ends_after_the_origin_has_gone_is_lost() {
+    let (mut world, job) = paired_unseen(json!({}));
+    world.label("n", json!({AVAILABLE: null}));
+    world.remove("Pod", "a");
+    world.run(&job);
+    world.end("n");
+    world.run(&job);
+    assert_eq!(world.state(&job, "a"), "Failed ReplacementLost");
+}
+
+#[test]
+fn a_terminating_origin_whose_partner_has_gone_is_held_for_the_next() {
+    let (mut world, job) = paired_unseen(json!({}));
+    world.run(&job);
+    world.remove("Pod", "n");
+    world.remove("Pod", "a");
+    world.run(&job);
+    world.complete("a", "m", &[&job]);
+    assert_eq!(world.state(&job, "a"), "Succeeded");
+    assert_eq!(world.detail(&job, "a")["extraInfo"]["NewPod"], "m");
+}
+
+#[test]
+fn a_cancelled_pair_whose_new_pod_is_being_deleted_is_not_resumed() {
+    let mut world = World::with_collaset();
+    world.pair("a", "n");
+    world.label("n", json!({TO_DELETE: "1"}));
+    let job = world.job("j", &["a"], json!({}));
+    world.run(&job);
+    assert!(world.pod("a")["metadata"]["labels"][TO_REPLACE].is_null());
+    world.remove("Pod", "n");
+    world.label("a", json!({NEW_ID: null}));
+    world.run(&job);
+    assert_eq!(world.pod("a")["metadata"]["labels"][TO_REPLACE], "true");
+}
+
+#[test]
+fn an_origin_that_is_marked_for_deletion_keeps_the_label_when_the_job_goes() {
+    let (mut world, job) = paired_unseen(json!({}));
+    world.label("a", json!({TO_DELETE: "1"}));
+    assert_eq!(world.run(&job).waits[0].reason, "Kuperator's PodOpsLifecycle has yet to delete it");
+    world.delete(&job);
+    world.run(&job);
+    assert_eq!(world.pod("a")["metadata"]["labels"][TO_REPLACE], "true");
+    assert_eq!(world.pod("a")["metadata"]["finalizers"], json!([]));
+}
+
+#[test]
+fn the_label_and_finalizer_of_kuperator_s_own_job_outlive_ours() {
+    let mut world = World::with_collaset();
+    world.edit("Pod", "a", json!({"metadata": {"labels": {TO_REPLACE: "true"}, "finalizers": [JOB_FINALIZER]}}));
+    let before = world.pod("a")["metadata"].clone();
+    let job = world.job("j", &["a"], json!({}));
+    world.run(&job);
+    assert_eq!(world.pod("a")["metadata"]["finalizers"], json!([JOB_FINALIZER, POD_FINALIZER]));
+    world.delete(&job);
+    world.run(&job);
+    for field in ["labels", "finalizers"] {
+        assert_eq!(world.pod("a")["metadata"][field], before[field]);
+    }
+}
+
+#[test]
+fn kuperator_s_finalizer_is_removed_where_the_first_release_set_it() {
+    let mut world = World::with_collaset();
+    let job = world.job("j", &["a"], json!({}));
+    world.run(&job);
+    world.edit("Pod", "a", json!({"metadata": {"finalizers": [JOB_FINALIZER]}}));
+    assert_eq!(world.run(&job).effects, []);
+    world.complete("a", "n", &[&job]);
+    assert!(world.state(&job, "a") == "Succeeded" && world.is_clean());
+}
+
+/// A job on `a`, as Kuperator's controller leaves it after its first pass.
+fn begun_by_kuperator() -> (World, ObjectRef) {
+    let mut world = World::with_collaset();
+    world.edit("Pod", "a", json!({"metadata": {"labels": {TO_REPLACE: "true"}, "finalizers": [JOB_FINALIZER]}}));
+    let job = world.job("j", &["a"], json!({}));
+    let details = json!([{"name": "a", "progress": "Processing", "startTime": world.now}]);
+    let metadata = json!({"finalizers": ["finalizer.operating.kusionstack.io/protected"]});
+    world.patch(&job, json!({"metadata": metadata, "status": {"progress": "Processing", "targetDetails": details}}));
+    (world, job)
+}
+
+#[test]
+fn deleting_a_job_that_kuperator_s_controller_began_cancels_its_replacement() {
+    for is_seen_early in [true, false] {
+        let (mut world, job) = begun_by_kuperator();
+        if is_seen_early {
+            world.run(&job);
+        }
+        world.delete(&job);
+        world.run(&job);
+        assert!(world.object(&job).is_null() && world.is_clean());
+    }
+}
+
+#[test]
+fn a_job_that_kuperator_s_controller_began_is_taken_over_with_its_finalizer() {
+    for is_seen_early in [true, false] {
+        let (mut world, job) = begun_by_kuperator();
+        if is_seen_early {
+            world.run(&job);
+        }
+        world.complete("a", "n", &[&job]);
+        assert!(world.state(&job, "a") == "Succeeded" && world.is_clean());
+    }
+}
+
+#[test]
+fn a_replacement_that_an_ended_origin_names_and_that_is_not_there_is_lost_after_a_minute() {
+    let (mut world, job) = paired_unseen(json!({}));
+    world.remove("Pod", "a");
+    world.end("a");
+    world.remove("Pod", "n");
+    world.run(&job);
+    world.advance_seconds(59);
+    world.run(&job);
+    assert_eq!(world.state(&job, "a"), "Processing");
+    world.advance_seconds(1);
+    world.run(&job);
+    assert!(world.state(&job, "a") == "Failed ReplacementLost" && world.pod("a").is_null());
 }

@@ -6,5 +6,7 @@ mod crashes;
 mod deployment;
 mod downtime;
 mod job;
+mod kuperator;
+mod outages;
 mod stories;
 mod world;

@@ -6,12 +6,10 @@ use phasegate_sdk::testing::Scene;
 use phasegate_sdk::{Decision, ObjectRef, Value, json};
 use pod_replace::PodReplace;
 
-pub const TO_REPLACE: &str = "collaset.kusionstack.io/to-replace";
-pub const NEW_ID: &str = "collaset.kusionstack.io/replace-pair-new-id";
-pub const ORIGIN_NAME: &str = "collaset.kusionstack.io/replace-pair-origin-name";
-pub const INSTANCE_ID: &str = "collaset.kusionstack.io/instance-id";
-pub const AVAILABLE: &str = "podopslifecycle.kusionstack.io/service-available";
-pub const POD_FINALIZER: &str = "finalizer.operationjob.kusionstack.io/replace-protected";
+use crate::kuperator::Request;
+pub use crate::kuperator::{AVAILABLE, INSTANCE_ID, JOB_FINALIZER, NEW_ID, ORIGIN_NAME, TO_DELETE, TO_REPLACE};
+
+pub const POD_FINALIZER: &str = "phasegate.dev/replace-protected";
 pub const HASH: &str = "pod-template-hash";
 pub const COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
@@ -42,6 +40,18 @@ pub fn owner(api_version: &str, kind: &str, name: &str) -> Value {
 
 pub fn is_ready(pod: &Value) -> bool {
     pod["status"]["conditions"][0]["status"] == "True"
+}
+
+/// Carries out a request of Kuperator's. One for a pod that has gone does nothing.
+pub fn send(scene: &mut Scene, request: Request) {
+    let find = |scene: &Scene, name| Some(scene.find("Pod", name)).filter(|pod| !pod.is_null()).map(ObjectRef::of);
+    match &request {
+        Request::Create(pod) => drop(scene.add(pod.clone())),
+        Request::Label(name, labels) => {
+            find(scene, name).into_iter().for_each(|pod| scene.patch(&pod, json!({"metadata": {"labels": labels}})));
+        }
+        Request::Delete(name) => find(scene, name).into_iter().for_each(|pod| scene.delete(&pod)),
+    }
 }
 
 impl World {
@@ -159,7 +169,7 @@ impl World {
     /// Whether no pod carries a label, annotation or finalizer that a job wrote.
     pub fn is_clean(&self) -> bool {
         let pods = json!(self.all("Pod")).to_string();
-        ["phasegate.dev/", TO_REPLACE, POD_FINALIZER, "-2147483648", "\"controller\":false"]
+        ["phasegate.dev/", TO_REPLACE, JOB_FINALIZER, "-2147483648", "\"controller\":false"]
             .iter()
             .all(|mark| !pods.contains(mark))
     }
@@ -170,11 +180,21 @@ impl World {
         self.label(origin, json!({NEW_ID: partner}));
     }
 
-    /// CollaSet carries a replacement through, while the jobs look on.
+    /// The kubelet has stopped the pod's containers for good.
+    pub fn end(&mut self, pod: &str) {
+        self.edit("Pod", pod, json!({"status": {"phase": "Failed", "conditions": null}}));
+    }
+
+    /// CollaSet carries a replacement through, and the jobs look only afterwards.
     pub fn complete(&mut self, origin: &str, partner: &str, jobs: &[&ObjectRef]) {
         self.pair(origin, partner);
         self.label(partner, json!({AVAILABLE: "1"}));
+        self.label(origin, json!({TO_DELETE: "1"}));
         self.remove("Pod", origin);
+        if !self.pod(origin).is_null() {
+            self.end(origin);
+        }
+        self.label(partner, json!({ORIGIN_NAME: null}));
         for job in jobs.iter().chain(jobs) {
             self.run(job);
         }

@@ -1,5 +1,6 @@
 //! Random histories. The controllers here are models; the soak among the integration tests has the real ones.
 
+mod collaset;
 mod controllers;
 mod deployment;
 mod stateful_set;
