@@ -46,7 +46,7 @@ impl Plugin for PodReplace {
             .transition("", &["Pending", "Processing", "Failed"])
             .transition("Pending", &["Processing", "Failed"])
             .transition("Processing", &["Succeeded", "Failed"])
-            .exclusive_status(&["progress", "targetDetails", "startTimestamp"])
+            .exclusive_status(&["progress", "targetDetails", "startTime"])
             .outcomes(&["Succeeded"], &["Failed"])
             .finalizer("finalizer.operating.kusionstack.io/protected")
             .parts(
