@@ -1,6 +1,7 @@
 //! The compiled pod-replace plugin, on a real API server with the real controller manager.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod beside;
 mod collaset;
 mod deployment;
 mod downtime;
@@ -8,6 +9,7 @@ mod races;
 mod root;
 mod soak;
 mod space;
+mod stand_in;
 
 use self::space::Space;
 use crate::harness::{Rig, Setup, phasegate, repository, run};
@@ -70,5 +72,17 @@ mod upstream {
         let crd = rig.get("CustomResourceDefinition", "operationjobs.apps.kusionstack.io").await;
         assert!(crd["metadata"]["annotations"]["controller-gen.kubebuilder.io/version"].is_string());
         super::main_paths(&rig).await;
+    }
+
+    #[tokio::test]
+    #[ignore = "needs PHASEGATE_UPSTREAM"]
+    async fn jobs_run_under_another_group_beside_kuperator_s_own_crds() {
+        super::beside::run_under_another_group(&["kuperator"]).await;
+    }
+
+    #[tokio::test]
+    #[ignore = "needs PHASEGATE_UPSTREAM"]
+    async fn the_switching_page_runs_on_kuperator_s_own_crds() {
+        super::beside::follow_the_page(&["kuperator"]).await;
     }
 }

@@ -105,7 +105,7 @@ async fn a_deployment_that_may_not_surge_is_refused() {
 async fn a_deleted_collaset_s_pod_is_let_go() {
     let rig = start().await;
     let space = Space::new(&rig, "shop").await;
-    collaset::pod(&space, &collaset::collaset(&space).await, "a", json!({})).await;
+    collaset::pod(&space, &collaset::collaset(&space, json!({})).await, "a", json!({})).await;
     rig.cluster.start_controller_manager().await.unwrap();
     space.job("j", &["a"], json!({})).await;
     space.wait_for("Pod", "a", |pod| pod["metadata"]["finalizers"].is_array()).await;

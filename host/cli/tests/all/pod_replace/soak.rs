@@ -46,7 +46,7 @@ struct Workload<'a> {
 }
 
 async fn soak(rig: &Rig, stream: u64, kind: &'static str, namespace: &'static str) {
-    let (space, kubelet) = (Space::new(rig, namespace).await, Space { rig, namespace });
+    let (space, kubelet) = (Space::new(rig, namespace).await, Space::new(rig, namespace).await);
     let mut more = match kind {
         "Deployment" => {
             json!({"replicas": NODES, "strategy": {"rollingUpdate": {"maxSurge": MAX_SURGE, "maxUnavailable": 0}}})

@@ -5,10 +5,14 @@ use serde_json::{Value, json};
 use crate::harness::{Rig, eventually};
 
 pub const HASH: &str = "pod-template-hash";
+pub const KUPERATOR_GROUP: &str = "apps.kusionstack.io";
+pub const SERVED_GROUP: &str = "kuperator.phasegate.dev";
 
 pub struct Space<'a> {
     pub rig: &'a Rig,
     pub namespace: &'static str,
+    /// The API group of its jobs: Kuperator's, unless the plugin was installed under another.
+    pub group: &'static str,
 }
 
 pub fn name(object: &Value) -> &str {
@@ -24,7 +28,7 @@ pub fn is_ready(pod: &Value) -> bool {
     is_live(pod) && conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }
 
-fn status(ready: bool) -> Value {
+pub fn status(ready: bool) -> Value {
     let status = if ready { "True" } else { "False" };
     let condition = json!({"type": "Ready", "status": status, "lastTransitionTime": jiff::Timestamp::now()});
     json!({"phase": "Running", "conditions": [condition]})
@@ -43,13 +47,18 @@ pub fn idle_container() -> Value {
 impl<'a> Space<'a> {
     pub async fn new(rig: &'a Rig, namespace: &'static str) -> Self {
         rig.namespace(namespace).await;
-        let space = Self { rig, namespace };
+        let served = rig.get("CustomResourceDefinition", &format!("operationjobs.{SERVED_GROUP}")).await;
+        let space = Self { rig, namespace, group: if served.is_null() { KUPERATOR_GROUP } else { SERVED_GROUP } };
         space.wait_for("ServiceAccount", "default", |_| true).await;
         space
     }
 
     pub fn path(&self, name: &str) -> String {
         format!("{}/{name}", self.namespace)
+    }
+
+    pub fn job_kind(&self) -> String {
+        format!("OperationJob.{}", self.group)
     }
 
     /// `more` is merged over the object.
@@ -96,7 +105,7 @@ impl<'a> Space<'a> {
     pub async fn job_with(&self, name: &str, targets: &[&str], more: Value) {
         let targets: Vec<_> = targets.iter().map(|name| json!({"name": name})).collect();
         let spec = json!({"action": "Replace", "targets": targets});
-        self.put("apps.kusionstack.io/v1alpha1", "OperationJob", name, spec, more).await;
+        self.put(&format!("{}/v1alpha1", self.group), "OperationJob", name, spec, more).await;
     }
 
     /// A budget for the pods, which the disruption controller has seen.
@@ -116,14 +125,14 @@ impl<'a> Space<'a> {
     }
 
     pub async fn delete_job(&self, job: &str) {
-        self.rig.delete("OperationJob", &self.path(job)).await;
-        self.wait_gone("OperationJob", job).await;
+        self.rig.delete(&self.job_kind(), &self.path(job)).await;
+        self.wait_gone(&self.job_kind(), job).await;
     }
 
     /// Waits until the detail of a job's first target passes `check`, and returns it.
     pub async fn wait_for_target(&self, job: &str, check: impl Fn(&Value) -> bool) -> Value {
         let first = |job: &Value| job["status"]["targetDetails"][0].clone();
-        first(&self.wait_for("OperationJob", job, |job| check(&first(job))).await)
+        first(&self.wait_for(&self.job_kind(), job, |job| check(&first(job))).await)
     }
 
     pub async fn wait_for_new_pod(&self, job: &str) -> String {
@@ -134,12 +143,12 @@ impl<'a> Space<'a> {
     /// Waits until the job shows users a wait with these words.
     pub async fn wait_for_reason(&self, job: &str, words: &str) {
         let shows = |job: &Value| job["metadata"]["annotations"]["phasegate.dev/waiting"].to_string().contains(words);
-        self.wait_for("OperationJob", job, shows).await;
+        self.wait_for(&self.job_kind(), job, shows).await;
     }
 
     /// Waits until the job has ended, which must be as `expected`.
     pub async fn expect_end(&self, job: &str, expected: &str) -> Value {
-        let job = self.wait_for("OperationJob", job, |job| job["status"]["endTime"].is_string()).await;
+        let job = self.wait_for(&self.job_kind(), job, |job| job["status"]["endTime"].is_string()).await;
         assert_eq!(job["status"]["progress"], expected, "{}", job["status"]);
         job["status"]["targetDetails"][0].clone()
     }
