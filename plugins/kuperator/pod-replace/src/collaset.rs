@@ -36,8 +36,9 @@ pub fn operate(pass: &Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writes: 
         info.not_allowed_to_replace_new_pod = format!("it is itself still replacing pod {earlier}");
         return Ok(Outcome::Wait(info.not_allowed_to_replace_new_pod.clone()));
     }
-    let partner = partner(pass, info, origin)?;
-    if let Some(partner) = &partner {
+    let paired = paired_with(pass, info, origin)?;
+    let partner = paired.iter().find(|pod| is_live(pod) && pod.label(TO_DELETE).is_none());
+    if let Some(partner) = partner {
         info.set_new_pod(Some(partner));
         if origin.is_deleting() || partner.label(PAIR_ORIGIN_NAME).is_none() {
             return finish(pass, info, origin, partner, writes);
@@ -54,7 +55,13 @@ pub fn operate(pass: &Pass, info: &mut ExtraInfo, origin: Option<&Pod>, writes: 
         hold(pass, info, origin, partner.is_some(), writes);
     }
     Ok(Outcome::Wait(match partner {
-        None => format!("{} has not made its replacement yet", info.owner),
+        None => match paired.iter().find(|pod| has_ended(pod) && !pod.is_deleting()) {
+            // A CollaSet that numbers its pods goes on counting one that has ended.
+            Some(pod) => {
+                format!("its replacement {} has ended; delete that, so that {} makes another", pod.name(), info.owner)
+            }
+            None => format!("{} has not made its replacement yet", info.owner),
+        },
         Some(_) if origin.label(TO_DELETE).is_some() => "Kuperator's PodOpsLifecycle has yet to delete it".into(),
         Some(partner) => format!("{} deletes it once pod {} is available", info.owner, partner.name()),
     }))
@@ -127,15 +134,14 @@ fn hold(pass: &Pass, info: &ExtraInfo, origin: &Pod, has_partner: bool, writes: 
     }
 }
 
-/// The pod with the instance ID that the origin names. Each CollaSet counts its own IDs, so the owner must match too.
-fn partner(pass: &Pass, info: &ExtraInfo, origin: &Pod) -> Result<Option<Pod>> {
-    let Some(id) = origin.label(PAIR_NEW_ID) else { return Ok(None) };
-    let candidates: Vec<Pod> = pass.cx.list(&pass.query(kinds::pod()).labels(format!("{INSTANCE_ID}={id}")))?;
-    Ok(candidates.into_iter().find(|pod| {
-        // A CollaSet takes the origin's name off the new pod once it no longer counts the origin.
-        let is_paired = pod.label(PAIR_ORIGIN_NAME).map_or(!is_live(origin), |name| name == origin.name());
-        is_paired && is_controlled_by(pod, &info.owner_uid) && is_live(pod) && pod.label(TO_DELETE).is_none()
-    }))
+/// The pods with the instance ID that the origin names. Each CollaSet counts its own IDs, so the owner must match too.
+fn paired_with(pass: &Pass, info: &ExtraInfo, origin: &Pod) -> Result<Vec<Pod>> {
+    let Some(id) = origin.label(PAIR_NEW_ID) else { return Ok(Vec::new()) };
+    let mut pods: Vec<Pod> = pass.cx.list(&pass.query(kinds::pod()).labels(format!("{INSTANCE_ID}={id}")))?;
+    // A CollaSet takes the origin's name off the new pod once it no longer counts the origin.
+    let is_paired = |pod: &Pod| pod.label(PAIR_ORIGIN_NAME).map_or(!is_live(origin), |name| name == origin.name());
+    pods.retain(|pod| is_paired(pod) && is_controlled_by(pod, &info.owner_uid));
+    Ok(pods)
 }
 
 /// The plugin has no grant to read a CollaSet, so it judges by the pods.

@@ -245,10 +245,10 @@ pub async fn follow_the_page(upstream: &'static [&'static str]) {
         let mut objects = vec![rig.get(THEIR_KIND, "earlier").await, rig.get("CollaSet", "cart").await];
         objects.extend(rig.list("CustomResourceDefinition").await);
         // The API server settles a definition's status in its own time.
-        objects
-            .iter()
-            .map(|it| json!([it["metadata"]["uid"], it["spec"], it["metadata"]["labels"]]))
-            .collect::<Vec<_>>()
+        for key in ["resourceVersion", "managedFields"] {
+            objects.iter_mut().for_each(|it| it["metadata"][key] = Value::Null);
+        }
+        objects.iter().map(|it| json!([it["metadata"], it["spec"]])).collect::<Vec<_>>()
     };
     let before = installation().await;
 

@@ -285,6 +285,14 @@ fn a_pod_that_had_ended_and_that_its_collaset_ignores_soon_fails() {
 }
 
 #[test]
+fn a_replacement_that_has_ended_and_is_still_paired_is_named_in_the_wait() {
+    let (mut world, job) = paired_unseen(json!({}));
+    world.end("n");
+    let reason = world.run(&job).waits.remove(0).reason;
+    assert!(reason.starts_with("its replacement n has ended; delete that"), "{reason}");
+}
+
+#[test]
 fn a_replacement_that_ends_after_the_origin_has_gone_is_lost() {
     let (mut world, job) = paired_unseen(json!({}));
     world.label("n", json!({AVAILABLE: null}));

@@ -184,7 +184,9 @@ impl Story for Shop {
         for (job, target) in targets(scene).filter(|(job, _)| job["spec"]["activeDeadlineSeconds"] == LONG_DEADLINE) {
             let info = &target["extraInfo"];
             // The new pod of a cancelled replacement stays paired until someone replaces its origin.
-            let may_time_out = info["NotAllowedToReplaceNewPod"].is_string();
+            // So does one that has ended, if its CollaSet numbers its pods.
+            let may_time_out = info["NotAllowedToReplaceNewPod"].is_string()
+                || target["error"]["message"].to_string().contains("has ended; delete that");
             assert!(may_time_out || target["error"]["reason"] != "DeadlineExceeded", "{target} was stuck");
             let partner = self.replaced.get(&(uid(job), info["OriginUID"].as_str().unwrap_or_default().into()));
             if let Some(partner) = partner.and_then(|it| by_uid(scene, &json!(it))).filter(|pod| is_running(pod)) {
