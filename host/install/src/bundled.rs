@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use phasegate_api::names::key;
 use phasegate_api::{Limits, PluginConfig, ServeAs, check_groups, yaml};
 use phasegate_bundle::{Bundled, PLUGINS};
+use phasegate_contract::ObjectRef;
 use phasegate_sandbox::{LoadError, Options, Wasm, added_grants};
 use serde_json::{Value, json};
 
@@ -26,6 +27,11 @@ pub enum Error {
          prints, and give it to `phasegate plugin push {plugin} --config`"
     )]
     ServedOtherwise { plugin: String },
+    #[error(
+        "{plugin} cannot move to another group while jobs have its finalizer, such as {job}; delete them first, or leave \
+         them to another controller with `phasegate plugin remove {plugin} --force`"
+    )]
+    JobsLeftBehind { plugin: String, job: Box<ObjectRef> },
     #[error("plugin {0} has no ConfigMap")]
     NoConfigMap(String),
     #[error("ConfigMap {0} changed meanwhile")]

@@ -1,14 +1,16 @@
 //! Installs or upgrades Phasegate itself, with a choice of the bundled plugins.
 
 use phasegate_api::names;
+use phasegate_contract::ObjectRef;
 use serde_json::Value;
 
 use crate::bundled::{Choice, Error};
 use crate::cluster::Cluster;
 use crate::event::{Event, PluginChange, Report};
-use crate::package::all_crds;
+use crate::package::{Package, all_crds};
+use crate::status::read_state;
 use crate::workloads::Workloads;
-use crate::{objects, roles};
+use crate::{finalizers, objects, roles};
 
 pub struct Installation {
     pub plugins: Choice,
@@ -35,6 +37,9 @@ impl Installation {
         cluster.check_version().await?;
         cluster.check_not_elsewhere().await?;
         let (packages, live): (Vec<_>, Vec<_>) = self.plugins.upgrades(cluster, report).await?.into_iter().unzip();
+        for package in &packages {
+            check_no_job_is_left_behind(cluster, package).await?;
+        }
 
         let own_namespace = objects::host_namespace(&namespace);
         if cluster.live(&own_namespace).await?.is_none() {
@@ -72,4 +77,21 @@ async fn upgrade_other_roles(cluster: &Cluster) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// The host would refuse such a move too, but by then it would have lost the role by which it lets those jobs go.
+async fn check_no_job_is_left_behind(cluster: &mut Cluster, package: &Package) -> Result<(), Error> {
+    if package.config.serve_as.is_empty() {
+        return Ok(());
+    }
+    let held = finalizers::held_by(&read_state(cluster, &package.name).await?);
+    let Some((kind, finalizer)) =
+        held.filter(|(kind, _)| package.job.as_ref().is_some_and(|it| !it.same_resource(kind)))
+    else {
+        return Ok(());
+    };
+    match finalizers::holders(cluster, &kind, &finalizer).await?.first() {
+        Some(job) => Err(Error::JobsLeftBehind { plugin: package.name.clone(), job: ObjectRef::of(job).into() }),
+        None => Ok(()),
+    }
 }

@@ -7,7 +7,7 @@ use super::space::{KUPERATOR_GROUP, SERVED_GROUP, Space, is_live, name};
 use super::stand_in::StandIn;
 use super::stand_in::kuperator::{JOB_FINALIZER, ORIGIN_NAME, TO_REPLACE, has_ended, label};
 use super::{collaset, deployment, downtime};
-use crate::harness::{HOST_USER, Rig, Setup, Writes, eventually, repository};
+use crate::harness::{HOST_USER, Output, Rig, Setup, Writes, eventually, repository};
 use crate::tutorial::{script_of, shell};
 
 const THEIR_KIND: &str = "operationjobs.apps.kusionstack.io";
@@ -23,10 +23,14 @@ async fn cluster(upstream: &'static [&'static str]) -> Rig {
     rig
 }
 
+async fn install_beside(rig: &Rig) -> Output {
+    let groups = format!("{KUPERATOR_GROUP}={SERVED_GROUP}");
+    rig.phasegate(&["install", "--plugins", "pod-replace", "--no-workloads", "--serve-as", &groups]).await
+}
+
 async fn start(upstream: &'static [&'static str]) -> Rig {
     let rig = cluster(upstream).await;
-    let groups = format!("{KUPERATOR_GROUP}={SERVED_GROUP}");
-    rig.phasegate(&["install", "--plugins", "pod-replace", "--no-workloads", "--serve-as", &groups]).await.ok();
+    install_beside(&rig).await.ok();
     rig.start_host().await;
     rig.wait_for_plugins().await;
     rig
@@ -41,7 +45,7 @@ async fn their_job(space: &Space<'_>, job: &str, pod: &str, progress: &str) {
     if progress == "Processing" {
         let marks = json!({"metadata": {"labels": {TO_REPLACE: "true"}, "finalizers": [JOB_FINALIZER]}});
         space.rig.patch("Pod", &space.path(pod), marks).await;
-    } else {
+    } else if progress != "Pending" {
         // Its time to live is long over.
         (detail["endTime"], status["endTime"]) = (json!("2020-01-01T00:00:00Z"), json!("2020-01-01T00:00:00Z"));
     }
@@ -206,6 +210,27 @@ async fn in_kuperator_s_group_a_job_that_its_controller_began_is_held_until_it_i
     rig.kubectl(&["annotate", "-n", "shop", THEIR_KIND, "j", "phasegate.dev/taken-from=manager"]).await.ok();
     let detail = stand_in.during(space.expect_end("j", "Succeeded")).await;
     assert_eq!(stand_in.settle(1).await, [detail["extraInfo"]["NewPod"].as_str().unwrap()]);
+}
+
+#[tokio::test]
+async fn an_installation_moves_out_of_kuperator_s_group_only_when_no_job_there_has_its_finalizer() {
+    let rig = super::start(&[]).await;
+    let space = Space::new(&rig, "shop").await;
+    space.job("ours", &["a"], json!({"partition": 0})).await;
+    space.wait_for_reason("ours", "spec.partition is 0").await;
+    assert!(install_beside(&rig).await.failed().contains("such as OperationJob shop/ours"));
+    // The host still has the role for it.
+    space.delete_job("ours").await;
+
+    their_job(&space, "theirs", "gone", "Pending").await;
+    assert!(install_beside(&rig).await.failed().contains("plugin remove pod-replace --force"));
+    rig.phasegate(&["plugin", "remove", "pod-replace", "--force"]).await.ok();
+    install_beside(&rig).await.ok();
+    let space = Space::new(&rig, "moved").await;
+    space.job("j", &["a"], json!({})).await;
+    assert_eq!(space.expect_end("j", "Failed").await["error"]["reason"], "PodNotFound");
+    assert_eq!(space.group, SERVED_GROUP);
+    assert_eq!(rig.get(THEIR_KIND, "shop/theirs").await["status"]["progress"], "Pending");
 }
 
 /// Has a webhook whose server is down refuse one operation on pods, and waits until it refuses this command.
