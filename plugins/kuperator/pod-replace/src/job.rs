@@ -110,7 +110,8 @@ fn fail_unfinished(details: &mut [Detail], problem: &Problem, now: Timestamp) {
 fn roll_up(before: Option<Progress>, details: &[Detail]) -> Progress {
     let targets = || details.iter().filter(|detail| !detail.is_removed()).map(|detail| detail.progress);
     if targets().all(|progress| progress == Progress::Succeeded) {
-        Progress::Succeeded
+        // A pod that was replaced before the job began succeeds at once, but the job must pass through Processing.
+        if before == Some(Progress::Processing) { Progress::Succeeded } else { Progress::Processing }
     } else if targets().all(Progress::is_final) {
         Progress::Failed
     } else if targets().all(|progress| progress == Progress::Pending) {

@@ -274,6 +274,18 @@ fn an_origin_that_ends_by_itself_is_replaced_once_the_collaset_has_unpaired_it()
 }
 
 #[test]
+fn a_job_on_a_pod_that_had_ended_and_was_replaced_passes_through_processing() {
+    let mut world = World::with_collaset();
+    world.pair("a", "n");
+    world.end("a");
+    world.label("n", json!({AVAILABLE: "1", ORIGIN_NAME: null}));
+    let job = world.job("j", &["a"], json!({}));
+    world.run(&job);
+    assert_eq!(world.object(&job)["status"]["progress"], "Succeeded");
+    assert_eq!(world.detail(&job, "a")["extraInfo"]["NewPod"], "n");
+}
+
+#[test]
 fn a_pod_that_had_ended_and_that_its_collaset_ignores_soon_fails() {
     let mut world = World::with_collaset();
     world.end("a");
