@@ -22,6 +22,8 @@ struct Shop {
     replaced: BTreeMap<(String, String), String>,
     /// The UIDs of the pods that have been available.
     have_served: BTreeSet<String>,
+    /// Each pod's instance ID, by its UID.
+    instance_ids: BTreeMap<String, String>,
 }
 
 fn uid(object: &Value) -> String {
@@ -158,6 +160,7 @@ impl Story for Shop {
     fn check(&mut self, scene: &Scene, change: &Change) {
         let (before, after) = (&change.before, &change.after);
         self.have_served.extend(label(after, AVAILABLE).map(|_| uid(after)));
+        self.instance_ids.extend(label(after, INSTANCE_ID).map(|id| (uid(after), id.into())));
         if change.by_plugin && before["kind"] == "Pod" {
             for finalizer in [KUBELET, JOB_FINALIZER] {
                 assert_eq!(
@@ -190,7 +193,12 @@ impl Story for Shop {
             assert!(may_time_out || target["error"]["reason"] != "DeadlineExceeded", "{target} was stuck");
             let partner = self.replaced.get(&(uid(job), info["OriginUID"].as_str().unwrap_or_default().into()));
             if let Some(partner) = partner.and_then(|it| by_uid(scene, &json!(it))).filter(|pod| is_running(pod)) {
-                assert_eq!(target["progress"], "Succeeded", "{} replaced {target}", name(partner));
+                // A cache that lags by a whole replacement can show a pod that had the partner's ID before, and has gone.
+                let is_earlier = |named: &str| {
+                    named != uid(partner) && self.instance_ids.get(named) == self.instance_ids.get(&uid(partner))
+                };
+                let has_named_earlier = info["NewPodUID"].as_str().is_some_and(is_earlier);
+                assert!(target["progress"] == "Succeeded" || has_named_earlier, "{} replaced {target}", name(partner));
             }
         }
         for pod in scene.all("Pod") {
