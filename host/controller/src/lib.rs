@@ -10,6 +10,7 @@
 //! ```
 
 mod admin;
+mod annotations;
 mod calls;
 mod clock;
 mod events;
@@ -22,6 +23,7 @@ mod observer;
 mod progress;
 pub mod records;
 mod registry;
+mod rivals;
 pub mod rollouts;
 mod run;
 

@@ -3,12 +3,10 @@
 //! Each served kind has a task that gives each of its jobs a worker. A worker sleeps until something
 //! that its last pass read changes or its wake time comes, so a settled job costs nothing.
 
-mod annotations;
 mod effects;
 mod plan_order;
 mod rate_limit;
 mod retries;
-pub(crate) mod rivals;
 mod worker;
 
 use std::collections::HashMap;

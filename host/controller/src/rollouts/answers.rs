@@ -10,7 +10,7 @@ use phasegate_sandbox::{Caller, Failure, GateAnswer, GatedJob, OnGuardFailure, O
 use super::stores::Stores;
 use crate::calls::Calls;
 use crate::host::Host;
-use crate::jobs::rivals::rival;
+use crate::rivals::rival;
 
 /// The job and its plugins. A change to either makes `interest` stale.
 pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Arc<Interest>) -> JobView {

@@ -17,16 +17,16 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use self::plan::{delete_rollout, ensure_rollout};
-use super::annotations::{self, wait};
 use super::effects::{Executor, check_job_patches};
 use super::plan_order::Place;
 use super::retries::{self, Retries};
-use super::rivals::rival;
 use super::{JobContext, KindContext};
+use crate::annotations::{self, wait};
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
 use crate::inputs;
 use crate::metrics::Counted;
+use crate::rivals::rival;
 
 /// The longest wait before a failing plugin is called again. A change to what it read ends the wait at once.
 const MAX_FAULT_BACKOFF: Duration = Duration::from_secs(300);

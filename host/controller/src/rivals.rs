@@ -7,7 +7,7 @@ use phasegate_api::names::annotation;
 use phasegate_cluster::Object;
 use phasegate_contract::JobKind;
 
-use super::annotations::annotate_command;
+use crate::annotations::annotate_command;
 
 /// Why an unfinished job must send no more work, if someone else has written status that is the plugin's alone.
 pub fn rival(job: &Object, kind: &JobKind) -> Option<String> {
