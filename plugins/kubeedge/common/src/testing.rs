@@ -106,7 +106,7 @@ pub fn upstream_job(step: &Step) -> Value {
 /// A node's entry as cloudcore writes it. `flow` is like `Check=True Pull=False`.
 pub fn upstream_entry(phase: &str, flow: &str) -> Value {
     let action = |(action, status): (&str, &str)| {
-        let reason = (status == "False").then(|| format!("{action} went wrong")).unwrap_or_default();
+        let reason = if status == "False" { format!("{action} went wrong") } else { String::new() };
         json!({"action": action, "status": status, "reason": reason, "time": "2027-01-15T08:00:00Z"})
     };
     let actions = flow.split_whitespace().filter_map(|word| word.split_once('=')).map(action);
