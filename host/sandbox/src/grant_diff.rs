@@ -10,7 +10,8 @@ use crate::rights::{matches_any, overlap, selector_terms};
 /// when they are used. `added_grants(granted, asked)` lists those differences too.
 pub fn missing_grants(asked: &Grants, granted: &Grants) -> Vec<String> {
     let resources = resource_lines(asked, |ask, verb| {
-        granted.resources.iter().any(|grant| overlap(ask, grant).iter().any(|scoped| scoped.allows(verb)))
+        ask.optional
+            || granted.resources.iter().any(|grant| overlap(ask, grant).iter().any(|scoped| scoped.allows(verb)))
     });
     resources.into_iter().chain(action_lines(granted, asked)).collect()
 }

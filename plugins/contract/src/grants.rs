@@ -69,6 +69,9 @@ pub struct ResourceGrant {
     /// Objects that do not match are invisible to reads and cannot be written.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub label_selector: String,
+    /// In a manifest: the plugin loads without this grant, and only a call that uses it fails.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
 }
 
 impl ResourceGrant {
@@ -78,6 +81,11 @@ impl ResourceGrant {
 
     pub fn selecting(self, label_selector: impl Into<String>) -> Self {
         Self { label_selector: label_selector.into(), ..self }
+    }
+
+    /// For what only some installations need, so that the others' configurations keep loading.
+    pub fn optional(self) -> Self {
+        Self { optional: true, ..self }
     }
 
     pub fn kind(&self) -> Kind {
