@@ -74,7 +74,9 @@ impl Tier {
             Self::Tools => missing(TOOLS).collect(),
             Self::Upstream => folder("PHASEGATE_UPSTREAM"),
             Self::RealKubeedge => [Self::Root.lacks(), folder("PHASEGATE_KUBEEDGE")].concat(),
-            Self::RealKuscia => [Self::Root.lacks(), folder("PHASEGATE_KUSCIA")].concat(),
+            Self::RealKuscia => {
+                [Self::Root.lacks(), missing(&["openssl"]).collect(), folder("PHASEGATE_KUSCIA")].concat()
+            }
         }
     }
 }

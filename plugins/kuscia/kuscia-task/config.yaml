@@ -12,6 +12,11 @@ grants:
       kind: ConfigMap
       verbs: [get, list, create, delete]
       labelSelector: kuscia.secretflow/controller=kusciatask
+    # Used only inside a Kuscia.
+    - apiVersion: kuscia.secretflow/v1alpha1
+      kind: TaskResourceGroup
+      verbs: [get, create, delete]
+      labelSelector: kuscia.secretflow/controller=kusciatask
     - apiVersion: kuscia.secretflow/v1alpha1
       kind: AppImage
       verbs: [get]

@@ -12,7 +12,9 @@
 mod containerd;
 pub mod kubeedge;
 mod kubelet;
+mod kuscia;
 mod namespaces;
 
 pub use containerd::Containerd;
 pub use kubelet::RealNode;
+pub use kuscia::Kuscia;

@@ -44,7 +44,7 @@ impl AppImage {
 pub struct Image {
     pub name: String,
     pub tag: String,
-    /// Copied to an annotation of each pod. It is not verified.
+    /// Copied to an annotation of each pod. Only Kuscia's agent verifies it.
     pub id: String,
     /// Accepted and not used.
     pub sign: String,
@@ -58,7 +58,7 @@ pub struct DeployTemplate {
     pub role: String,
     /// Pods for each party. Default 1.
     pub replicas: Option<i32>,
-    /// Which roles may reach which ports. It is recorded on the Services and not enforced.
+    /// Which roles may reach which ports. It is recorded on the Services, for Kuscia's gateway.
     pub network_policy: Option<NetworkPolicy>,
     pub spec: PodSpec,
 }

@@ -69,7 +69,7 @@ pub fn settle_through_crashes<P: Phases>(scene: &mut Scene, job: &ObjectRef) {
 
 /// The objects, without what depends on the order of writes.
 fn outcome(scene: &Scene) -> Vec<Value> {
-    let kinds = ["KusciaJob", "KusciaTask", "Pod", "Service", "ConfigMap"];
+    let kinds = ["KusciaJob", "KusciaTask", "Pod", "Service", "ConfigMap", "TaskResourceGroup"];
     let mut objects: Vec<Value> = kinds.iter().flat_map(|kind| scene.all(kind)).cloned().collect();
     for object in &mut objects {
         for field in ["/uid", "/resourceVersion", "/ownerReferences/0/uid"] {

@@ -45,10 +45,10 @@ pub fn namespace_kind() -> Kind {
     Kind::new("v1", "Namespace")
 }
 
-/// Checks that the domain's namespace exists. Users create it; the plugins never do.
-pub fn check_domain_exists<Settings>(cx: &Context<Settings>, domain: &str) -> Result<()> {
-    match cx.get::<Object>(&namespace_kind(), None, domain)? {
-        Some(_) => Ok(()),
+/// The domain's namespace, which must exist. Users or Kuscia create it; the plugins never do.
+pub fn domain_namespace<Settings>(cx: &Context<Settings>, domain: &str) -> Result<Object> {
+    match cx.get(&namespace_kind(), None, domain)? {
+        Some(namespace) => Ok(namespace),
         None => bail!("domain {domain:?} has no namespace; create one of that name"),
     }
 }

@@ -25,6 +25,14 @@ pub struct Spec {
     pub parties: Vec<Party>,
 }
 
+impl Spec {
+    /// How many of the party's `pods` must be scheduled, and must succeed.
+    pub fn needed_pods(&self, party: &PartyStatus, pods: usize) -> usize {
+        let asked = self.parties.iter().find(|asked| asked.domain_id == party.domain_id && asked.role == party.role);
+        quorum(asked.map_or(0, |asked| asked.min_reserved_pods), pods).min(pods)
+    }
+}
+
 /// How many parties must take part, and how soon. Zero or less means the default.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -33,15 +41,25 @@ pub struct ScheduleConfig {
     pub min_reserved_members: i64,
     /// Time to create the pods, and then again for each to start. Default 300.
     pub lifecycle_seconds: i64,
-    /// Accepted and not used.
+    /// Inside a Kuscia, how long a party keeps its places while it waits for the others. Default 30.
     pub resource_reserved_seconds: i64,
-    /// Accepted and not used.
+    /// Inside a Kuscia, the pause before the parties try again. Default 30.
     pub retry_interval_seconds: i64,
 }
 
 impl ScheduleConfig {
     pub fn lifecycle(&self) -> Duration {
-        Duration::from_secs(u64::try_from(self.lifecycle_seconds).ok().filter(|seconds| *seconds > 0).unwrap_or(300))
+        Duration::from_secs(self.with_default_times().lifecycle_seconds.unsigned_abs())
+    }
+
+    pub fn with_default_times(&self) -> Self {
+        let or = |seconds: i64, default| if seconds > 0 { seconds } else { default };
+        Self {
+            min_reserved_members: self.min_reserved_members,
+            lifecycle_seconds: or(self.lifecycle_seconds, 300),
+            resource_reserved_seconds: or(self.resource_reserved_seconds, 30),
+            retry_interval_seconds: or(self.retry_interval_seconds, 30),
+        }
     }
 
     pub fn check(&self, parties: usize) -> Result<()> {
@@ -70,7 +88,7 @@ pub struct Party {
     /// Pods that must be scheduled, and must succeed. Default: all.
     pub min_reserved_pods: i64,
     pub template: PartyTemplate,
-    /// Recorded on the party's Services and not enforced.
+    /// Recorded on the party's Services, for Kuscia's gateway.
     pub bandwidth_limits: Vec<BandwidthLimit>,
 }
 
@@ -171,7 +189,7 @@ pub struct ServiceStatus {
     pub reason: String,
     pub message: String,
     pub create_time: Option<Timestamp>,
-    /// Never set here: it comes from Kuscia's gateway.
+    /// When Kuscia's gateway took the Service up. Absent on plain Kubernetes.
     pub ready_time: Option<Timestamp>,
 }
 

@@ -32,8 +32,8 @@ pub fn reject(mut pass: Pass, error: &Error) -> Decision {
 }
 
 fn check_domains(cx: &Context<Settings>, spec: &Spec) -> Result<()> {
-    kuscia::check_domain_exists(cx, &spec.initiator).map_err(within("initiator"))?;
-    spec.domains().into_iter().try_for_each(|domain| kuscia::check_domain_exists(cx, domain))
+    kuscia::domain_namespace(cx, &spec.initiator).map_err(within("initiator"))?;
+    spec.domains().into_iter().try_for_each(|domain| kuscia::domain_namespace(cx, domain).map(drop))
 }
 
 fn check(spec: &Spec) -> Result<()> {

@@ -5,14 +5,15 @@ use kuscia::task::{Phase, PodStatus};
 use kuscia::within;
 use phasegate_sdk::{Decision, Job, Object, OwnerReference, Result, Timestamp, Verb, bail};
 
-use crate::KusciaTask;
-use crate::config::Renderer;
+use crate::config::{Data, Renderer};
 use crate::layout::{self, PartyLayout, PortLayout};
 use crate::objects::Replica;
 use crate::owned::{self, Owned};
 use crate::pass::Pass;
+use crate::platform::Platform;
 use crate::pod_state::NOT_CREATED;
 use crate::resolve::{self, Resolution};
+use crate::{KusciaTask, ports, reservation};
 
 pub const RESOURCE_CREATED: &str = "ResourceCreated";
 pub const CREATE_FAILED: &str = "KusciaTaskCreateFailed";
@@ -37,6 +38,9 @@ pub fn advance(pass: &mut Pass) -> Result<Decision> {
     };
     if let Some(obstacle) = obstacle {
         block(pass, &obstacle, &mut work)?;
+    }
+    if work == Decision::default() {
+        reservation::request(pass, &mut work)?;
     }
     pass.explain("", work.waits.first().map_or("", |wait| &wait.reason));
     if work == Decision::default() {
@@ -99,19 +103,33 @@ fn block(pass: &mut Pass, obstacle: &str, work: &mut Decision) -> Result<()> {
 
 /// Adds the next creations to `work`, or gives an obstacle to all of them.
 fn create(pass: &mut Pass, work: &mut Decision) -> Result<Option<String>> {
+    layout::check(pass.task)?;
+    let platform = Platform::detect(pass)?;
     let app_images = match resolve::app_images(pass)? {
         Ok(app_images) => app_images,
         Err(name) => return Ok(Some(format!("AppImage {name} does not exist"))),
     };
-    let parties = layout::lay_out(pass.task, &app_images)?;
-    let replicas = render(pass.task, &parties)?;
-    match resolve::resolve(pass, &app_images, &parties)? {
+    let mut parties = layout::lay_out(pass.task, &app_images)?;
+    if platform == Platform::Kuscia
+        && let Some(obstacle) = ports::assign(pass, &mut parties)?
+    {
+        return Ok(Some(obstacle));
+    }
+    let replicas = render(pass.task, &parties, platform)?;
+    match resolve::resolve(pass, &app_images, &parties, platform)? {
         Resolution::Current => {}
         Resolution::Blocked(obstacle) => return Ok(Some(obstacle.into())),
         Resolution::Clearing(mut deletions) => {
             let refusal = std::mem::take(&mut deletions.waits).pop();
             work.append(deletions);
             return Ok(refusal.map(|wait| wait.reason));
+        }
+    }
+    if platform == Platform::Kuscia && !resolve::has_begun(pass) {
+        work.append(ports::claim(pass)?);
+        if !work.effects.is_empty() {
+            let refusal = pass.cx.refused().iter().find(|refusal| refusal.verb == Verb::Create);
+            return Ok(refusal.map(|refusal| format!("{} was refused: {}", refusal.target, refusal.message)));
         }
     }
 
@@ -127,7 +145,7 @@ fn create(pass: &mut Pass, work: &mut Decision) -> Result<Option<String>> {
                 let group = if matches!(missing, Missing::Service(..)) { &mut services } else { &mut pods };
                 if group.effects.len() < share && bytes < MAX_BATCH_BYTES {
                     let object = match missing {
-                        Missing::ConfigMap(name) => replica.config_map(&name),
+                        Missing::ConfigMap(name, data) => replica.config_map(&name, data),
                         Missing::Pod => replica.pod(),
                         Missing::Service(name, port, pod) => replica.service(name, port, pod),
                     };
@@ -143,8 +161,12 @@ fn create(pass: &mut Pass, work: &mut Decision) -> Result<Option<String>> {
 }
 
 /// The replicas of each party.
-fn render<'a>(task: &'a Job<KusciaTask>, parties: &'a [PartyLayout<'a>]) -> Result<Vec<Vec<Replica<'a>>>> {
-    let renderer = Renderer::new(task, parties);
+fn render<'a>(
+    task: &'a Job<KusciaTask>,
+    parties: &'a [PartyLayout<'a>],
+    platform: Platform,
+) -> Result<Vec<Vec<Replica<'a>>>> {
+    let renderer = Renderer::new(task, parties, platform);
     let (mut all, mut bytes) = (Vec::new(), 0);
     for (index, layout) in parties.iter().enumerate() {
         let mut replicas = Vec::new();
@@ -155,7 +177,7 @@ fn render<'a>(task: &'a Job<KusciaTask>, parties: &'a [PartyLayout<'a>]) -> Resu
             if bytes > MAX_CONFIG_BYTES {
                 bail!("the config files of all pods come to more than {MAX_CONFIG_BYTES} bytes");
             }
-            replicas.push(Replica { task, parties, layout, pod, config });
+            replicas.push(Replica { task, parties, layout, pod, config, platform });
         }
         all.push(replicas);
     }
@@ -163,18 +185,19 @@ fn render<'a>(task: &'a Job<KusciaTask>, parties: &'a [PartyLayout<'a>]) -> Resu
 }
 
 enum Missing<'a> {
-    ConfigMap(String),
+    ConfigMap(String, &'a Data),
     Pod,
     Service(&'a str, &'a PortLayout, OwnerReference),
 }
 
 /// What to create next for one replica. An obstacle becomes a wait, or fails the pod if it lasts.
-fn missing<'a>(pass: &mut Pass, replica: &Replica<'a>, work: &mut Decision) -> Result<Vec<Missing<'a>>> {
+fn missing<'a>(pass: &mut Pass, replica: &'a Replica, work: &mut Decision) -> Result<Vec<Missing<'a>>> {
     let (namespace, key) = (replica.namespace(), owned::key(replica.namespace(), &replica.pod.name));
     let (mut wanted, mut missing) = (Vec::new(), Vec::new());
     match owned::find(&pass.pods, namespace, &replica.pod.name) {
         _ if pass.status.pod_statuses.get(&key).is_none_or(|entry| entry.pod_phase.is_finished()) => {}
-        None => wanted.extend(replica.config_map_name().map(Missing::ConfigMap).into_iter().chain([Missing::Pod])),
+        None => wanted
+            .extend(replica.config_maps().map(|(name, data)| Missing::ConfigMap(name, data)).chain([Missing::Pod])),
         Some(pod) => {
             let was_made = |name| pass.status.service_statuses[&owned::key(namespace, name)].create_time.is_some();
             let services = replica.pod.services().filter(|(_, name)| !was_made(name));
@@ -183,7 +206,7 @@ fn missing<'a>(pass: &mut Pass, replica: &Replica<'a>, work: &mut Decision) -> R
     }
     for object in wanted {
         let (owned, name) = match &object {
-            Missing::ConfigMap(name) => (Owned::ConfigMap, name.as_str()),
+            Missing::ConfigMap(name, _) => (Owned::ConfigMap, name.as_str()),
             Missing::Pod => (Owned::Pod, replica.pod.name.as_str()),
             Missing::Service(name, ..) => (Owned::Service, *name),
         };

@@ -10,7 +10,8 @@ use phasegate_sdk::{Job, Result, bail};
 
 use crate::{KusciaTask, owned};
 
-const FIRST_PORT: i32 = 20000;
+/// Each domain's ports count from here.
+pub const FIRST_PORT: i32 = 20000;
 /// These two keep the status, which lists each, well inside what the API server stores.
 const MAX_PODS: usize = 256;
 const MAX_PORTS: usize = 2048;

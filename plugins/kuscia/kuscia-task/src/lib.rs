@@ -10,7 +10,10 @@ mod layout;
 mod objects;
 mod owned;
 mod pass;
+mod platform;
 mod pod_state;
+mod ports;
+mod reservation;
 mod resolve;
 mod roll_up;
 mod running;
@@ -61,17 +64,18 @@ impl Plugin for KusciaTask {
             .outcomes(&["Succeeded"], &["Failed"])
             .finalizer(kuscia::TASK_FINALIZER)
             .hears_every_failure()
+            .foreign_kind(reservation::kind())
             .parts(Parts::new("pod", "/status/podStatuses").phase_field("/podPhase").reason_field("/reason"));
-        let ours =
-            |owned: Owned| {
-                ResourceGrant::new(owned.kind(), &[Verb::Get, Verb::List, Verb::Create, Verb::Delete])
-                    .selecting(format!("{}={}", names::CONTROLLER, owned::CONTROLLER))
-            };
+        let ours = |kind, verbs: &[Verb]| {
+            ResourceGrant::new(kind, verbs).selecting(format!("{}={}", names::CONTROLLER, owned::CONTROLLER))
+        };
+        let verbs = [Verb::Get, Verb::List, Verb::Create, Verb::Delete];
         Manifest::new(NAME, env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
             .serves(kind)
-            .needs(ours(Owned::Pod))
-            .needs(ours(Owned::Service))
-            .needs(ours(Owned::ConfigMap))
+            .needs(ours(Owned::Pod.kind(), &verbs))
+            .needs(ours(Owned::Service.kind(), &verbs))
+            .needs(ours(Owned::ConfigMap.kind(), &verbs))
+            .needs(ours(reservation::kind(), &[Verb::Get, Verb::Create, Verb::Delete]).optional())
             .needs(ResourceGrant::new(kuscia::app_image_kind(), &[Verb::Get]))
             .needs(ResourceGrant::new(kuscia::namespace_kind(), &[Verb::Get]))
             .needs_pod_images(&["*"])

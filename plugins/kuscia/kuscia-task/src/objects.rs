@@ -1,16 +1,19 @@
-//! The ConfigMap, pod and Services of one replica, as they are created.
+//! The ConfigMaps, pod and Services of one replica, as they are created.
 
 use kuscia::app_image::{Container, Scope};
 use kuscia::{key, names, without_empty};
 use phasegate_sdk::{Job, OwnerReference, Value, json};
 
-use crate::KusciaTask;
-use crate::config::{self, PodConfig};
+use crate::config::{self, Data, PodConfig};
 use crate::layout::{self, PartyLayout, PodLayout, PortLayout};
 use crate::owned::{self, Owned};
+use crate::platform::Platform;
+use crate::{KusciaTask, reservation};
 
 const POD_IDENTITY: &str = key!("pod-identity");
-/// Endpoints of cluster scope have no port in the cluster definition, so they are served on HTTP's.
+const GROUP: &str = key!("task-resource-group");
+/// Endpoints of cluster scope have no port in the cluster definition, so they are served on HTTP's: by Kuscia's gateway,
+/// or else by the Service.
 const CLUSTER_PORT: i32 = 80;
 
 pub struct Replica<'a> {
@@ -19,6 +22,7 @@ pub struct Replica<'a> {
     pub layout: &'a PartyLayout<'a>,
     pub pod: &'a PodLayout,
     pub config: PodConfig,
+    pub platform: Platform,
 }
 
 impl Replica<'_> {
@@ -26,15 +30,16 @@ impl Replica<'_> {
         &self.layout.party.domain_id
     }
 
-    /// A pod that mounts no config has no ConfigMap.
-    pub fn config_map_name(&self) -> Option<String> {
-        (!self.config.files.is_empty()).then(|| format!("{}-config", self.pod.name))
+    /// The name and data of each ConfigMap that the pod needs. One that mounts no config needs none.
+    pub fn config_maps(&self) -> impl Iterator<Item = (String, &Data)> {
+        let all = [(self.files_name(), &self.config.files), (self.values_name(), &self.config.values)];
+        all.into_iter().filter(|(_, data)| !data.is_empty())
     }
 
-    pub fn config_map(&self, name: &str) -> Value {
+    pub fn config_map(&self, name: &str, data: &Data) -> Value {
         let mut object = self.object(Owned::ConfigMap, name, json!({}), json!({}));
         object["immutable"] = true.into();
-        object["data"] = json!(self.config.files);
+        object["data"] = json!(data);
         object
     }
 
@@ -47,7 +52,7 @@ impl Replica<'_> {
             key!("communication-role-client"): "true",
         });
         let mut annotations = without_empty(json!({
-            key!("task-resource-group"): self.task.name(),
+            GROUP: self.task.name(),
             key!("image-id"): self.layout.app_image.image.id,
         }));
         for probe in spec.containers.iter().filter_map(|container| container.metric_probe.as_ref()) {
@@ -56,7 +61,8 @@ impl Replica<'_> {
             annotations[key!("metric_port")] = self.number_of(&probe.port).to_string().into();
         }
         let containers = spec.containers.iter().zip(&self.config.mounts);
-        let volumes = self.config_map_name().map(|name| json!([{"name": config::VOLUME, "configMap": {"name": name}}]));
+        let volumes = (!self.config.files.is_empty())
+            .then(|| json!([{"name": config::VOLUME, "configMap": {"name": self.files_name()}}]));
         let mut object = self.object(Owned::Pod, &self.pod.name, labels, annotations);
         object["metadata"]["finalizers"] = json!([kuscia::TASK_FINALIZER]);
         object["spec"] = without_empty(json!({
@@ -66,6 +72,9 @@ impl Replica<'_> {
             "containers": Value::from_iter(containers.map(|(container, mounts)| self.container(container, mounts))),
             "volumes": volumes,
         }));
+        if self.platform == Platform::Kuscia {
+            self.adapt_to_kuscia(&mut object);
+        }
         object
     }
 
@@ -83,9 +92,10 @@ impl Replica<'_> {
         }
         let mut object = self.object(Owned::Service, name, labels, annotations);
         object["metadata"]["ownerReferences"] = json!([pod]);
-        let number = if is_cluster { CLUSTER_PORT } else { port.number };
+        let is_proxied = is_cluster && self.platform == Platform::Kubernetes;
+        let number = if is_proxied { CLUSTER_PORT } else { port.number };
         object["spec"] = without_empty(json!({
-            "clusterIP": (!is_cluster).then_some("None"),
+            "clusterIP": (!is_proxied).then_some("None"),
             "publishNotReadyAddresses": true,
             "selector": {POD_IDENTITY: self.identity()},
             "ports": [{"name": port.name, "protocol": "TCP", "port": number, "targetPort": port.name}],
@@ -93,14 +103,37 @@ impl Replica<'_> {
         object
     }
 
-    fn object(&self, owned: Owned, name: &str, mut labels: Value, mut annotations: Value) -> Value {
-        labels[names::CONTROLLER] = owned::CONTROLLER.into();
-        labels[owned::TASK_UID] = self.task.metadata.uid.as_str().into();
-        annotations[names::INITIATOR] = self.task.spec.initiator.as_str().into();
-        annotations[key!("task-id")] = self.task.name().into();
-        let metadata =
-            json!({"name": name, "namespace": self.namespace(), "labels": labels, "annotations": annotations});
-        json!({"apiVersion": "v1", "kind": owned.kind().kind, "metadata": metadata})
+    fn object(&self, owned: Owned, name: &str, labels: Value, annotations: Value) -> Value {
+        owned.object(self.task, self.namespace(), name, labels, annotations)
+    }
+
+    /// Hands a pod to Kuscia's scheduler, and to an agent of the party's domain.
+    fn adapt_to_kuscia(&self, pod: &mut Value) {
+        let annotations = &mut pod["metadata"]["annotations"];
+        // Kuscia's task controller deletes a pod that names a task which it does not have.
+        if let Value::Object(fields) = annotations {
+            fields.remove(owned::TASK_ID);
+        }
+        annotations[GROUP] = reservation::name(self.task).into();
+        // The scheduler holds a pod with this key until the group's controller has filled it in.
+        annotations[key!("task-resource")] = "".into();
+        if !self.config.files.is_empty() {
+            annotations[key!("config-template-volumes")] = config::VOLUME.into();
+            annotations[key!("config-template-value-cm-name")] = self.values_name().into();
+        }
+        pod["metadata"]["labels"][key!("task-resource-uid")] = "".into();
+        let spec = &mut pod["spec"];
+        spec["schedulerName"] = "kuscia-scheduler".into();
+        spec["nodeSelector"] = json!({key!("namespace"): self.namespace()});
+        spec["tolerations"] = json!([{"key": key!("agent"), "operator": "Exists", "effect": "NoSchedule"}]);
+    }
+
+    fn files_name(&self) -> String {
+        format!("{}-config", self.pod.name)
+    }
+
+    fn values_name(&self) -> String {
+        format!("{}-values", self.pod.name)
     }
 
     fn container(&self, container: &Container, mounts: &[Value]) -> Value {
@@ -110,7 +143,9 @@ impl Replica<'_> {
             .map(|port| json!({"name": port.name, "containerPort": self.number_of(&port.name), "protocol": "TCP"}));
         let schedulable = |quantities: &serde_json::Map<String, Value>| {
             let mut quantities = quantities.clone();
-            quantities.remove(names::BANDWIDTH);
+            if self.platform == Platform::Kubernetes {
+                quantities.remove(names::BANDWIDTH);
+            }
             quantities
         };
         let (limits, requests) = (schedulable(&container.resources.limits), schedulable(&container.resources.requests));

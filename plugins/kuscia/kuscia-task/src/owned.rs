@@ -2,13 +2,15 @@
 //! namespaces, so they carry the task's UID in a label.
 
 use kuscia::{key, names};
-use phasegate_sdk::{Decision, Kind, Object, ObjectRef, Query, Result, Verb};
+use phasegate_sdk::{Decision, Job, Kind, Object, ObjectRef, Query, Result, Value, Verb, json};
 use serde::de::DeserializeOwned;
 
+use crate::KusciaTask;
 use crate::pass::Pass;
 
 pub const CONTROLLER: &str = "kusciatask";
 pub const TASK_UID: &str = key!("task-uid");
+pub const TASK_ID: &str = key!("task-id");
 /// The most objects that one decision deletes. Each deletion brings another pass, which goes on from there.
 const MAX_DELETIONS: usize = 500;
 
@@ -22,6 +24,23 @@ pub enum Owned {
 impl Owned {
     pub fn kind(self) -> Kind {
         Kind::new("v1", format!("{self:?}"))
+    }
+
+    /// A new object of this kind, with what marks it as the task's.
+    pub fn object(
+        self,
+        task: &Job<KusciaTask>,
+        namespace: &str,
+        name: &str,
+        mut labels: Value,
+        mut annotations: Value,
+    ) -> Value {
+        labels[names::CONTROLLER] = CONTROLLER.into();
+        labels[TASK_UID] = task.metadata.uid.as_str().into();
+        annotations[names::INITIATOR] = task.spec.initiator.as_str().into();
+        annotations[TASK_ID] = task.name().into();
+        let metadata = json!({"name": name, "namespace": namespace, "labels": labels, "annotations": annotations});
+        json!({"apiVersion": "v1", "kind": self.kind().kind, "metadata": metadata})
     }
 
     /// The task's objects of this kind. Ports are recorded before anything is made, so they name

@@ -3,12 +3,13 @@
 use kuscia::app_image::AppImage;
 use kuscia::edits;
 use kuscia::task::{PartyStatus, PodStatus, RESOLVED, ServiceStatus};
-use phasegate_sdk::{Decision, Job, Object, Result, Value};
+use phasegate_sdk::{Decision, Job, Object, Result, Value, json};
 
-use crate::KusciaTask;
 use crate::layout::{self, AppImages, PartyLayout};
 use crate::owned::{self, Owned};
 use crate::pass::Pass;
+use crate::platform::Platform;
+use crate::{KusciaTask, reservation};
 
 const PORTS_ALLOCATED: &str = "PortsAllocated";
 const UNAPPLIED: &str = "the task was edited after its pods were made, and the edit was not applied; \
@@ -17,21 +18,16 @@ const UNAPPLIED: &str = "the task was edited after its pods were made, and the e
 pub enum Resolution {
     /// The status lists the pods of the spec and the AppImages as they are.
     Current,
-    /// These ConfigMaps were rendered for an earlier spec, and must go first.
+    /// These ConfigMaps were made for an earlier spec or other ports, and must go first.
     Clearing(Decision),
     Blocked(&'static str),
 }
 
 /// The AppImages of all parties, or the name of one that does not exist.
 pub fn app_images<'a>(pass: &Pass<'a>) -> Result<Result<AppImages<'a>, &'a str>> {
-    layout::check(pass.task)?;
     let mut app_images = AppImages::default();
     for party in &pass.task.spec.parties {
         let name = party.app_image_ref.as_str();
-        // Once pods run, one party's loss is for the roll-up to judge.
-        if !has_begun(pass) {
-            kuscia::check_domain_exists(pass.cx, &party.domain_id)?;
-        }
         if app_images.get(name).is_none() {
             let Some(app_image) = AppImage::get(pass.cx, name)? else { return Ok(Err(name)) };
             app_images.0.push((name, app_image));
@@ -45,10 +41,19 @@ pub fn has_begun(pass: &Pass) -> bool {
     !pass.pods.is_empty() || pass.status.pod_statuses.values().any(|entry| entry.create_time.is_some())
 }
 
-pub fn resolve(pass: &mut Pass, app_images: &AppImages, parties: &[PartyLayout]) -> Result<Resolution> {
+pub fn resolve(
+    pass: &mut Pass,
+    app_images: &AppImages,
+    parties: &[PartyLayout],
+    platform: Platform,
+) -> Result<Resolution> {
     let app_images = Value::from_iter(app_images.0.iter().map(|(_, app_image)| app_image.json.clone()));
-    let digests = format!("{}; AppImages {}", spec_digest(pass.task), edits::digest(&app_images));
+    let mut digests = format!("{}; AppImages {}", spec_digest(pass.task), edits::digest(&app_images));
     let ports: Vec<_> = parties.iter().map(PartyLayout::ports).collect();
+    if platform == Platform::Kuscia {
+        // The ports change if another task claims them first.
+        digests = format!("{digests}; ports {}", edits::digest(&json!(ports)));
+    }
     let is_unchanged = match pass.status.conditions.find(RESOLVED, true) {
         Some(resolved) if resolved.message == digests => return Ok(Resolution::Current),
         Some(_) => false,
@@ -72,6 +77,10 @@ pub fn resolve(pass: &mut Pass, app_images: &AppImages, parties: &[PartyLayout])
     pass.status.allocated_ports = ports;
     pass.status.conditions.affirm(PORTS_ALLOCATED, pass.now);
     pass.status.conditions.set(RESOLVED, true, "", &digests, pass.now);
+    match platform {
+        Platform::Kubernetes => pass.status.conditions.remove(reservation::RESERVED),
+        Platform::Kuscia => pass.status.conditions.deny(reservation::RESERVED, reservation::RESERVING, "", pass.now),
+    }
     seed(pass, parties);
     pass.record_pods();
     Ok(Resolution::Current)

@@ -8,7 +8,7 @@ use phasegate_sdk::{Decision, Timestamp};
 use crate::creation::CREATE_FAILED;
 use crate::pass::Pass;
 use crate::pod_state::{NOT_CREATED, Pod};
-use crate::{layout, owned};
+use crate::{layout, owned, reservation};
 
 pub enum Verdict {
     /// With what the task waits for.
@@ -33,8 +33,7 @@ pub fn judge(pass: &mut Pass) -> Verdict {
         let counted: Vec<_> = entries
             .map(|(key, entry)| CountedPod::new(key, entry, &pass.pods, entry.create_time.map(deadline), pass.now))
             .collect();
-        let asked = spec.parties.iter().find(|asked| asked.domain_id == party.domain_id && asked.role == party.role);
-        let needed = quorum(asked.map_or(0, |asked| asked.min_reserved_pods), counted.len()).min(counted.len());
+        let needed = spec.needed_pods(party, counted.len());
         reserved += usize::from(counted.iter().filter(|pod| is_placed(pod.entry)).count() >= needed);
         is_one_unplaced |= counted.iter().any(|pod| pod.is_late && !is_placed(pod.entry));
         if party.phase.is_finished() {
@@ -61,8 +60,13 @@ pub fn judge(pass: &mut Pass) -> Verdict {
         Phase::Failed if reserved < needed && is_one_unplaced => {
             let unplaced = status.pod_statuses.iter().filter(|(_, entry)| !is_placed(entry));
             let causes: Vec<_> = unplaced.map(|(key, entry)| format!("; pod {key} {}", activity(entry))).collect();
-            let message = format!("{reserved} of the {needed} parties needed were scheduled within {lifecycle}");
-            Verdict::Failed { reason: "TaskResourceGroupPhaseFailed", message: message + &causes.concat() }
+            let mut message = format!("{reserved} of the {needed} parties needed were scheduled within {lifecycle}");
+            if let Some(group) =
+                status.conditions.find(reservation::RESERVED, false).filter(|it| !it.message.is_empty())
+            {
+                message = format!("{message}; {}", group.message);
+            }
+            Verdict::Failed { reason: reservation::FAILED, message: message + &causes.concat() }
         }
         Phase::Failed => {
             let failed = status.party_task_status.iter().filter(|party| party.phase == Phase::Failed);

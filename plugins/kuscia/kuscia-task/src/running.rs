@@ -1,13 +1,13 @@
 //! A task that has not ended: make what is missing, and conclude from the pods.
 
-use kuscia::status;
 use kuscia::task::Phase;
+use kuscia::{key, status};
 use phasegate_sdk::{Decision, EventType, Object, Result};
 
-use crate::creation;
 use crate::owned::{self, Owned};
 use crate::pass::Pass;
 use crate::roll_up::{self, Verdict};
+use crate::{creation, reservation};
 
 const SUCCESS: &str = "Success";
 
@@ -19,7 +19,11 @@ pub fn handle(mut pass: Pass) -> Result<Decision> {
         Ok(work) => work,
         Err(error) => return Ok(creation::give_up(pass, &error.to_string())),
     };
-    Ok(match roll_up::judge(&mut pass) {
+    let verdict = match (reservation::observe(&mut pass)?, roll_up::judge(&mut pass)) {
+        (Some(message), Verdict::Open(_)) => Verdict::Failed { reason: reservation::FAILED, message },
+        (_, verdict) => verdict,
+    };
+    Ok(match verdict {
         Verdict::Succeeded => succeed(pass),
         Verdict::Failed { reason: creation::CREATE_FAILED, message } => creation::give_up(pass, &message),
         Verdict::Failed { reason, message } => {
@@ -102,7 +106,10 @@ fn record_services(pass: &mut Pass) -> Result<()> {
     let services: Vec<Object> = Owned::Service.list(pass)?;
     for entry in pass.status.service_statuses.values_mut() {
         match owned::find(&services, &entry.namespace, &entry.service_name) {
-            Some(service) => entry.create_time = service.metadata.creation_timestamp,
+            Some(service) => {
+                entry.create_time = service.metadata.creation_timestamp;
+                entry.ready_time = service.annotation(key!("ready-time")).and_then(|time| time.parse().ok());
+            }
             None if entry.create_time.is_some() => entry.reason = "ServiceNotExist".into(),
             None => {}
         }

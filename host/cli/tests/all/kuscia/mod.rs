@@ -2,6 +2,7 @@
 //! garbage collector runs, so whatever goes is deleted by the plugins.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod real_kuscia;
 mod record;
 mod root;
 mod soak;

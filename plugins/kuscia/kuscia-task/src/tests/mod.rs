@@ -2,6 +2,7 @@
 //! crash after each effect.
 
 mod creation;
+mod in_kuscia;
 mod results;
 mod templates;
 
@@ -102,7 +103,7 @@ impl Run {
     }
 
     fn owns_nothing(&self) -> bool {
-        ["Pod", "Service", "ConfigMap"].iter().all(|kind| self.all(kind).is_empty())
+        ["Pod", "Service", "ConfigMap", "TaskResourceGroup"].iter().all(|kind| self.all(kind).is_empty())
     }
 
     fn container(&self, pod: &str) -> &Value {
