@@ -45,8 +45,8 @@ spec:
                       type: string
                     networkPolicy:
                       description: >-
-                        Which roles may reach which ports. It is recorded on the Services and not
-                        enforced.
+                        Which roles may reach which ports. It is recorded on the Services, for Kuscia's
+                        gateway.
                       properties:
                         ingresses:
                           items:
@@ -184,7 +184,7 @@ spec:
                 description: What every container runs, as `name:tag`.
                 properties:
                   id:
-                    description: Copied to an annotation of each pod. It is not verified.
+                    description: Copied to an annotation of each pod. Only Kuscia's agent verifies it.
                     type: string
                   name:
                     type: string

@@ -111,11 +111,13 @@ spec:
                           format: int64
                           type: integer
                         resourceReservedSeconds:
-                          description: Accepted and not used.
+                          description: >-
+                            Inside a Kuscia, how long a party keeps its places while it waits for the
+                            others. Default 30.
                           format: int64
                           type: integer
                         retryIntervalSeconds:
-                          description: Accepted and not used.
+                          description: Inside a Kuscia, the pause before the parties try again. Default 30.
                           format: int64
                           type: integer
                       type: object

@@ -49,7 +49,7 @@ spec:
                       description: The name of an AppImage.
                       type: string
                     bandwidthLimits:
-                      description: Recorded on the party's Services and not enforced.
+                      description: Recorded on the party's Services, for Kuscia's gateway.
                       items:
                         properties:
                           destinationID:
@@ -192,11 +192,13 @@ spec:
                     format: int64
                     type: integer
                   resourceReservedSeconds:
-                    description: Accepted and not used.
+                    description: >-
+                      Inside a Kuscia, how long a party keeps its places while it waits for the
+                      others. Default 30.
                     format: int64
                     type: integer
                   retryIntervalSeconds:
-                    description: Accepted and not used.
+                    description: Inside a Kuscia, the pause before the parties try again. Default 30.
                     format: int64
                     type: integer
                 type: object
@@ -339,7 +341,7 @@ spec:
                       format: int32
                       type: integer
                     readyTime:
-                      description: "Never set here: it comes from Kuscia's gateway."
+                      description: When Kuscia's gateway took the Service up. Absent on plain Kubernetes.
                       format: date-time
                       type: string
                     reason:

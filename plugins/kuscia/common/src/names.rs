@@ -13,6 +13,9 @@ macro_rules! key {
 
 pub const CONTROLLER: &str = key!("controller");
 pub const INITIATOR: &str = key!("initiator");
+pub const JOB_ID: &str = key!("job-id");
+pub const JOB_UID: &str = key!("job-uid");
+pub const TASK_ALIAS: &str = key!("task-alias");
 /// A resource that Kuscia's own agent meters. No stock node offers it.
 pub const BANDWIDTH: &str = "kuscia.io/bandwidth";
 /// The reason in the status of a task that was stopped by its job.

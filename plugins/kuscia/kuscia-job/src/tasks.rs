@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kuscia::app_image::AppImage;
+use kuscia::names::JOB_UID;
 use kuscia::task::{Phase, RESOLVED, Status};
 use kuscia::{JOB_FINALIZER, key, names, without_empty};
 use phasegate_sdk::{Context, Decision, Duration, Job, Object, Query, Result, Unread, Value, json};
@@ -11,7 +12,6 @@ use crate::job::{Task, WrittenTask};
 use crate::pass::Pass;
 use crate::{KusciaJob, NAME, Settings, edits, resources};
 
-const JOB_UID: &str = key!("job-uid");
 const ID_DIGITS: usize = 12;
 /// How long a task that release 0.1.0 began has to show that its plugin now takes requests to stop.
 const ADOPTION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -156,8 +156,8 @@ pub fn build(job: &Job<KusciaJob>, task: &WrittenTask, app_image: Option<&AppIma
             "finalizers": [JOB_FINALIZER],
             "labels": {names::CONTROLLER: NAME, JOB_UID: job.metadata.uid},
             "annotations": {
-                key!("job-id"): job.name(),
-                key!("task-alias"): task.alias,
+                names::JOB_ID: job.name(),
+                names::TASK_ALIAS: task.alias,
                 edits::MADE_FROM: edits::digest(job, task),
                 key!("self-cluster-as-participant"): "true",
             },

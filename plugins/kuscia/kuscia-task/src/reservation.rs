@@ -82,18 +82,22 @@ fn group(pass: &Pass, name: &str) -> Value {
         }
     }
     let (config, count) = (task.spec.schedule_config.with_default_times(), status.party_task_status.len());
+    // With the task's UID in a label, Kuscia would take this for a leftover of its own, and delete the pods.
+    let labels = json!({names::CONTROLLER: owned::CONTROLLER, names::JOB_UID: task.label(names::JOB_UID)});
+    let annotations = json!({
+        owned::TASK_ID: task.name(),
+        names::JOB_ID: task.annotation(names::JOB_ID),
+        names::TASK_ALIAS: task.annotation(names::TASK_ALIAS),
+        // Otherwise Kuscia looks for the initiator's namespace, which a task need not have.
+        key!("self-cluster-as-initiator"): "true",
+    });
     json!({
         "apiVersion": kuscia::API_VERSION,
         "kind": kind().kind,
         "metadata": {
             "name": name,
-            // With the task's UID in a label, Kuscia would take this for a leftover of its own, and delete the pods.
-            "labels": {names::CONTROLLER: owned::CONTROLLER},
-            "annotations": {
-                names::INITIATOR: task.spec.initiator,
-                owned::TASK_ID: task.name(),
-                key!("self-cluster-as-initiator"): "true",
-            },
+            "labels": kuscia::without_empty(labels),
+            "annotations": kuscia::without_empty(annotations),
         },
         "spec": {
             "initiator": task.spec.initiator,

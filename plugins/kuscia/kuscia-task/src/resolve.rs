@@ -5,7 +5,7 @@ use kuscia::edits;
 use kuscia::task::{PartyStatus, PodStatus, RESOLVED, ServiceStatus};
 use phasegate_sdk::{Decision, Job, Object, Result, Value, json};
 
-use crate::layout::{self, AppImages, PartyLayout};
+use crate::layout::{AppImages, PartyLayout};
 use crate::owned::{self, Owned};
 use crate::pass::Pass;
 use crate::platform::Platform;

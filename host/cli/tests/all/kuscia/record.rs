@@ -234,6 +234,26 @@ async fn jobs_that_the_first_release_left_in_mid_run_are_finished() {
 }
 
 #[tokio::test]
+async fn the_first_releases_grants_do_until_a_party_is_a_kuscia_domain() {
+    let rig = start().await;
+    let config = rig.get("ConfigMap", "phasegate-system/kuscia-task").await;
+    let mut config: Value = phasegate_api::yaml::one(config["data"]["config.yaml"].as_str().unwrap()).unwrap();
+    config["grants"]["resources"].as_array_mut().unwrap().retain(|grant| grant["kind"] != "TaskResourceGroup");
+    rig.set_config("kuscia-task", &config.to_string()).await;
+    let plain = job(&rig, "plain", &[task("plain", &["alice"], json!({}))]).await;
+    play(&rig, "plain", "Succeeded").await;
+    completed(&rig, JOB, &plain, "Succeeded").await;
+    delete_and_find_nothing_left(&rig, JOB, &plain).await;
+
+    rig.patch("Namespace", "bob", json!({"metadata": {"labels": {"kuscia.secretflow/domain-name": "bob"}}})).await;
+    let inside = job(&rig, "inside", &[task("inside", &["bob"], json!({}))]).await;
+    rig.wait_for(TASK, &inside, |_| true).await;
+    shows(&rig, "status", "kusciatask/inside", &["TaskResourceGroup", "grants"]).await;
+    assert_eq!(resources(&rig).await, [""; 0]);
+    delete_and_find_nothing_left(&rig, JOB, &inside).await;
+}
+
+#[tokio::test]
 async fn a_forced_removal_of_the_plugins_leaves_no_finalizer() {
     let rig = start().await;
     job(&rig, "j", &[task("a", &["alice"], json!({}))]).await;

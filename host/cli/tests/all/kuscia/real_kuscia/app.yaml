@@ -18,6 +18,8 @@ spec:
     names.sh: "task={{.TASK_ID}} domain={{.KUSCIA_DOMAIN_ID}}"
   deployTemplates:
     - name: any
+      # Without this, Kuscia crashes on the first job.
+      replicas: 1
       spec:
         containers:
           - name: main
@@ -29,6 +31,7 @@ spec:
                 trap 'exit 143' TERM
                 busybox httpd -f -p "$KUSCIA_PORT_PEER_NUMBER" &
                 server=$!
+                trap 'kill $server' EXIT
                 cp task.json "GATES/$task.$domain.$KUSCIA_PORT_PEER_NUMBER.json"
                 while sleep 0.3; do
                   kill -0 $server || exit 98

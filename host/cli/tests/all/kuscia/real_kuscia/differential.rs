@@ -10,7 +10,69 @@ use super::*;
 /// A difference that a kind's page lists: the page, the topic of its row, and patterns of the snapshots' keys.
 type Known = (&'static str, &'static str, &'static [&'static str]);
 
-const KNOWN: &[Known] = &[];
+const KNOWN: &[Known] = &[
+    (JOB_PAGE, "Defaults", &["KusciaJob */spec/maxParallelism", "/spec/scheduleMode", "/spec/tasks/*/tolerable"]),
+    (JOB_PAGE, "Reasons and messages", &["KusciaJob */status/reason", "KusciaJob */message"]),
+    (
+        JOB_PAGE,
+        "A party's resources",
+        &[
+            "KusciaTask */template/*/args/",
+            "KusciaTask */template/*/command/",
+            "KusciaTask */template/*/configVolumeMounts/",
+            "KusciaTask */template/*/metricProbe/",
+            "KusciaTask */template/*/ports/",
+        ],
+    ),
+    (JOB_PAGE, "Annotations", &["/annotations/phasegate.dev/"]),
+    (JOB_PAGE, "Deletion", &["KusciaJob */finalizers/", "KusciaTask */blockOwnerDeletion"]),
+    (JOB_PAGE, "The phase `initialized`", &["first phase of KusciaJob"]),
+    (TASK_PAGE, "Deletion", &["KusciaTask */finalizers/", "Pod */finalizers/", "Service */blockOwnerDeletion"]),
+    (
+        TASK_PAGE,
+        "Conditions",
+        &["/conditions/Resolved/", "/conditions/ResourceReserved/", "crowded */conditions/Success/"],
+    ),
+    (TASK_PAGE, "Reasons and messages", &["KusciaTask */reason", "KusciaTask */message", "/terminationLog"]),
+    (TASK_PAGE, "`scheduleTime`", &["/podStatuses/*/scheduleTime"]),
+    (TASK_PAGE, "Port numbers", &["ConfigMap */phasegate-ports-"]),
+    (
+        TASK_PAGE,
+        "ConfigMaps",
+        &[
+            "ConfigMap *-0-config ",
+            "ConfigMap *-0-values ",
+            "ConfigMap *-configtemplate ",
+            "ConfigMap *-kuscia-gen-conf ",
+            "Pod */config-template-value-cm-name",
+            "Pod */configMap/name",
+        ],
+    ),
+    (
+        TASK_PAGE,
+        "Marks on children",
+        &[
+            "Pod */annotations/kuscia.secretflow/task-id",
+            "Service */labels/kuscia.secretflow/controller",
+            "TaskResourceGroup */labels/kuscia.secretflow/task-uid",
+            "TaskResourceGroup */self-cluster-as-initiator",
+        ],
+    ),
+    (TASK_PAGE, "The group's name", &["Pod */annotations/kuscia.secretflow/task-resource"]),
+    (
+        TASK_PAGE,
+        "The group of a failed task",
+        &[
+            "Failed: TaskResourceGroup",
+            "Cancelled: TaskResourceGroup",
+            "Suspended: TaskResourceGroup",
+            "tolerant 2 Running: TaskResourceGroup /tolerant-a",
+            "tolerant 4 Succeeded: TaskResourceGroup /tolerant-a",
+        ],
+    ),
+];
+const JOB_PAGE: &str = "kuscia-job";
+const TASK_PAGE: &str = "kuscia-task";
 
 enum Step {
     /// Waits until this task's pods run, and compares.
@@ -116,11 +178,8 @@ async fn the_same_jobs_differ_under_kuscia_and_phasegate_only_as_the_manual_says
     }
     println!("{same} values are the same");
     assert!(unknown.is_empty(), "these differences are not listed:\n{unknown}");
-    assert_eq!(
-        Vec::from_iter(KNOWN.iter().filter(|known| !seen.contains(known))),
-        [&("", "", &[][..]); 0],
-        "these are gone"
-    );
+    let gone = Vec::from_iter(KNOWN.iter().filter(|known| !seen.contains(known)));
+    assert!(gone.is_empty(), "these are listed, and were not seen: {gone:?}");
 }
 
 #[test]
@@ -147,12 +206,14 @@ async fn run_all(kuscia: &Installation, group: &str) -> Snapshot {
         let mut phases = BTreeMap::<String, Vec<String>>::new();
         for object in history.changes().await.into_iter().map(|change| change.object) {
             let phase = object["status"]["phase"].as_str().map(String::from);
-            phases.entry(format!("phases of {kind} {}", text(&object["metadata"]["name"]))).or_default().extend(phase);
+            phases.entry(format!("{kind} {}", text(&object["metadata"]["name"]))).or_default().extend(phase);
         }
-        all.extend(phases.into_iter().map(|(key, mut phases)| {
+        for (object, mut phases) in phases {
             phases.dedup();
-            (key, phases.join(" "))
-        }));
+            all.insert(format!("first phase of {object}"), phases[0].clone());
+            phases.retain(|phase| phase != "initialized");
+            all.insert(format!("phases of {object}"), phases.join(" "));
+        }
     }
     for (job, ..) in &scenarios {
         rig.delete(&kind, &format!("cross-domain/{job}")).await;

@@ -40,9 +40,13 @@ impl Installation {
         rig.cluster.start_controller_manager().await.unwrap();
         rig.start_host().await;
         rig.wait_for_plugins().await;
-        std::fs::create_dir(kuscia.gates()).unwrap();
-        rig.apply(&include_str!("app.yaml").replace("GATES", kuscia.gates().to_str().unwrap())).await;
+        kuscia.add_app().await;
         kuscia
+    }
+
+    async fn add_app(&self) {
+        std::fs::create_dir(self.gates()).unwrap();
+        self.rig.apply(&include_str!("app.yaml").replace("GATES", self.gates().to_str().unwrap())).await;
     }
 
     fn gates(&self) -> PathBuf {
@@ -184,5 +188,23 @@ async fn the_switching_pages_commands_run_a_job_through_phasegate_and_go_back() 
     assert_eq!(BTreeSet::from_iter(ours.map(|pod| text(&pod["spec"]["nodeName"]).to_owned())).len(), 2);
     completed(rig, &format!("{JOB}.{THEIRS}"), "cross-domain/hello", "Succeeded").await;
     eventually("Kuscia's definitions alone to be left, as they were", async || definitions().await == before).await;
+    kuscia.wait_until_empty().await;
+}
+
+#[tokio::test]
+#[ignore = "needs root and PHASEGATE_KUSCIA"]
+async fn without_serve_as_a_job_names_kuscia_as_its_other_controller() {
+    let kuscia = Installation::start().await;
+    let rig = &kuscia.rig;
+    rig.install(PLUGINS).await;
+    kuscia.add_app().await;
+    kuscia.submit(THEIRS, "contested", json!({"tasks": [task("contested-a", json!({}))]})).await;
+    rig.wait_for_phase(TASK, "cross-domain/contested-a", "Running").await;
+    rig.start_host().await;
+    for object in ["kusciajob/contested", "kusciatask/contested-a"] {
+        shows(rig, "status", object, &["another controller, \"kuscia\"", "serveAs"]).await;
+    }
+    kuscia.open_gate("contested-a", 0);
+    completed(rig, JOB, "cross-domain/contested", "Succeeded").await;
     kuscia.wait_until_empty().await;
 }
