@@ -34,7 +34,7 @@ impl Kuscia {
     /// `etc/`. Start one instance at a time, as each applies the CRDs.
     pub async fn start(cluster: &Cluster, home: &Path, domain: &str) -> Result<Self> {
         let dir = Scratch::new()?;
-        let namespaces = Namespaces::create(dir.path()).await?;
+        let namespaces = Namespaces::create(dir.path(), "").await?;
         namespaces.relay(API_SERVER.parse::<SocketAddr>()?, cluster.address())?;
         let kubeconfig = fs::read_to_string(cluster.kubeconfig())?.replace(&cluster.address().to_string(), API_SERVER);
         fs::write(dir.path().join("kubeconfig"), kubeconfig)?;
