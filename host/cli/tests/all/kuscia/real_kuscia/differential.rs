@@ -34,7 +34,7 @@ const KNOWN: &[Known] = &[
         &["/conditions/Resolved/", "/conditions/ResourceReserved/", "crowded */conditions/Success/"],
     ),
     (TASK_PAGE, "Reasons and messages", &["KusciaTask */reason", "KusciaTask */message", "/terminationLog"]),
-    (TASK_PAGE, "`scheduleTime`", &["/podStatuses/*/scheduleTime"]),
+    (TASK_PAGE, "A pod's times", &["/podStatuses/*/scheduleTime", "crowded */podStatuses/*/createTime"]),
     (TASK_PAGE, "Port numbers", &["ConfigMap */phasegate-ports-"]),
     (
         TASK_PAGE,

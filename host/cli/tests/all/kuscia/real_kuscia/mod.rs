@@ -201,6 +201,7 @@ async fn without_serve_as_a_job_names_kuscia_as_its_other_controller() {
     kuscia.submit(THEIRS, "contested", json!({"tasks": [task("contested-a", json!({}))]})).await;
     rig.wait_for_phase(TASK, "cross-domain/contested-a", "Running").await;
     rig.start_host().await;
+    rig.wait_for_plugins().await;
     for object in ["kusciajob/contested", "kusciatask/contested-a"] {
         shows(rig, "status", object, &["another controller, \"kuscia\"", "serveAs"]).await;
     }
