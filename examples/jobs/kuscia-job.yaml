@@ -30,6 +30,7 @@ spec:
     seconds: "{{{.TASK_INPUT_CONFIG.seconds}}}"
   deployTemplates:
     - name: report
+      replicas: 1
       spec:
         containers:
           - name: main

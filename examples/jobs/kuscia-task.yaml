@@ -33,6 +33,7 @@ spec:
       }
   deployTemplates:
     - name: any-role
+      replicas: 1
       spec:
         containers:
           - name: main

@@ -228,6 +228,11 @@ impl NodeTask {
         }
     }
 
+    /// Whether the task still needs its plugin to read the object of a step.
+    pub fn has_object_steps_left(&self) -> bool {
+        self.holds_node() && self.remaining_steps().iter().any(|step| matches!(step.run, Run::Object { .. }))
+    }
+
     /// Whether the task waits for a person's approval. A runner's word counts only in a step that asks for one.
     pub fn awaits_approval(&self) -> bool {
         let asks = |step: &Step| step.is::<Confirm>() || step.run == Run::Host(HostAction::Approval);

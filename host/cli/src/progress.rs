@@ -1,5 +1,6 @@
 //! Prints what the commands that install and remove things report as they go.
 
+use phasegate_api::names::annotation::BROKEN;
 use phasegate_contract::ObjectRef;
 use phasegate_install::event::{Event, PluginChange, SkipReason};
 use phasegate_install::status::short_digest;
@@ -55,6 +56,12 @@ pub fn print(event: Event) {
         }
         Event::NodeInterrupted { node, job } => warn(&format!("node {node} was in the middle of {job}; check it")),
         Event::NodeUncordoned(node) => println!("{node} uncordoned"),
+        Event::NodeStaysBroken(node) => warn(&format!(
+            "{node} is broken and stays cordoned; after its repair, uncordon it and remove its annotation {BROKEN}"
+        )),
+        Event::ServeAsInherited { plugin, group } => {
+            eprintln!("note: {plugin} is served under {group}, as the other plugins of its API group are");
+        }
         Event::ServerNotVerified => warn("your kubeconfig does not verify the API server, so neither will the agent's"),
         Event::TokenLifetimeLimited(limit) => warn(&format!("this cluster limits a token to {limit}")),
     }

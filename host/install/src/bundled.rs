@@ -95,14 +95,32 @@ impl Choice {
         let mut upgrades = Vec::new();
         for plugin in &self.plugins {
             let live = package::live(cluster, plugin.name).await?;
-            let first = || Contents { config: plugin.config.into(), ..Contents::default() };
-            let contents = live.as_ref().map_or_else(first, Contents::of);
+            let contents = match &live {
+                Some(live) => Contents::of(live),
+                None => Contents { config: self.first_config(plugin, cluster, report).await?, ..Contents::default() },
+            };
             match check_upgrade(plugin, &contents, report) {
                 Ok(()) => upgrades.push((self.package(plugin, contents).await?, live)),
                 Err(reason) => report(Event::UpgradeSkipped { plugin: plugin.name.into(), reason }),
             }
         }
         Ok(upgrades)
+    }
+
+    /// Where an installed plugin has moved a group, that group has a controller of its own. A new plugin must not take
+    /// over its jobs only because `--serve-as` was left out.
+    async fn first_config(&self, plugin: &Bundled, cluster: &Cluster, report: Report<'_>) -> Result<String, Error> {
+        let declared = group_of(plugin)?;
+        for other in PLUGINS.iter().filter(|_| !self.serve_as.contains_key(&declared)) {
+            let Some(live) = package::live(cluster, other.name).await? else { continue };
+            let config = yaml::one::<PluginConfig>(&Contents::of(&live).config).unwrap_or_default();
+            let Some(served) = config.serve_as.get(&declared) else { continue };
+            if let Some(text) = with_serve_as(plugin.config, &declared, served) {
+                report(Event::ServeAsInherited { plugin: plugin.name.into(), group: served.clone() });
+                return Ok(text);
+            }
+        }
+        Ok(plugin.config.into())
     }
 
     /// Puts the components into plugin ConfigMaps that exist. It writes nothing else, so the host's own rights suffice.

@@ -30,6 +30,11 @@ pub enum Event {
         plugin: String,
         change: PluginChange,
     },
+    /// A new plugin got the `serveAs` that an installed one has for the same group.
+    ServeAsInherited {
+        plugin: String,
+        group: String,
+    },
     /// The chart's hook put the component into a plugin's ConfigMap.
     ComponentAdded {
         plugin: String,
@@ -56,12 +61,14 @@ pub enum Event {
         kind: String,
         name: String,
     },
-    /// A node had a claimed task when Phasegate was uninstalled.
+    /// A node had a claimed task when Phasegate was uninstalled, or its plugin was removed by force.
     NodeInterrupted {
         node: String,
         job: JobRef,
     },
     NodeUncordoned(ObjectRef),
+    /// Uninstalling leaves the mark and the cordon on a broken node.
+    NodeStaysBroken(ObjectRef),
     /// An enrolled agent will not verify the API server, because the operator's kubeconfig does not.
     ServerNotVerified,
     /// The API server gave an enrolled agent a shorter-lived token than was asked for.

@@ -1,7 +1,8 @@
 //! Removes a plugin: its ConfigMap at once, and the rest when no job needs its clean-up.
 
 use phasegate_api::names::label;
-use phasegate_contract::ObjectRef;
+use phasegate_api::{JobRef, NodeRollout, NodeTask};
+use phasegate_contract::{Kind, ObjectRef};
 use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster, MAX_ATTEMPTS, core_kind, own_kind};
@@ -45,10 +46,17 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
     let state = status.as_ref().map(state_of);
     if let Some((kind, finalizer)) = state.as_ref().and_then(finalizers::held_by) {
         let jobs = finalizers::holders(cluster, &kind, &finalizer).await?;
-        if !jobs.is_empty() && !force {
-            return Ok(Removal::Deferred(jobs.iter().map(ObjectRef::of).collect()));
+        let tasks = tasks_with_object_steps(cluster, &kind).await?;
+        let mut waiting: Vec<_> = jobs.iter().map(ObjectRef::of).collect();
+        for task in &tasks {
+            let is_new = waiting.iter().all(|job| job.uid != task.spec.job.uid);
+            waiting.extend(is_new.then(|| task.spec.job.clone().into()));
+        }
+        if !waiting.is_empty() && !force {
+            return Ok(Removal::Deferred(waiting));
         }
         cancel_rollouts(cluster, &jobs, report).await?;
+        abandon_object_steps(cluster, &kind, report).await?;
         for job in &jobs {
             finalizers::release(cluster, job, &finalizer).await?;
         }
@@ -68,6 +76,42 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
         cluster.delete(object).await?;
     }
     Ok(Removal::Complete)
+}
+
+async fn tasks_with_object_steps(cluster: &Cluster, kind: &Kind) -> Result<Vec<NodeTask>, Error> {
+    let tasks = cluster.list(&own_kind("NodeTask"), None, "").await?.into_iter();
+    let tasks = tasks.filter_map(|task| serde_json::from_value::<NodeTask>(task).ok());
+    Ok(tasks.filter(|task| task.has_object_steps_left() && task.spec.job.kind().same_resource(kind)).collect())
+}
+
+/// Without its plugin, no object step could ever end. So its node is skipped, and its object is deleted here, since the
+/// host is about to lose the right to.
+async fn abandon_object_steps(cluster: &mut Cluster, kind: &Kind, report: Report<'_>) -> Result<(), Error> {
+    for task in tasks_with_object_steps(cluster, kind).await? {
+        let (node, job) = (task.spec.node_name, task.spec.job);
+        skip_node(cluster, &job, &node).await?;
+        let Some(noted) = task.status.and_then(|status| status.step_object) else { continue };
+        cluster.discover(&noted.kind()).await;
+        if let Some(object) = cluster.get(&noted.kind(), noted.namespace.as_deref(), &noted.name).await? {
+            cluster.delete(&object).await?;
+        }
+        report(Event::NodeInterrupted { node, job });
+    }
+    Ok(())
+}
+
+async fn skip_node(cluster: &Cluster, job: &JobRef, node: &str) -> Result<(), Error> {
+    for _ in 0..MAX_ATTEMPTS {
+        let Some(rollout) = cluster.get(&own_kind("NodeRollout"), None, &NodeRollout::name_for(job)).await? else {
+            return Ok(());
+        };
+        let others = rollout["spec"]["skippedNodes"].as_array().into_iter().flatten().filter(|other| *other != node);
+        let skipped: Vec<_> = others.cloned().chain([node.into()]).collect();
+        if cluster.patch(&rollout, json!({"spec": {"skippedNodes": skipped}})).await?.is_some() {
+            return Ok(());
+        }
+    }
+    Err(Error::RolloutsKeepChanging)
 }
 
 /// The rollouts are not deleted, so that the host still lifts their cordons and finished work stays on record.

@@ -100,6 +100,11 @@ async fn report_unfinished_work(cluster: &Cluster, rollouts: &[Value], report: R
     for task in tasks.filter(|task| task.claim().is_some()) {
         report(Event::NodeInterrupted { node: task.spec.node_name, job: task.spec.job });
     }
+    for node in cluster.list(&core_kind("Node"), None, "").await? {
+        if !node["metadata"]["annotations"][annotation::BROKEN].is_null() {
+            report(Event::NodeStaysBroken(ObjectRef::of(&node)));
+        }
+    }
     Ok(())
 }
 

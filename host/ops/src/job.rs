@@ -22,7 +22,7 @@ pub enum Error {
         rollout.as_ref().map(|name| format!("; its noderollout/{name} remains")).unwrap_or_default()
     )]
     NotFound { kind: String, name: String, namespace: Option<String>, rollout: Option<String> },
-    #[error("{ours} and {theirs} both exist, and only the first is Phasegate's; name it in full")]
+    #[error("{ours} and {theirs} both exist, and only the first is Phasegate's; to mean that one, name it so")]
     Ambiguous { ours: String, theirs: String },
     #[error("{theirs} is not Phasegate's job; Phasegate serves that kind in the group {group}")]
     NotOurs { theirs: String, group: String },

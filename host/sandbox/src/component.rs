@@ -47,6 +47,11 @@ impl Component {
         self.world
     }
 
+    /// Whether it has `read-step`, without which it can have no object steps.
+    pub fn reads_steps(&self) -> bool {
+        self.exports.read_step.exists()
+    }
+
     /// The manifest, checked against the component's world.
     pub async fn describe(self: &Arc<Self>, limits: &Limits) -> Result<Manifest, LoadError> {
         let session = Session::new(limits.clone(), "{}".into(), Timestamp::UNIX_EPOCH, None);

@@ -73,6 +73,7 @@ impl Plugin {
         check::config(&config, component.world()).map_err(LoadError::Config)?;
         let translation = Translation::new(&config.serve_as, &manifest).map_err(LoadError::Config)?;
         let (manifest, granted) = (translation.served_manifest(manifest), translation.served_grants(&config.grants));
+        check::step_object_grants(&manifest.grants, &granted).map_err(LoadError::Config)?;
         let missing = missing_grants(&manifest.grants, &granted);
         if !missing.is_empty() {
             return Err(LoadError::NotGranted { plugin: name.into(), missing });
@@ -209,7 +210,7 @@ impl Plugin {
         let (stage, count) = (stage.to_owned(), targets.len());
         let arguments = Arguments::Targets { stage: stage.clone(), targets: targets.clone() };
         let request = Request { job, arguments, sees_sensitive_fields: false };
-        let reads_steps = self.0.component.exports.read_step.exists();
+        let reads_steps = self.0.component.reads_steps();
         let finish = move |answers: Vec<Result<String, String>>, checker: Checker| {
             let task = |answer: Result<String, String>| {
                 let steps = answer.map_err(CallError::Plugin).and_then(|steps| checker.steps(&steps, reads_steps));

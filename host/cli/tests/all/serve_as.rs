@@ -115,9 +115,10 @@ async fn guards_take_either_group(rig: &Rig) {
 }
 
 async fn another_install_keeps_the_group(rig: &Rig) {
-    rig.install("config-update").await;
-    let status = rig.plugin_ready("config-update").await;
-    assert_eq!(status["manifest"]["job"]["apiVersion"], format!("{OURS}/v1alpha2"));
+    rig.install("config-update,image-prepull").await;
+    for plugin in ["config-update", "image-prepull"] {
+        assert_eq!(rig.plugin_ready(plugin).await["manifest"]["job"]["apiVersion"], format!("{OURS}/v1alpha2"));
+    }
     assert_eq!(run(rig, served(update("later"))).await["phase"], "Completed");
 
     let elsewhere = format!("{THEIRS}=other.example");

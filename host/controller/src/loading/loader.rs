@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use phasegate_api::{PluginState, World, names};
+use phasegate_api::{NodeTask, PluginState, World, names};
 use phasegate_cluster::{ApiError, Backoff, Filter, Interest, Object, Store, Unavailable, scope};
 use phasegate_contract::{EventType, Grants};
 use phasegate_sandbox::Plugin;
@@ -144,7 +144,7 @@ impl Loader {
         let ready = match &source {
             Some(source) => self.load(source, keys).await,
             None => {
-                let message = match self.jobs_with_finalizer(interest).await {
+                let message = match self.jobs_that_need_it(interest).await {
                     Ok(0) => return self.end().await.map(|()| Flow::Ended),
                     Ok(count) => format!("the ConfigMap is gone; the last good version still finalizes {count} jobs"),
                     Err(Unavailable(cause)) => format!(
@@ -243,8 +243,8 @@ impl Loader {
         result
     }
 
-    /// How many jobs need this plugin's `finalize`, and would get it from no other.
-    async fn jobs_with_finalizer(&self, interest: &Arc<Interest>) -> Result<usize, Unavailable> {
+    /// How many jobs need this plugin's `finalize` or `read-step`, and would get it from no other.
+    async fn jobs_that_need_it(&self, interest: &Arc<Interest>) -> Result<usize, Unavailable> {
         let Some(owner) = self.host.registry.slot(&self.name).owner else {
             // A version that may yet be restored is waited for.
             return Ok(usize::from(self.restored_under.is_none()));
@@ -252,14 +252,20 @@ impl Loader {
         let kind = owner.kind.kind();
         let has_successor = self.host.registry.stack(&kind, interest).owner.is_some_and(|current| !current.removed);
         let Some(finalizer) = owner.finalizer().filter(|_| !has_successor) else { return Ok(0) };
-        let jobs = self.host.cache.store(&scope(kind));
+        let jobs = self.host.cache.store(&scope(kind.clone()));
         let _ = tokio::time::timeout(LIST_WAIT, jobs.synced()).await;
         let holding = |jobs: Vec<Arc<Object>>| jobs.iter().filter(|job| job.has_finalizer(finalizer)).count();
-        match jobs.list(&Filter::default(), interest) {
+        let holders = match jobs.list(&Filter::default(), interest) {
             // The plugin's roles may have gone with it. If it left no job behind, that is the end of it.
             Err(_) if jobs.was_listed() && holding(jobs.all()) == 0 => Ok(0),
             listed => listed.map(holding),
+        }?;
+        if holders > 0 || !owner.plugin.component().reads_steps() {
+            return Ok(holders);
         }
+        let tasks = self.host.cache.store_of::<NodeTask>();
+        let _ = tokio::time::timeout(LIST_WAIT, tasks.synced()).await;
+        Ok(trial::jobs_with_object_steps(tasks.list(&Filter::default(), interest)?, &kind).len())
     }
 
     async fn end(&mut self) -> Result<(), ApiError> {

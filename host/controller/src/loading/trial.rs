@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use phasegate_api::JobRef;
+use phasegate_api::{JobRef, NodeTask};
 use phasegate_cluster::{Interest, Object, scope};
+use phasegate_contract::Kind;
 use phasegate_sandbox::{Answer, CallError, Owner, Plugin, Question};
 use tokio::time::{Instant, timeout};
 
@@ -36,6 +37,7 @@ pub async fn run(host: &Arc<Host>, candidate: &Arc<Plugin>, running: Option<&Arc
     }
     let Some(running) = running else { return Ok(()) };
     check_finalizer_is_kept(host, claim.as_ref(), running)?;
+    check_object_steps_are_read(host, candidate, running)?;
     if candidate.digest() == running.digest() && candidate.config().settings == running.config().settings {
         return Ok(());
     }
@@ -72,6 +74,32 @@ fn check_finalizer_is_kept(host: &Host, claim: Option<&Owner>, running: &Arc<Plu
         )),
         None => Ok(()),
     }
+}
+
+/// Refuses a version that could not follow work which is out to its end.
+fn check_object_steps_are_read(host: &Host, candidate: &Plugin, running: &Plugin) -> Result<(), LoadFailure> {
+    let Some(kind) = running.manifest().job.as_ref().map(|job| job.kind()) else { return Ok(()) };
+    let keeps_kind = candidate.manifest().job.as_ref().is_some_and(|job| job.kind().same_resource(&kind));
+    if keeps_kind && candidate.component().reads_steps() {
+        return Ok(());
+    }
+    match jobs_with_object_steps(host.cache.store_of::<NodeTask>().all(), &kind).first() {
+        Some(job) => Err(LoadFailure::transient(
+            "ObjectStepsOrphaned",
+            format!("the new version could not read the object steps that {job} still has"),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The jobs of a kind whose tasks still need its plugin. They may have been deleted.
+pub(super) fn jobs_with_object_steps(tasks: Vec<Arc<Object>>, kind: &Kind) -> Vec<JobRef> {
+    let tasks = tasks.iter().filter_map(|task| serde_json::from_str::<NodeTask>(&task.json()).ok());
+    let open = tasks.filter(|task| task.has_object_steps_left() && task.spec.job.kind().same_resource(kind));
+    let mut jobs: Vec<_> = open.map(|task| task.spec.job).collect();
+    jobs.sort_by(|a, b| a.uid.cmp(&b.uid));
+    jobs.dedup();
+    jobs
 }
 
 struct Trial {

@@ -160,3 +160,17 @@ fn a_rollout_that_ends_by_a_timeout_first_learns_whether_its_node_is_broken() {
     host.wait("45s");
     assert_eq!((host.status("job").conclusion.is_some(), host.status("job").broken), (true, 1));
 }
+
+#[test]
+fn a_node_whose_object_is_deleted_stays_locked_until_it_has_been_alive_for_two_minutes() {
+    let mut host = started("timeout: 1h");
+    silence(&mut host);
+    host.write(Request::Delete(host.object(Resource::Order, &order_name(&host)).reference()));
+    host.outdate(|query| matches!(query, Query::StepObject(_)));
+    host.wait("10m");
+    host.api.silent_since.clear();
+    host.wait("2m");
+    assert!(host.waits("job")[0].ends_with("was deleted before its work had ended") && is_locked(&host));
+    host.wait("35s");
+    assert!(host.result("job", 0).starts_with("Unknown") && !is_locked(&host));
+}

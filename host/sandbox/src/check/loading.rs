@@ -57,6 +57,19 @@ pub fn config(config: &PluginConfig, world: World) -> Result<(), String> {
     grants(&config.grants)
 }
 
+/// A misspelt kind, or the group that `serveAs` gives, would otherwise show only when a job waits for the right one.
+pub fn step_object_grants(asked: &Grants, granted: &Grants) -> Result<(), String> {
+    let asked: Vec<_> = asked.step_objects.iter().map(|ask| ask.kind()).collect();
+    for kind in granted.step_objects.iter().map(|grant| grant.kind()) {
+        require!(
+            asked.is_empty() || asked.iter().any(|ask| ask.same_resource(&kind)),
+            "grants.stepObjects has {kind}, but the plugin's steps create {}",
+            asked.iter().map(Kind::to_string).collect::<Vec<_>>().join(" and ")
+        );
+    }
+    Ok(())
+}
+
 fn grants(grants: &Grants) -> Result<(), String> {
     for grant in &grants.resources {
         let kind = grant.kind();

@@ -13,7 +13,7 @@ mod tests;
 use phasegate_contract::JobKind;
 use serde::de::DeserializeOwned;
 
-pub use self::loading::{config, manifest};
+pub use self::loading::{config, manifest, step_object_grants};
 pub use self::plan::StepGrants;
 pub use self::protected::RECORD_REQUEST;
 use crate::CallError;

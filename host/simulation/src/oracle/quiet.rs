@@ -81,7 +81,10 @@ fn check_task(facts: &Facts, host: &QuietHost, task: &NodeTask) -> Check {
     let mut pods = facts.stored.all(Resource::Pod).filter(is_own).filter(|pod| !pod.has_ended());
     let is_stopping = task.current_step().is_none();
     let has_pod = pods.any(|pod| pod.is_deleting() || !is_stopping);
-    let has_order = facts.stored.all(Resource::Order).filter(is_own).any(|order| !order.phase().is_empty());
+    // An order that was deleted is waited for too.
+    let noted = task.status.as_ref().and_then(|status| status.step_object.as_ref());
+    let has_order =
+        noted.is_some_and(|it| facts.stored.named(Resource::Order, &it.name).is_none_or(|it| !it.phase().is_empty()));
     let is_held = spec.hold.is_some();
     ensure!(
         task.claim() != Some(HOST_CLAIM) || has_pod || has_order || is_held,

@@ -105,6 +105,10 @@ pub fn read(step: &ObjectStep) -> Result<Reading> {
         }
         _ if has_begun => {
             let message = format!("the node has begun its upgrade, and still shows the version {runs}");
+            // keadm fetches the new binary while the old edgecore runs, so a slow upgrade looks just like a lost failure.
+            if !step.stopping {
+                return Ok(Reading::new(WorkState::Running, message));
+            }
             Reading::new(WorkState::Failed, message).alive_for(RESTART_WITHIN)
         }
         _ => {

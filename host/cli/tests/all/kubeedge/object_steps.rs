@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 
 use super::{PRE_PULL, UPGRADE, actions, annotated, edge_nodes, ended, job, report_version, text};
-use crate::harness::{HOST_USER, Rig, Setup};
+use crate::harness::{HOST_USER, Rig, SYSTEM, Setup};
 use crate::misbehaving::wait_for_hold;
 use crate::serve_as::{OURS, THEIRS, define_their_kinds, deliver_through_cloudcore, in_group, install_beside, served};
 
@@ -71,6 +71,7 @@ async fn an_object_step_is_granted_started_once_followed_and_cleaned_up() {
     readings_replay(&rig).await;
     work_that_nobody_took_is_withdrawn(&rig).await;
     work_that_may_go_on_keeps_its_node(&rig).await;
+    the_plugin_stays_for_its_steps_unless_it_is_removed_by_force(&rig).await;
 }
 
 async fn readings_replay(rig: &Rig) {
@@ -104,4 +105,26 @@ async fn work_that_may_go_on_keeps_its_node(rig: &Rig) {
     rig.phasegate(&["job", "skip", "nodeupgradejob/frozen", "--node", "edge-2"]).await.ok();
     rig.wait_for_list(&in_group(UPGRADE, THEIRS), <[_]>::is_empty).await;
     sent(rig, PRE_PULL).await;
+}
+
+async fn the_plugin_stays_for_its_steps_unless_it_is_removed_by_force(rig: &Rig) {
+    pass_check(rig).await;
+    report(rig, &sent(rig, UPGRADE).await, "InProgress", &[("Check", "True")]).await;
+    wait_for_hold(rig, "behind", "making its backup").await;
+    rig.kubectl(&["delete", &in_group(UPGRADE, OURS), "--all"]).await.ok();
+
+    let config_map = format!("{SYSTEM}/node-upgrade");
+    let mut config = rig.get("ConfigMap", &config_map).await["data"]["config.yaml"].take();
+    config = text(&config).replace(OURS, "elsewhere.example").into();
+    let moved = rig
+        .phasegate(&["plugin", "push", "node-upgrade", "--config", &rig.write("moved.yaml", text(&config)), "--yes"])
+        .await;
+    assert!(moved.failed().contains("could not read the object steps that NodeUpgradeJob behind"));
+
+    assert!(rig.phasegate(&["plugin", "remove", "node-upgrade"]).await.ok().contains("NodeUpgradeJob behind"));
+    rig.wait_for("PluginStatus", &config_map, |it| it["status"].to_string().contains("Removed")).await;
+    let forced = rig.phasegate(&["plugin", "remove", "node-upgrade", "--force"]).await;
+    assert!(forced.stderr.contains("node edge-2 was in the middle of NodeUpgradeJob behind"), "{forced:?}");
+    assert_eq!(rig.list(&in_group(UPGRADE, THEIRS)).await.len(), 0);
+    rig.wait_for_list("NodeTask", <[_]>::is_empty).await;
 }

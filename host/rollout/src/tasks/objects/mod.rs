@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus};
-use phasegate_contract::WorkState;
+use phasegate_contract::{Reading, WorkState};
 
 pub(super) use self::cleanup::Cleanups;
 use self::inquiry::Inquiry;
@@ -43,6 +43,12 @@ struct Followed {
     fates_after_reply: Option<(Fate, Fate)>,
     inquiry: Inquiry,
     vigil: Option<Vigil>,
+}
+
+impl Followed {
+    fn reading(&self, step: &ObjectStep) -> Option<Reading> {
+        step.reading(self.fate, self.inquiry.latest()?)
+    }
 }
 
 impl StepObjects {
@@ -106,10 +112,10 @@ impl StepObjects {
 
     /// What the step waits for, if the task's own reason cannot say.
     pub fn obstacle(&self, name: &str, task: &NodeTask) -> Option<String> {
-        let inquiry = &self.0.get(name)?.inquiry;
-        let reason = match (inquiry.failure(), inquiry.latest()) {
+        let followed = self.0.get(name)?;
+        let reason = match (followed.inquiry.failure(), followed.reading(&ObjectStep::of(task)?)) {
             (Some(failure), _) => format!("the step's object cannot be read: {failure}"),
-            (None, Some(Sighting::Read { reading, .. })) if task.phase().is_final() => reading.message.clone(),
+            (None, Some(reading)) if task.phase().is_final() => reading.message,
             _ => return None,
         };
         Some(match task.phase().is_final() {
@@ -132,10 +138,7 @@ impl StepObjects {
         let (Some(followed), Some(step)) = (self.0.get_mut(name), ObjectStep::of(task)) else {
             return (Move::Undecided, None);
         };
-        let reading = match followed.inquiry.latest() {
-            Some(Sighting::Read { reading, .. }) if reading.state != WorkState::Running => Some(reading),
-            _ => None,
-        };
+        let reading = followed.reading(&step).filter(|reading| reading.state != WorkState::Running);
         let wanted = reading.and_then(|reading| Some((reading.state, reading.alive_for?)));
         if followed.vigil.as_ref().map(Vigil::subject) != wanted {
             heartbeats.stop(name, pass);

@@ -2,11 +2,15 @@
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
-use phasegate_contract::{ObjectRef, Reading, Run, StepOutcome, WorkState};
+use phasegate_contract::{Duration, ObjectRef, Reading, Run, StepOutcome, WorkState};
 use serde_json::{Value, json};
 
 use crate::protocol::Sighting;
 use crate::tasks::status::{HOST_CLAIM, finish_step, handed_on, released, step_metadata, with_reason};
+
+/// Deleting an object need not stop its work, and nothing reports on that any more. So the task keeps its node until the
+/// node has been alive for this long.
+const LOST_WORK_ENDS_WITHIN: Duration = Duration::from_secs(120);
 
 /// What this host knows of an object from its own requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,10 +67,6 @@ impl<'a> ObjectStep<'a> {
 
     /// `sighting` is `None` unless it is current. `is_settled` says that its reading has stood for as long as it asks.
     pub fn next_move(&self, fate: Fate, sighting: Option<&Sighting>, is_settled: bool, now: Timestamp) -> Move {
-        let lost = || {
-            let message = format!("{} was deleted before its work had ended", self.object);
-            self.end(StepOutcome::Unknown, &Reading::new(WorkState::Unknown, message), now)
-        };
         match (fate, sighting) {
             (Fate::Withdrawn, _) => self.next_name(),
             (Fate::Unmade, _) if self.is_stopping() => Move::WriteStatus(released(self.task)),
@@ -75,31 +75,51 @@ impl<'a> ObjectStep<'a> {
             _ if !self.is_noted && self.stored().step_object.is_some() => Move::Rest,
             _ if !self.is_noted => self.note(&self.object),
             (Fate::Unmade, _) => Move::Create(self.manifest()),
-            // Without its status it cannot have started anything.
-            (_, Some(Sighting::Absent)) if self.object.uid.is_empty() && !self.status.is_null() => self.next_name(),
-            (_, Some(Sighting::Absent)) => lost(),
-            (_, Some(Sighting::Blank { object, .. } | Sighting::Read { object, .. }))
-                if object.uid != self.object.uid =>
-            {
-                if self.object.uid.is_empty() {
-                    self.note(object)
-                } else {
-                    lost()
-                }
+            (_, Some(Sighting::Blank { object, .. } | Sighting::Read { object, .. })) if self.object.uid.is_empty() => {
+                self.note(object)
             }
+            (_, Some(sighting)) if self.is_lost(sighting) => self.follow(&self.object, &self.loss(), is_settled, now),
+            (_, Some(Sighting::Absent)) => self.next_name(),
             (_, Some(Sighting::Blank { deleting: true, .. })) => {
                 self.wait(&format!("{} is being deleted", self.object))
             }
             (_, Some(Sighting::Blank { object, .. })) if self.is_stopping() => Move::Withdraw(object.clone()),
             (_, Some(Sighting::Blank { object, .. })) => Move::Start(object.clone(), self.status.clone()),
-            (_, Some(Sighting::Read { object, reading })) => match reading.state {
-                WorkState::Running => self.wait(&reading.message),
-                _ if !is_settled => self.wait(&reading.message),
-                WorkState::NotStarted => Move::Withdraw(object.clone()),
-                WorkState::Succeeded => self.end(StepOutcome::Succeeded, reading, now),
-                WorkState::Failed | WorkState::RolledBack => self.end(StepOutcome::Failed, reading, now),
-                WorkState::Unknown => self.end(StepOutcome::Unknown, reading, now),
-            },
+            (_, Some(Sighting::Read { object, reading })) => self.follow(object, reading, is_settled, now),
+        }
+    }
+
+    /// What the plugin reads, or what the host must assume of an object that someone else has deleted.
+    pub fn reading(&self, fate: Fate, sighting: &Sighting) -> Option<Reading> {
+        match sighting {
+            _ if fate == Fate::MayExist && self.is_lost(sighting) => Some(self.loss()),
+            Sighting::Read { reading, .. } => Some(reading.clone()),
+            _ => None,
+        }
+    }
+
+    /// An object that needs a status and was never seen cannot have started anything, so it is no loss.
+    fn is_lost(&self, sighting: &Sighting) -> bool {
+        let was_seen = !self.object.uid.is_empty();
+        match sighting {
+            Sighting::Absent => was_seen || self.status.is_null(),
+            Sighting::Blank { object, .. } | Sighting::Read { object, .. } => was_seen && object.uid != self.object.uid,
+        }
+    }
+
+    fn loss(&self) -> Reading {
+        let message = format!("{} was deleted before its work had ended", self.object);
+        Reading::new(WorkState::Unknown, message).alive_for(LOST_WORK_ENDS_WITHIN)
+    }
+
+    fn follow(&self, object: &ObjectRef, reading: &Reading, is_settled: bool, now: Timestamp) -> Move {
+        match reading.state {
+            WorkState::Running => self.wait(&reading.message),
+            _ if !is_settled => self.wait(&reading.message),
+            WorkState::NotStarted => Move::Withdraw(object.clone()),
+            WorkState::Succeeded => self.end(StepOutcome::Succeeded, reading, now),
+            WorkState::Failed | WorkState::RolledBack => self.end(StepOutcome::Failed, reading, now),
+            WorkState::Unknown => self.end(StepOutcome::Unknown, reading, now),
         }
     }
 

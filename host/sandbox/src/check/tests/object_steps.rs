@@ -81,3 +81,12 @@ fn a_reading_has_limits() {
     assert_fails(read(json!({"state": "Failed", "aliveFor": "61m"})), "malformed", "the limit is 1h");
     assert_fails(read(json!({"state": "Failed", "output": "x".repeat(256 << 10)})), "malformed", "the limit is 262144");
 }
+
+#[test]
+fn a_grant_for_a_kind_that_no_step_creates_names_the_right_one() {
+    let Fixture { manifest, config, .. } = fixture();
+    crate::check::step_object_grants(&manifest.grants, &config.grants).unwrap();
+    let served = yaml::one("stepObjects: [{apiVersion: served.example/v1, kind: Order}]").unwrap();
+    let error = crate::check::step_object_grants(&manifest.grants, &served).unwrap_err();
+    assert!(error.ends_with("steps create Order (other.example/v1)"), "{error}");
+}

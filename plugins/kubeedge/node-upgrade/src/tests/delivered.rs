@@ -110,7 +110,8 @@ fn an_upgrade_is_read_from_its_actions_and_the_nodes_version() {
         ("InProgress", BEGUN, NEW, false, Succeeded, Some(20)),
         ("InProgress", "", NEW, false, Succeeded, Some(20)),
         ("Failure", "", NEW, false, Succeeded, Some(20)),
-        ("InProgress", BEGUN, OLD, false, Failed, Some(120)),
+        ("InProgress", BEGUN, OLD, false, Running, None),
+        ("InProgress", BEGUN, OLD, true, Failed, Some(120)),
     ] {
         let reading = read("Upgrade", upstream_entry(phase, flow), &node_at(version), stopping);
         let found = (reading.state, reading.alive_for.map(|time| time.to_std().as_secs()));
