@@ -292,6 +292,7 @@ impl Parts {
         let is_at_work = rollout.is_some_and(|rollout| rollout.conclusion().is_none())
             || !self.tasks.live().is_empty()
             || self.supervisor.awaits_uncordon()
+            || self.supervisor.awaits_cleanup()
             || self.dispatcher.is_creating();
         // With its rollout gone, a job that is still going would get a new one.
         let open_job = job.filter(|job| matches!(job.view.state, JobState::Active | JobState::Unknown(_)));

@@ -197,7 +197,8 @@ fn check_settled(facts: &Facts, host: &QuietHost) -> Check {
     let leaked = host.published.keys().find(|uid| stored.rollout_of(uid).is_none());
     ensure!(leaked.is_none(), Invariant::Settled, "the progress of job {leaked:?} outlives its rollout");
     let all_over = stored.rollouts().all(|it| it.conclusion().is_some())
-        && stored.all(Resource::Node).all(|node| node.broken().is_none());
+        && stored.all(Resource::Node).all(|node| node.broken().is_none())
+        && !stored.tasks().any(NodeTask::has_object_steps_left);
     ensure!(!all_over || host.wake.is_none(), Invariant::Settled, "every job is over, and the machine keeps a timer");
     Ok(())
 }

@@ -24,11 +24,18 @@ impl Cleanups {
             return pass.requests.abandon(&key);
         };
         // An object that was never seen cannot be told from another. If it exists, it goes with its task.
-        if object.uid.is_empty() || self.0.get(name) == Some(&(object.uid.clone(), true)) {
+        if object.uid.is_empty() {
+            self.0.insert(name.into(), (String::new(), true));
+        }
+        if self.0.get(name) == Some(&(object.uid.clone(), true)) {
             pass.send(key, set_status(task, &NodeTaskStatus { step_object: None, ..status.clone() }));
         } else if pass.send(key, Request::Delete(object.clone())) {
             self.0.insert(name.into(), (object.uid.clone(), false));
         }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.0.is_empty()
     }
 
     /// A delete that the host may not make is left to the garbage collector too.

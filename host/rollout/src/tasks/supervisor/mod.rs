@@ -156,6 +156,11 @@ impl Supervisor {
         !self.recovering.is_empty()
     }
 
+    /// Whether the object of some step that is over has yet to be cleaned up.
+    pub fn awaits_cleanup(&self) -> bool {
+        self.cleanups.is_busy()
+    }
+
     pub fn has_pods(&self) -> bool {
         !self.pods.is_empty()
     }
