@@ -161,22 +161,27 @@ impl<'a> Outline<'a> {
 
     /// The adapter for the one version of the contract that the component names.
     fn adapter(&self) -> Result<&'static Adapter, String> {
-        let [.., latest] = ADAPTERS;
+        let adapter_for = |version: &str| {
+            ADAPTERS.into_iter().find(|adapter| adapter.version == version).ok_or_else(|| {
+                format!(
+                    "the component was built for version {:?} of the contract, and this host knows {PACKAGE}@{}; \
+                     rebuild it against one of those, or upgrade the host",
+                    truncate(version, 40),
+                    ADAPTERS.map(|adapter| adapter.version).join(" and "),
+                )
+            })
+        };
         let ours = self.imports.iter().chain(&self.exports).filter_map(|name| interface(name));
-        let mut versions = ours.map(|(_, version)| version);
-        let version = versions.next().unwrap_or(latest.version);
-        if let Some(other) = versions.find(|other| *other != version) {
-            let [version, other] = [version, other].map(|it| truncate(it, 40));
-            return Err(format!("the component mixes versions {version:?} and {other:?} of the contract; use one"));
+        let mut adapters = ours.map(|(_, version)| adapter_for(version)).collect::<Result<Vec<_>, _>>()?;
+        adapters.dedup_by_key(|adapter| adapter.version);
+        match (&adapters[..], ADAPTERS) {
+            ([], [.., latest]) => Ok(latest),
+            ([only], _) => Ok(only),
+            ([first, second, ..], _) => Err(format!(
+                "the component mixes versions {} and {} of the contract; use one",
+                first.version, second.version
+            )),
         }
-        ADAPTERS.into_iter().find(|adapter| adapter.version == version).ok_or_else(|| {
-            format!(
-                "the component was built for version {:?} of the contract, and this host knows {PACKAGE}@{}; \
-                 rebuild it against one of those, or upgrade the host",
-                truncate(version, 40),
-                ADAPTERS.map(|adapter| adapter.version).join(" and "),
-            )
-        })
     }
 
     fn world(&self) -> Result<World, String> {

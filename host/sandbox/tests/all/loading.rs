@@ -42,6 +42,7 @@ fn a_wrong_build_is_told_how_to_build() {
         (import("wasi:cli/environment@0.2.0"), "WrongContract", "--stub-wasi"),
         (import("acme:net/sockets"), "WrongContract", "imports acme:net/sockets"),
         (import("phasegate:plugin/log@0.7.0"), "WrongContract", "version \"0.7.0\" of the contract"),
+        (import("phasegate:plugin/log@0.2.0"), "WrongContract", "mixes versions 0.2.0 and 0.1.0"),
         (wat::parse_str("(component)").unwrap(), "WrongContract", "export_guard!"),
         (guard[..guard.len() - 3].into(), "InvalidComponent", "cut short"),
         (gzip(&guard)[..30].into(), "InvalidComponent", "cannot decompress"),
