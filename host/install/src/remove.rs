@@ -1,7 +1,9 @@
 //! Removes a plugin: its ConfigMap at once, and the rest when no job needs its clean-up.
 
+use std::time::{Duration, Instant};
+
 use phasegate_api::names::label;
-use phasegate_api::{JobRef, NodeRollout, NodeTask};
+use phasegate_api::{JobRef, NodeRollout, NodeTask, PluginState};
 use phasegate_contract::{Kind, ObjectRef};
 use serde_json::{Value, json};
 
@@ -10,6 +12,8 @@ use crate::event::{Event, Report};
 use crate::objects::INSTALLED_FOR;
 use crate::status::state_of;
 use crate::{finalizers, package};
+
+const REMOVAL_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -41,6 +45,10 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
     }
     if let Some(config_map) = &config_map {
         cluster.delete(config_map).await?;
+    }
+
+    if force && config_map.is_some() {
+        await_removal(cluster, name).await?;
     }
 
     let state = status.as_ref().map(state_of);
@@ -76,6 +84,20 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
         cluster.delete(object).await?;
     }
     Ok(Removal::Complete)
+}
+
+/// A host that has not seen the removal yet would put back each finalizer that is taken off. One that is down puts back
+/// none, so the wait is short.
+async fn await_removal(cluster: &Cluster, name: &str) -> Result<(), Error> {
+    let deadline = Instant::now() + REMOVAL_WAIT;
+    while let Some(status) = cluster.get(&own_kind("PluginStatus"), Some(&cluster.namespace), name).await? {
+        let is_seen = state_of(&status).condition(PluginState::READY).is_some_and(|ready| ready.reason == "Removed");
+        if is_seen || Instant::now() >= deadline {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    Ok(())
 }
 
 async fn tasks_with_object_steps(cluster: &Cluster, kind: &Kind) -> Result<Vec<NodeTask>, Error> {
