@@ -12,7 +12,8 @@ use crate::workspace;
 
 const NODE_PROGRAMS: &[&str] =
     &["containerd", "ctr", "runc", "docker-registry", "busybox", "unshare", "nsenter", "helm"];
-const TOOLS: &[&str] = &["docker-registry", "helm", "oras", "cosign", "promtool", "lua", "npm", "python3"];
+const TOOLS: &[&str] =
+    &["docker-registry", "helm", "oras", "cosign", "prometheus", "promtool", "lua", "npm", "python3"];
 
 #[derive(clap::Args)]
 pub struct Args {

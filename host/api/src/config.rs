@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Limits, ServeAs};
+use crate::{Limits, ServeAs, Sources};
 
 /// What the operator says about one plugin.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +21,9 @@ pub struct PluginConfig {
     pub serve_as: ServeAs,
     #[serde(skip_serializing_if = "is_default", deserialize_with = "or_default")]
     pub grants: Grants,
+    /// All that the plugin can read outside the cluster, by name.
+    #[serde(skip_serializing_if = "Sources::is_empty", deserialize_with = "or_default")]
+    pub sources: Sources,
     #[serde(skip_serializing_if = "is_default", deserialize_with = "or_default")]
     pub limits: Limits,
     /// Passed to the plugin, which checks them when it loads.
@@ -75,6 +78,8 @@ pub struct OciSource {
 }
 
 /// A key whose entries are all commented out is null, and means the same as no key.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

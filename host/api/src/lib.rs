@@ -16,6 +16,7 @@ mod rollout;
 mod schema;
 mod scope;
 mod serve_as;
+mod source;
 mod task;
 mod trouble;
 pub mod yaml;
@@ -30,6 +31,7 @@ pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, W
 pub use rollout::*;
 pub use scope::{Scope, Unavailable};
 pub use serve_as::{ServeAs, Translation, check_groups, declared_manifest};
+pub use source::{Source, SourceUrl, Sources, check_sources};
 pub use task::{LeftOut, NodeTask, NodeTaskSpec, NodeTaskStatus, TaskPhase};
 pub use trouble::Trouble;
 

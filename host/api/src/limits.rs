@@ -19,7 +19,7 @@ pub struct Limits {
     /// Memory for one call, over all of the component's memories and tables.
     pub memory: Bytes,
     pub concurrent_calls: NonZeroU32,
-    /// What one call may read from the cluster.
+    /// What one call may read from the cluster and from its sources.
     pub read_bytes: Bytes,
     /// What one call may return.
     pub return_bytes: Bytes,
@@ -57,7 +57,7 @@ impl Default for Limits {
 }
 
 /// A size, written as Kubernetes writes memory: `65536`, `512Ki`, `64Mi`, `1G`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bytes(pub u64);
 
 const UNITS: [(&str, u64); 6] =

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
-use phasegate_contract::{Cause, Conclusion, NodeState, Policy, Stage, Totals, is_default};
+use phasegate_contract::{Cause, Conclusion, Duration, NodeState, Policy, Stage, Totals, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -106,6 +106,10 @@ pub struct NodeRolloutStatus {
     /// When the soak time began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canaries_passed_at: Option<Timestamp>,
+    /// How much of the soak has counted, if guards that judge health have watched it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "String")]
+    pub soaked: Duration,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "schema::object")]
     pub conclusion: Option<Conclusion>,

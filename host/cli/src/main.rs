@@ -12,6 +12,7 @@ mod plugin;
 mod progress;
 mod run;
 mod sandbox;
+mod sources;
 mod uninstall;
 
 use std::process::ExitCode;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
-use phasegate_api::{JobRef, NodeRollout};
+use phasegate_api::{JobRef, NodeRollout, Source};
 use phasegate_cluster::{Filter, Interest};
-use phasegate_contract::{EventType, FieldSelector, JobKind, LabelSelector};
+use phasegate_contract::{EventType, FieldSelector, JobKind, LabelSelector, SourceReply, SourceRequest};
 use phasegate_sandbox::{CallError, Caller, Env, Found, Notice, Plugin, Reads, Record, Scope, Unavailable};
 use tokio::time::{Instant, timeout_at};
 
@@ -74,8 +74,8 @@ impl Caller for Calls {
 
 /// Makes calls that leave no trace, and repeats them until all that they read is cached or `deadline` has passed.
 ///
-/// The first read of a kind only starts its watch. A live job is woken when the watch has synced; a dry run has no later
-/// pass, so it waits here.
+/// The first read of a kind only starts its watch, and that of a source its fetch. A live job is woken when the answer
+/// has come; a dry run has no later pass, so it waits here.
 pub async fn dry_run<T, F: Future<Output = T>>(
     host: &Arc<Host>,
     job: &JobRef,
@@ -157,5 +157,11 @@ impl Reads for TrackedReads {
             Some(rollout) => Err(self.miss(format!("the host has not read NodeRollout {} yet", rollout.name))),
             None => Ok(None),
         }
+    }
+
+    fn fetch(&self, plugin: &str, source: &Source, request: &SourceRequest) -> SourceReply {
+        let reply = self.host.sources.read(plugin, source, request, &self.interest);
+        self.missed_cache.fetch_or(reply == SourceReply::Pending, Ordering::Relaxed);
+        reply
     }
 }

@@ -11,6 +11,7 @@ use crate::metrics::Metrics;
 use crate::progress::ProgressStore;
 use crate::records::Records;
 use crate::registry::Registry;
+use crate::sources::Subscriptions;
 
 /// What outlives a term.
 #[derive(Clone)]
@@ -33,6 +34,7 @@ pub struct Host {
     pub reader: Reader,
     pub writer: Writer,
     pub cache: Arc<Cache>,
+    pub sources: Subscriptions,
     pub registry: Arc<Registry>,
     pub progress: ProgressStore,
     pub events: Events,
@@ -49,6 +51,7 @@ impl Host {
         let cache = Cache::new(reader.clone(), &term);
         let writer = Writer::new(reader.clone(), cache.clone(), fence);
         Arc::new(Self {
+            sources: Subscriptions::new(&reader, &namespace, &metrics, &term),
             namespace,
             sandbox,
             download_dir,

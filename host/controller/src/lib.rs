@@ -26,6 +26,7 @@ mod registry;
 mod rivals;
 pub mod rollouts;
 mod run;
+mod sources;
 
 pub use calls::Calls;
 pub use host::Host;

@@ -1,4 +1,4 @@
-//! The host's Prometheus metrics. Label values are plugin names, declared phases and fixed words,
+//! The host's Prometheus metrics. Label values are the names of plugins and sources, declared phases and fixed words,
 //! never the names of jobs or nodes.
 
 use std::collections::HashMap;
@@ -26,6 +26,8 @@ pub struct Metrics {
     broken_nodes: Gauge,
     queue_depth: Family<Labels<1>, Gauge>,
     api_requests: Family<Labels<2>, Counter>,
+    fetches: Family<Labels<3>, Counter>,
+    subscriptions: Family<Labels<2>, Gauge>,
     pub leader: Gauge,
     pub watches: Gauge,
 }
@@ -62,6 +64,8 @@ impl Default for Metrics {
             broken_nodes: add(to, "broken_nodes", "Nodes that a task has left broken, and that still are"),
             queue_depth: add(to, "queue_depth", "Jobs that are being handled or wait for their turn"),
             api_requests: add(to, "api_requests", "Requests to the API server; the code is ok, none or an HTTP status"),
+            fetches: add(to, "source_fetches", "Fetches from sources; the code is an HTTP status, or none"),
+            subscriptions: add(to, "source_subscriptions", "Distinct requests that are being fetched again and again"),
             leader: add(to, "leader", "1 if this host holds the lease and may write"),
             watches: add(to, "watches", "Open watches"),
             registry,
@@ -81,6 +85,17 @@ impl Metrics {
         let (plugin, export) = (("plugin", plugin.to_owned()), ("export", export.to_owned()));
         self.calls.get_or_create(&[plugin.clone(), export.clone(), ("result", result.into())]).inc();
         self.call_seconds.get_or_create(&[plugin, export]).observe(duration.as_secs_f64());
+    }
+
+    pub fn fetch(&self, plugin: &str, source: &str, status: Option<u16>) {
+        let code = status.map_or_else(|| "none".into(), |status| status.to_string());
+        self.fetches.get_or_create(&[("plugin", plugin.into()), ("source", source.into()), ("code", code)]).inc();
+    }
+
+    pub fn subscription(&self, plugin: &str, source: &str) -> Counted {
+        let gauge = self.subscriptions.get_or_create(&[("plugin", plugin.into()), ("source", source.into())]).clone();
+        gauge.inc();
+        Counted(gauge)
     }
 
     pub fn load(&self, plugin: &str, loaded: bool) {

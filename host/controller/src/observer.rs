@@ -1,10 +1,11 @@
 //! Sees the cluster and its plugins as the host does, and can write nothing.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use kube::api::ListParams;
-use phasegate_api::{JobRef, PluginState, PluginStatus, World};
+use phasegate_api::{JobRef, PluginState, PluginStatus, SourceUrl, World};
 use phasegate_cluster::kind_of;
 use phasegate_contract::JobKind;
 use phasegate_sandbox::{Guard, Owner, Plugin, Sandbox, Stack};
@@ -26,6 +27,12 @@ impl Observer {
     pub fn new(client: kube::Client, namespace: &str, sandbox: Arc<Sandbox>) -> Self {
         let setup = Setup { client, namespace: namespace.into(), sandbox, download_dir: None, metrics: Arc::default() };
         Self { host: Host::new(setup, Arc::default()) }
+    }
+
+    /// Reaches the sources of these names at other URLs. For the others, an error then says that one can.
+    pub fn reaching(self, source_urls: HashMap<String, SourceUrl>) -> Self {
+        self.host.sources.reach_at(source_urls);
+        self
     }
 
     /// Every plugin's name and state, in name order.

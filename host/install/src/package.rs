@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use phasegate_api::names::{annotation, key, label};
-use phasegate_api::{PluginConfig, Translation, digest, yaml};
+use phasegate_api::{PluginConfig, Translation, check_sources, digest, yaml};
 use phasegate_contract::{Grants, Kind, Manifest};
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ pub enum Error {
     #[error("the grants of {plugin}")]
     Grants { plugin: String, source: GrantError },
     #[error("the {} of {plugin}: {why}", key::CONFIG)]
-    ServeAs { plugin: String, why: String },
+    Invalid { plugin: String, why: String },
     #[error("{plugin} carries {object}, which is not a valid CustomResourceDefinition")]
     InvalidCrd { plugin: String, object: String },
     #[error("{plugin} may not redefine {crd}")]
@@ -93,8 +93,10 @@ impl Package {
     /// The first of `crds` defines the plugin's own kind.
     pub fn new(name: &str, contents: Contents, mut crds: Vec<Value>) -> Result<Self, Error> {
         objects::check_name("plugin", name)?;
-        let config = yaml::one(&contents.config).map_err(|source| Error::Config { plugin: name.into(), source })?;
+        let config: PluginConfig =
+            yaml::one(&contents.config).map_err(|source| Error::Config { plugin: name.into(), source })?;
         check_grants(&config).map_err(|source| Error::Grants { plugin: name.into(), source })?;
+        check_sources(&config.sources).map_err(|why| Error::Invalid { plugin: name.into(), why })?;
         let own = objects::own_crds();
         for crd in &mut crds {
             // A component is not trusted: whatever it carries is applied with the operator's rights.
@@ -122,7 +124,7 @@ impl Package {
     /// Moves the definitions, the job kind and the roles as the configuration's `serveAs` says. `manifest` is the
     /// component's own.
     pub(crate) fn translate(&mut self, manifest: &Manifest) -> Result<(), Error> {
-        let invalid = |why| Error::ServeAs { plugin: self.name.clone(), why };
+        let invalid = |why| Error::Invalid { plugin: self.name.clone(), why };
         self.translation = Translation::new(&self.config.serve_as, manifest).map_err(invalid)?;
         self.crds.iter_mut().for_each(|crd| self.translation.serve_crd(crd));
         self.job = manifest.job.as_ref().map(|job| self.translation.served(&job.kind()));

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use phasegate_api::{PluginConfig, PluginState, Translation, declared_manifest, yaml};
+use phasegate_api::{PluginConfig, PluginState, Sources, Translation, declared_manifest, yaml};
 use phasegate_contract::{Grants, Kind};
-use phasegate_sandbox::{added_grants, describe_grants};
+use phasegate_sandbox::{added_grants, added_sources, describe_grants};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
@@ -55,7 +55,7 @@ pub enum Error {
 pub struct Shipment {
     /// All that the plugin will be allowed to do.
     pub permissions: Vec<Permission>,
-    /// The grants, and the other keys of its configuration, that the version in the cluster has and this one lacks.
+    /// The grants, sources and other keys of its configuration, that the version in the cluster has and this one lacks.
     pub losses: Vec<String>,
     package: Package,
     /// The ConfigMap that the package replaces.
@@ -89,8 +89,15 @@ impl Shipment {
         };
         let owned = owned_kinds(cluster, &package.name).await?;
         let before = live.as_ref().map(|live| Contents::of(live).config).unwrap_or_default();
-        let losses = [added_grants(&package.grants(), &granted), dropped_keys(&before, &package.contents.config)];
-        Ok(Self { permissions: permissions(&package, &granted, &owned), losses: losses.concat(), package, live })
+        let mut losses =
+            [added_grants(&package.grants(), &granted), dropped_keys(&before, &package.contents.config)].concat();
+        let mut permissions = permissions(&package, &granted, &owned);
+        let old_sources = yaml::one::<PluginConfig>(&before).unwrap_or_default().sources;
+        let added = added_sources(&old_sources, &package.config.sources);
+        let all = added_sources(&Sources::new(), &package.config.sources).into_iter();
+        permissions.extend(all.map(|description| Permission { is_new: added.contains(&description), description }));
+        losses.extend(added_sources(&package.config.sources, &old_sources));
+        Ok(Self { permissions, losses, package, live })
     }
 
     pub fn plugin(&self) -> &str {

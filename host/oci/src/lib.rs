@@ -8,6 +8,7 @@
 
 mod component;
 mod digest;
+pub mod http;
 mod image;
 mod keyring;
 mod layer;

@@ -5,10 +5,11 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use jiff::Timestamp;
 use reqwest::header::{ACCEPT, RANGE, RETRY_AFTER, WWW_AUTHENTICATE};
-use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
+use crate::http::{client_for, innermost};
 use crate::{Error, Login, Reference, manifest};
 
 /// How long a registry may say nothing.
@@ -77,25 +78,10 @@ impl Registry {
         authorities: &[u8],
         logins: Vec<Login>,
     ) -> Result<Self, Error> {
-        // reqwest needs a TLS provider. An error only says that this process has installed one already.
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the one provider that we link")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let own = Certificate::from_pem_bundle(authorities).unwrap_or_default();
-        if own.is_empty() && !authorities.is_empty() {
-            return Err(Error::Malformed(format!("the CA for {} holds no PEM certificate", reference.registry())));
-        }
-        let native = rustls_native_certs::load_native_certs().certs;
-        let is_usable =
-            |der: &&rustls::pki_types::CertificateDer| rustls::RootCertStore::empty().add((*der).clone()).is_ok();
-        let native = native.iter().filter(is_usable).filter_map(|der| Certificate::from_der(der).ok());
-        let mut client = Client::builder()
-            .tls_certs_only(native.chain(own))
-            .connect_timeout(SILENCE_TIMEOUT)
-            .read_timeout(SILENCE_TIMEOUT)
-            .user_agent(concat!("phasegate/", env!("CARGO_PKG_VERSION")));
-        if is_loopback(reference.registry()) {
-            client = client.no_proxy();
-        }
+        let no_certificate =
+            || Error::Malformed(format!("the CA for {} holds no PEM certificate", reference.registry()));
+        let client = client_for(crate::split_port(reference.registry()).0, authorities).ok_or_else(no_certificate)?;
+        let client = client.connect_timeout(SILENCE_TIMEOUT).read_timeout(SILENCE_TIMEOUT);
         let client = client.build().map_err(|error| registry_error(&reference, innermost(&error)))?;
         Ok(Self { client, reference, is_plain_http, logins, authorization: Mutex::new(Authorization::None) })
     }
@@ -254,17 +240,6 @@ fn retry_after(response: &Response) -> Option<Duration> {
     let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
     let until = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok();
     text.parse().ok().map(Duration::from_secs).or_else(|| until()?.duration_since(Timestamp::now()).try_into().ok())
-}
-
-/// Like containerd, we never reach such a registry through a proxy.
-fn is_loopback(registry: &str) -> bool {
-    let host = crate::split_port(registry).0.trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
-}
-
-fn innermost(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    causes.last().unwrap_or(error).to_string()
 }
 
 fn registry_error(reference: &Reference, why: String) -> Error {

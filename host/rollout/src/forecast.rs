@@ -134,6 +134,7 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
                     | Query::Gate { .. }
                     | Query::Steps { .. }
                     | Query::Recheck { .. }
+                    | Query::Health { .. }
                     | Query::StepObject(_) => continue,
                 };
                 events.push(Event::Answered(call, answer));

@@ -1,5 +1,6 @@
-//! Grants as lines for people. Each line completes "the plugin may …".
+//! Grants and sources as lines for people. Each line completes "the plugin may …".
 
+use phasegate_api::Sources;
 use phasegate_contract::{Grants, ResourceGrant, Verb};
 
 use crate::rights::{matches_any, overlap, selector_terms};
@@ -39,6 +40,15 @@ pub fn added_grants(old: &Grants, new: &Grants) -> Vec<String> {
 
 pub fn describe_grants(grants: &Grants) -> Vec<String> {
     added_grants(&Grants::default(), grants)
+}
+
+/// The sources of `new` that `old` lacks, or has in another form.
+pub fn added_sources(old: &Sources, new: &Sources) -> Vec<String> {
+    let lines = |sources: &Sources| -> Vec<_> {
+        sources.iter().map(|(name, source)| format!("read source {name} at {source}")).collect()
+    };
+    let old = lines(old);
+    lines(new).into_iter().filter(|line| !old.contains(line)).collect()
 }
 
 fn action_lines(old: &Grants, new: &Grants) -> impl Iterator<Item = String> {

@@ -38,7 +38,7 @@ pub use evaluate::{
     Answer, Caller, Failure, FrozenJob, GateAnswer, GatedJob, Guard, LiveJob, Notice, OnGuardFailure, Owner, Question,
     RemainingWork, Stack, StageTarget, frozen_job,
 };
-pub use grant_diff::{added_grants, describe_grants, missing_grants};
+pub use grant_diff::{added_grants, added_sources, describe_grants, missing_grants};
 pub use log::{Level, LogLine};
 pub use plugin::{Call, Env, NoSteps, Plugin};
 pub use reads::{Found, Reads, Scope, Unavailable};

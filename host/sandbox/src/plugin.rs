@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use phasegate_api::{PluginConfig, Translation, World, names};
+use phasegate_api::{PluginConfig, Sources, Translation, World, names};
 use phasegate_contract::{
     Decision, Grants, JobKind, Manifest, Passage, Plan, Reading, Refusal, Step, StepResult, Timestamp, Verdict,
 };
@@ -60,6 +60,7 @@ struct Loaded {
     translation: Arc<Translation>,
     config: PluginConfig,
     settings: Json,
+    sources: Arc<Sources>,
     rights: Arc<Rights>,
     host_namespace: Arc<str>,
     /// One for each call that may run at once.
@@ -79,18 +80,10 @@ impl Plugin {
             return Err(LoadError::NotGranted { plugin: name.into(), missing });
         }
 
-        let settings = json(&config.settings);
-        let mut session = Session::new(config.limits.clone(), settings.clone(), Timestamp::now(), None);
-        session.is_served_as = !config.serve_as.is_empty();
-        let checked = component.off_thread(|component| {
-            let (session, answer) = component.call(session, &component.exports.check_settings, ());
-            Ok(answer?.map_err(|why| session.clean(&why)))
-        });
-        let checked = checked.await.flatten().map_err(|error| LoadError::Call { export: "check-settings", error });
-        checked?.map_err(LoadError::Settings)?;
-
-        Ok(Self(Arc::new(Loaded {
+        let loaded = Loaded {
             name: name.into(),
+            settings: json(&config.settings),
+            sources: config.sources.clone().into(),
             rights: Rights::new(&manifest.grants, &granted).into(),
             translation: translation.into(),
             host_namespace: names::DEFAULT_NAMESPACE.into(),
@@ -98,8 +91,15 @@ impl Plugin {
             component,
             manifest,
             config,
-            settings,
-        })))
+        };
+        let session = loaded.session(Timestamp::now(), None);
+        let checked = loaded.component.off_thread(|component| {
+            let (session, answer) = component.call(session, &component.exports.check_settings, ());
+            Ok(answer?.map_err(|why| session.clean(&why)))
+        });
+        let checked = checked.await.flatten().map_err(|error| LoadError::Call { export: "check-settings", error });
+        checked?.map_err(LoadError::Settings)?;
+        Ok(Self(loaded.into()))
     }
 
     /// The same plugin under other grants, even if they are too few for it to load.
@@ -247,7 +247,7 @@ impl Plugin {
         let Request { job, arguments, sees_sensitive_fields } = request;
         let (plugin, name) = (self.0.clone(), export(&self.0.component.exports).name);
         let mut record = plugin.blank_record(env, name, job.clone(), arguments);
-        let reader = Reader::new(env.reads.clone(), plugin.rights.clone());
+        let reader = Reader::new(env.reads.clone(), &plugin.name, plugin.rights.clone());
         let translation = plugin.translation.clone();
         let view = View { reader, kind: env.kind.clone(), translation, sees_sensitive_fields };
 
@@ -255,8 +255,7 @@ impl Plugin {
         let running = self.0.component.off_thread(move |component| {
             // The thread goes on if this future is dropped, so it must be the one to hold the permit.
             let (_permit, started) = (permit, Instant::now());
-            let mut session =
-                Session::new(plugin.config.limits.clone(), plugin.settings.clone(), record.now, Some(view));
+            let mut session = plugin.session(record.now, Some(view));
             let shown = plugin.translation.swap(session.reveal_job(record.job.clone()));
             let (mut session, answer) = component.call(session, export(&component.exports), params(shown));
             let (rights, host_namespace) = (&*plugin.rights, &*plugin.host_namespace);
@@ -281,6 +280,12 @@ impl Plugin {
 }
 
 impl Loaded {
+    fn session(&self, now: Timestamp, view: Option<View>) -> Session {
+        let mut session = Session::new(self.config.limits.clone(), self.settings.clone(), now, view);
+        (session.is_served_as, session.sources) = (!self.config.serve_as.is_empty(), self.sources.clone());
+        session
+    }
+
     fn blank_record(&self, env: &Env, export: &'static str, job: Json, arguments: Arguments) -> Record {
         Record {
             export,
@@ -289,6 +294,7 @@ impl Loaded {
             arguments,
             now: env.now,
             settings: self.settings.clone(),
+            sources: self.sources.clone(),
             rights: self.rights.clone(),
             translation: self.translation.clone(),
             host_namespace: self.host_namespace.clone(),

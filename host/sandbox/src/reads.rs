@@ -1,10 +1,11 @@
-//! Turns a plugin's reads into reads of the scopes that its grants cover.
+//! Turns a plugin's reads into reads of the scopes that its grants cover, and of its own sources.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 pub use phasegate_api::{Scope, Unavailable};
-use phasegate_contract::{FieldSelector, Kind, LabelSelector, ObjectRef, Query, Verb};
+use phasegate_api::{Source, Sources};
+use phasegate_contract::{FieldSelector, Kind, LabelSelector, ObjectRef, Query, SourceReply, SourceRequest, Verb};
 
 use crate::rights::{Rights, ScopedGrant, is_secret};
 use crate::{CallError, names};
@@ -26,6 +27,11 @@ pub trait Reads: Send + Sync {
 
     /// The job's rollout, as a [`Progress`](phasegate_contract::Progress).
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable>;
+
+    /// The latest reply to one of `plugin`'s requests, which stays within `source`. It must not wait for one.
+    fn fetch(&self, _plugin: &str, _source: &Source, _request: &SourceRequest) -> SourceReply {
+        SourceReply::Failed("nothing fetches from sources here".into())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,20 +53,22 @@ pub struct Seen {
     pub objects: HashMap<Kind, HashMap<Place, Arc<str>>>,
     /// The outer `None` means that the call did not ask.
     pub progress: Option<Option<Arc<str>>>,
+    pub replies: BTreeMap<SourceRequest, SourceReply>,
 }
 
 /// A namespace and a name.
 type Place = (Option<String>, String);
 
 pub struct Reader {
-    source: Arc<dyn Reads>,
+    reads: Arc<dyn Reads>,
+    plugin: String,
     rights: Arc<Rights>,
     pub seen: Seen,
 }
 
 impl Reader {
-    pub fn new(source: Arc<dyn Reads>, rights: Arc<Rights>) -> Self {
-        Self { source, rights, seen: Seen::default() }
+    pub fn new(reads: Arc<dyn Reads>, plugin: &str, rights: Arc<Rights>) -> Self {
+        Self { reads, plugin: plugin.into(), rights, seen: Seen::default() }
     }
 
     pub fn get(&mut self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<Found>, CallError> {
@@ -96,7 +104,7 @@ impl Reader {
         let invalid = |why| CallError::Malformed(format!("the plugin lists {kind} with a bad selector: {why}"));
         let (labels, fields) = (labels.parse().map_err(invalid)?, fields.parse().map_err(invalid)?);
         // Asking every scope before giving up starts all their watches at once.
-        let answers: Vec<_> = scopes.iter().map(|scope| self.source.list(scope, namespace, &labels, &fields)).collect();
+        let answers: Vec<_> = scopes.iter().map(|scope| self.reads.list(scope, namespace, &labels, &fields)).collect();
         let mut found: Vec<_> = answers.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
         found.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         found.dedup_by(|a, b| a.name == b.name && a.namespace == b.namespace);
@@ -106,9 +114,28 @@ impl Reader {
 
     pub fn progress(&mut self) -> Result<Option<Arc<str>>, CallError> {
         if self.seen.progress.is_none() {
-            self.seen.progress = Some(self.source.progress()?);
+            self.seen.progress = Some(self.reads.progress()?);
         }
         Ok(self.seen.progress.clone().flatten())
+    }
+
+    pub fn fetch(&mut self, sources: &Sources, request: &SourceRequest) -> Result<SourceReply, CallError> {
+        if let Some(reply) = self.seen.replies.get(request) {
+            return Ok(reply.clone());
+        }
+        let name = &request.source;
+        let source = sources.get(name).ok_or_else(|| {
+            CallError::Denied(format!(
+                "the plugin reads from {name:?}, which is not among the sources in its config.yaml"
+            ))
+        })?;
+        source
+            .url
+            .join(request)
+            .map_err(|why| CallError::Denied(format!("the plugin reads from {name:?}, but {why}")))?;
+        let reply = self.reads.fetch(&self.plugin, source, request);
+        self.seen.replies.insert(request.clone(), reply.clone());
+        Ok(reply)
     }
 
     /// The target of a write: as the plugin read it, or else as one of `grants` holds it now.
@@ -131,7 +158,7 @@ impl Reader {
 
     fn first_of(&mut self, scopes: &[&Scope], namespace: Option<&str>, name: &str) -> Result<Option<Found>, CallError> {
         for scope in scopes {
-            if let Some(json) = self.source.get(scope, namespace, name)? {
+            if let Some(json) = self.reads.get(scope, namespace, name)? {
                 let mut found = Found { namespace: namespace.map(Into::into), name: name.into(), json };
                 self.remember(&scope.kind, std::slice::from_mut(&mut found));
                 return Ok(Some(found));
@@ -147,6 +174,16 @@ impl Reader {
             *json = objects.entry((namespace.clone(), name.clone())).or_insert_with(|| json.clone()).clone();
         }
     }
+}
+
+/// The size of one read from a source.
+pub fn bytes_of(request: &SourceRequest, reply: &SourceReply) -> usize {
+    let query: usize = request.query.iter().map(|(name, value)| name.len() + value.len()).sum();
+    let text = match reply {
+        SourceReply::Pending => "",
+        SourceReply::Answered { body: text, .. } | SourceReply::Failed(text) => text,
+    };
+    request.path.len() + query + text.len()
 }
 
 /// The scopes of `grants`, without those that another one contains. Each scope costs a watch.

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use phasegate_api::Translation;
+use phasegate_api::{Sources, Translation};
 use phasegate_contract::{JobKind, Timestamp};
 
 use crate::abi::{Json, ObjectStep, Target};
-use crate::reads::Seen;
+use crate::reads::{Seen, bytes_of};
 use crate::redact::Secrets;
 use crate::rights::Rights;
 use crate::{CallError, LogLine};
@@ -22,6 +22,7 @@ pub struct Record {
     pub(crate) arguments: Arguments,
     pub(crate) now: Timestamp,
     pub(crate) settings: Json,
+    pub(crate) sources: Arc<Sources>,
     pub(crate) rights: Arc<Rights>,
     /// All else in the record names kinds as the cluster does.
     pub(crate) translation: Arc<Translation>,
@@ -87,9 +88,10 @@ impl Record {
         };
         let objects = self.seen.objects.values().flat_map(|objects| objects.values());
         let read: usize = objects.chain(self.seen.progress.iter().flatten()).map(|json| json.len() + PER_OBJECT).sum();
+        let fetched: usize = self.seen.replies.iter().map(|(request, reply)| bytes_of(request, reply)).sum();
         let logs: usize = self.logs.iter().map(|line| line.message.len() + size_of::<LogLine>()).sum();
         let answer = self.answer.as_ref().map_or(0, String::len);
-        size_of::<Self>() + self.job.len() + self.settings.len() + arguments + read + logs + answer
+        size_of::<Self>() + self.job.len() + self.settings.len() + arguments + read + fetched + logs + answer
     }
 }
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use phasegate_api::{Limits, Translation};
-use phasegate_contract::{JobKind, Kind, Query, Timestamp, truncate};
+use phasegate_api::{Limits, Sources, Translation};
+use phasegate_contract::{JobKind, Kind, Query, SourceReply, SourceRequest, Timestamp, truncate};
 
 use crate::log::{Level, Log};
-use crate::reads::{Found, Reader};
+use crate::reads::{Found, Reader, bytes_of};
 use crate::redact::Secrets;
 use crate::{CallError, rights};
 
@@ -34,6 +34,7 @@ pub struct Session {
     pub limits: Limits,
     pub settings: Arc<str>,
     pub is_served_as: bool,
+    pub sources: Arc<Sources>,
     pub now: Timestamp,
     pub used_time: bool,
     pub log: Log,
@@ -49,8 +50,21 @@ impl Session {
     pub fn new(limits: Limits, settings: Arc<str>, now: Timestamp, view: Option<View>) -> Self {
         let (log, started) = (Log::new(limits.log_bytes.as_usize()), Instant::now());
         let (used_time, secrets, memory_bytes, read_bytes) = Default::default();
-        let is_served_as = view.as_ref().is_some_and(|view| !view.translation.groups().is_empty());
-        Self { limits, settings, is_served_as, now, used_time, log, secrets, view, started, memory_bytes, read_bytes }
+        let (is_served_as, sources) = Default::default();
+        Self {
+            limits,
+            settings,
+            is_served_as,
+            sources,
+            now,
+            used_time,
+            log,
+            secrets,
+            view,
+            started,
+            memory_bytes,
+            read_bytes,
+        }
     }
 
     /// Restarts the clock and the count of memory, for a new instance.
@@ -94,6 +108,15 @@ impl Session {
         Ok(progress)
     }
 
+    pub fn fetch(&mut self, request: SourceRequest) -> Result<SourceReply, CallError> {
+        let sources = self.sources.clone();
+        let reply = self.reader()?.fetch(&sources, &request)?;
+        self.count_read(bytes_of(&request, &reply))?;
+        // A response has an age, so what was decided from it is known to hold only now.
+        self.used_time |= matches!(reply, SourceReply::Answered { .. });
+        Ok(reply)
+    }
+
     /// An object of `kind` as this call may see it. Sensitive values that it does see are noted.
     pub fn reveal(&mut self, kind: &Kind, json: Arc<str>) -> Arc<str> {
         if rights::is_secret(kind) {
@@ -117,7 +140,8 @@ impl Session {
     }
 
     pub fn reader(&mut self) -> Result<&mut Reader, CallError> {
-        let while_loading = || CallError::Denied("describe and check-settings may not read the cluster".into());
+        let while_loading =
+            || CallError::Denied("describe and check-settings may not read the cluster or a source".into());
         self.view.as_mut().map(|view| &mut view.reader).ok_or_else(while_loading)
     }
 

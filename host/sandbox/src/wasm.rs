@@ -185,7 +185,7 @@ impl<'a> Outline<'a> {
     }
 
     fn world(&self) -> Result<World, String> {
-        let is_provided = |name: &str| matches!(interface(name), Some(("types" | "cluster" | "log", _)));
+        let is_provided = |name: &str| matches!(interface(name), Some(("types" | "cluster" | "sources" | "log", _)));
         if let Some(name) = self.imports.iter().find(|name| !is_provided(name)) {
             let fix = match name.starts_with("wasi") {
                 true => {
@@ -193,7 +193,7 @@ impl<'a> Outline<'a> {
                      Python with `componentize-py componentize --stub-wasi`, JavaScript with \
                      `jco componentize --disable all`"
                 }
-                false => "a plugin may import only the contract's cluster and log interfaces",
+                false => "a plugin may import only the contract's cluster, sources and log interfaces",
             };
             return Err(format!("the component imports {}, but {fix}", truncate(name, 200)));
         }

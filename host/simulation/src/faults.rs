@@ -195,7 +195,9 @@ fn set_gate(world: &mut World, rng: &mut Rng) -> Applied {
     let gate = pick(rng, &[Gate::Open, Gate::Closed, Gate::Closed, freeze, freeze, Gate::Failing]);
     load_guard(world);
     world.plugins.jobs.get_mut(&job.uid)?.gate = gate;
-    world.outdate(|it, query| it.uid == job.uid && matches!(query, Query::Gate { .. } | Query::Recheck { .. }));
+    world.outdate(|it, query| {
+        it.uid == job.uid && matches!(query, Query::Gate { .. } | Query::Recheck { .. } | Query::Health { .. })
+    });
     say(world, || format!("the guard's gate for {} is {gate:?}", job.key.name))
 }
 

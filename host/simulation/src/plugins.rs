@@ -26,6 +26,8 @@ pub struct Plugins {
     /// The kind's plugin has been removed.
     pub removed: bool,
     pub guard_loaded: bool,
+    /// While it is loaded, a soak counts only when its gate is open.
+    pub guard_judges_health: bool,
     pub operator: Policy,
     /// By job UID.
     pub jobs: BTreeMap<String, JobRules>,
@@ -66,6 +68,10 @@ impl Plugins {
     /// Whether the job's plugin is there and every gate is open.
     pub fn lets_pass(&self, job_uid: &str, now: Timestamp) -> bool {
         !self.removed && matches!(self.gate(job_uid, now), Some(Passage::Open))
+    }
+
+    pub fn judge_health(&self) -> bool {
+        self.guard_loaded && self.guard_judges_health
     }
 
     /// `None` if the guard fails.
@@ -143,6 +149,11 @@ impl Plugins {
                 (None, _) | (_, Some(NodeRule::GuardFails)) => return failed(GUARD, TRAPPED, false),
                 (Some(Passage::Open), rule) => ruling(rule),
             }]),
+            Query::Health { .. } => Answer::Verdicts(vec![match self.gate(&job.uid, now) {
+                Some(Passage::Open) => ruling(None),
+                Some(Passage::Closed(hold)) => Ruling { plugin: GUARD.into(), verdict: Verdict::Defer(hold) },
+                None => return failed(GUARD, TRAPPED, false),
+            }]),
             Query::Steps { nodes, .. } if nodes.iter().any(|(node, _)| rule(node) == Some(NodeRule::PlanFails)) => {
                 failed(OWNER, TRAPPED, false)
             }
@@ -165,10 +176,11 @@ impl Plugins {
             Some(_) => JobState::Active,
         };
         let gates = [OWNER].into_iter().chain(self.guard_loaded.then_some(GUARD)).map(String::from).collect();
+        let plugins = rollout::Plugins { gates, operator: self.operator.clone(), judge_health: self.judge_health() };
         JobView {
             state,
             edition: cache.with_uid(Resource::Job, &job.uid).map(|job| Edition::of(&job.value)),
-            plugins: (!self.removed).then(|| Box::new(rollout::Plugins { gates, operator: self.operator.clone() })),
+            plugins: (!self.removed).then(|| Box::new(plugins)),
         }
     }
 }

@@ -32,6 +32,8 @@ pub struct Scenario {
     pub operator: PolicyKeys,
     /// How many pods the disruption budget lets go.
     pub disruptions_allowed: u32,
+    /// Whether the guard, while it is loaded, judges health.
+    pub guard_judges_health: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -95,7 +97,8 @@ impl Scenario {
                 [Workload::Plain, Workload::Budgeted, Workload::Budgeted, Workload::DaemonSet, Workload::Mirror];
             nodes.iter_mut().for_each(|node| node.pods = (0..rng.usize(..3)).map(|_| pick(rng, &kinds)).collect());
         }
-        Self { nodes, jobs, operator: random_operator_policy(rng), disruptions_allowed: pick(rng, &[0, 1, 100, 100]) }
+        let (operator, disruptions_allowed) = (random_operator_policy(rng), pick(rng, &[0, 1, 100, 100]));
+        Self { nodes, jobs, operator, disruptions_allowed, guard_judges_health: rng.bool() }
     }
 
     /// About how many ticks the jobs take if nothing goes wrong.
@@ -220,6 +223,7 @@ impl fmt::Display for Scenario {
         for NodePlan { name, zone, pods } in &self.nodes {
             writeln!(f, "node {name}: zone {}, pods {pods:?}", zone.unwrap_or("none"))?;
         }
+        writeln!(f, "the guard judges health: {}", self.guard_judges_health)?;
         writeln!(f, "operator's policy: {}", Value::from(self.operator.clone()))?;
         writeln!(f, "the disruption budget lets {} pods go", self.disruptions_allowed)?;
         for JobPlan { name, is_other_kind, nodes, stages, policy, .. } in &self.jobs {

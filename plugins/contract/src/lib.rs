@@ -26,6 +26,7 @@ mod progress;
 mod quantity;
 mod reading;
 mod selector;
+mod source;
 mod step;
 mod version;
 
@@ -41,6 +42,7 @@ pub use progress::{Cause, Conclusion, Ending, NodeProgress, NodeState, Progress,
 pub use quantity::{Amount, Duration, Ratio};
 pub use reading::{Reading, WorkState};
 pub use selector::{FieldSelector, LabelSelector, Labels, Operator, Requirement};
+pub use source::{SourceInfo, SourceReply, SourceRequest};
 pub use step::{Edge, HostAction, Next, Run, SecretRef, Step, StepOutcome, StepResult};
 pub use version::Version;
 

@@ -22,6 +22,9 @@ pub struct Manifest {
     pub job: Option<JobKind>,
     #[serde(default)]
     pub grants: Grants,
+    /// The guard says whether things are well, so a canary's soak counts only while it has no objection.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub judges_health: bool,
 }
 
 impl Manifest {
@@ -31,6 +34,10 @@ impl Manifest {
 
     pub fn serves(self, job: JobKind) -> Self {
         Self { job: Some(job), ..self }
+    }
+
+    pub fn judges_health(self) -> Self {
+        Self { judges_health: true, ..self }
     }
 
     pub fn needs(mut self, grant: ResourceGrant) -> Self {

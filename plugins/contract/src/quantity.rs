@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A length of time, written as `100ms`, `90s`, `1h30m`, `2d` or a number of seconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Duration {
     millis: u64,
 }
@@ -24,6 +24,10 @@ impl Duration {
 
     pub const fn from_secs(seconds: u64) -> Self {
         Self::from_millis(seconds.saturating_mul(1000))
+    }
+
+    pub const fn as_millis(self) -> u64 {
+        self.millis
     }
 
     pub const fn to_std(self) -> std::time::Duration {

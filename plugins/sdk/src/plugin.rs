@@ -21,6 +21,11 @@ pub trait Plugin: Sized {
         Ok(())
     }
 
+    /// Checks the settings against [`Context::sources`]. An error refuses the load, and so does any read.
+    fn check_sources(_cx: &Context<Self::Settings>) -> Result<()> {
+        Ok(())
+    }
+
     /// Why these settings work only under `serveAs`, if they do. Without it, that reason refuses the load.
     fn needs_serve_as(_settings: &Self::Settings) -> Option<&'static str> {
         None

@@ -26,8 +26,13 @@ pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Ar
         Ok(Some(job)) => kind.and_then(|kind| rival(&job, kind)).map_or(JobState::Active, JobState::Unknown),
     };
     let owner = stack.owner.as_ref().filter(|owner| !owner.removed);
-    let plugins = owner.map(|it| Plugins { gates: stack.gate_names(), operator: it.plugin.config().rollout.clone() });
-    JobView { state, edition, plugins: plugins.map(Box::new) }
+    JobView { state, edition, plugins: owner.map(|owner| plugins(&stack, owner).into()) }
+}
+
+/// A stack as the machine knows it.
+pub fn plugins(stack: &Stack, owner: &Owner) -> Plugins {
+    let operator = owner.plugin.config().rollout.clone();
+    Plugins { gates: stack.gate_names(), operator, judge_health: stack.judges_health() }
 }
 
 /// Puts a query to the plugins that run now, with the job and the nodes as the cache has them.
@@ -53,7 +58,13 @@ pub(super) async fn ask_live_plugins(
         let is_edited = edition(&live) != Edition::of(&rollout.spec.frozen_job);
         Some(if is_edited { GatedJob::edited(live.json(), &rollout.spec) } else { live.json().into() })
     };
-    let node = |target: &Target| Some(stores.nodes.peek(None, &target.name).filter(|it| it.uid == target.uid)?.json());
+    // For other queries, the machine itself follows the nodes.
+    let follows_nodes = matches!(query, Query::Health { .. });
+    let node = |Target { name, uid, .. }: &Target| {
+        let found =
+            if follows_nodes { stores.nodes.get(None, name, interest).ok()? } else { stores.nodes.peek(None, name) };
+        Some(found.filter(|node| node.uid == *uid)?.json())
+    };
     ask_plugins(&stack, &calls, query, gated_job, node).await
 }
 
@@ -105,6 +116,13 @@ pub async fn ask_plugins(
                 let job = live_job().ok_or_else(|| vanished("the job is gone".into()))?;
                 let node = without_our_cordon(node(&target)?);
                 let ruling = stack.recheck(caller, job, &frozen_job.into(), node, &steps).await.map_err(failed)?;
+                Ok(Answer::Verdicts(vec![ruling]))
+            }
+            (Query::Health { frozen_job, canaries }, _) => {
+                let job = live_job().ok_or_else(|| vanished("the job is gone".into()))?;
+                // A canary that has left the cluster cannot be judged, and must not hold the soak for ever.
+                let canaries: Vec<_> = canaries.iter().filter_map(|target| node(target).ok()).collect();
+                let ruling = stack.health(caller, job, &frozen_job.into(), &canaries).await.map_err(failed)?;
                 Ok(Answer::Verdicts(vec![ruling]))
             }
             (Query::Job | Query::Plan | Query::Steps { .. } | Query::StepObject(_), _) => {

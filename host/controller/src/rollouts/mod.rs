@@ -20,8 +20,8 @@ use phasegate_cluster::{Filter, Interest, Object};
 use phasegate_rollout::{Fleet, PROGRESS_BYTES, RolloutState, read_task};
 use tokio::sync::{mpsc, oneshot};
 
-pub use self::answers::ask_plugins;
 pub(crate) use self::answers::edition;
+pub use self::answers::{ask_plugins, plugins};
 use self::driver::{Driver, FleetReader};
 pub use self::requests::send;
 use self::stores::Stores;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use phasegate_api::{GuardMode, JobRef, JobWait, NodeRollout, Target};
 use phasegate_contract::{ObjectRef, Policy, Timestamp};
-use phasegate_controller::rollouts::ask_plugins;
+use phasegate_controller::rollouts::{ask_plugins, plugins};
 use phasegate_controller::{LoadFailure, Observer};
 use phasegate_rollout::forecast::{self, PlannedNode};
-use phasegate_rollout::{Answer, Fleet, PlanError, Plugins, Query, new_rollout};
+use phasegate_rollout::{Answer, Fleet, PlanError, Query, new_rollout};
 use phasegate_sandbox::{CallError, Owner, Stack, frozen_job};
 use serde::Serialize;
 use serde_json::Value;
@@ -79,7 +79,7 @@ pub(super) async fn forecast(
             }
         })
     };
-    let plugins = Plugins { gates: stack.gate_names(), operator: owner.plugin.config().rollout.clone() };
+    let plugins = plugins(stack, owner);
     let forecast = forecast::forecast(&rollout, &nodes.json, &plugins, Timestamp::now(), ask).await?;
     let Policy { windows, topology, .. } = plugins.operator;
     Ok(Forecast {

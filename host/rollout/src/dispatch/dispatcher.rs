@@ -12,6 +12,7 @@ use super::gates::Gates;
 use super::holds::{canary_hold, policy_hold};
 use super::queue::Queue;
 use super::screening::{Batch, PlannedSteps, Purpose, Screener};
+use super::soak::Soak;
 use super::steps::new_task;
 use crate::job::Job;
 use crate::locks::{Applicant, Rank};
@@ -40,6 +41,7 @@ pub(crate) struct Dispatcher {
     window_closes: Option<Timestamp>,
     /// When it stops waiting for a zone that is stuck.
     zone_deadline: Option<Timestamp>,
+    soak: Soak,
     gates: Gates,
     screener: Screener,
     queue: Queue,
@@ -168,6 +170,7 @@ impl Dispatcher {
                 return self.suspend(state, reason, pass);
             }
         };
+        self.soak.advance(state, served.job, served.plugins, pass);
         self.requeued |= self.next_look().is_some_and(|time| time <= pass.now) || self.screener.has_pause_ended(pass);
         self.interval.take_if(|interval| interval.is_over(pass.now));
         loop {
@@ -180,13 +183,14 @@ impl Dispatcher {
         }
     }
 
-    /// When a round is due even if nothing changes.
+    /// When a round or a look at the soak is due even if nothing changes.
     pub fn next_round(&self) -> Option<Timestamp> {
-        match (&self.round, self.interval) {
+        let round = match (&self.round, self.interval) {
             (Round::Idle, Some(interval)) if self.requeued => Some(interval.end),
             (Round::Idle, _) => self.next_look(),
             _ => None,
-        }
+        };
+        earliest([round, self.soak.next_wake()])
     }
 
     pub fn next_create_check(&self) -> Option<Timestamp> {
@@ -194,7 +198,10 @@ impl Dispatcher {
     }
 
     pub fn explain(&self, state: &RolloutState, waits: &mut Waits) {
-        self.hold.iter().for_each(|hold| waits.add_job("", &hold.reason));
+        // The soak knows more than the hold that it causes, but a pause comes before both.
+        if state.rollout().spec.paused || !self.soak.explain(state, waits) {
+            self.hold.iter().for_each(|hold| waits.add_job("", &hold.reason));
+        }
         self.gates.explain(waits);
         self.queue.explain(state, waits);
         self.screener.explain(waits);
@@ -247,9 +254,10 @@ impl Dispatcher {
         (self.requeued, self.window_closes) = (self.screener.has_more(pass.now), None);
         let summary = state.summary();
         let has_work = self.screener.has_validated() && summary.totals.pending > 0;
-        self.hold = policy_hold(state, &summary, &served.plugins.operator, pass.now).filter(|_| has_work);
+        self.hold = policy_hold(state, &summary, served.plugins, pass.now).filter(|_| has_work);
         if !has_work || self.hold.is_some() {
-            let awaits_canaries = !state.rollout().spec.paused && canary_hold(state, &summary, pass.now).is_some();
+            let awaits_canaries =
+                !state.rollout().spec.paused && canary_hold(state, &summary, served.plugins, pass.now).is_some();
             pass.shared.turns.give_way(pass.run, has_work && !awaits_canaries);
             self.gates.clear(pass);
             return self.withdraw(pass);
@@ -352,8 +360,7 @@ impl Dispatcher {
 
     /// The plugins may have taken their time. A pause, a closed window or a new guard since the round began comes first.
     fn may_still_start(&self, state: &RolloutState, served: Served, now: Timestamp) -> bool {
-        policy_hold(state, &state.summary(), &served.plugins.operator, now).is_none()
-            && self.gates.are(&served.plugins.gates)
+        policy_hold(state, &state.summary(), served.plugins, now).is_none() && self.gates.are(&served.plugins.gates)
     }
 
     /// Frees the slot and the node of a pick that gets no task.
@@ -387,6 +394,7 @@ impl Dispatcher {
             }
         }
         self.round = self.withdraw(pass);
+        self.soak.clear(pass);
         self.gates.clear(pass);
         self.screener.clear(pass);
         (self.queue, self.stage, self.requeued, self.interval, self.window_closes) = Default::default();

@@ -1,9 +1,11 @@
 //! What holds work back, and when to look again.
 
 use jiff::Timestamp;
-use phasegate_contract::{Duration, Hold, Policy};
+use phasegate_contract::{Duration, Hold};
 
+use super::soak::is_soaking;
 use crate::plan::next_open;
+use crate::protocol::Plugins;
 use crate::state::{RolloutState, Summary, WaveState};
 
 /// Windows are searched only two weeks ahead, so a search that finds none is repeated after this long.
@@ -14,15 +16,15 @@ const RETRY_FAILED_PLUGIN: Duration = Duration::from_secs(10);
 const MIN_PLUGIN_HOLD: Duration = Duration::from_millis(100);
 
 /// What keeps the whole rollout from starting tasks: a pause, the canaries' soak or approval, or a closed window.
-pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, operator: &Policy, now: Timestamp) -> Option<Hold> {
+pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, plugins: &Plugins, now: Timestamp) -> Option<Hold> {
     let spec = &state.rollout().spec;
     if spec.paused {
         return held("the rollout is paused; `phasegate job resume` continues it".into(), None);
     }
-    if let Some(hold) = canary_hold(state, summary, now) {
+    if let Some(hold) = canary_hold(state, summary, plugins, now) {
         return Some(hold);
     }
-    match next_open(&[&spec.policy.windows, &operator.windows], now) {
+    match next_open(&[&spec.policy.windows, &plugins.operator.windows], now) {
         Some(opens) if opens == now => None,
         Some(opens) => held(format!("outside the maintenance window; the next opens at {opens:.0}"), Some(opens)),
         None => {
@@ -31,12 +33,15 @@ pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, operator: &Po
     }
 }
 
-pub(super) fn canary_hold(state: &RolloutState, summary: &Summary, now: Timestamp) -> Option<Hold> {
+pub(super) fn canary_hold(state: &RolloutState, summary: &Summary, plugins: &Plugins, now: Timestamp) -> Option<Hold> {
     let (spec, status) = (&state.rollout().spec, state.rollout().status.as_ref());
     let canary = spec.policy.canary.as_ref().filter(|_| summary.wave == WaveState::Passed)?;
     let passed_at = status.and_then(|status| status.canaries_passed_at).unwrap_or(now);
     let ended = if state.canaries().is_empty() { "were all skipped" } else { "have succeeded" };
-    match canary.soak.map(|soak| soak.after(passed_at)).filter(|end| now < *end) {
+    if is_soaking(state, summary, plugins) {
+        return held(format!("the canaries {ended}, and their soak counts only while their checks pass"), None);
+    }
+    match canary.soak.map(|soak| soak.after(passed_at)).filter(|end| now < *end && !plugins.judge_health) {
         Some(end) => held(format!("the canaries {ended} and soak until {end:.0}"), Some(end)),
         None if canary.approval && !spec.canary_approved => {
             held(format!("the canaries {ended}; `phasegate job approve` starts the rest"), None)

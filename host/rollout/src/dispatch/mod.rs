@@ -17,6 +17,7 @@ mod holds;
 mod qualify;
 mod queue;
 mod screening;
+mod soak;
 mod steps;
 
 pub(crate) use checkpoints::checkpoints;

@@ -38,6 +38,9 @@ pub enum Query {
     /// Gives [`Answer::Verdicts`] for one node whose task has waited, from the grants for its remaining `steps`, every
     /// gate and every verdict. It also goes stale when the job changes.
     Recheck { frozen_job: Arc<str>, node: Target, steps: Vec<Step> },
+    /// Gives [`Answer::Verdicts`] with one ruling, from the guards that judge health, on the job and its canaries
+    /// together. It also goes stale when the job or one of those nodes changes.
+    Health { frozen_job: Arc<str>, canaries: Vec<Target> },
     /// Gives [`Answer::Sighting`] for the object of an object step. It also goes stale when that object changes.
     StepObject(Box<StepObjectQuery>),
 }
@@ -135,6 +138,8 @@ pub struct Plugins {
     pub gates: Vec<String>,
     /// `rollout` from the kind's configuration. Its windows and topology limits bind at each dispatch.
     pub operator: Policy,
+    /// Some guard judges health, so a soak counts only while [`Query::Health`] is accepted.
+    pub judge_health: bool,
 }
 
 impl Answer {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use phasegate_api::{Edition, NodeRollout, NodeTask, Target, TaskPhase};
-use phasegate_contract::{Cause, NodeProgress, NodeState, Recovery, StepOutcome, StepResult};
+use phasegate_contract::{Cause, Duration, NodeProgress, NodeState, Recovery, StepOutcome, StepResult};
 
 use super::exclusions::Excluded;
 use super::row::{Row, Standing};
@@ -33,6 +33,8 @@ pub struct RolloutState {
     pub(super) unstored: BTreeMap<usize, Excluded>,
     /// The nodes that a task has left broken.
     pub(super) broken: BTreeSet<usize>,
+    /// How much of the soak has counted, for the next status.
+    pub(crate) soaked: Duration,
     positions: HashMap<String, usize>,
     /// The nodes that an operator has skipped.
     skipped: BTreeSet<usize>,
@@ -56,6 +58,7 @@ impl RolloutState {
             picked: BTreeSet::new(),
             unstored: BTreeMap::new(),
             broken: BTreeSet::new(),
+            soaked: Duration::default(),
             positions: spec.targets.iter().enumerate().rev().map(|(at, target)| (target.name.clone(), at)).collect(),
             skipped: BTreeSet::new(),
             changed: BTreeSet::new(),

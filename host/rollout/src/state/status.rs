@@ -28,6 +28,7 @@ impl RolloutState {
         if summary.wave == WaveState::Passed {
             status.canaries_passed_at.get_or_insert(now);
         }
+        status.soaked = status.soaked.max(self.soaked);
         status.totals = self.totals_with_unstored(status.conclusion.is_some());
         status.failures = status.totals.failures();
         status.phase = self.phase(summary, &status);

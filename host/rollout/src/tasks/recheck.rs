@@ -9,7 +9,7 @@ use crate::dispatch::{POLICY_STEP_PREFIX, Qualification, failure_hold, plugin_ho
 use crate::fleet::NodeFacts;
 use crate::job::Job;
 use crate::pass::Pass;
-use crate::protocol::{Answer, CallId, JobState, Plugins, Query};
+use crate::protocol::{Answer, CallId, JobState, Query};
 use crate::state::{Excluded, RolloutState};
 use crate::time::Delay;
 
@@ -144,17 +144,17 @@ fn hosts_own_checks(
     if let Some(halt) = summary.halt {
         return Err(Clearance::Halted(halt.reason));
     }
-    let Plugins { operator, .. } = match (&job.view.state, job.view.plugins.as_deref()) {
+    let plugins = match (&job.view.state, job.view.plugins.as_deref()) {
         (JobState::Active, Some(plugins)) => plugins,
         (JobState::Active, None) => return Err(held(format!("no plugin serves {}", job.reference.kind), None)),
         (JobState::Unknown(cause), _) => return Err(held(cause.clone(), None)),
         (JobState::Gone, _) => return Err(held(format!("the host does not see {}", job.reference), None)),
         (JobState::Final | JobState::Deleting, _) => return Err(Clearance::Pending),
     };
-    if let Some(Hold { reason, until }) = policy_hold(state, &summary, operator, pass.now) {
+    if let Some(Hold { reason, until }) = policy_hold(state, &summary, plugins, pass.now) {
         return Err(held(reason, until));
     }
-    let limits = rollout.spec.policy.topology.iter().chain(&operator.topology).filter(|_| task.spec.disruptive);
+    let limits = rollout.spec.policy.topology.iter().chain(&plugins.operator.topology).filter(|_| task.spec.disruptive);
     let Some((zone, refusal)) = pass.shared.locks.recheck_zones(pass.run, node, limits) else { return Ok(()) };
     Err(match refusal.deadline(rollout) {
         Some(deadline) if deadline <= pass.now => {

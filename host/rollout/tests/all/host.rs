@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use phasegate_api::{JobRef, NodeRollout, NodeRolloutStatus, NodeTask, TaskPhase, yaml};
+use phasegate_api::{JobRef, NodeRollout, NodeRolloutStatus, NodeTask, Ruling, TaskPhase, yaml};
 use phasegate_contract::{Duration, NodeSelection, Passage, Policy, Progress, Stage, Step, StepOutcome, Verdict};
 use phasegate_rollout::*;
 use phasegate_simulation::api::{ApiServer, Key, Object, Resource};
@@ -46,7 +46,8 @@ pub struct Host {
 impl Host {
     /// Ready nodes called n0, n1 and so on, with these labels as YAML.
     pub fn with_nodes(labels: &[&str]) -> Self {
-        let plugins = Plugins { gates: vec!["owner".into(), "guard".into()], operator: Policy::default() };
+        let plugins =
+            Plugins { gates: vec!["owner".into(), "guard".into()], operator: Policy::default(), judge_health: false };
         let mut host = Self {
             machine: machine(),
             api: ApiServer::default(),
@@ -160,6 +161,14 @@ impl Host {
         self.outdate(|query| matches!(query, Query::Job | Query::Plan | Query::Gate { .. } | Query::Recheck { .. }));
     }
 
+    /// A new machine takes over, which knows only what is stored.
+    pub fn restart(&mut self) {
+        (self.machine, self.subscriptions) = (machine(), BTreeMap::new());
+        let stored = [Resource::Node, Resource::Task, Resource::Rollout].map(|kind| self.api.objects().all(kind));
+        let events = stored.into_iter().flatten().filter_map(|object| object.event(true));
+        self.deliver(events.chain([Event::PodsListed(Ok(()))]).collect());
+    }
+
     /// Answers all that was held back, and holds back nothing more.
     pub fn release(&mut self) {
         self.slow = |_| false;
@@ -231,6 +240,7 @@ impl Host {
             Query::Job => Answer::Job(self.view.clone()),
             Query::Plan => failure("owner", false),
             Query::Gate { .. } => Answer::Gate { passage: Passage::Open, used_time: false },
+            Query::Health { .. } => Answer::Verdicts(vec![Ruling { plugin: String::new(), verdict: Verdict::Accept }]),
             Query::Verdicts { .. } | Query::Recheck { .. } => verdicts(query, |_| Verdict::Accept).unwrap(),
             Query::Steps { nodes, .. } => Answer::Steps(vec![Ok(self.steps.clone()); nodes.len()]),
             // A test writes the plugin's reading into the order's status.

@@ -13,6 +13,7 @@ mod object_steps;
 mod planning;
 mod queues;
 mod screening;
+mod soak;
 mod window_times;
 
 use jiff::Timestamp;

@@ -26,6 +26,7 @@ pub struct Adapter {
     pub version: &'static str,
     link_cluster: Link,
     link_log: Link,
+    link_sources: Option<Link>,
     find_exports: fn(&Interfaces) -> Exports,
 }
 
@@ -45,6 +46,9 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Session>> {
     for adapter in ADAPTERS {
         (adapter.link_cluster)(&mut linker.instance(&adapter.qualified("cluster"))?)?;
         (adapter.link_log)(&mut linker.instance(&adapter.qualified("log"))?)?;
+        if let Some(link_sources) = adapter.link_sources {
+            link_sources(&mut linker.instance(&adapter.qualified("sources"))?)?;
+        }
     }
     Ok(linker)
 }

@@ -75,6 +75,66 @@ pub struct ObjectStep {
     pub stopping: bool,
 }
 
+/// Since 0.2.0, as are the three types that follow.
+#[derive(ComponentType, Lower)]
+#[component(record)]
+pub struct Source {
+    name: String,
+    interval: u64,
+    timeout: u64,
+}
+
+#[derive(ComponentType, Lift)]
+#[component(record)]
+pub struct Request {
+    source: String,
+    path: String,
+    query: Vec<(String, String)>,
+}
+
+#[derive(ComponentType, Lower)]
+#[component(record)]
+pub struct Response {
+    status: u16,
+    body: String,
+    age: u64,
+}
+
+#[derive(ComponentType, Lower)]
+#[component(variant)]
+pub enum Reply {
+    #[component(name = "pending")]
+    Pending,
+    #[component(name = "answered")]
+    Answered(Response),
+    #[component(name = "failed")]
+    Failed(String),
+}
+
+impl Source {
+    pub fn new(name: &str, source: &phasegate_api::Source) -> Self {
+        Self { name: name.into(), interval: source.interval.as_millis(), timeout: source.timeout.as_millis() }
+    }
+}
+
+impl From<Request> for contract::SourceRequest {
+    fn from(Request { source, path, query }: Request) -> Self {
+        Self { source, path, query }
+    }
+}
+
+impl From<contract::SourceReply> for Reply {
+    fn from(reply: contract::SourceReply) -> Self {
+        match reply {
+            contract::SourceReply::Pending => Self::Pending,
+            contract::SourceReply::Answered { status, body, age } => {
+                Self::Answered(Response { status, body, age: age.as_millis() })
+            }
+            contract::SourceReply::Failed(why) => Self::Failed(why),
+        }
+    }
+}
+
 impl From<Query> for contract::Query {
     fn from(Query { kind, namespace, labels, fields }: Query) -> Self {
         Self { kind: kind.into(), namespace, labels, fields }

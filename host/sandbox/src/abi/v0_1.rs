@@ -1,4 +1,4 @@
-//! The adapter for version 0.1.0 of the contract, which has no object steps.
+//! The adapter for version 0.1.0 of the contract, which has no object steps and no sources.
 
 use wasmtime::component::LinkerInstance;
 
@@ -7,7 +7,8 @@ use super::{Adapter, Export, Exports, Interfaces};
 use crate::log::Level;
 use crate::session::Session;
 
-pub(super) const ADAPTER: Adapter = Adapter { version: "0.1.0", link_cluster, link_log, find_exports };
+pub(super) const ADAPTER: Adapter =
+    Adapter { version: "0.1.0", link_cluster, link_log, link_sources: None, find_exports };
 
 fn link_cluster(cluster: &mut LinkerInstance<Session>) -> wasmtime::Result<()> {
     cluster.func_wrap("get", |mut store, (kind, namespace, name): (Kind, Option<String>, String)| {

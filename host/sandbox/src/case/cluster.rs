@@ -1,11 +1,13 @@
-//! The cluster of a case.
+//! The cluster and the sources of a case.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use phasegate_contract::{FieldSelector, Kind, LabelSelector, Labels, ObjectRef};
+use phasegate_api::Source;
+use phasegate_contract::{FieldSelector, Kind, LabelSelector, Labels, ObjectRef, SourceReply, SourceRequest};
 use serde_json::{Map, Value, json};
 
-use super::{Case, CaseError, name_of};
+use super::{Case, CaseError, CaseSource, name_of};
 use crate::{Found, Reads, Scope, Unavailable};
 
 pub struct Cluster {
@@ -13,6 +15,7 @@ pub struct Cluster {
     pub nodes: Vec<Value>,
     objects: Vec<Object>,
     progress: Option<Arc<str>>,
+    sources: BTreeMap<String, CaseSource>,
 }
 
 struct Object {
@@ -37,7 +40,7 @@ impl Cluster {
         // Reads are sorted without losing this order, so `objects` wins where a name repeats.
         let objects = listed.iter().chain([&job]).chain(&nodes).map(Object::new).collect::<Result<_, _>>()?;
         let progress = case.progress.as_ref().map(|progress| json!(progress).to_string().into());
-        Ok(Self { job, nodes, objects, progress })
+        Ok(Self { job, nodes, objects, progress, sources: case.sources.clone() })
     }
 
     fn within(&self, scope: &Scope) -> impl Iterator<Item = &Object> {
@@ -88,6 +91,10 @@ impl Reads for Cluster {
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {
         Ok(self.progress.clone())
+    }
+
+    fn fetch(&self, _plugin: &str, _source: &Source, request: &SourceRequest) -> SourceReply {
+        self.sources.get(&request.source).map_or(SourceReply::Pending, |source| source.reply_to(request))
     }
 }
 

@@ -6,6 +6,7 @@ mod cluster;
 mod compare;
 mod recorded;
 mod run;
+mod sources;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::cluster::Cluster;
 pub use self::run::{Mismatch, Report};
+pub use self::sources::CaseSource;
 use crate::LoadError;
 
 /// Why a case could not be run.
@@ -58,6 +60,9 @@ pub struct Case {
     /// What the plugin can read, besides the job and the nodes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<Map<String, Value>>,
+    /// What the plugin gets from outside the cluster, by source. A case never uses the network.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, CaseSource>,
     /// The nodes to validate or to plan tasks for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<Map<String, Value>>,

@@ -7,7 +7,7 @@ use phasegate_contract::{Decision, JobKind, Kind, ObjectRef, Operation};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{Case, CaseStep, name_of};
+use super::{Case, CaseSource, CaseStep, name_of};
 use crate::record::Arguments;
 use crate::redact::{Secrets, drop_last_applied};
 use crate::rights::is_secret;
@@ -54,6 +54,10 @@ impl Record {
         };
         for object in case.objects.iter_mut().chain([&mut case.job]) {
             redactor.scrub_body(object);
+        }
+        for (name, source) in self.sources.iter() {
+            let recorded = json!(CaseSource::recorded(name, source, &self.seen.replies));
+            case.sources.insert(name.clone(), redactor.scrubbed(recorded).unwrap_or_default());
         }
         match &self.arguments {
             Arguments::None | Arguments::Nodes(_) => {}

@@ -33,6 +33,7 @@ impl Case {
         let mut config = config.clone();
         config.settings = self.settings.clone().unwrap_or(config.settings);
         config.serve_as.clone_from(&self.serve_as);
+        self.sources.iter().for_each(|(name, source)| source.configure(name, &mut config.sources));
         let (mut actual, mut logs) = (Map::new(), Vec::new());
         match self.load(component, config).await {
             Err(LoadError::Settings(why)) if functions == [Function::CheckSettings] => {

@@ -1,6 +1,6 @@
 //! Checks of a manifest and a configuration.
 
-use phasegate_api::{GuardMode, PluginConfig, World};
+use phasegate_api::{GuardMode, PluginConfig, World, check_sources};
 use phasegate_contract::{Grants, JobKind, Kind, LabelSelector, Manifest, Verb, is_default};
 
 use super::{is_dns_label, is_path_segment, protected};
@@ -28,6 +28,7 @@ pub fn manifest(manifest: &Manifest, world: World) -> Result<(), String> {
             "it asks to list Secrets, which are readable only by name; name them under grants.secrets"
         );
     }
+    require!(world == World::Guard || !manifest.judges_health, "judgesHealth is for guards");
     match (&manifest.job, world) {
         (None, World::Guard) => Ok(()),
         (Some(_), World::Guard) => Err("a guard owns no kind; remove `job`, or export the job world".into()),
@@ -54,6 +55,7 @@ pub fn config(config: &PluginConfig, world: World) -> Result<(), String> {
         world == World::NodeJob || is_default(&config.rollout),
         "rollout is for node-job plugins, and this is a {world} plugin; remove it"
     );
+    check_sources(&config.sources)?;
     grants(&config.grants)
 }
 

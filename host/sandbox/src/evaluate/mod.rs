@@ -6,6 +6,7 @@
 //! Stack::verdicts     frozen job, nodes  ─▶ owner and guards  ─▶ one ruling for each node
 //! Owner::steps        frozen job, nodes  ─▶ owner             ─▶ steps for each node
 //! Stack::recheck      a task's steps     ─▶ all of the above  ─▶ one ruling
+//! Stack::health       job, canaries      ─▶ judges of health  ─▶ one ruling
 //! LiveJob::questions  the job's state    ─▶ each call that it gets, to try on another version
 //! ```
 //!
@@ -13,6 +14,7 @@
 
 mod caller;
 mod gates;
+mod health;
 mod input;
 mod questions;
 mod recheck;

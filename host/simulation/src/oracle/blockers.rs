@@ -85,8 +85,13 @@ pub fn job_is_active(objects: &Objects, job_uid: &str) -> bool {
 pub fn of_job(facts: &Facts, recount: &Recount) -> Vec<Blocker> {
     let (spec, now) = (&recount.rollout.spec, facts.now);
     let canary = spec.policy.canary.as_ref().filter(|_| recount.is_after_canaries());
-    let passed_at = recount.rollout.status.as_ref().and_then(|status| status.canaries_passed_at);
-    let soaks = canary.and_then(|canary| canary.soak).zip(passed_at).is_some_and(|(soak, at)| now < soak.after(at));
+    let soaks =
+        canary.and_then(|canary| canary.soak).zip(recount.rollout.status.as_ref()).is_some_and(|(soak, status)| {
+            match facts.plugins.judge_health() {
+                true => status.soaked < soak,
+                false => status.canaries_passed_at.is_some_and(|at| now < soak.after(at)),
+            }
+        });
     let in_window = in_windows(&spec.policy.windows, now) && in_windows(&facts.plugins.operator.windows, now);
     those_that_hold([
         (Blocker::JobOver, !job_is_active(facts.stored, &spec.job.uid)),

@@ -28,6 +28,7 @@ const WAITS: &[(&str, &str, Claim)] = &[
     ("no plugin serves", "wait: no plugin", Claim::Blocked(Blocker::NoPlugin)),
     ("is paused", "wait: paused", Claim::Blocked(Blocker::Paused)),
     ("soak until", "wait: soak", Claim::Blocked(Blocker::Soak)),
+    ("soak stands still", "wait: soak stands still", Claim::Blocked(Blocker::Gate)),
     ("starts the rest", "wait: canary approval", Claim::Blocked(Blocker::CanaryApproval)),
     ("outside the maintenance window", "wait: window", Claim::Blocked(Blocker::Window)),
     (HELD, "wait: gate", Claim::Blocked(Blocker::Gate)),

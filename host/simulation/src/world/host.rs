@@ -140,7 +140,14 @@ impl World {
             Resource::Job => {
                 self.outdate(|job, query| {
                     job.name == key.name
-                        && matches!(query, Query::Job | Query::Plan | Query::Gate { .. } | Query::Recheck { .. })
+                        && matches!(
+                            query,
+                            Query::Job
+                                | Query::Plan
+                                | Query::Gate { .. }
+                                | Query::Recheck { .. }
+                                | Query::Health { .. }
+                        )
                 });
                 new.iter().for_each(|job| self.wake_job(&job.uid));
             }
@@ -279,6 +286,6 @@ fn reads_node(query: &Query, name: &str) -> bool {
         Query::Steps { nodes, .. } => nodes.iter().any(|(node, _)| node.name == name),
         Query::Recheck { node, .. } => node.name == name,
         Query::StepObject(query) => query.node.name == name,
-        Query::Job | Query::Plan | Query::Gate { .. } => false,
+        Query::Job | Query::Plan | Query::Gate { .. } | Query::Health { .. } => false,
     }
 }

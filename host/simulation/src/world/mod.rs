@@ -151,6 +151,7 @@ impl World {
     pub fn set_up(&mut self, scenario: &Scenario) -> Check {
         self.server.disruptions_allowed = scenario.disruptions_allowed;
         self.server.heartbeat_millis = 10_000;
+        self.plugins.guard_judges_health = scenario.guard_judges_health;
         self.configure_operator(&scenario.operator);
         scenario.nodes.iter().try_for_each(|node| self.add_node(node))?;
         // The scenario says all of that more briefly.

@@ -4,16 +4,18 @@
 
 use std::marker::PhantomData;
 
-use phasegate_contract::{Hold, Kind, Passage, Query, Refusal, Timestamp, Verdict};
+use phasegate_contract::{
+    Duration, Hold, Kind, Passage, Query, Refusal, SourceInfo, SourceReply, SourceRequest, Timestamp, Verdict,
+};
 use serde::Serialize;
 
 use self::about_part::exports::phasegate::plugin::about;
-use self::about_part::phasegate::plugin::{cluster, log};
+use self::about_part::phasegate::plugin::{cluster, log, sources};
 use self::gate_part::exports::phasegate::plugin::gate;
 use self::phases_part::exports::phasegate::plugin::phases;
 use self::tasks_part::exports::phasegate::plugin::node_tasks;
 use super::calls;
-use crate::context::{Source, parse};
+use crate::context::{Imports, parse};
 use crate::{Gate, Level, NodeTasks, Phases, Plugin};
 
 /// Each exported interface gets a world of its own. A component's worlds are merged when it is
@@ -29,7 +31,8 @@ macro_rules! part {
 part!(
     about_part,
     "package phasegate:sdk-about; world about-part {
-        import phasegate:plugin/cluster@0.2.0; import phasegate:plugin/log@0.2.0; export phasegate:plugin/about@0.2.0;
+        import phasegate:plugin/cluster@0.2.0; import phasegate:plugin/sources@0.2.0;
+        import phasegate:plugin/log@0.2.0; export phasegate:plugin/about@0.2.0;
     }"
 );
 part!(gate_part, "package phasegate:sdk-gate; world gate-part { export phasegate:plugin/gate@0.2.0; }");
@@ -38,7 +41,7 @@ part!(tasks_part, "package phasegate:sdk-tasks; world tasks-part { export phaseg
 
 pub struct Adapter<P>(PhantomData<P>);
 
-struct Host;
+pub(crate) struct Host;
 
 impl Host {
     /// Starts a call. Without the hook, a panic would reach its author as "unreachable".
@@ -48,7 +51,7 @@ impl Host {
     }
 }
 
-impl Source for Host {
+impl Imports for Host {
     fn get(&self, kind: &Kind, namespace: Option<&str>, name: &str) -> Option<String> {
         cluster::get(&kind.into(), namespace, name)
     }
@@ -72,6 +75,26 @@ impl Source for Host {
 
     fn is_served_as(&self) -> bool {
         cluster::is_served_as()
+    }
+
+    fn sources(&self) -> Vec<SourceInfo> {
+        let info = |sources::Source { name, interval, timeout }| SourceInfo {
+            name,
+            interval: Duration::from_millis(interval),
+            timeout: Duration::from_millis(timeout),
+        };
+        sources::configured().into_iter().map(info).collect()
+    }
+
+    fn fetch(&self, request: &SourceRequest) -> SourceReply {
+        let SourceRequest { source, path, query } = request.clone();
+        match sources::fetch(&sources::Request { source, path, query }) {
+            sources::Reply::Pending => SourceReply::Pending,
+            sources::Reply::Answered(sources::Response { status, body, age }) => {
+                SourceReply::Answered { status, body, age: Duration::from_millis(age) }
+            }
+            sources::Reply::Failed(why) => SourceReply::Failed(why),
+        }
     }
 
     fn log(&self, level: Level, message: &str) {

@@ -2,31 +2,34 @@
 
 use phasegate_contract::{Decision, Passage, Plan, Reading, Refusal, Step, Verdict};
 
-use crate::context::{Source, parse};
+#[cfg(target_family = "wasm")]
+use crate::context::Imports;
+use crate::context::{Host, parse};
 use crate::{Context, Error, Gate, Job, NodeTasks, Object, ObjectStep, Phases, Plugin, Result, Target, Unread};
 
 const JOB: &str = "the job";
 
-pub fn check_settings<P: Plugin>(source: &dyn Source) -> Result<()> {
-    let cx = Context::new(source, Vec::new())?;
+pub fn check_settings<P: Plugin>(host: &Host) -> Result<()> {
+    let cx = Context::new(host, Vec::new())?;
     P::check_settings(cx.settings())?;
-    if let Some(reason) = P::needs_serve_as(cx.settings()).filter(|_| !source.is_served_as()) {
+    P::check_sources(&cx)?;
+    if let Some(reason) = P::needs_serve_as(cx.settings()).filter(|_| !host.is_served_as()) {
         return Err(Error::new(reason));
     }
     Ok(())
 }
 
-pub fn can_downstream_phase<P: Gate>(source: &dyn Source, job: &str) -> Result<Passage> {
-    P::can_downstream_phase(&Context::new(source, Vec::new())?, &parse(job, JOB)?)
+pub fn can_downstream_phase<P: Gate>(host: &Host, job: &str) -> Result<Passage> {
+    P::can_downstream_phase(&Context::new(host, Vec::new())?, &parse(job, JOB)?)
 }
 
-pub fn validate_nodes<P: Gate>(source: &dyn Source, job: &str, nodes: &[String]) -> Result<Vec<Verdict>> {
+pub fn validate_nodes<P: Gate>(host: &Host, job: &str, nodes: &[String]) -> Result<Vec<Verdict>> {
     let nodes: Vec<_> = nodes.iter().map(|node| parse(node, "the node")).collect::<Result<_>>()?;
-    P::validate_nodes(&Context::new(source, Vec::new())?, &parse(job, JOB)?, &nodes)
+    P::validate_nodes(&Context::new(host, Vec::new())?, &parse(job, JOB)?, &nodes)
 }
 
-pub fn handle_phase<P: Phases>(source: &dyn Source, job: &str, refused: Vec<Refusal>) -> Result<Decision> {
-    let cx = Context::new(source, refused)?;
+pub fn handle_phase<P: Phases>(host: &Host, job: &str, refused: Vec<Refusal>) -> Result<Decision> {
+    let cx = Context::new(host, refused)?;
     match parse(job, JOB) {
         Ok(job) if P::should_reconcile(&cx, &job) => P::handle_phase(&cx, &job),
         Ok(_) => Ok(Decision::default()),
@@ -34,27 +37,27 @@ pub fn handle_phase<P: Phases>(source: &dyn Source, job: &str, refused: Vec<Refu
     }
 }
 
-pub fn finalize<P: Phases>(source: &dyn Source, job: &str, refused: Vec<Refusal>) -> Result<Option<Decision>> {
+pub fn finalize<P: Phases>(host: &Host, job: &str, refused: Vec<Refusal>) -> Result<Option<Decision>> {
     // A spec that cannot be read must not block deletion.
     let job: Job<P> = parse(job, JOB).or_else(|_| {
         let Object { api_version, kind, metadata, status, .. }: Object<Unread, P::Status> = parse(job, JOB)?;
         Result::<_>::Ok(Object { api_version, kind, metadata, status, spec: P::Spec::default() })
     })?;
-    P::finalize(&Context::new(source, refused)?, &job)
+    P::finalize(&Context::new(host, refused)?, &job)
 }
 
-pub fn plan_rollout<P: NodeTasks>(source: &dyn Source, job: &str) -> Result<Option<Plan>> {
-    P::plan_rollout(&Context::new(source, Vec::new())?, &parse(job, JOB)?)
+pub fn plan_rollout<P: NodeTasks>(host: &Host, job: &str) -> Result<Option<Plan>> {
+    P::plan_rollout(&Context::new(host, Vec::new())?, &parse(job, JOB)?)
 }
 
 /// Each target is a node and its earlier results.
 pub fn plan_tasks<P: NodeTasks>(
-    source: &dyn Source,
+    host: &Host,
     job: &str,
     stage: &str,
     targets: &[(String, String)],
 ) -> Vec<Result<Vec<Step>>> {
-    let shared = Context::new(source, Vec::new()).and_then(|cx| Ok((cx, parse(job, JOB)?)));
+    let shared = Context::new(host, Vec::new()).and_then(|cx| Ok((cx, parse(job, JOB)?)));
     let plan = |(node, earlier): &(String, String)| {
         let (cx, job) = shared.as_ref().map_err(Clone::clone)?;
         P::plan_task(
@@ -68,7 +71,7 @@ pub fn plan_tasks<P: NodeTasks>(
 }
 
 pub fn read_step<P: NodeTasks>(
-    source: &dyn Source,
+    host: &Host,
     job: &str,
     name: &str,
     object: &str,
@@ -77,5 +80,5 @@ pub fn read_step<P: NodeTasks>(
 ) -> Result<Reading> {
     let (object, node) = (parse(object, "the step's object")?, parse(node, "the node")?);
     let step = ObjectStep { name: name.into(), object, node, stopping };
-    P::read_step(&Context::new(source, Vec::new())?, &parse(job, JOB)?, &step)
+    P::read_step(&Context::new(host, Vec::new())?, &parse(job, JOB)?, &step)
 }

@@ -14,14 +14,14 @@ mod story;
 use std::collections::BTreeMap;
 
 use phasegate_contract::{
-    Decision, FieldSelector, Kind, LabelSelector, ObjectRef, Passage, Plan, Progress, Query, Reading, Refusal, Step,
-    Timestamp, Verb, Verdict,
+    Decision, FieldSelector, Kind, LabelSelector, ObjectRef, Passage, Plan, Progress, Query, Reading, Refusal,
+    SourceInfo, SourceReply, SourceRequest, Step, Timestamp, Verb, Verdict,
 };
 
 pub use self::change::Change;
 pub use self::dice::Dice;
 pub use self::story::{Story, World, explore};
-use crate::context::Source;
+use crate::context::Imports;
 use crate::export::calls;
 use crate::{Gate, Level, NodeTasks, Phases, Plugin, Result, Value, json};
 
@@ -36,6 +36,9 @@ pub struct Scene {
     /// Whether the configuration has `serveAs`. Objects keep their declared group all the same.
     pub is_served_as: bool,
     pub progress: Option<Progress>,
+    pub sources: Vec<SourceInfo>,
+    /// A request that is not here is pending.
+    pub replies: BTreeMap<SourceRequest, SourceReply>,
     /// The reason and message of each Event so far.
     pub events: Vec<(String, String)>,
     /// Effects to refuse: the verb, the target's name and the HTTP status code.
@@ -54,6 +57,8 @@ impl Default for Scene {
             settings: json!({}),
             is_served_as: false,
             progress: None,
+            sources: Vec::new(),
+            replies: BTreeMap::new(),
             events: Vec::new(),
             refuse: Vec::new(),
             objects: BTreeMap::new(),
@@ -184,7 +189,7 @@ fn key(reference: &ObjectRef) -> Key {
     (reference.kind.clone(), reference.namespace.clone(), reference.name.clone())
 }
 
-impl Source for Scene {
+impl Imports for Scene {
     fn get(&self, kind: &Kind, namespace: Option<&str>, name: &str) -> Option<String> {
         self.objects.get(&(kind.kind.clone(), namespace.map(Into::into), name.into())).map(Value::to_string)
     }
@@ -215,6 +220,14 @@ impl Source for Scene {
 
     fn is_served_as(&self) -> bool {
         self.is_served_as
+    }
+
+    fn sources(&self) -> Vec<SourceInfo> {
+        self.sources.clone()
+    }
+
+    fn fetch(&self, request: &SourceRequest) -> SourceReply {
+        self.replies.get(request).cloned().unwrap_or(SourceReply::Pending)
     }
 
     fn log(&self, level: Level, message: &str) {

@@ -8,6 +8,7 @@ mod edits;
 mod faults;
 mod kubectl_drain;
 mod lifecycle;
+mod metric_gate;
 mod pods;
 mod policy;
 mod scale;

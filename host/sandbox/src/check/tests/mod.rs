@@ -55,7 +55,7 @@ impl Fixture {
         let kind = Arc::new(self.manifest.job.clone().unwrap());
         let rights = Arc::new(Rights::new(&self.manifest.grants, &self.config.grants));
         let case: Case = serde_json::from_value(json!({"job": job(), "objects": self.objects, "expect": {}})).unwrap();
-        let reader = Reader::new(Arc::new(Cluster::of(&case, &kind.kind()).unwrap()), rights.clone());
+        let reader = Reader::new(Arc::new(Cluster::of(&case, &kind.kind()).unwrap()), "test", rights.clone());
         let view = View { reader, kind: kind.clone(), translation: Arc::default(), sees_sensitive_fields: true };
         let session = &mut Session::new(self.config.limits.clone(), "{}".into(), Timestamp::UNIX_EPOCH, Some(view));
         let job = &job().to_string();

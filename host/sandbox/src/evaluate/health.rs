@@ -1,0 +1,49 @@
+//! Asks the guards that judge health whether a job's canaries may go on soaking.
+
+use std::sync::Arc;
+
+use phasegate_api::{GuardMode, MAX_BATCH, Ruling};
+use phasegate_contract::{Hold, ObjectRef, Passage, Verdict};
+
+use super::{Caller, Failure, FrozenJob, GatedJob, Guard, OnGuardFailure, Stack};
+
+impl Stack {
+    /// Whether a canary's soak counts only while [`health`](Self::health) accepts.
+    pub fn judges_health(&self) -> bool {
+        self.guards.iter().any(judges_health)
+    }
+
+    /// The first objection of such a guard, to the job or to one of the canaries, as a deferral.
+    pub async fn health(
+        &self,
+        caller: &impl Caller,
+        job: GatedJob,
+        frozen_job: &FrozenJob,
+        canaries: &[Arc<str>],
+    ) -> Result<Ruling, Failure> {
+        let judges = Self { owner: None, guards: self.guards.iter().filter(|it| judges_health(it)).cloned().collect() };
+        for plugin in judges.gate_names() {
+            if let Passage::Closed(hold) = judges.gate(caller, &plugin, job.clone()).await.passage? {
+                return Ok(Ruling { plugin, verdict: Verdict::Defer(hold) });
+            }
+        }
+        for batch in canaries.chunks(MAX_BATCH) {
+            let rulings = judges.verdicts(caller, frozen_job, batch, OnGuardFailure::FailBatch).await?;
+            for (node, Ruling { plugin, verdict }) in batch.iter().zip(rulings) {
+                let (reason, until) = match verdict {
+                    Verdict::Accept | Verdict::Skip(_) => continue,
+                    Verdict::Defer(hold) => (hold.reason, hold.until),
+                    Verdict::Reject(reason) => (reason, None),
+                };
+                let node = ObjectRef::of(&serde_json::from_str(node).unwrap_or_default()).name;
+                let hold = Hold { reason: format!("canary {node}: {reason}"), until };
+                return Ok(Ruling { plugin, verdict: Verdict::Defer(hold) });
+            }
+        }
+        Ok(Ruling { plugin: String::new(), verdict: Verdict::Accept })
+    }
+}
+
+fn judges_health(guard: &Guard) -> bool {
+    guard.mode == GuardMode::Enforce && guard.plugin.as_ref().is_ok_and(|plugin| plugin.manifest().judges_health)
+}
