@@ -26,7 +26,7 @@ pub struct Site {
 
 impl Site {
     pub async fn start(binary: &Path, plugins: &str) -> Result<Self> {
-        let count = if plugins == "all" { phasegate_bundle::PLUGINS.len() } else { plugins.split(',').count() };
+        let count = if plugins == "all" { phasegate_bundle::kinds().count() } else { plugins.split(',').count() };
         let site = Self { cluster: Cluster::start(Options::default()).await?, binary: binary.into(), plugins: count };
         let output = site.command(&["install", "--plugins", plugins, "--no-workloads"]).output()?;
         ensure!(output.status.success(), "install failed: {}", String::from_utf8_lossy(&output.stderr));
@@ -134,5 +134,5 @@ pub fn cpu_time(process: &Process) -> Result<Duration> {
 }
 
 pub fn bundled(name: &str) -> Result<&'static phasegate_bundle::Bundled> {
-    phasegate_bundle::PLUGINS.iter().find(|plugin| plugin.name == name).with_context(|| format!("no plugin {name}"))
+    phasegate_bundle::named(name).with_context(|| format!("no plugin {name}"))
 }

@@ -4,9 +4,10 @@ image: ""
 agentImage: ""
 imagePullSecrets: []
 
-# The bundled plugins to install: [all], or names.
+# The bundled plugins to install: names, and `all` for every job kind. A guard is installed only by its name.
 plugins: []
-# By plugin: `settings`, `rollout` and `limits`, laid over its default config.yaml. To change a
+# By plugin: `settings`, `rollout`, `limits`, `requires`, and a guard's `appliesTo`, `mode` and `sources`, laid
+# over its default config.yaml. A guard holds nothing until it has settings. To change a
 # plugin's grants, leave it out of `plugins` and ship it with `phasegate plugin push`.
 pluginConfig: {}
 # Under Argo CD and `helm template` the chart cannot see whose a plugin's CRD is, so it leaves alone any that

@@ -13,9 +13,8 @@ fn main() -> io::Result<()> {
     let families = fs::read_dir("..")?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     let mut entries = String::new();
     for name in names {
-        // The example guard is in no family, and has a constant of its own.
         if let Some(family) = families.iter().find(|family| family.join(&name).join("config.yaml").exists()) {
-            entries += &format!("bundled!({name:?}, {family:?}),");
+            entries += &format!("bundled!({name:?}, {family:?}, {}),", family.ends_with("guards"));
         }
     }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());

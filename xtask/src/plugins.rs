@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use phasegate_toolchain::{PINNED_RUST, WASM_TARGET, WasmRust, build_plugin, cargo};
+use phasegate_toolchain::{PINNED_RUST, WASM_TARGET, WasmRust, append_section, build_plugin, cargo};
 use serde_json::Value;
 
 use crate::workspace;
 
 const COMPONENTS: &str = "plugins/bundle/components";
 const CRDS: &str = "crds";
-/// This example is bundled too, because the demo loads it and must run from an installed binary.
-const EXAMPLE_GUARD: &str = "examples/guards/change-freeze";
+const GUARDS: &str = "plugins/guards";
+/// Holds a bundled guard's name. A copy may have any name, and a user's own plugin may have a bundled one, so an upgrade
+/// goes by this section.
+const BUNDLED_SECTION: &str = "phasegate:bundled";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,7 +79,7 @@ pub fn clippy() -> Result<()> {
 /// The bundled crates by name. A plugin is told from a library by its default configuration.
 fn bundled() -> BTreeMap<String, PathBuf> {
     let is_plugin = |dir: &PathBuf| dir.join("config.yaml").exists() && dir.join("Cargo.toml").exists();
-    let dirs = entries("plugins").flat_map(entries).chain([EXAMPLE_GUARD.into()]).filter(is_plugin);
+    let dirs = entries("plugins").flat_map(entries).filter(is_plugin);
     dirs.filter_map(|dir| Some((dir.file_name()?.to_str()?.to_owned(), dir))).collect()
 }
 
@@ -94,7 +96,10 @@ fn generate(names: &[String]) -> Result<Files> {
 
     let (rust, mut files, mut crds) = (WasmRust::pinned()?, Files::new(), Vec::new());
     for (name, dir) in plugins {
-        let plugin = build_plugin(&dir.join("Cargo.toml"), &rust)?;
+        let mut plugin = build_plugin(&dir.join("Cargo.toml"), &rust)?;
+        if dir.starts_with(GUARDS) {
+            append_section(&mut plugin.component, BUNDLED_SECTION, name.as_bytes());
+        }
         let packed = zstd::bulk::compress(&plugin.component, 19)?;
         println!("{name:<16}{:>5} kB, compressed {:>4} kB", plugin.component.len() / 1000, packed.len() / 1000);
         files.insert(Path::new(COMPONENTS).join(format!("{name}.wasm.zst")), packed);

@@ -15,10 +15,14 @@
 {{ $text | replace "${NAMESPACE}" $root.Release.Namespace | replace "${IMAGE}" $image }}
 {{- end }}
 
-{{/* The names of the chosen plugins, as a JSON list. */}}
+{{/* The names of the chosen plugins, as a JSON list. `all` leaves out the guards. */}}
 {{- define "phasegate.plugins" -}}
-{{- $bundled := keys (include "phasegate.file" (list . "generated/plugins.json") | fromJson) | sortAlpha -}}
-{{- $chosen := ternary $bundled .Values.plugins (has "all" .Values.plugins) -}}
+{{- $offered := include "phasegate.file" (list . "generated/plugins.json") | fromJson -}}
+{{- $bundled := keys $offered | sortAlpha -}}
+{{- $chosen := without .Values.plugins "all" -}}
+{{- range $name, $plugin := $offered -}}
+  {{- if and (has "all" $.Values.plugins) (not $plugin.isGuard) }}{{ $chosen = append $chosen $name | uniq }}{{ end -}}
+{{- end -}}
 {{- range $chosen -}}
   {{- if not (has . $bundled) }}{{ fail (printf "no plugin %q is bundled; there are %s" . (join ", " $bundled)) }}{{ end -}}
 {{- end -}}

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use phasegate_api::ServeAs;
 use phasegate_install::bundled::Choice;
+use phasegate_install::chart;
 use phasegate_install::installation::Installation;
 use phasegate_install::workloads::Workloads;
-use phasegate_install::{chart, objects};
 
 use crate::global::Global;
 use crate::{progress, sandbox};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The bundled plugins to install or upgrade: `all`, `none`, or names
+    /// The bundled plugins to install or upgrade: `all` for every job kind, `none`, or names, as in `all,GUARD`
     #[arg(long, value_name = "NAME,…", value_delimiter = ',', required = true)]
     plugins: Vec<String>,
     /// Serve the kinds of one API group under another, to run beside their own controller
@@ -65,11 +65,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     ensure!(serve_as.len() == args.serve_as.len(), "--serve-as names a group twice");
     let installation = Installation { plugins: Choice::new(&args.plugins, serve_as, sandbox::options()?)?, workloads };
     if args.print {
-        print!("{}", objects::to_yaml(&installation.manifests(namespace).await?));
+        progress::print_manifests(&installation.manifests(namespace).await?);
         return Ok(());
     }
     if let Some(folder) = &args.chart {
-        return Ok(chart::write(folder, &installation.plugins.packages().await?)?);
+        return Ok(chart::write(folder, &installation.plugins.offered().packages().await?)?);
     }
     let mut cluster = global.cluster().await?;
     if args.components_only {

@@ -3,7 +3,9 @@
 use phasegate_api::names::annotation::BROKEN;
 use phasegate_contract::ObjectRef;
 use phasegate_install::event::{Event, PluginChange, SkipReason};
+use phasegate_install::objects;
 use phasegate_install::status::short_digest;
+use serde_json::Value;
 
 use crate::global::printable;
 
@@ -31,6 +33,11 @@ pub fn print(event: Event) {
             PluginChange::Upgraded => println!("plugin {plugin} upgraded, with its configuration kept"),
             PluginChange::Unchanged => println!("plugin {plugin} unchanged"),
         },
+        Event::GuardNeedsSettings { plugin } => eprintln!(
+            "note: guard {plugin} holds nothing until it has settings. Edit the examples in its configuration:\n  \
+             phasegate plugin config {plugin} > {plugin}.yaml\n  \
+             phasegate plugin push --name {plugin} --config {plugin}.yaml"
+        ),
         Event::ComponentAdded { plugin } => println!("plugin {plugin} has its component"),
         Event::PullFailed { reference, has_local_copy, cause } => {
             let outcome = match has_local_copy {
@@ -64,6 +71,14 @@ pub fn print(event: Event) {
         }
         Event::ServerNotVerified => warn("your kubeconfig does not verify the API server, so neither will the agent's"),
         Event::TokenLifetimeLimited(limit) => warn(&format!("this cluster limits a token to {limit}")),
+    }
+}
+
+/// Prints objects for `kubectl apply`. A pipe hides the comments in them, so their notes go to stderr too.
+pub fn print_manifests(manifests: &[Value]) {
+    print!("{}", objects::to_yaml(manifests));
+    for note in manifests.iter().filter_map(objects::apply_note) {
+        eprintln!("note: {note}");
     }
 }
 

@@ -53,26 +53,35 @@ fn hint(name: &str) -> String {
 /// The bundled plugins that a user has chosen.
 pub struct Choice {
     plugins: Vec<&'static Bundled>,
+    has_all: bool,
     serve_as: ServeAs,
     sandbox: Options,
 }
 
 impl Choice {
-    /// In `names`, `all` stands for every one, and `none` for none. Each entry of `serve_as` goes to the plugins whose
-    /// kind is in its group.
+    /// In `names`, `all` stands for every job kind, and `none` for nothing. Each entry of `serve_as` goes to the plugins
+    /// whose kind is in its group.
     pub fn new(names: &[String], serve_as: ServeAs, sandbox: Options) -> Result<Self, Error> {
         let names: Vec<_> = names.iter().map(|name| name.trim()).filter(|name| !["", "none"].contains(name)).collect();
         if let Some(name) = names.iter().find(|name| **name != "all" && PLUGINS.iter().all(|it| it.name != **name)) {
             return Err(Error::Unknown((*name).into()));
         }
         check_groups(&serve_as).map_err(Error::ServeAs)?;
-        let plugins: Vec<_> = PLUGINS.iter().filter(|it| names.contains(&"all") || names.contains(&it.name)).collect();
-        let groups: BTreeSet<_> = plugins.iter().map(|plugin| group_of(plugin)).collect::<Result<_, _>>()?;
+        let has_all = names.contains(&"all");
+        let plugins: Vec<_> =
+            PLUGINS.iter().filter(|it| (has_all && !it.is_guard) || names.contains(&it.name)).collect();
+        let kinds = plugins.iter().filter(|plugin| !plugin.is_guard);
+        let groups: BTreeSet<_> = kinds.map(|plugin| group_of(plugin)).collect::<Result<_, _>>()?;
         if let Some(group) = serve_as.keys().find(|group| !groups.contains(*group)) {
             let known = Vec::from_iter(groups).join(", ");
             return Err(Error::ServeAs(format!("no chosen plugin has its kind in {group}; theirs are in [{known}]")));
         }
-        Ok(Self { plugins, serve_as, sandbox })
+        Ok(Self { plugins, has_all, serve_as, sandbox })
+    }
+
+    /// What a chart offers. Its own values choose what is installed, so here `all` has the guards too.
+    pub fn offered(self) -> Self {
+        Self { plugins: if self.has_all { PLUGINS.iter().collect() } else { self.plugins }, ..self }
     }
 
     /// The plugins as a first installation has them.

@@ -60,7 +60,7 @@ fn entry(package: &Package, crds: &[Value]) -> Value {
     let mut package = package.clone();
     package.contents.component = None;
     let needed: Vec<_> = package.crds.iter().map(objects::name).collect();
-    json!({"crds": needed, "objects": package.roles_and_config_map("${NAMESPACE}", crds)})
+    json!({"crds": needed, "isGuard": package.job.is_none(), "objects": package.roles_and_config_map("${NAMESPACE}", crds)})
 }
 
 #[cfg(test)]

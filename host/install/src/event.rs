@@ -30,6 +30,10 @@ pub enum Event {
         plugin: String,
         change: PluginChange,
     },
+    /// A bundled guard got its default configuration, under which it holds nothing.
+    GuardNeedsSettings {
+        plugin: String,
+    },
     /// A new plugin got the `serveAs` that an installed one has for the same group.
     ServeAsInherited {
         plugin: String,

@@ -58,7 +58,10 @@ impl Installation {
                 Some(live) if version(&live) == version(&stored) => PluginChange::Unchanged,
                 Some(_) => PluginChange::Upgraded,
             };
-            report(Event::PluginWritten { plugin: package.name, change });
+            report(Event::PluginWritten { plugin: package.name.clone(), change });
+            if change == PluginChange::Installed && package.job.is_none() {
+                report(Event::GuardNeedsSettings { plugin: package.name });
+            }
         }
         upgrade_other_roles(cluster).await?;
         let Some(workloads) = &self.workloads else { return Ok(None) };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use phasegate_api::names::key;
 use phasegate_api::{Limits, PluginConfig, World};
-use phasegate_bundle::{Bundled, CHANGE_FREEZE, PLUGINS};
+use phasegate_bundle::Bundled;
 use phasegate_contract::Manifest;
 use phasegate_sandbox::{Component, LoadError, Options, Sandbox, Wasm};
 
@@ -104,7 +104,7 @@ pub(crate) fn default_config(manifest: &Manifest, world: World) -> PluginConfig 
 /// The bundled plugin that `source` names, unless a component on disk has that path.
 pub fn bundled(source: &Path) -> Option<&'static Bundled> {
     let is_local = source.is_file() || source.join(key::COMPONENT).exists();
-    PLUGINS.iter().chain([&CHANGE_FREEZE]).find(|plugin| source == Path::new(plugin.name) && !is_local)
+    source.to_str().and_then(phasegate_bundle::named).filter(|_| !is_local)
 }
 
 /// A plugin is named after its file up to the first dot, or for `plugin.wasm` after its folder.

@@ -9,6 +9,13 @@ pub const PART_OF: &str = "app.kubernetes.io/part-of";
 /// The label that names the plugin with which a role or a CRD came.
 pub const INSTALLED_FOR: &str = "phasegate.dev/installed-for";
 
+/// The API server's limit on an object's annotations together.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+/// Room for the annotations' keys, and for what a GitOps tool adds to an object.
+const ANNOTATION_MARGIN_BYTES: usize = 1 << 10;
+const ARGO_SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const SERVER_SIDE_APPLY: &str = "ServerSideApply=true";
+
 /// The chart's own manifests, so that `helm install` and `phasegate install` cannot drift apart.
 pub const ACCESS: &str = include_str!("../../../deploy/chart/manifests/access.yaml");
 pub const HOST: &str = include_str!("../../../deploy/chart/manifests/host.yaml");
@@ -84,9 +91,24 @@ pub fn title(object: &Value) -> String {
     phasegate_contract::ObjectRef::of(object).to_string()
 }
 
+/// Asks Argo CD to apply an object server-side, if a client-side apply could not copy it into an annotation.
+pub(crate) fn mark_if_large(mut object: Value) -> Value {
+    if object.to_string().len() + ANNOTATION_MARGIN_BYTES > MAX_ANNOTATION_BYTES {
+        object["metadata"]["annotations"][ARGO_SYNC_OPTIONS] = SERVER_SIDE_APPLY.into();
+    }
+    object
+}
+
+/// What someone who applies the object by hand must know.
+pub fn apply_note(object: &Value) -> Option<String> {
+    (object["metadata"]["annotations"][ARGO_SYNC_OPTIONS] == SERVER_SIDE_APPLY)
+        .then(|| format!("{} is too large for a client-side apply; use `kubectl apply --server-side`", title(object)))
+}
+
 /// A stream of YAML documents.
 pub fn to_yaml(objects: &[Value]) -> String {
-    objects.iter().map(|object| format!("---\n{}", yaml::to_string(object))).collect()
+    let comment = |object| apply_note(object).map(|note| format!("# {note}\n")).unwrap_or_default();
+    objects.iter().map(|object| format!("---\n{}{}", comment(object), yaml::to_string(object))).collect()
 }
 
 #[cfg(test)]

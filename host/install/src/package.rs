@@ -176,7 +176,7 @@ impl Package {
         let mut plurals = Plurals::default();
         crds.iter().for_each(|crd| plurals.learn_crd(crd));
         let roles = roles::for_plugin(&self.name, namespace, self.job.as_slice(), &self.grants(), &plurals);
-        roles.into_iter().chain([self.config_map(namespace)]).collect()
+        roles.into_iter().chain([objects::mark_if_large(self.config_map(namespace))]).collect()
     }
 
     /// `also_owned` are the kinds of an earlier version that may go on running.

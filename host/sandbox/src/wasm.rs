@@ -14,6 +14,7 @@ use crate::LoadError;
 use crate::abi::{ADAPTERS, Adapter, PACKAGE};
 
 const CRD_SECTION: &str = "phasegate:crds";
+const BUNDLED_SECTION: &str = "phasegate:bundled";
 
 /// A component whose imports and exports are those of one of the contract's worlds.
 #[derive(Clone)]
@@ -23,6 +24,7 @@ pub struct Wasm {
     world: World,
     pub(crate) adapter: &'static Adapter,
     crds: Option<Range<usize>>,
+    bundled_as: Option<String>,
 }
 
 impl Wasm {
@@ -35,7 +37,8 @@ impl Wasm {
         })?;
         let adapter = outline.adapter().map_err(LoadError::WrongContract)?;
         let (world, crds) = (outline.world().map_err(LoadError::WrongContract)?, outline.crds);
-        Ok(Self { digest: phasegate_api::digest(&bytes), bytes: bytes.into(), world, adapter, crds })
+        let bundled_as = outline.bundled_as.map(str::to_owned);
+        Ok(Self { digest: phasegate_api::digest(&bytes), bytes: bytes.into(), world, adapter, crds, bundled_as })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -48,6 +51,11 @@ impl Wasm {
 
     pub fn world(&self) -> World {
         self.world
+    }
+
+    /// The bundled guard of which this is some release. It is the component's own word, so it must grant nothing.
+    pub fn bundled_as(&self) -> Option<&str> {
+        self.bundled_as.as_deref()
     }
 
     /// The CustomResourceDefinitions that travel with the component.
@@ -125,6 +133,7 @@ struct Outline<'a> {
     imports: Vec<&'a str>,
     exports: Vec<&'a str>,
     crds: Option<Range<usize>>,
+    bundled_as: Option<&'a str>,
 }
 
 impl<'a> Outline<'a> {
@@ -152,6 +161,9 @@ impl<'a> Outline<'a> {
                 Payload::CustomSection(section) if section.name() == CRD_SECTION => {
                     let start = section.data_offset();
                     outline.crds = Some(start..start + section.data().len());
+                }
+                Payload::CustomSection(section) if section.name() == BUNDLED_SECTION => {
+                    outline.bundled_as = str::from_utf8(section.data()).ok();
                 }
                 _ => {}
             }

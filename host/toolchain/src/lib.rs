@@ -14,7 +14,7 @@ use std::{fmt, io};
 
 pub use cache::{cache_dir, on_path};
 pub use cargo::{cargo, compile};
-pub use plugin::{BuiltPlugin, CRDS_SECTION, build_plugin};
+pub use plugin::{BuiltPlugin, CRDS_SECTION, append_section, build_plugin};
 pub use programs::{KUBERNETES_VERSION, Program};
 pub use rust::{PINNED_RUST, WASM_TARGET, WasmRust};
 

@@ -98,7 +98,8 @@ fn componentize(module: &[u8]) -> std::result::Result<Vec<u8>, String> {
     encoded.map_err(|error| format!("the module cannot be made a component: {error:#}"))
 }
 
-fn append_section(component: &mut Vec<u8>, name: &str, data: &[u8]) {
+/// Adds a custom section, which changes nothing that the component does.
+pub fn append_section(component: &mut Vec<u8>, name: &str, data: &[u8]) {
     let body = [&leb128(name.len()), name.as_bytes(), data].concat();
     component.push(0);
     component.extend(leb128(body.len()));

@@ -4,6 +4,8 @@
 #[derive(Clone, Copy)]
 pub struct Bundled {
     pub name: &'static str,
+    /// A guard holds nothing until it is given settings.
+    pub is_guard: bool,
     /// Compressed with zstd.
     pub component: &'static [u8],
     /// The default `config.yaml`.
@@ -11,17 +13,28 @@ pub struct Bundled {
 }
 
 macro_rules! bundled {
-    ($name:literal, $parent:literal) => {
+    ($name:literal, $parent:literal, $is_guard:literal) => {
         Bundled {
             name: $name,
+            is_guard: $is_guard,
             component: include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/components/", $name, ".wasm.zst")),
             config: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $parent, "/", $name, "/config.yaml")),
         }
     };
 }
 
-/// The plugins that own a job kind, by name.
+/// The job kinds and the guards, by name.
 pub const PLUGINS: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/plugins.rs"));
 
-/// The example guard.
-pub const CHANGE_FREEZE: Bundled = bundled!("change-freeze", "../../examples/guards");
+pub fn named(name: &str) -> Option<&'static Bundled> {
+    PLUGINS.iter().find(|plugin| plugin.name == name)
+}
+
+/// The plugins that own a job kind, which are those that `all` stands for.
+pub fn kinds() -> impl Iterator<Item = &'static Bundled> {
+    PLUGINS.iter().filter(|plugin| !plugin.is_guard)
+}
+
+pub fn guards() -> impl Iterator<Item = &'static Bundled> {
+    PLUGINS.iter().filter(|plugin| plugin.is_guard)
+}

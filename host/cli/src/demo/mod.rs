@@ -7,12 +7,17 @@ mod snapshot;
 mod stage;
 mod story;
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
+use phasegate_bundle::Bundled;
 
 use self::stage::Stage;
 use crate::global::{Exit, Global, stop_signal};
+
+static CHANGE_FREEZE: LazyLock<&Bundled> =
+    LazyLock::new(|| phasegate_bundle::named("change-freeze").expect("the guard is bundled"));
 
 #[derive(clap::Args)]
 pub struct Args {

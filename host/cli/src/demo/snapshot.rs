@@ -4,8 +4,8 @@ use anyhow::Result;
 use kube::api::{DynamicObject, ListParams};
 use kube::{Api, ResourceExt};
 use phasegate_api::{JobWait, NodeRollout, NodeTask, PluginState, PluginStatus, TaskPhase, names};
-use phasegate_bundle::CHANGE_FREEZE;
 
+use super::CHANGE_FREEZE;
 use super::stage::Stage;
 
 #[derive(Default)]

@@ -7,10 +7,10 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, Patch,
 use kube::{Api, ResourceExt};
 use phasegate_api::names::{self, key, label};
 use phasegate_api::yaml;
-use phasegate_bundle::CHANGE_FREEZE;
 use phasegate_testbed::{Cluster, Options, Port, Process};
 use serde_json::Value;
 
+use super::CHANGE_FREEZE;
 use super::commands::{phasegate, run_to_end};
 use super::fleet::{self, Node};
 

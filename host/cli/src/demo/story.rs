@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use phasegate_api::{PluginState, TaskPhase};
-use phasegate_bundle::CHANGE_FREEZE;
 use phasegate_contract::StepOutcome;
 use serde_json::json;
 
+use super::CHANGE_FREEZE;
 use super::fleet::{FAULTY, Node, OLD_VERSION};
 use super::screen::Screen;
 use super::snapshot::Snapshot;

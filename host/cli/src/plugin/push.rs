@@ -52,7 +52,7 @@ async fn push_once(global: &Global, args: &Args) -> Result<()> {
     let (source, sandbox) = (read_source(args)?, sandbox::options()?);
     if args.print {
         let package = push::package_offline(source, sandbox, &progress::print).await?;
-        print!("{}", objects::to_yaml(&package.manifests_for_git(global.host_namespace())));
+        progress::print_manifests(&package.manifests_for_git(global.host_namespace()));
         return Ok(());
     }
     let mut cluster = global.cluster().await?;

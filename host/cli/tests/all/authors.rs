@@ -14,6 +14,7 @@ name: a freeze holds the job
 now: 2026-12-24T12:00:00+01:00
 expect:
   passage: {closed: {reason: year-end..., until: 2027-01-04T00:00:00Z}}
+settings: {freezes: [{reason: year-end change freeze, until: 2027-01-04T00:00:00Z}]}
 ";
 
 async fn test(plugin: &str, cases: impl AsRef<[u8]>) -> Output {
@@ -22,7 +23,7 @@ async fn test(plugin: &str, cases: impl AsRef<[u8]>) -> Output {
 
 #[tokio::test]
 async fn a_wrong_answer_is_shown_as_a_diff_and_fails_the_run() {
-    let wrong = FREEZE.replace("2027-01-04", "2027-01-05");
+    let wrong = FREEZE.replacen("2027-01-04", "2027-01-05", 1);
     let output = test("change-freeze", format!("{FREEZE}---\n{wrong}---\nexpect: {{passage: open}}")).await;
     let expected = "\
 ok   -: a freeze holds the job

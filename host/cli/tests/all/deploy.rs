@@ -183,6 +183,8 @@ mod tools {
         };
         for (values, arguments) in [
             ("plugins: [all]", "--plugins all"),
+            ("plugins: [all, change-freeze]", "--plugins all,change-freeze"),
+            ("plugins: [change-freeze]", "--plugins change-freeze"),
             ("{plugins: [node-upgrade], image: 'r.example/p:1'}", "--plugins node-upgrade --image r.example/p:1"),
             ("{image: 'p:1', agentImage: 'a:1'}", "--plugins none --image p:1 --agent-image a:1"),
             ("agent: {profiles: [k3s]}", "--plugins none --agent-profile k3s"),

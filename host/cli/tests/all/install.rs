@@ -191,7 +191,7 @@ async fn the_printed_manifests_apply_client_side_and_server_side() {
             let applied = rig.kubectl_with_input(&["apply", mode, "-o", "name", "-f", "-"], &printed).await.ok();
             assert_eq!(applied.lines().count(), count, "{mode}: {applied}");
         }
-        for plugin in phasegate_bundle::PLUGINS {
+        for plugin in phasegate_bundle::kinds() {
             let stored = rig.get("ConfigMap", &format!("{SYSTEM}/{}", plugin.name)).await;
             assert_eq!(stored["metadata"]["managedFields"][0]["manager"], manager);
         }

@@ -2,17 +2,16 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 use phasegate_api::yaml;
-use phasegate_bundle::CHANGE_FREEZE;
 use serde_json::{Value, json};
 
-use crate::harness::{HOST_USER, Rig, SYSTEM, eventually, phasegate, run};
+use crate::harness::{CHANGE_FREEZE, HOST_USER, Rig, SYSTEM, eventually, phasegate, run};
 use crate::install::{EDGE, can, upgrade_job};
 
 const NARROW: &str = "# Our freeze.\nappliesTo: [NodeUpgradeJob]\n";
 const WIDE: &str = "appliesTo: ['*']\ngrants:\n  resources:\n    \
                     - {apiVersion: v1, kind: Endpoints, verbs: [list], namespaces: [default]}\n";
 
-/// The example guard, with a custom section of bytes that do not compress.
+/// A bundled guard, with a custom section of bytes that do not compress.
 fn padded_guard(padding: usize) -> Vec<u8> {
     let mut component = zstd::decode_all(CHANGE_FREEZE.component).unwrap();
     let size = padding + 2;

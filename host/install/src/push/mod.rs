@@ -83,6 +83,9 @@ async fn assemble(
 ) -> Result<Package, Error> {
     let Source { name, origin, component, signature, config, default_config } = source;
     let keeps_config = config.is_none();
+    if keeps_config && live.is_none() && phasegate_bundle::guards().any(|it| Some(it.config) == default_config) {
+        report(Event::GuardNeedsSettings { plugin: name.clone() });
+    }
     let text = config.or_else(|| Some(live.as_ref()?.config.clone())).or(default_config.map(str::to_owned));
     let config: PluginConfig = yaml::one(text.as_deref().unwrap_or_default())
         .map_err(|source| Error::LiveConfig { plugin: name.clone(), source })?;

@@ -72,7 +72,7 @@ async fn a_guard_that_closes_fails_or_does_not_run_holds_unless_it_only_audits()
     let guards = vec![
         Guard::absent("absent", GuardMode::Enforce, "it is loading"),
         guard("faulty", faulty_guard_bytes().await, "settings: {fault: panic}").await,
-        guard("freeze", &guests::build("examples/guards/change-freeze").await, FREEZE).await,
+        guard("freeze", &guests::build("plugins/guards/change-freeze").await, FREEZE).await,
     ];
     let (mut stack, recorder) = stack(guards).await;
     assert_eq!(stack.gate_names(), ["puppet", "absent", "faulty", "freeze"]);

@@ -17,6 +17,7 @@ mod waiting;
 use std::collections::HashMap;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use phasegate_api::names;
@@ -249,7 +250,10 @@ impl Drop for Rig {
     }
 }
 
-/// A path in the checkout, such as `examples/guards/change-freeze`.
+pub static CHANGE_FREEZE: LazyLock<&phasegate_bundle::Bundled> =
+    LazyLock::new(|| phasegate_bundle::named("change-freeze").expect("the guard is bundled"));
+
+/// A path in the checkout, such as `plugins/guards/change-freeze`.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
 }

@@ -105,7 +105,7 @@ async fn guards_hold_the_start_unless_they_only_audit(rig: &Rig) {
     script(rig, "guarded", json!({})).await;
     waits_for(rig, "guarded", "is not running").await;
 
-    rig.put_plugin("freeze", phasegate_bundle::CHANGE_FREEZE.component, frozen).await;
+    rig.put_plugin("freeze", crate::harness::CHANGE_FREEZE.component, frozen).await;
     assert!(waits_for(rig, "guarded", "stocktaking").await["status"].is_null());
 
     rig.set_config("freeze", &format!("{frozen}mode: audit")).await;

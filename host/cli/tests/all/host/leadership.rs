@@ -76,7 +76,7 @@ async fn probes_and_the_lease_stay_on_time_while_six_plugins_reload_on_one_cpu()
     run(confine, "").await.ok();
 
     let first = holder(&rig).await;
-    let reload = futures::future::join_all(phasegate_bundle::PLUGINS.iter().map(async |plugin| {
+    let reload = futures::future::join_all(phasegate_bundle::kinds().map(async |plugin| {
         let digest = ship_anew(&rig, plugin.name).await;
         assert_eq!(rig.plugin_ready(plugin.name).await["digest"], digest);
     }));

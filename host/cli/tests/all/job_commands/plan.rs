@@ -19,7 +19,7 @@ async fn a_plan_foretells_the_rollout_and_writes_nothing() {
     rig.set_node_ready("early-2", false).await;
     rig.node("cloud", &[]).await;
     let freeze = "{appliesTo: ['*'], settings: {freezes: [{reason: stocktaking}]}}";
-    rig.put_plugin("freeze", phasegate_bundle::CHANGE_FREEZE.component, freeze).await;
+    rig.put_plugin("freeze", crate::harness::CHANGE_FREEZE.component, freeze).await;
     rig.plugin_ready("freeze").await;
 
     let spec = json!({"version": "v2.0.0", "labelSelector": {}, "failureTolerate": "0.5"});

@@ -2,12 +2,11 @@
 
 use jiff::{SignedDuration, Timestamp};
 use phasegate_api::names::label;
-use phasegate_bundle::CHANGE_FREEZE;
 use phasegate_testbed::nodes::heartbeat;
 use serde_json::{Value, json};
 
 use super::{Job, SILENT, assert_holds, edge_nodes, is_in_flight, relabel, text};
-use crate::harness::{History, Rig};
+use crate::harness::{CHANGE_FREEZE, History, Rig};
 
 #[tokio::test]
 async fn policy_decides_which_node_starts_when() {

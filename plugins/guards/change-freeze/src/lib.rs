@@ -1,27 +1,13 @@
 //! A guard that holds jobs during a change freeze.
 
-use phasegate_sdk::{Context, Gate, Job, Manifest, Passage, Plugin, Result, Timestamp, Unread};
-use serde::Deserialize;
+mod settings;
+
+use phasegate_sdk::{Context, Gate, Job, Manifest, Passage, Plugin, Result, Unread};
+
+use self::settings::{Freeze, Settings};
 
 pub struct ChangeFreeze;
 phasegate_sdk::export_guard!(ChangeFreeze);
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Settings {
-    freezes: Vec<Freeze>,
-    /// Jobs with this label set to `true` run during a freeze.
-    exempt_label: String,
-}
-
-/// Without `from` it has begun, and without `until` it lasts until the settings change.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Freeze {
-    reason: String,
-    from: Option<Timestamp>,
-    until: Option<Timestamp>,
-}
 
 impl Plugin for ChangeFreeze {
     type Spec = Unread;
@@ -31,16 +17,17 @@ impl Plugin for ChangeFreeze {
     fn manifest() -> Manifest {
         Manifest::new("change-freeze", env!("CARGO_PKG_VERSION"), "Holds jobs during a change freeze")
     }
+
+    fn check_settings(settings: &Settings) -> Result<()> {
+        settings.check()
+    }
 }
 
 impl Gate for ChangeFreeze {
     fn can_downstream_phase(cx: &Context<Settings>, job: &Job<Self>) -> Result<Passage> {
-        let Settings { freezes, exempt_label } = cx.settings();
-        let is_on = |freeze: &&Freeze| {
-            freeze.from.is_none_or(|from| from <= cx.now()) && freeze.until.is_none_or(|until| cx.now() < until)
-        };
-        Ok(match freezes.iter().find(is_on) {
-            _ if job.label(exempt_label) == Some("true") => Passage::Open,
+        let settings = cx.settings();
+        Ok(match settings.freezes().iter().find(|freeze| freeze.is_on(cx.now())) {
+            _ if settings.exempt_label().is_some_and(|label| job.label(label) == Some("true")) => Passage::Open,
             Some(Freeze { reason, until: Some(until), .. }) => Passage::closed_until(reason, *until),
             Some(Freeze { reason, .. }) => Passage::closed(reason),
             None => Passage::Open,
@@ -50,8 +37,8 @@ impl Gate for ChangeFreeze {
 
 #[cfg(test)]
 mod tests {
-    use phasegate_sdk::json;
     use phasegate_sdk::testing::Scene;
+    use phasegate_sdk::{Timestamp, json};
 
     use super::*;
 
