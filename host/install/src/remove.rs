@@ -64,7 +64,7 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
             return Ok(Removal::Deferred(waiting));
         }
         cancel_rollouts(cluster, &jobs, report).await?;
-        abandon_object_steps(cluster, &kind, report).await?;
+        abandon_object_steps(cluster, tasks, report).await?;
         for job in &jobs {
             finalizers::release(cluster, job, &finalizer).await?;
         }
@@ -108,18 +108,28 @@ async fn tasks_with_object_steps(cluster: &Cluster, kind: &Kind) -> Result<Vec<N
 
 /// Without its plugin, no object step could ever end. So its node is skipped, and its object is deleted here, since the
 /// host is about to lose the right to.
-async fn abandon_object_steps(cluster: &mut Cluster, kind: &Kind, report: Report<'_>) -> Result<(), Error> {
-    for task in tasks_with_object_steps(cluster, kind).await? {
+async fn abandon_object_steps(cluster: &mut Cluster, tasks: Vec<NodeTask>, report: Report<'_>) -> Result<(), Error> {
+    for task in tasks {
         let (node, job) = (task.spec.node_name, task.spec.job);
         skip_node(cluster, &job, &node).await?;
         let Some(noted) = task.status.and_then(|status| status.step_object) else { continue };
         cluster.discover(&noted.kind()).await;
-        if let Some(object) = cluster.get(&noted.kind(), noted.namespace.as_deref(), &noted.name).await? {
+        let found = cluster.get(&noted.kind(), noted.namespace.as_deref(), &noted.name).await?;
+        if let Some(object) = found.filter(|found| is_noted_object(found, &noted, task.metadata.uid.as_deref())) {
             cluster.delete(&object).await?;
         }
         report(Event::NodeInterrupted { node, job });
     }
     Ok(())
+}
+
+/// A task notes its object's UID only once the host has seen the object. Until then, the object is known by its owner.
+fn is_noted_object(found: &Value, noted: &ObjectRef, task_uid: Option<&str>) -> bool {
+    let mut owners = found["metadata"]["ownerReferences"].as_array().into_iter().flatten();
+    match noted.uid.as_str() {
+        "" => task_uid.is_some_and(|uid| owners.any(|owner| owner["uid"] == uid)),
+        uid => found["metadata"]["uid"] == uid,
+    }
 }
 
 async fn skip_node(cluster: &Cluster, job: &JobRef, node: &str) -> Result<(), Error> {

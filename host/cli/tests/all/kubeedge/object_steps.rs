@@ -2,6 +2,8 @@
 //! nothing about cloudcore; the tier `real_kubeedge` does that.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+use phasegate_api::{NodeTask, NodeTaskSpec};
+use phasegate_contract::ObjectRef;
 use serde_json::{Value, json};
 
 use super::{PRE_PULL, UPGRADE, actions, annotated, edge_nodes, ended, job, report_version, text};
@@ -127,4 +129,37 @@ async fn the_plugin_stays_for_its_steps_unless_it_is_removed_by_force(rig: &Rig)
     assert!(forced.stderr.contains("node edge-2 was in the middle of NodeUpgradeJob behind"), "{forced:?}");
     assert_eq!(rig.list(&in_group(UPGRADE, THEIRS)).await.len(), 0);
     rig.wait_for_list("NodeTask", <[_]>::is_empty).await;
+}
+
+#[tokio::test]
+async fn a_forced_removal_deletes_only_the_objects_that_its_tasks_made() {
+    let rig = Rig::start("node-upgrade").await;
+    rig.kill_host();
+    let job = json!({"apiVersion": format!("{THEIRS}/v1alpha2"), "kind": UPGRADE, "name": "gone", "uid": "job"});
+    for name in ["noted", "replaced", "unseen", "foreign"] {
+        let mut object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}});
+        let mut task = json!(NodeTask::new(name, NodeTaskSpec { node_name: name.into(), ..NodeTaskSpec::default() }));
+        task["spec"]["job"] = job.clone();
+        task["spec"]["steps"] = json!([{"name": "work", "run": {"object": {"object": object}}}]);
+        let task_uid = rig.apply_value(&task).await["metadata"]["uid"].take();
+        if name == "unseen" {
+            let owner = json!({"apiVersion": task["apiVersion"], "kind": "NodeTask", "name": name, "uid": task_uid});
+            object["metadata"]["ownerReferences"] = json!([owner]);
+        }
+        let mut noted = ObjectRef::of(&rig.apply_value(&object).await);
+        match name {
+            "replaced" => {
+                rig.delete("ConfigMap", name).await;
+                rig.apply_value(&object).await;
+            }
+            "unseen" | "foreign" => noted.uid.clear(),
+            _ => {}
+        }
+        rig.patch_status("NodeTask", name, json!({"phase": "Running", "stepObject": noted})).await;
+    }
+
+    rig.phasegate(&["plugin", "remove", "node-upgrade", "--force"]).await.ok();
+    for (name, is_kept) in [("noted", false), ("replaced", true), ("unseen", false), ("foreign", true)] {
+        assert_eq!(!rig.get("ConfigMap", name).await.is_null(), is_kept, "{name}");
+    }
 }
