@@ -65,9 +65,16 @@ pub struct PluginState {
 impl PluginState {
     pub const READY: &str = "Ready";
     pub const SERVING: &str = "Serving";
+    /// The reason of `Ready` while the ConfigMap is gone and the plugin stays to clean up.
+    pub const REMOVED: &str = "Removed";
 
     pub fn condition(&self, name: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == name)
+    }
+
+    /// The `Ready` condition, once the host has seen that the ConfigMap is gone.
+    pub fn removal(&self) -> Option<&Condition> {
+        self.condition(Self::READY).filter(|ready| ready.reason == Self::REMOVED)
     }
 
     pub fn is(&self, name: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use phasegate_api::names::label;
-use phasegate_api::{JobRef, NodeRollout, NodeTask, PluginState};
+use phasegate_api::{JobRef, NodeRollout, NodeTask};
 use phasegate_contract::{Kind, ObjectRef};
 use serde_json::{Value, json};
 
@@ -91,8 +91,7 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
 async fn await_removal(cluster: &Cluster, name: &str) -> Result<(), Error> {
     let deadline = Instant::now() + REMOVAL_WAIT;
     while let Some(status) = cluster.get(&own_kind("PluginStatus"), Some(&cluster.namespace), name).await? {
-        let is_seen = state_of(&status).condition(PluginState::READY).is_some_and(|ready| ready.reason == "Removed");
-        if is_seen || Instant::now() >= deadline {
+        if state_of(&status).removal().is_some() || Instant::now() >= deadline {
             break;
         }
         tokio::time::sleep(Duration::from_millis(100)).await;

@@ -60,7 +60,7 @@ pub async fn explain(job: &Job) -> Result<Explanation, RequestError> {
 /// The plugin of a job that is being deleted, with what the host says of it, if it was removed and cannot clean up.
 fn stranded(job: &Job) -> Option<(&str, &str)> {
     let served = job.served.as_ref().filter(|_| job.is_deleting())?;
-    let ready = served.state.condition(PluginState::READY).filter(|ready| ready.reason == "Removed")?;
+    let ready = served.state.removal()?;
     let HostState::Leading(troubles) = &job.host else { return None };
     troubles.iter().any(|trouble| trouble.kind == job.reference.kind).then_some((&served.plugin, &ready.message))
 }

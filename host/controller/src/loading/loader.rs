@@ -153,7 +153,7 @@ impl Loader {
                     ),
                 };
                 self.attempt = None;
-                Err(LoadFailure::permanent("Removed", message))
+                Err(LoadFailure::permanent(PluginState::REMOVED, message))
             }
         };
         let running = self.host.registry.slot(&self.name).running;

@@ -52,7 +52,7 @@ impl PluginView {
         let has_no_host = matches!(host, HostState::Absent(_));
         let (state, message) = match config_map.map(|config_map| LoadOutcome::of(&status, config_map)) {
             None => {
-                let said = status.condition(PluginState::READY).filter(|ready| ready.reason == "Removed");
+                let said = status.removal();
                 (State::Removed, said.map_or("it stays until no job holds its finalizer", |it| &it.message).into())
             }
             Some(LoadOutcome::Pending) => (State::Pending, "the host has not loaded this version yet".into()),
