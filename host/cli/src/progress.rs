@@ -21,6 +21,10 @@ pub fn print(event: Event) {
             let why = match reason {
                 SkipReason::UnreadableConfig(error) => &format!("its config.yaml cannot be read ({error})"),
                 SkipReason::FromRegistry => "it comes from an OCI registry",
+                SkipReason::OtherPlugin => &format!(
+                    "its component is not the bundled guard of that name. `phasegate plugin push {plugin}` replaces \
+                     it and keeps its configuration, and with `--name OTHER` adds the bundled one beside it"
+                ),
                 SkipReason::Signed => "it is signed; sign the new component and ship it with `phasegate plugin push`",
             };
             warn(&format!("leaving plugin {plugin} as it is: {why}"));

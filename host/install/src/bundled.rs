@@ -12,8 +12,9 @@ use phasegate_sandbox::{LoadError, Options, Wasm, added_grants};
 use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster};
-use crate::event::{Event, Report, SkipReason};
+use crate::event::{Event, PluginChange, Report, SkipReason};
 use crate::local::describe;
+use crate::objects;
 use crate::package::{self, Contents, Package, defined_kind};
 
 #[derive(Debug, thiserror::Error)]
@@ -108,7 +109,7 @@ impl Choice {
                 Some(live) => Contents::of(live),
                 None => Contents { config: self.first_config(plugin, cluster, report).await?, ..Contents::default() },
             };
-            match check_upgrade(plugin, &contents, report) {
+            match check_upgrade(plugin, plugin.name, &contents, report) {
                 Ok(()) => upgrades.push((self.package(plugin, contents).await?, live)),
                 Err(reason) => report(Event::UpgradeSkipped { plugin: plugin.name.into(), reason }),
             }
@@ -137,13 +138,36 @@ impl Choice {
         for plugin in &self.plugins {
             let name = plugin.name.to_owned();
             let live = package::live(cluster, &name).await?.ok_or_else(|| Error::NoConfigMap(name.clone()))?;
-            if let Err(reason) = check_upgrade(plugin, &Contents::of(&live), report) {
+            if let Err(reason) = check_upgrade(plugin, &name, &Contents::of(&live), report) {
                 report(Event::UpgradeSkipped { plugin: name, reason });
                 continue;
             }
-            let patch = json!({"binaryData": {key::COMPONENT: BASE64.encode(plugin.component)}});
-            cluster.patch(&live, patch).await?.ok_or_else(|| Error::Conflict(name.clone()))?;
+            put_component(cluster, &live, plugin).await?;
             report(Event::ComponentAdded { plugin: name });
+        }
+        self.upgrade_guards(cluster, report).await
+    }
+
+    /// Gives each installed copy of a bundled guard the component in this binary, whatever its name. A copy cannot be
+    /// chosen by name, so any choice but `none` does this. Configurations and roles stay as they are.
+    pub(crate) async fn upgrade_guards(&self, cluster: &Cluster, report: Report<'_>) -> Result<(), Error> {
+        if self.plugins.is_empty() {
+            return Ok(());
+        }
+        for live in package::all_live(cluster).await? {
+            let (name, contents) = (objects::name(&live).to_owned(), Contents::of(&live));
+            let Some((guard, installed)) = bundled_guard_in(&contents) else { continue };
+            let was_chosen = name == guard.name && self.plugins.iter().any(|chosen| chosen.name == name);
+            if was_chosen || installed.digest() == Wasm::unpack(guard.component, &Limits::default())?.digest() {
+                continue;
+            }
+            match check_upgrade(guard, &name, &contents, report) {
+                Ok(()) => {
+                    put_component(cluster, &live, guard).await?;
+                    report(Event::PluginWritten { plugin: name, change: PluginChange::Upgraded });
+                }
+                Err(reason) => report(Event::UpgradeSkipped { plugin: name, reason }),
+            }
         }
         Ok(())
     }
@@ -164,6 +188,17 @@ impl Choice {
     }
 }
 
+async fn put_component(cluster: &Cluster, live: &Value, plugin: &Bundled) -> Result<(), Error> {
+    let patch = json!({"binaryData": {key::COMPONENT: BASE64.encode(plugin.component)}});
+    cluster.patch(live, patch).await?.map(drop).ok_or_else(|| Error::Conflict(objects::name(live).into()))
+}
+
+/// The bundled guard of which a ConfigMap holds some release, and that release.
+fn bundled_guard_in(live: &Contents) -> Option<(&'static Bundled, Wasm)> {
+    let wasm = Wasm::unpack(live.component.as_deref()?, &Limits::default()).ok()?;
+    Some((phasegate_bundle::guards().find(|guard| Some(guard.name) == wasm.bundled_as())?, wasm))
+}
+
 /// The group in which a plugin declares its kind.
 fn group_of(plugin: &Bundled) -> Result<String, Error> {
     let crds = Wasm::unpack(plugin.component, &Limits::default())?.crds()?;
@@ -179,18 +214,22 @@ fn with_serve_as(text: &str, declared: &str, served: &str) -> Option<String> {
 }
 
 /// Whether the bundled component may replace that of `live`. It reports the grants that the operator has yet to add.
-fn check_upgrade(plugin: &Bundled, live: &Contents, report: Report<'_>) -> Result<(), SkipReason> {
+fn check_upgrade(plugin: &Bundled, name: &str, live: &Contents, report: Report<'_>) -> Result<(), SkipReason> {
     let config = yaml::one::<PluginConfig>(&live.config).map_err(SkipReason::UnreadableConfig)?;
     if config.oci.is_some() {
         return Err(SkipReason::FromRegistry);
     }
     let is_other = live.component.as_deref() != Some(plugin.component);
+    let is_same_guard = || bundled_guard_in(live).is_some_and(|(guard, _)| guard.name == plugin.name);
+    if plugin.is_guard && live.component.is_some() && is_other && !is_same_guard() {
+        return Err(SkipReason::OtherPlugin);
+    }
     if live.signature.is_some() && live.component.is_some() && is_other {
         return Err(SkipReason::Signed);
     }
     let lacking = added_grants(&config.grants, &yaml::one::<PluginConfig>(plugin.config).unwrap_or_default().grants);
     if is_other && !lacking.is_empty() {
-        report(Event::GrantsKept { plugin: plugin.name.into(), lacking });
+        report(Event::GrantsKept { plugin: name.into(), lacking });
     }
     Ok(())
 }

@@ -83,6 +83,8 @@ pub enum Event {
 pub enum SkipReason {
     UnreadableConfig(yaml::Error),
     FromRegistry,
+    /// It has a bundled guard's name, and its component is no release of that guard.
+    OtherPlugin,
     /// The signature would not fit the bundled component.
     Signed,
 }

@@ -63,6 +63,7 @@ impl Installation {
                 report(Event::GuardNeedsSettings { plugin: package.name });
             }
         }
+        self.plugins.upgrade_guards(cluster, report).await?;
         upgrade_other_roles(cluster).await?;
         let Some(workloads) = &self.workloads else { return Ok(None) };
         Ok(Some(workloads.apply(cluster).await?))

@@ -250,6 +250,11 @@ pub async fn live(cluster: &Cluster, name: &str) -> Result<Option<Value>, Error>
     Ok(live)
 }
 
+/// Every plugin's ConfigMap.
+pub async fn all_live(cluster: &Cluster) -> Result<Vec<Value>, cluster::Error> {
+    cluster.list(&core_kind("ConfigMap"), Some(&cluster.namespace), &format!("{}=true", label::PLUGIN)).await
+}
+
 /// Phasegate's own CRDs, then those of the packages, each once.
 pub(crate) fn all_crds(packages: &[Package]) -> Vec<Value> {
     let mut crds = objects::own_crds();

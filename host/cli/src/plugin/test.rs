@@ -1,10 +1,11 @@
 //! `phasegate plugin test`: runs YAML cases through the sandbox, with no cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use console::style;
-use phasegate_install::local::LocalPlugin;
+use phasegate_bundle::Bundled;
+use phasegate_install::local::{self, LocalPlugin};
 use phasegate_ops::plugin::cases;
 use phasegate_sandbox::case::{Case, CaseError, Report};
 
@@ -14,7 +15,8 @@ use crate::sandbox;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files of cases, folders of such files, or - for standard input [default: the folder `cases` beside the plugin]
+    /// Files of cases, folders of such files, or - for standard input [default: the folder `cases` beside the plugin,
+    /// or for a bundled one beside --config]
     cases: Vec<PathBuf>,
     /// A component, a project folder with plugin.wasm, or a bundled plugin's name
     #[arg(long, value_name = "PLUGIN", default_value = ".")]
@@ -29,8 +31,14 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let config = args.config.as_deref().map(|path| anyhow::Ok(read_input(path)?.one()?)).transpose()?;
+    let misplaced = args.cases.iter().find(|path| !path.exists()).and_then(|path| local::bundled(path));
+    if let Some(Bundled { name, .. }) = misplaced {
+        bail!("there are no cases at {name}; to test the bundled plugin, write `--plugin {name}`");
+    }
     let plugin = LocalPlugin::open(&args.plugin, config)?;
-    let default = [plugin.folder.clone().unwrap_or_default().join("cases")];
+    // A bundled plugin has no folder, so its user's cases lie beside their configuration.
+    let folder = plugin.folder.as_deref().or_else(|| args.config.as_deref()?.parent());
+    let default = [folder.unwrap_or(Path::new("")).join("cases")];
     let cases = read_cases(if args.cases.is_empty() { &default } else { &args.cases })?;
     let (component, manifest) = plugin.compile(&sandbox::start()?).await?;
     let config = plugin.config_or_default(&manifest);

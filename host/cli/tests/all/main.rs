@@ -6,6 +6,7 @@ mod deploy;
 mod deploy_dist;
 mod fault_proxy;
 mod faults;
+mod guards;
 mod harness;
 mod host;
 mod install;

@@ -12,7 +12,7 @@ const WIDE: &str = "appliesTo: ['*']\ngrants:\n  resources:\n    \
                     - {apiVersion: v1, kind: Endpoints, verbs: [list], namespaces: [default]}\n";
 
 /// A bundled guard, with a custom section of bytes that do not compress.
-fn padded_guard(padding: usize) -> Vec<u8> {
+pub fn padded_guard(padding: usize) -> Vec<u8> {
     let mut component = zstd::decode_all(CHANGE_FREEZE.component).unwrap();
     let size = padding + 2;
     component.extend([0, size as u8 | 0x80, (size >> 7) as u8 | 0x80, (size >> 14) as u8, 1, b'x']);

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use phasegate_api::names::label;
 use phasegate_api::{PluginConfig, PluginState, yaml};
-use phasegate_install::cluster::{self, Cluster, core_kind, own_kind};
+use phasegate_install::cluster::{self, Cluster, own_kind};
 use phasegate_install::host_state::HostState;
 use phasegate_install::objects;
 use phasegate_install::package::{self, Contents};
@@ -70,7 +69,7 @@ impl PluginView {
 pub async fn list(cluster: &Cluster, host: &HostState, only: Option<&str>) -> Result<Vec<PluginView>, Error> {
     let namespace = Some(cluster.namespace.as_str());
     let mut found = BTreeMap::<String, (Option<Value>, PluginState)>::new();
-    for config_map in cluster.list(&core_kind("ConfigMap"), namespace, &format!("{}=true", label::PLUGIN)).await? {
+    for config_map in package::all_live(cluster).await? {
         let name = objects::name(&config_map).into();
         found.entry(name).or_default().0 = Some(config_map);
     }

@@ -14,7 +14,7 @@ async fn job_command(rig: &Rig, words: &str) -> Output {
 }
 
 /// Runs a command until it prints `expected`, and returns all that it printed.
-async fn until_it_says(rig: &Rig, words: &str, expected: &str) -> String {
+pub async fn until_it_says(rig: &Rig, words: &str, expected: &str) -> String {
     let poll = async || {
         let output = job_command(rig, words).await;
         if output.stdout.contains(expected) { Ok(output.stdout) } else { Err(output.stdout + &output.stderr) }
@@ -28,7 +28,7 @@ fn of_nodes<'a>(document: &'a Value, field: &str) -> Vec<&'a str> {
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
+pub fn assert_has(text: &str, parts: &[&str]) {
     let squeezed = text.split_whitespace().collect::<Vec<_>>().join(" ");
     for part in parts {
         assert!(squeezed.contains(part), "no {part:?} in:\n{text}");

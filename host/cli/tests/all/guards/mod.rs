@@ -1,0 +1,4 @@
+//! The bundled guards, and the guards that a kind requires.
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
+mod bundled;
