@@ -7,6 +7,9 @@ use serde_json::{Map, Value};
 
 use crate::{Limits, ServeAs, Sources};
 
+/// The most entries in `requires`.
+pub const MAX_REQUIRED_GUARDS: usize = 16;
+
 /// What the operator says about one plugin.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -16,6 +19,10 @@ pub struct PluginConfig {
     pub applies_to: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub mode: GuardMode,
+    /// The guards, by name, without which this kind's jobs wait.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
+    #[schemars(length(max = MAX_REQUIRED_GUARDS))]
+    pub requires: Vec<String>,
     /// Serves the plugin's kinds under another API group, as `declared.group: served.group`.
     #[serde(skip_serializing_if = "ServeAs::is_empty", deserialize_with = "or_default")]
     pub serve_as: ServeAs,

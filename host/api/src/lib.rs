@@ -24,7 +24,7 @@ pub mod yaml;
 pub use abridge::abridge;
 pub use batch::{MAX_BATCH, Ruling};
 pub use broken::BrokenMark;
-pub use config::{GuardMode, OciSource, PluginConfig};
+pub use config::{GuardMode, MAX_REQUIRED_GUARDS, OciSource, PluginConfig};
 pub use job::{Edition, JobRef, JobWait};
 pub use limits::{Bytes, Limits};
 pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};

@@ -48,6 +48,9 @@ pub struct PluginState {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "schema::object")]
     pub grants: Option<Grants>,
+    /// The guards that the running version requires.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requires: Vec<String>,
     /// The version of the ConfigMap that `Ready` speaks of.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub observed_resource_version: String,
@@ -58,6 +61,7 @@ pub struct PluginState {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<Revision>,
     /// `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
+    /// `Guarded`, with `requires`: every required guard is in force.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -65,6 +69,7 @@ pub struct PluginState {
 impl PluginState {
     pub const READY: &str = "Ready";
     pub const SERVING: &str = "Serving";
+    pub const GUARDED: &str = "Guarded";
     /// The reason of `Ready` while the ConfigMap is gone and the plugin stays to clean up.
     pub const REMOVED: &str = "Removed";
 
@@ -75,6 +80,11 @@ impl PluginState {
     /// The `Ready` condition, once the host has seen that the ConfigMap is gone.
     pub fn removal(&self) -> Option<&Condition> {
         self.condition(Self::READY).filter(|ready| ready.reason == Self::REMOVED)
+    }
+
+    /// Why the kind's jobs wait for a guard that it requires, if they do.
+    pub fn unmet_requirements(&self) -> Option<&str> {
+        self.condition(Self::GUARDED).filter(|guarded| guarded.status == "False").map(|guarded| &*guarded.message)
     }
 
     pub fn is(&self, name: &str) -> bool {

@@ -55,6 +55,10 @@ pub fn print(event: Event) {
             let running = printable(&format!("version {version} ({})", short_digest(&digest)));
             println!("plugin {plugin} is Ready, running {running}");
         }
+        Event::RequirementsUnmet(why) => warn(&format!("its jobs wait: {why}")),
+        Event::RequirementsKept { plugin, guards } => {
+            eprintln!("note: {plugin} still requires {}, as it did before its removal", printable(&guards.join(", ")));
+        }
         Event::RolloutCancelled(rollout) => println!("{rollout} cancelled"),
         Event::CleanUpSkipped(jobs) => {
             println!(

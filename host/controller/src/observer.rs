@@ -1,6 +1,6 @@
 //! Sees the cluster and its plugins as the host does, and can write nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use kube::api::ListParams;
 use phasegate_api::{JobRef, PluginState, PluginStatus, SourceUrl, World};
 use phasegate_cluster::kind_of;
 use phasegate_contract::JobKind;
-use phasegate_sandbox::{Guard, Owner, Plugin, Sandbox, Stack};
+use phasegate_sandbox::{Guard, Installed, Owner, Plugin, Sandbox, Stack};
 use tokio::time::Instant;
 
 use crate::calls::{self, Calls};
@@ -50,19 +50,36 @@ impl Observer {
 
     /// The owner of a kind and its guards, as the host runs them.
     pub async fn stack(&self, kind: &JobKind) -> Result<Stack, LoadFailure> {
-        let mut stack = Stack::default();
+        self.stack_with(kind, None).await
+    }
+
+    /// The same, as it would be if the guard `candidate` had been pushed.
+    pub async fn stack_with(&self, kind: &JobKind, candidate: Option<&Arc<Plugin>>) -> Result<Stack, LoadFailure> {
+        let (mut stack, mut installed) = (Stack::default(), BTreeMap::new());
         for (name, state) in self.states().await? {
+            if candidate.is_some_and(|candidate| candidate.name() == name) {
+                continue;
+            }
             let served = state.manifest.as_ref().and_then(|manifest| manifest.job.as_ref());
             if served.is_some_and(|served| served.kind().same_resource(&kind.kind())) {
                 stack.owner = Owner::new(loading::load_live(&self.host, &name, &state).await?);
-            } else if state.world == Some(World::Guard) {
-                let plugin = loading::load_live(&self.host, &name, &state).await?;
-                stack.guards.extend(plugin.config().guards_job(kind).then(|| Guard::running(plugin)));
-            } else if state.world.is_none() {
-                stack.guards.extend(loading::absent_guard(&self.host, &name, &state, kind).await?);
             }
+            let found = match state.world {
+                Some(World::Guard) => Installed::Running(loading::load_live(&self.host, &name, &state).await?),
+                Some(World::Job | World::NodeJob) => Installed::JobKind,
+                None => {
+                    stack.guards.extend(loading::absent_guard(&self.host, &name, &state, kind).await?);
+                    Installed::NotRunning(loading::why_not_running(&state).into())
+                }
+            };
+            installed.insert(name, found);
         }
-        Ok(stack)
+        installed.extend(candidate.map(|guard| (guard.name().into(), Installed::Running(guard.clone()))));
+        stack.guards.extend(installed.values().filter_map(|found| match found {
+            Installed::Running(guard) if guard.config().guards_job(kind) => Some(Guard::running(guard.clone())),
+            _ => None,
+        }));
+        Ok(stack.hold_for_required(|name| installed.get(name).cloned().unwrap_or(Installed::Nothing)))
     }
 
     /// Makes calls about a job that leave no trace, and repeats them until all that they read is cached.

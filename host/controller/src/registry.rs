@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use phasegate_api::PluginConfig;
 use phasegate_cluster::{Interest, Subscribers};
 use phasegate_contract::Kind;
-use phasegate_sandbox::{Guard, Owner, Plugin, Stack};
+use phasegate_sandbox::{Guard, Installed, Owner, Plugin, Stack};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{kind} is already served by plugin {plugin:?}; remove that one first")]
@@ -31,6 +31,8 @@ pub struct Slot {
     pub intended_config: PluginConfig,
     /// Why no version runs.
     pub problem: String,
+    /// Its ConfigMap is gone. After a restart its last good version runs for a moment all the same.
+    pub removed: bool,
 }
 
 impl Slot {
@@ -47,11 +49,19 @@ impl Slot {
         owner.map_or_else(|| self.config().guards(kind), |owner| self.config().guards_job(&owner.kind))
     }
 
+    fn installed(&self) -> Installed {
+        match &self.running {
+            _ if self.removed => Installed::Nothing,
+            Some(plugin) => Installed::Running(plugin.clone()),
+            None => Installed::NotRunning(self.problem.clone()),
+        }
+    }
+
     pub fn run(&mut self, plugin: Option<Arc<Plugin>>, removed: bool) {
         // A guard that may no longer run keeps holding what it guarded.
         self.intended_config = self.config().clone();
         self.owner = plugin.clone().and_then(Owner::new).map(|owner| Owner { removed, ..owner });
-        self.running = plugin;
+        (self.running, self.removed) = (plugin, removed);
     }
 }
 
@@ -80,6 +90,7 @@ impl Registry {
             }
         });
         Stack { owner: owner.cloned(), guards: guards.collect() }
+            .hold_for_required(|name| state.slots.get(name).map_or(Installed::Nothing, Slot::installed))
     }
 
     /// One owner for each kind that is served. `interest` goes stale when any plugin changes.
@@ -148,8 +159,10 @@ impl State {
         change(slot);
         let slots = &self.slots;
         let concerns = |kind: &Kind| {
-            let owner = slots.values().find_map(|slot| slot.owner_of(kind));
+            let mut owners = slots.values().filter_map(|slot| slot.owner_of(kind));
+            let owner = owners.clone().next();
             [&before, &slots[name]].iter().any(|slot| slot.owner_of(kind).is_some() || slot.guards(kind, owner))
+                || owners.any(|owner| owner.plugin.config().requires.iter().any(|required| required == name))
         };
         self.readers.wake(|kind| kind.as_ref().is_none_or(concerns));
     }

@@ -16,6 +16,7 @@ use crate::event::{Event, PluginChange, Report, SkipReason};
 use crate::local::describe;
 use crate::objects;
 use crate::package::{self, Contents, Package, defined_kind};
+use crate::status::read_state;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -107,7 +108,10 @@ impl Choice {
             let live = package::live(cluster, plugin.name).await?;
             let contents = match &live {
                 Some(live) => Contents::of(live),
-                None => Contents { config: self.first_config(plugin, cluster, report).await?, ..Contents::default() },
+                None => {
+                    let config = self.first_config(plugin, cluster, report).await?;
+                    Contents { config: keep_requires(config, plugin, cluster, report).await?, ..Contents::default() }
+                }
             };
             match check_upgrade(plugin, plugin.name, &contents, report) {
                 Ok(()) => upgrades.push((self.package(plugin, contents).await?, live)),
@@ -186,6 +190,22 @@ impl Choice {
         }
         Ok(package)
     }
+}
+
+/// A plugin whose ConfigMap was deleted stays while it has jobs. Installing it again must not let them past its guards.
+async fn keep_requires(
+    config: String,
+    plugin: &Bundled,
+    cluster: &Cluster,
+    report: Report<'_>,
+) -> Result<String, Error> {
+    let guards = read_state(cluster, plugin.name).await?.requires;
+    if guards.is_empty() {
+        return Ok(config);
+    }
+    let config = format!("{}\nrequires: {}\n", config.trim_end(), json!(guards));
+    report(Event::RequirementsKept { plugin: plugin.name.into(), guards });
+    Ok(config)
 }
 
 async fn put_component(cluster: &Cluster, live: &Value, plugin: &Bundled) -> Result<(), Error> {

@@ -57,6 +57,13 @@ pub enum Event {
         version: String,
         digest: String,
     },
+    /// The jobs of the kind that was shipped wait for a guard that it requires, as the host explains here.
+    RequirementsUnmet(String),
+    /// A plugin whose ConfigMap had been deleted got the `requires` that it still ran with.
+    RequirementsKept {
+        plugin: String,
+        guards: Vec<String>,
+    },
     RolloutCancelled(ObjectRef),
     /// These jobs lost their plugin's finalizer without its clean-up.
     CleanUpSkipped(Vec<ObjectRef>),

@@ -22,6 +22,7 @@ pub mod package;
 pub mod push;
 pub mod remove;
 pub mod request;
+pub mod required;
 mod roles;
 pub mod rollback;
 pub mod ship;

@@ -13,7 +13,7 @@ use crate::event::{Event, Report};
 use crate::host_state::HostState;
 use crate::package::{self, Contents, Package};
 use crate::status::{LoadOutcome, owned_kinds, read_state, short_digest};
-use crate::{objects, remove};
+use crate::{objects, remove, required};
 
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -55,7 +55,7 @@ pub enum Error {
 pub struct Shipment {
     /// All that the plugin will be allowed to do.
     pub permissions: Vec<Permission>,
-    /// The grants, sources and other keys of its configuration, that the version in the cluster has and this one lacks.
+    /// The grants, sources, required guards and other keys that the version in the cluster has and this one lacks.
     pub losses: Vec<String>,
     package: Package,
     /// The ConfigMap that the package replaces.
@@ -75,6 +75,10 @@ impl Shipment {
         live: Option<Value>,
     ) -> Result<Self, cluster::Error> {
         let state = read_state(cluster, &package.name).await?;
+        let required = required::guards_of(&state, live.as_ref()).into_iter();
+        let lifted = required.filter(|guard| !package.config.requires.contains(guard));
+        let lifted =
+            lifted.map(|guard| format!("its required guard {guard}, so that its jobs can run without it")).collect();
         let (granted, serve_as) = match live.as_ref().map(|live| yaml::one::<PluginConfig>(Contents::of(live).config)) {
             Some(Ok(config)) => (config.grants, config.serve_as),
             Some(Err(_)) => (state.grants.unwrap_or_default(), package.config.serve_as.clone()),
@@ -89,15 +93,15 @@ impl Shipment {
         };
         let owned = owned_kinds(cluster, &package.name).await?;
         let before = live.as_ref().map(|live| Contents::of(live).config).unwrap_or_default();
-        let mut losses =
-            [added_grants(&package.grants(), &granted), dropped_keys(&before, &package.contents.config)].concat();
-        let mut permissions = permissions(&package, &granted, &owned);
-        let old_sources = yaml::one::<PluginConfig>(&before).unwrap_or_default().sources;
-        let added = added_sources(&old_sources, &package.config.sources);
-        let all = added_sources(&Sources::new(), &package.config.sources).into_iter();
-        permissions.extend(all.map(|description| Permission { is_new: added.contains(&description), description }));
-        losses.extend(added_sources(&package.config.sources, &old_sources));
-        Ok(Self { permissions, losses, package, live })
+        let (old_sources, sources) = (yaml::one::<PluginConfig>(&before).unwrap_or_default().sources, &package.config.sources);
+        let losses = [
+            added_grants(&package.grants(), &granted),
+            added_sources(sources, &old_sources),
+            dropped_keys(&before, &package.contents.config),
+            lifted,
+        ];
+        let permissions = permissions(&package, &granted, &old_sources, &owned);
+        Ok(Self { permissions, losses: losses.concat(), package, live })
     }
 
     pub fn plugin(&self) -> &str {
@@ -154,7 +158,9 @@ async fn wait_until_loaded(
         let version = state.manifest.as_ref().map(|manifest| manifest.version.clone()).unwrap_or_default();
         match LoadOutcome::of(&state, &stored) {
             LoadOutcome::Ready => {
+                let unmet = state.unmet_requirements().map(|why| Event::RequirementsUnmet(why.into()));
                 report(Event::PluginReady { plugin, version, digest: state.digest });
+                unmet.into_iter().for_each(report);
                 return Ok(());
             }
             LoadOutcome::Refused(refusal) if state.is(PluginState::SERVING) => {
@@ -180,14 +186,15 @@ async fn wait_until_loaded(
     }
 }
 
-/// `granted` and `owned` describe the version in the cluster.
-fn permissions(package: &Package, granted: &Grants, owned: &[Kind]) -> Vec<Permission> {
+/// `granted`, `old_sources` and `owned` describe the version in the cluster.
+fn permissions(package: &Package, granted: &Grants, old_sources: &Sources, owned: &[Kind]) -> Vec<Permission> {
     let own_kind = package.job.as_ref().map(|job| Permission {
         description: format!("run, change and delete every {job}"),
         is_new: !owned.iter().any(|kind| kind.same_resource(job)),
     });
-    let added = added_grants(granted, &package.grants());
-    let mut kept = describe_grants(&package.grants());
+    let (grants, sources) = (package.grants(), &package.config.sources);
+    let added = [added_grants(granted, &grants), added_sources(old_sources, sources)].concat();
+    let mut kept = [describe_grants(&grants), added_sources(&Sources::new(), sources)].concat();
     kept.retain(|description| !added.contains(description));
     let kept = kept.into_iter().map(|description| Permission { description, is_new: false });
     let added = added.into_iter().map(|description| Permission { description, is_new: true });

@@ -247,7 +247,7 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
 }
 
 /// Makes the nodes that all accept wait, for a guard that gives no verdicts.
-pub fn defer_accepted(rulings: &mut [Ruling], guard: &str, reason: &str) {
+fn defer_accepted(rulings: &mut [Ruling], guard: &str, reason: &str) {
     for ruling in rulings.iter_mut().filter(|ruling| ruling.verdict == Verdict::Accept) {
         *ruling = Ruling { plugin: guard.into(), verdict: Verdict::defer(reason) };
     }

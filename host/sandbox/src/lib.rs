@@ -35,8 +35,8 @@ pub use compile::{Options, Sandbox, compiler_main};
 pub use component::Component;
 pub use error::{CallError, LoadError};
 pub use evaluate::{
-    Answer, Caller, Failure, FrozenJob, GateAnswer, GatedJob, Guard, LiveJob, Notice, OnGuardFailure, Owner, Question,
-    RemainingWork, Stack, StageTarget, frozen_job,
+    Answer, Caller, Failure, FrozenJob, GateAnswer, GatedJob, Guard, Installed, LiveJob, Notice, OnGuardFailure, Owner,
+    Question, RemainingWork, Stack, StageTarget, frozen_job,
 };
 pub use grant_diff::{added_grants, added_sources, describe_grants, missing_grants};
 pub use log::{Level, LogLine};

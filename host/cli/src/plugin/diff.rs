@@ -66,13 +66,18 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     if old_policy != new_policy {
         println!("{}\n{}", style("Policy for new rollouts").bold(), yaml_diff(&old_policy, &new_policy, "  "));
     }
+    let (old_guards, new_guards) = &comparison.requires;
+    let (old_guards, new_guards) = (json!({"requires": old_guards}), json!({"requires": new_guards}));
+    if old_guards != new_guards {
+        println!("{}\n{}", style("Required guards").bold(), yaml_diff(&old_guards, &new_guards, "  "));
+    }
     let trial = comparison.try_on_jobs(|job, change| {
         println!("{}", style(printable(&format!("{job}, {}", change.call))).bold());
         println!("{}", yaml_diff(&change.live, &change.candidate, "  "));
     });
     let Tally { jobs, changed } = trial.await?;
     eprintln!("decisions would change for {changed} of {jobs} live jobs");
-    Ok(grants_change || old_policy != new_policy || changed > 0)
+    Ok(grants_change || old_policy != new_policy || old_guards != new_guards || changed > 0)
 }
 
 /// Returns whether there was anything to print.

@@ -24,10 +24,14 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         eprintln!("No plugins in namespace {}.", cluster.namespace);
         return Ok(());
     }
-    let header = ["NAME", "WORLD", "KINDS", "VERSION", "DIGEST", "STATE", "SERVING"];
-    print!("{}", table(&header, plugins.iter().map(row)));
+    let mut header = vec!["NAME", "WORLD", "KINDS", "VERSION", "DIGEST", "STATE", "SERVING"];
+    header.extend(plugins.iter().any(|plugin| !plugin.status.requires.is_empty()).then_some("REQUIRES"));
+    print!("{}", table(&header, plugins.iter().map(|plugin| row(plugin)[..header.len()].to_vec())));
     for plugin in plugins.iter().filter(|plugin| !plugin.message.is_empty()) {
         println!("\n{}: {}", plugin.name, printable(&plugin.message));
+    }
+    for (name, why) in plugins.iter().filter_map(|it| Some((&it.name, it.status.unmet_requirements()?))) {
+        println!("\n{name}: its jobs wait: {}", printable(why));
     }
     if args.name.is_some() {
         let rows = plugins.iter().flat_map(|plugin| &plugin.status.revisions).map(|revision| {
@@ -50,6 +54,7 @@ fn row(plugin: &PluginView) -> Vec<String> {
         short_digest(&plugin.status.digest),
         format!("{:?}", plugin.state),
         if plugin.serving { "yes" } else { "no" }.into(),
+        plugin.status.requires.join(","),
     ]
 }
 

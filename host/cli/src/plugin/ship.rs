@@ -11,7 +11,7 @@ use crate::progress;
 
 #[derive(Clone, clap::Args)]
 pub struct Shipping {
-    /// Do not ask before the plugin gains grants, or loses grants or parts of its configuration
+    /// Do not ask before the plugin gains grants, or loses grants, required guards or parts of its configuration
     #[arg(short, long)]
     yes: bool,
     /// Do not wait for the host to load the plugin
@@ -53,7 +53,7 @@ impl Shipping {
     }
 }
 
-async fn confirm(change: &str) -> Result<()> {
+pub async fn confirm(change: &str) -> Result<()> {
     ensure!(std::io::stdin().is_terminal(), "this would {change}, so nothing was written; pass --yes to allow it");
     eprint!("This would {change}. Go on? [y/N] ");
     let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?.transpose()?;

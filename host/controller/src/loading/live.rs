@@ -13,8 +13,9 @@ use super::{LoadFailure, candidate};
 use crate::host::Host;
 
 pub async fn load_live(host: &Host, name: &str, state: &PluginState) -> Result<Arc<Plugin>, LoadFailure> {
-    let not_serving =
-        || LoadFailure::transient("NotServing", format!("no version of plugin {name:?} runs: {}", why(state)));
+    let not_serving = || {
+        LoadFailure::transient("NotServing", format!("no version of plugin {name:?} runs: {}", why_not_running(state)))
+    };
     let revision = state.revisions.first().filter(|_| state.is(PluginState::SERVING)).ok_or_else(not_serving)?;
     let source = Source::read(config_map(host, &revision.config_map).await?.ok_or_else(not_serving)?);
     let keys = candidate::signing_keys(config_map(host, names::SIGNING_KEYS).await?.as_deref())?;
@@ -32,13 +33,14 @@ pub async fn absent_guard(
     let intended_config = config_map(host, name).await?.map(|object| Source::read(object).intended_config());
     Ok(intended_config
         .filter(|intended_config| intended_config.guards_job(kind))
-        .map(|intended_config| Guard::absent(name, intended_config.mode, why(state))))
+        .map(|intended_config| Guard::absent(name, intended_config.mode, why_not_running(state))))
 }
 
 async fn config_map(host: &Host, name: &str) -> Result<Option<Arc<Object>>, ApiError> {
     host.reader.get(&kind_of::<ConfigMap>(), Some(&host.namespace), name).await
 }
 
-fn why(state: &PluginState) -> &str {
+/// Why no version of a plugin runs.
+pub fn why_not_running(state: &PluginState) -> &str {
     state.condition(PluginState::READY).map_or("no host has loaded it", |ready| &ready.message)
 }

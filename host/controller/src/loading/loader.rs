@@ -291,7 +291,7 @@ impl Loader {
     ) -> Result<(), ApiError> {
         self.host.metrics.plugin_state(&self.name, ready.is_ok(), running.is_some());
         let runs = running.map_or("no version runs".into(), describe);
-        let conditions = vec![
+        let mut conditions = vec![
             match &ready {
                 Ok(()) => condition(PluginState::READY, true, "Loaded", &runs),
                 Err(failure) => condition(PluginState::READY, false, failure.reason, &failure.message),
@@ -303,7 +303,12 @@ impl Loader {
                 &runs,
             ),
         ];
+        let requires = running.map(|plugin| plugin.config().requires.clone()).unwrap_or_default();
+        if let Some(job) = running.and_then(|plugin| plugin.manifest().job.as_ref()).filter(|_| !requires.is_empty()) {
+            conditions.push(report::guarded(&self.host.registry.stack(&job.kind(), interest)));
+        }
         let state = PluginState {
+            requires,
             digest: running.map(|plugin| plugin.digest().into()).unwrap_or_default(),
             world: running.map(Plugin::world),
             manifest: running.map(|plugin| plugin.manifest().clone()),
@@ -332,7 +337,7 @@ impl Loader {
         let (slot, plugin) =
             (self.host.registry.slot(&self.name), plugin.map(|plugin| self.with_current_grants(plugin)));
         let same = slot.running.as_ref().map(Arc::as_ptr) == plugin.as_ref().map(Arc::as_ptr);
-        if !same || slot.owner.is_some_and(|owner| owner.removed != removed) {
+        if !same || slot.removed != removed {
             self.host.registry.update(&self.name, |slot| slot.run(plugin, removed));
         }
     }

@@ -17,6 +17,6 @@ mod supervisor;
 mod trial;
 
 pub use failure::LoadFailure;
-pub use live::{absent_guard, load_live};
+pub use live::{absent_guard, load_live, why_not_running};
 pub use report::stored_state;
 pub use supervisor::start;

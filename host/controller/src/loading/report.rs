@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use phasegate_api::{PluginState, PluginStatus, names};
 use phasegate_cluster::{ApiError, Object};
 use phasegate_contract::truncate;
+use phasegate_sandbox::Stack;
 use serde_json::json;
 
 use crate::host::Host;
@@ -26,6 +27,14 @@ pub fn condition(name: &str, holds: bool, reason: &str, message: &str) -> Condit
         message: truncate(message, MAX_MESSAGE_BYTES),
         last_transition_time: Time(Timestamp::now()),
         observed_generation: None,
+    }
+}
+
+/// Whether every guard that the stack's owner requires is in force.
+pub fn guarded(stack: &Stack) -> Condition {
+    match stack.unmet_requirements().as_slice() {
+        [] => condition(PluginState::GUARDED, true, "InForce", "every required guard is in force"),
+        unmet => condition(PluginState::GUARDED, false, "GuardNotInForce", &unmet.join(". ")),
     }
 }
 

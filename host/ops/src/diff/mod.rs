@@ -60,6 +60,8 @@ pub struct Comparison {
     pub grants: GrantChanges,
     /// The operator's policy for new rollouts: the live one, then the candidate's.
     pub policies: (Policy, Policy),
+    /// The guards that the live version requires, then those that the candidate does.
+    pub requires: (Vec<String>, Vec<String>),
     name: String,
     namespace: String,
     observer: Observer,
@@ -106,7 +108,20 @@ impl Comparison {
         }
         let live_policy = live.as_ref().map(|live| live.config().rollout.clone()).unwrap_or_default();
         let policies = (live_policy, config.rollout.clone());
-        Ok(Self { grants, policies, name, namespace: namespace.into(), observer, states, live, component, config })
+        let live_requires = live.as_ref().map(|live| live.config().requires.clone()).unwrap_or_default();
+        let requires = (live_requires, config.requires.clone());
+        Ok(Self {
+            grants,
+            policies,
+            requires,
+            name,
+            namespace: namespace.into(),
+            observer,
+            states,
+            live,
+            component,
+            config,
+        })
     }
 
     /// Whether a version of the plugin runs. If none does, the candidate is compared with having no plugin.

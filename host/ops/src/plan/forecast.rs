@@ -8,8 +8,8 @@ use phasegate_contract::{ObjectRef, Policy, Timestamp};
 use phasegate_controller::rollouts::{ask_plugins, plugins};
 use phasegate_controller::{LoadFailure, Observer};
 use phasegate_rollout::forecast::{self, PlannedNode};
-use phasegate_rollout::{Answer, Fleet, PlanError, Query, new_rollout};
-use phasegate_sandbox::{CallError, Owner, Stack, frozen_job};
+use phasegate_rollout::{Fleet, PlanError, Query, new_rollout};
+use phasegate_sandbox::{CallError, Owner, frozen_job};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -74,9 +74,7 @@ pub(super) async fn forecast(
     let ask = |query: Query| {
         observer.dry_run(reference, &owner.kind, move |calls| {
             let (query, node) = (query.clone(), |target: &Target| nodes.json.get(&target.name).cloned());
-            async move {
-                with_absent_guards(stack, ask_plugins(stack, &*calls, query, || Some(json.clone().into()), node).await)
-            }
+            async move { ask_plugins(stack, &*calls, query, || Some(json.clone().into()), node).await }
         })
     };
     let plugins = plugins(stack, owner);
@@ -92,16 +90,6 @@ pub(super) async fn forecast(
         nodes: forecast.nodes,
         would_fail: forecast.would_fail,
     })
-}
-
-/// A guard that is not running has judged no node, so each is shown as waiting for it.
-fn with_absent_guards(stack: &Stack, mut answer: Answer) -> Answer {
-    for guard in &stack.guards {
-        if let (Err(why), Answer::Verdicts(rulings)) = (&guard.plugin, &mut answer) {
-            forecast::defer_accepted(rulings, &guard.name, why);
-        }
-    }
-    answer
 }
 
 async fn plan(observer: &Observer, owner: &Owner, job: Value, fleet: &Fleet) -> Result<NodeRollout, ForecastError> {

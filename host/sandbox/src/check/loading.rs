@@ -1,6 +1,6 @@
 //! Checks of a manifest and a configuration.
 
-use phasegate_api::{GuardMode, PluginConfig, World, check_sources};
+use phasegate_api::{GuardMode, MAX_REQUIRED_GUARDS, PluginConfig, World, check_sources};
 use phasegate_contract::{Grants, JobKind, Kind, LabelSelector, Manifest, Verb, is_default};
 
 use super::{is_dns_label, is_path_segment, protected};
@@ -43,9 +43,20 @@ pub fn config(config: &PluginConfig, world: World) -> Result<(), String> {
             !config.applies_to.is_empty(),
             "a guard needs appliesTo: the kinds that it guards, or [\"*\"] for all"
         );
+        require!(
+            config.requires.is_empty(),
+            "requires is for job kinds, and this is a guard; move it to the kind's plugin"
+        );
     } else {
         require!(config.applies_to.is_empty(), "appliesTo is for guards, and this is a {world} plugin; remove it");
         require!(config.mode == GuardMode::Enforce, "mode is for guards, and this is a {world} plugin; remove it");
+    }
+    let count = config.requires.len();
+    require!(count <= MAX_REQUIRED_GUARDS, "requires has {count} entries, over the limit of {MAX_REQUIRED_GUARDS}");
+    for (index, name) in config.requires.iter().enumerate() {
+        let is_name = name.len() <= 63 && name.split('.').all(is_dns_label);
+        require!(is_name, "requires has {name:?}; give each guard's name as `phasegate plugin list` shows it");
+        require!(!config.requires[..index].contains(name), "requires has {name:?} twice");
     }
     // An entry that can match nothing would leave jobs unguarded without a word.
     for entry in &config.applies_to {

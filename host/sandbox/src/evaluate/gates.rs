@@ -25,7 +25,8 @@ impl Stack {
     /// A guard that is not running holds. A guard in audit mode is always open, and what it would have done becomes a
     /// [`Notice`]. A name that is not in the stack has no gate, and so holds nothing.
     pub async fn gate(&self, caller: &impl Caller, name: &str, job: impl Into<GatedJob>) -> GateAnswer {
-        let Some(member) = self.members().into_iter().find(|member| member.name == name) else {
+        // From the back, since a kind that requires its own plugin has a stand-in of that name after the owner.
+        let Some(member) = self.members().into_iter().rfind(|member| member.name == name) else {
             return GateAnswer { passage: Ok(Passage::Open), used_time: false };
         };
         let (passage, used_time) = match member.plugin {

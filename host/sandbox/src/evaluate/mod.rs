@@ -18,6 +18,7 @@ mod health;
 mod input;
 mod questions;
 mod recheck;
+mod required;
 mod stack;
 mod verdicts;
 
@@ -25,5 +26,6 @@ pub use caller::{Caller, Failure, Notice};
 pub use gates::GateAnswer;
 pub use input::{FrozenJob, GatedJob, LiveJob, StageTarget, frozen_job};
 pub use questions::{Answer, Question, RemainingWork};
+pub use required::Installed;
 pub use stack::{Guard, Owner, Stack};
 pub use verdicts::OnGuardFailure;

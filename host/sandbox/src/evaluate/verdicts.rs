@@ -19,8 +19,8 @@ impl Stack {
     /// One ruling for each Node, in order: the first skip or rejection, else the first deferral, else acceptance.
     /// The owner comes first. No nodes cost no call.
     ///
-    /// A guard in audit mode decides nothing, and its objections become a [`Notice`]. A guard that is not running is left
-    /// out, because it holds the whole job at its gate.
+    /// A guard in audit mode decides nothing, and its objections become a [`Notice`]. An enforcing guard that is not
+    /// running defers every node. Its gate is closed too, but may have been asked while the guard still ran.
     pub async fn verdicts(
         &self,
         caller: &impl Caller,
@@ -33,7 +33,14 @@ impl Stack {
             return Ok(rulings);
         }
         for member in self.members() {
-            let Ok(plugin) = member.plugin else { continue };
+            let plugin = match (member.plugin, member.mode) {
+                (Ok(plugin), _) => plugin,
+                (Err(_), GuardMode::Audit) => continue,
+                (Err(why_absent), GuardMode::Enforce) => {
+                    merge(&mut rulings, member.name, vec![Verdict::defer(why_absent); nodes.len()]);
+                    continue;
+                }
+            };
             let call = plugin.validate_nodes(caller.env(), job.json(), nodes.to_vec()).await;
             match (caller.finish(plugin, call), member.mode) {
                 (Ok(verdicts), GuardMode::Enforce) => merge(&mut rulings, member.name, verdicts),

@@ -106,8 +106,21 @@ async fn a_read_that_is_not_cached_yet_holds_the_job_and_blames_no_plugin() {
 }
 
 #[tokio::test]
-async fn only_a_running_guard_that_enforces_decides_about_nodes() {
-    let guards = vec![Guard::absent("absent", GuardMode::Enforce, "it is loading"), picky("").await];
+async fn no_node_is_accepted_without_the_verdict_of_a_guard_that_is_not_running() {
+    let (stack, recorder) =
+        stack(vec![Guard::absent("absent", GuardMode::Enforce, "it is loading"), picky("").await]).await;
+    let (job, nodes) = (frozen(&recorder, json!({})), nodes(&["accept", "reject"]));
+    for on_failure in [OnGuardFailure::FailBatch, OnGuardFailure::PassOver] {
+        let rulings = stack.verdicts(&recorder, &job, &nodes, on_failure).await.unwrap();
+        let verdicts: Vec<_> = rulings.into_iter().map(|ruling| ruling.verdict).collect();
+        let deferred = Verdict::defer(r#"guard "absent" is not running: it is loading"#);
+        assert_eq!(verdicts, [deferred, Verdict::Reject("not fit".into())]);
+    }
+}
+
+#[tokio::test]
+async fn only_a_guard_that_enforces_decides_about_nodes() {
+    let guards = vec![Guard::absent("absent", GuardMode::Audit, "it is loading"), picky("").await];
     let (mut stack, recorder) = stack(guards).await;
     let (job, nodes) = (frozen(&recorder, json!({})), nodes(&["accept", "defer", "reject"]));
     let ruling = |plugin: &str, verdict| Ruling { plugin: plugin.into(), verdict };

@@ -2,3 +2,4 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod bundled;
+mod required;

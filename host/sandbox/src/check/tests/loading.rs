@@ -80,10 +80,18 @@ fn a_configuration_must_fit_its_plugins_world() {
     assert_eq!(check("{appliesTo: ['*', Backup.example.com], mode: audit}", World::Guard), Ok(()));
     assert_eq!(check("rollout: {concurrency: 2}", World::NodeJob), Ok(()));
     assert_eq!(check("{}", World::Job), Ok(()));
+    let requires =
+        |count| format!("requires: {:?}", Vec::from_iter((0..count).map(|number| format!("guard-{number}"))));
+    let (most, too_many) = (requires(16), requires(17));
+    assert_eq!(check(&most, World::Job), Ok(()));
     for (text, world, words) in [
         ("{}", World::Guard, "a guard needs appliesTo"),
         ("appliesTo: [example.com/Backup]", World::Guard, "write Kind, Kind.group"),
         ("appliesTo: ['*']", World::Job, "appliesTo is for guards"),
+        ("{appliesTo: ['*'], requires: [other]}", World::Guard, "requires is for job kinds"),
+        (&too_many, World::Job, "over the limit of 16"),
+        ("requires: ['a, b']", World::Job, "give each guard's name"),
+        ("requires: [a, b, a]", World::Job, "twice"),
         ("mode: audit", World::NodeJob, "mode is for guards"),
         ("rollout: {concurrency: 2}", World::Job, "rollout is for node-job plugins"),
         ("grants: {secrets: [pull]}", World::Job, "namespace/name"),
