@@ -1,6 +1,7 @@
 //! The `phasegate` command.
 
 mod agent;
+mod candidate;
 mod cli;
 mod demo;
 mod dev;

@@ -219,10 +219,8 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
     async fn waits(&self) -> Vec<JobWait> {
         let mut waits = Waits::default();
         for guard in self.plugins.gates.iter().skip(1) {
-            match (self.ask)(Query::Gate { plugin: guard.clone() }).await {
-                Answer::Gate { passage: Passage::Open, .. } => {}
-                Answer::Gate { passage: Passage::Closed(hold), .. } => waits.add_job(guard, &hold.reason),
-                other => waits.add_job(guard, &other.into_failure().reason),
+            if let Some(reason) = hold_of((self.ask)(Query::Gate { plugin: guard.clone() }).await) {
+                waits.add_job(guard, &reason);
             }
         }
         match next_open(&[&self.rollout.spec.policy.windows, &self.plugins.operator.windows], self.now) {
@@ -243,6 +241,15 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
         let status = Some(state.status(&state.summary(), true, Waits::default(), self.now));
         state.update(Arc::new(NodeRollout { status, ..self.rollout.clone() }));
         state
+    }
+}
+
+/// Why a gate's answer holds the job. A failure does too.
+pub fn hold_of(answer: Answer) -> Option<String> {
+    match answer {
+        Answer::Gate { passage: Passage::Open, .. } => None,
+        Answer::Gate { passage: Passage::Closed(hold), .. } => Some(hold.reason),
+        other => Some(other.into_failure().reason),
     }
 }
 

@@ -1,17 +1,15 @@
 //! `phasegate plugin diff`: what a push would change, tried on the live jobs. It writes nothing.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use console::style;
-use phasegate_install::local::LocalPlugin;
-use phasegate_install::objects;
-use phasegate_ops::diff::{Candidate, Comparison, GrantChanges, Tally};
+use phasegate_ops::diff::{Comparison, GrantChanges, Tally};
 use serde_json::json;
 
 use super::yaml_diff::yaml_diff;
-use crate::global::{Exit, Global, printable, read_input};
-use crate::sandbox;
+use crate::global::{Exit, Global, printable};
+use crate::{candidate, sandbox};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit code: 0 if nothing would change, 1 if something would, 2 if the comparison failed.")]
@@ -40,20 +38,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
 
 /// Whether anything would change.
 async fn compare(global: &Global, args: &Args) -> Result<bool> {
-    let source = match args {
-        Args { source: None, name: Some(_), config: Some(_) } => None,
-        _ => Some(args.source.as_deref().unwrap_or(Path::new("."))),
-    };
-    let given = args.config.as_deref().map(|path| anyhow::Ok(read_input(path)?.one()?)).transpose()?;
-    let component = source.map(|source| LocalPlugin::open(source, given.clone())).transpose()?;
-    let name = args.name.clone().or_else(|| Some(component.as_ref()?.name.clone())).unwrap_or_default();
-    objects::check_name("plugin", &name).context("name the live plugin with --name")?;
+    let candidate = candidate::read(args.source.as_deref(), args.name.as_deref(), args.config.as_deref(), "--name")?;
+    let name = candidate.name.clone();
     global.checked_host_namespace()?;
-    // As for a push, only a folder brings a configuration of its own.
-    let config = given.or_else(|| component.as_ref().filter(|_| source.is_some_and(Path::is_dir))?.config.clone());
 
     let sandbox = sandbox::start()?;
-    let candidate = Candidate { name: name.clone(), component, config };
     let comparison =
         Comparison::new(global.cluster_and_host().await?.0.client, global.host_namespace(), &sandbox, candidate)
             .await?;
@@ -77,6 +66,9 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     });
     let Tally { jobs, changed } = trial.await?;
     eprintln!("decisions would change for {changed} of {jobs} live jobs");
+    if jobs == 0 {
+        eprintln!("note: `phasegate job plan -f JOB --guard GUARD` tries a guard on the fleet with no live job");
+    }
     Ok(grants_change || old_policy != new_policy || old_guards != new_guards || changed > 0)
 }
 

@@ -129,10 +129,20 @@ impl Comparison {
         self.live.is_some()
     }
 
+    /// Whether the version that runs owns a job kind.
+    pub(crate) fn replaces_a_kind(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.manifest().job.is_some())
+    }
+
+    /// The candidate as the host would run it.
+    pub(crate) async fn load_candidate(&self) -> Result<Plugin, Error> {
+        let candidate = Plugin::load(&self.name, self.component.clone(), self.config.clone()).await;
+        Ok(candidate.map_err(Error::Refused)?.in_namespace(&self.namespace))
+    }
+
     /// Calls both versions about every live job that either owns or guards, and reports each answer that differs.
     pub async fn try_on_jobs(self, mut report: impl FnMut(&JobRef, &Change)) -> Result<Tally, Error> {
-        let candidate = Plugin::load(&self.name, self.component, self.config).await.map_err(Error::Refused)?;
-        let versions = Versions { live: self.live, candidate: candidate.in_namespace(&self.namespace) };
+        let versions = Versions { candidate: self.load_candidate().await?, live: self.live };
         let served =
             self.states.iter().filter_map(|(_, state)| Some((state.manifest.as_ref()?.job.clone()?, state.world?)));
         let own = versions.candidate.manifest().job.clone().map(|kind| (kind, versions.candidate.world()));

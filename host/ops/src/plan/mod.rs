@@ -1,5 +1,6 @@
 //! What a job would do, worked out with the live plugin and its guards. It writes nothing.
 
+mod audit;
 mod fields;
 mod forecast;
 
@@ -8,24 +9,29 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Node;
 use kube::api::ListParams;
 use kube::{Api, Client};
+use phasegate_api::World;
 use phasegate_contract::{ObjectRef, Timestamp};
 use phasegate_controller::Observer;
 use phasegate_install::request::{RequestError, failed, list};
 pub use phasegate_rollout::forecast::{Outcome, PlannedNode, PlannedStage};
 use phasegate_rollout::{Fleet, NodeFacts};
-use phasegate_sandbox::Sandbox;
+use phasegate_sandbox::{Plugin, Sandbox};
 use serde_json::{Value, json};
 
+pub use self::audit::{Audit, Objection};
 pub use self::fields::SchemaError;
 pub use self::forecast::{Forecast, ForecastError};
 use self::forecast::{Nodes, forecast};
+use crate::diff::{self, Candidate, Comparison};
 use crate::job::{self, check_name};
 use crate::kinds::Served;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0} is not a node job, so it has no nodes to plan")]
-    NotANodeJob(Box<ObjectRef>),
+    #[error("plugin {0} owns a job kind, so it cannot be tried as a guard; `phasegate plugin diff` compares it")]
+    NotAGuard(String),
+    #[error("cannot try guard {name}")]
+    Guard { name: String, source: Box<diff::Error> },
     #[error("the {kind} has no metadata.name")]
     Unnamed { kind: String },
     #[error("{job} is invalid")]
@@ -45,6 +51,8 @@ pub struct Planner {
     client: Client,
     sandbox: Arc<Sandbox>,
     nodes: Nodes,
+    /// Stands in for the live plugin of its name, if there is one.
+    guard: Option<Arc<Plugin>>,
 }
 
 impl Planner {
@@ -58,22 +66,41 @@ impl Planner {
             nodes.json.insert(facts.name.clone(), json.into());
             nodes.fleet.insert(facts);
         }
-        Ok(Self { client, sandbox: sandbox.into(), nodes })
+        Ok(Self { client, sandbox: sandbox.into(), nodes, guard: None })
+    }
+
+    /// Plans from now on as if this guard had been pushed to the host in `namespace`. Returns the grants that it asks for
+    /// and lacks, which it has in the plans all the same.
+    pub async fn add_guard(&mut self, namespace: &str, guard: Candidate) -> Result<Vec<String>, Error> {
+        let name = guard.name.clone();
+        let failed = |source| Error::Guard { name: name.clone(), source: Box::new(source) };
+        let comparison = Comparison::new(self.client.clone(), namespace, &self.sandbox, guard).await.map_err(failed)?;
+        if comparison.replaces_a_kind() {
+            return Err(Error::NotAGuard(name));
+        }
+        let guard = comparison.load_candidate().await.map_err(failed)?;
+        if guard.world() != World::Guard {
+            return Err(Error::NotAGuard(name));
+        }
+        self.guard = Some(guard.into());
+        Ok(comparison.grants.missing)
+    }
+
+    /// The name of the added guard, if it does not apply to this kind.
+    pub fn guard_that_leaves_out(&self, served: &Served) -> Option<&str> {
+        self.guard.as_ref().filter(|guard| !guard.config().guards_job(&served.kind)).map(|guard| guard.name())
     }
 
     /// `job` is a manifest as the user wrote it.
     pub async fn plan(&self, served: &Served, mut job: Value) -> Result<Forecast, Error> {
         job["apiVersion"] = ObjectRef::of(&job).kind().in_group(served.kind.kind().group()).api_version.into();
         let reference = Box::new(ObjectRef::of(&job));
-        if !served.has_rollouts() {
-            return Err(Error::NotANodeJob(reference));
-        }
         let name = job["metadata"]["name"].as_str().or(job["metadata"]["generateName"].as_str());
         check_name(name.ok_or_else(|| Error::Unnamed { kind: reference.kind.clone() })?)?;
         fields::check(&self.client, served, &job).await.map_err(|source| Error::Schema { job: reference, source })?;
         let observer = Observer::new(self.client.clone(), &served.host_namespace, self.sandbox.clone());
         let job = as_created(job, served, self.client.default_namespace());
-        Ok(forecast(&observer, served, job, &self.nodes).await?)
+        Ok(forecast(&observer, served, job, &self.nodes, self.guard.as_ref()).await?)
     }
 }
 

@@ -144,7 +144,7 @@ pub struct Plugins {
 
 impl Answer {
     /// For an answer other than the one that its query gives. Only a faulty driver gives any but `Failed`.
-    pub(crate) fn into_failure(self) -> CallFailure {
+    pub fn into_failure(self) -> CallFailure {
         match self {
             Self::Failed(failure) => failure,
             _ => {

@@ -5,12 +5,16 @@ use serde_json::{Value, json};
 
 use crate::job::render::section;
 use crate::job::text::{self, count, line};
-use phasegate_ops::plan::{Forecast, Outcome, PlannedNode};
+use phasegate_ops::plan::{Audit, Forecast, Objection, Outcome, PlannedNode};
 
 pub fn forecast(forecast: &Forecast) -> Vec<String> {
     let (taken, left): (Vec<_>, Vec<_>) = forecast.nodes.iter().partition(|node| node.outcome.takes_part());
     let (job, all) = (&forecast.job, count(forecast.nodes.len(), "node"));
-    let mut lines = vec![line(&format!("{job} would run on {} of {all}.", taken.len()))];
+    let mut lines = vec![line(&match (forecast.has_rollout, forecast.waits.is_empty()) {
+        (true, _) => format!("{job} would run on {} of {all}.", taken.len()),
+        (false, true) => format!("{job} has no nodes to plan, and no guard would hold it."),
+        (false, false) => format!("{job} has no nodes to plan, and would not start yet."),
+    })];
     let guards = (!forecast.guards.is_empty()).then(|| format!("; guards: {}", forecast.guards.join(", ")));
     lines.push(line(&format!("Plugin: {}{}", forecast.plugin, guards.unwrap_or_default())));
     section(&mut lines, "Policy", policy(&forecast.policy));
@@ -28,8 +32,25 @@ pub fn forecast(forecast: &Forecast) -> Vec<String> {
     let left = left.into_iter().map(|node| [node.name.clone(), verb(node).into(), reason(node)]);
     section(&mut lines, "Left out", text::table(left));
     section(&mut lines, "It would wait", text::waits(&forecast.waits));
+    for audit in &forecast.audits {
+        section(&mut lines, &line(&format!("Guard {} only audits. If it enforced", audit.guard)), objections(audit));
+    }
     section(&mut lines, "It would fail", forecast.would_fail.iter().map(|why| line(why)).collect());
     lines
+}
+
+fn objections(Audit { hold, nodes, .. }: &Audit) -> Vec<String> {
+    let hold = hold.iter().map(|reason| ["the job".into(), "would wait".into(), reason.clone()]);
+    let nodes = nodes.iter().map(|Objection { name, outcome, reason }| {
+        let verb = match outcome {
+            Outcome::Run | Outcome::Wait => "would wait",
+            Outcome::Skip => "would be skipped",
+            Outcome::Reject => "would be rejected",
+        };
+        [name.clone(), verb.into(), reason.clone()]
+    });
+    let table = text::table(hold.chain(nodes));
+    if table.is_empty() { vec!["nothing would change".into()] } else { table }
 }
 
 fn reason(node: &PlannedNode) -> String {

@@ -23,7 +23,17 @@ async fn a_kuscia_job_shows_its_tasks_and_what_each_waits_for() {
 
     assert_has(&job_command(&rig, "status kj/train").await.failed(), &["no KusciaJob train in namespace default"]);
     assert_has(&job_command(&rig, "pause kj/train -n cross-domain").await.failed(), &["is not a node job"]);
-    assert_has(&rig.phasegate(&["job", "plan", "-f", &file]).await.failed(), &["is not a node job"]);
+    let plan = ["job", "plan", "-f", &file];
+    assert_has(&rig.phasegate(&plan).await.ok(), &["train has no nodes to plan, and no guard would hold it"]);
+    for (mode, words) in
+        [("enforce", "It would wait audit (plugin change-freeze)"), ("audit", "the job would wait audit")]
+    {
+        let config = format!("{{appliesTo: [KusciaJob], mode: {mode}, settings: {{freezes: [{{reason: audit}}]}}}}");
+        let guard = ["--guard", "change-freeze", "--guard-config", &rig.write("freeze.yaml", config)];
+        let planned = rig.phasegate(&[plan, guard].concat()).await.ok();
+        assert_has(&planned, &[words]);
+        assert_eq!(planned.contains("would not start yet"), mode == "enforce");
+    }
 
     eventually("the watch to start", async || watch.log().contains("emit")).await;
     for task in ["load", "fit", "stat", "emit"] {

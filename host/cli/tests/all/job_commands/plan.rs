@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_has, of_nodes, until_it_says};
-use crate::harness::{Output, Rig, Setup, run};
+use crate::harness::{Output, Rig, Setup, build_plugin, run};
 use crate::kubeedge::{UPGRADE, annotated, edge_nodes, job, report_version};
 
 async fn plan(rig: &Rig, manifest: impl AsRef<[u8]>, more: &[&str]) -> Output {
@@ -66,5 +66,50 @@ async fn a_plan_foretells_the_rollout_and_writes_nothing() {
         (String::new(), "holds no job"),
     ] {
         assert_has(&plan(&rig, manifest, &[]).await.failed(), &[message]);
+    }
+}
+
+#[tokio::test]
+async fn a_guard_is_tried_on_the_fleet_before_it_is_pushed() {
+    let picky = build_plugin("host/rollout/tests/guests/picky-guard").await;
+    let rig = Rig::start("node-upgrade").await;
+    for verdict in ["accept", "defer", "reject", "skip"] {
+        edge_nodes(&rig, verdict, 1, &[("verdict", verdict)]).await;
+    }
+    let manifest = job(UPGRADE, "up", json!({"version": "v2.0.0", "labelSelector": {}, "failureTolerate": "0.5"}));
+    let plan = async |more: &[&str]| plan(&rig, manifest.to_string(), more).await;
+    let (file, audit) = (rig.write("picky.wasm", &picky), rig.write("audit.yaml", "{appliesTo: ['*'], mode: audit}"));
+
+    let tried = plan(&["--guard", &file, "--guard-name", "house", "-o", "json"]).await.json();
+    assert_eq!(of_nodes(&tried, "outcome"), ["Run", "Wait", "Reject", "Skip"]);
+    assert_eq!(of_nodes(&tried, "plugin"), ["", "house", "house", "house"]);
+    assert_eq!(rig.list("PluginStatus").await.len(), 1);
+
+    rig.phasegate(&["plugin", "push", &file, "--name", "house", "--config", &audit]).await.ok();
+    let audited = [
+        "would run on 4 of 4 nodes",
+        "Guard house only audits. If it enforced defer-0 would wait not yet",
+        "reject-0 would be rejected not fit skip-0 would be skipped not needed",
+    ];
+    assert_has(&plan(&[]).await.ok(), &audited);
+    let reconfigured =
+        async |config| plan(&["--guard-name", "house", "--guard-config", &rig.write("new.yaml", config)]).await;
+    let enforced = reconfigured("appliesTo: ['*']").await.ok();
+    assert!(enforced.contains("would run on 2 of 4 nodes") && !enforced.contains("audits"), "{enforced}");
+    assert_has(&reconfigured("appliesTo: [Other]").await.stderr, &["its appliesTo leaves out NodeUpgradeJob"]);
+
+    rig.configure("node-upgrade", "requires: [change-freeze]").await;
+    assert_has(&plan(&[]).await.ok(), &["which is not installed"]);
+    assert!(!plan(&["--guard", "change-freeze"]).await.ok().contains("requires"));
+
+    let dated = rig.write("dated.yaml", "{appliesTo: ['*'], settings: {freezes: [{reason: x, from: 2030-01-01}]}}");
+    for (arguments, message) in [
+        (&["--guard", "change-freeze", "--guard-config", &dated][..], "has no time of day"),
+        (&["--guard", "change-freeze", "--guard-name", "node-upgrade"], "owns a job kind"),
+        (&["--guard-name", "absent", "--guard-config", &audit], "no version of plugin \"absent\" runs"),
+        (&["--guard-name", "house"], "needs --guard or --guard-config"),
+        (&["--guard-config", &audit], "--guard <GUARD>"),
+    ] {
+        assert_has(&plan(arguments).await.failed(), &[message]);
     }
 }
