@@ -152,6 +152,20 @@ impl Plugin {
         self.call(env, request, |exports| &exports.can_downstream_phase, |job| (job,), finish).await
     }
 
+    /// Why a job without nodes may not run. A component that lacks the function rejects nothing.
+    pub async fn reject_job(&self, env: &Env, job: Arc<str>) -> Call<Option<String>> {
+        let export = &self.0.component.exports.reject_job;
+        if !export.exists() {
+            let blank = self.0.blank_record(env, export.name, job, Arguments::None);
+            return Call { result: Ok(None), record: Record { answer: Ok("null".into()), ..blank } };
+        }
+        let request = Request { job, arguments: Arguments::None, sees_sensitive_fields: false };
+        let finish = |answer: Result<Option<String>, _>, checker: Checker| {
+            Ok(answer.map_err(CallError::Plugin)?.map(|reason| checker.session.clean(&reason)))
+        };
+        self.call(env, request, |exports| &exports.reject_job, |job| (job,), finish).await
+    }
+
     /// One verdict for each node, in order.
     pub async fn validate_nodes(&self, env: &Env, job: Arc<str>, nodes: Vec<Arc<str>>) -> Call<Vec<Verdict>> {
         let count = nodes.len();

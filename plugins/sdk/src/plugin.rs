@@ -4,6 +4,7 @@ use phasegate_contract::{Decision, Manifest, Passage, Plan, Reading, Step, StepR
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::context::parse;
 use crate::{Context, Error, Job, Node, Object, Result, Value};
 
 /// What every plugin declares.
@@ -44,6 +45,12 @@ pub trait Gate: Plugin {
         Ok(Passage::Open)
     }
 
+    /// Why the job may not run as it is written, where waiting would not help. A node job then has every node
+    /// rejected. A guard cannot end any other job, so that one is held.
+    fn reject_job(_cx: &Context<Self::Settings>, _job: &Job<Self>) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Asked when the rollout starts, and again just before each of the node's tasks.
     /// `job` is the rollout's frozen copy, so its status is the default.
     fn validate_node(_cx: &Context<Self::Settings>, _job: &Job<Self>, _node: &Node) -> Result<Verdict> {
@@ -53,6 +60,16 @@ pub trait Gate: Plugin {
     /// Override this to share one read among many nodes.
     fn validate_nodes(cx: &Context<Self::Settings>, job: &Job<Self>, nodes: &[Node]) -> Result<Vec<Verdict>> {
         nodes.iter().map(|node| Self::validate_node(cx, job, node)).collect()
+    }
+
+    /// Override this to read fields that [`Node`] leaves out. Each node is JSON text. The override alone then decides
+    /// about nodes, without [`reject_job`](Self::reject_job) or the two methods above.
+    fn validate_raw_nodes(cx: &Context<Self::Settings>, job: &Job<Self>, nodes: &[String]) -> Result<Vec<Verdict>> {
+        if let Some(reason) = Self::reject_job(cx, job)? {
+            return Ok(vec![Verdict::Reject(reason); nodes.len()]);
+        }
+        let nodes: Vec<_> = nodes.iter().map(|node| parse(node, "the node")).collect::<Result<_>>()?;
+        Self::validate_nodes(cx, job, &nodes)
     }
 }
 

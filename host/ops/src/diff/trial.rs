@@ -145,6 +145,7 @@ fn title(question: &Question) -> String {
 fn outcome_without_plugin(question: &Question) -> Value {
     match question {
         Question::CanDownstreamPhase { .. } => json!({"passage": "open"}),
+        Question::RejectJob { .. } => json!({"rejection": null}),
         Question::ValidateNodes { nodes, .. } => {
             let name = |node: &str| ObjectRef::of(&serde_json::from_str(node).unwrap_or_default()).name;
             json!({"verdicts": nodes.iter().map(|node| (name(node), "accept")).collect::<Value>()})

@@ -81,6 +81,11 @@ impl<Params: ComponentNamedList + Lower, Answer: Lift> Export<Params, Answer> {
         Self { name, index: None, in_world: false, signature: PhantomData }
     }
 
+    /// A function that a component may leave out of its interface.
+    fn optional(self) -> Self {
+        Self { in_world: self.exists(), ..self }
+    }
+
     pub fn exists(&self) -> bool {
         self.index.is_some()
     }
@@ -103,6 +108,7 @@ pub struct Exports {
     pub check_settings: Export<(), Fallible<()>>,
     pub can_downstream_phase: Export<(Json,), Fallible<Passage>>,
     pub validate_nodes: Export<JobAndList, Fallible<Vec<Verdict>>>,
+    pub reject_job: Export<(Json,), Fallible<Option<String>>>,
     pub handle_phase: Export<JobAndList, Fallible<String>>,
     pub finalize: Export<JobAndList, Fallible<Option<String>>>,
     pub plan_rollout: Export<(Json,), Fallible<Option<String>>>,
@@ -117,6 +123,7 @@ impl Exports {
         self.check_settings.check(store, instance)?;
         self.can_downstream_phase.check(store, instance)?;
         self.validate_nodes.check(store, instance)?;
+        self.reject_job.check(store, instance)?;
         self.handle_phase.check(store, instance)?;
         self.finalize.check(store, instance)?;
         self.plan_rollout.check(store, instance)?;

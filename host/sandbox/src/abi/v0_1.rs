@@ -35,6 +35,7 @@ fn find_exports(interfaces: &Interfaces) -> Exports {
         check_settings: interfaces.find("about", "check-settings"),
         can_downstream_phase: interfaces.find("gate", "can-downstream-phase"),
         validate_nodes: interfaces.find("gate", "validate-nodes"),
+        reject_job: Export::absent("reject-job"),
         handle_phase: interfaces.find("phases", "handle-phase"),
         finalize: interfaces.find("phases", "finalize"),
         plan_rollout: interfaces.find("node-tasks", "plan-rollout"),

@@ -24,5 +24,9 @@ fn link_sources(sources: &mut LinkerInstance<Session>) -> wasmtime::Result<()> {
 }
 
 fn find_exports(interfaces: &Interfaces) -> Exports {
-    Exports { read_step: interfaces.find("node-tasks", "read-step"), ..(v0_1::ADAPTER.find_exports)(interfaces) }
+    Exports {
+        reject_job: interfaces.find("gate", "reject-job").optional(),
+        read_step: interfaces.find("node-tasks", "read-step"),
+        ..(v0_1::ADAPTER.find_exports)(interfaces)
+    }
 }

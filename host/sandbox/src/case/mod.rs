@@ -105,6 +105,7 @@ pub enum Function {
     CheckSettings,
     CanDownstreamPhase,
     ValidateNodes,
+    RejectJob,
     HandlePhase,
     Finalize,
     PlanRollout,
@@ -123,6 +124,9 @@ pub struct Expect {
     /// By node: `accept`, `defer` with a `reason`, `skip` or `reject`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdicts: Option<Map<String, Value>>,
+    /// Why a job without nodes is rejected, or null if it is not.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "even_null")]
+    pub rejection: Option<Value>,
     /// The job's phase after the decision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<String>,

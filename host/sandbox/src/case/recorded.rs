@@ -90,6 +90,7 @@ impl Record {
         match self.export {
             "can-downstream-phase" => entry("passage", answer),
             "validate-nodes" => entry("verdicts", by_node(Value::clone)),
+            "reject-job" => entry("rejection", answer),
             "plan-rollout" => entry("plan", answer),
             "read-step" => entry("reading", answer),
             "plan-tasks" => entry(

@@ -71,6 +71,7 @@ impl Case {
         let implied = [
             (Function::CanDownstreamPhase, expects(&["passage"])),
             (Function::ValidateNodes, expects(&["verdicts"])),
+            (Function::RejectJob, expects(&["rejection"])),
             (
                 Function::HandlePhase,
                 expects(&["phase", "status", "effects", "waits", "wakeAt"]) && !expects(&["finalized"]),
@@ -88,7 +89,8 @@ impl Case {
             functions.push(if world == World::Guard { Function::CanDownstreamPhase } else { Function::HandlePhase });
         }
         for function in &functions {
-            let is_gate = matches!(function, Function::CanDownstreamPhase | Function::ValidateNodes);
+            let is_gate =
+                matches!(function, Function::CanDownstreamPhase | Function::ValidateNodes | Function::RejectJob);
             let is_phases = matches!(function, Function::HandlePhase | Function::Finalize);
             let is_exported = match world {
                 _ if *function == Function::CheckSettings => true,
@@ -122,6 +124,7 @@ impl Case {
             Function::ValidateNodes => {
                 Question::ValidateNodes { job: frozen, nodes: cluster.nodes.iter().map(text).collect() }
             }
+            Function::RejectJob => Question::RejectJob { job },
             Function::HandlePhase => Question::HandlePhase { job, refused: self.refused.clone() },
             Function::Finalize => Question::Finalize { job, refused: self.refused.clone() },
             Function::PlanRollout => Question::PlanRollout { job },

@@ -22,8 +22,9 @@ impl Stack {
 
     /// Asks the plugin called `name` about the job.
     ///
-    /// A guard that is not running holds. A guard in audit mode is always open, and what it would have done becomes a
-    /// [`Notice`]. A name that is not in the stack has no gate, and so holds nothing.
+    /// A guard that is not running holds, and so does one that rejects a job without nodes. A guard in audit mode is
+    /// always open, and what it would have done becomes a [`Notice`]. A name that is not in the stack has no gate, and
+    /// so holds nothing.
     pub async fn gate(&self, caller: &impl Caller, name: &str, job: impl Into<GatedJob>) -> GateAnswer {
         // From the back, since a kind that requires its own plugin has a stand-in of that name after the owner.
         let Some(member) = self.members().into_iter().rfind(|member| member.name == name) else {
@@ -33,9 +34,15 @@ impl Stack {
             Ok(plugin) => {
                 let GatedJob { live, as_planned } = job.into();
                 let job = if plugin.world() == World::Guard { as_planned } else { live };
-                let call = plugin.can_downstream_phase(caller.env(), job).await;
-                let used_time = call.record.used_time();
-                (caller.finish(plugin, call).map_err(|error| Failure::reported(caller, name, error)), used_time)
+                match self.hold_if_rejected(caller, plugin, job.clone()).await {
+                    Ok(None) => {
+                        let call = plugin.can_downstream_phase(caller.env(), job).await;
+                        let used_time = call.record.used_time();
+                        (caller.finish(plugin, call).map_err(|error| Failure::reported(caller, name, error)), used_time)
+                    }
+                    Ok(Some(hold)) => (Ok(Passage::Closed(hold)), false),
+                    Err(error) => (Err(Failure::reported(caller, name, error)), false),
+                }
             }
             Err(why_absent) => (Ok(Passage::closed(why_absent)), false),
         };

@@ -3,6 +3,7 @@
 //!
 //! ```text
 //! Stack::gate         live job           ─▶ one plugin        ─▶ open, a hold or a failure
+//! Stack::rejection    job without nodes  ─▶ guards            ─▶ the first rejection
 //! Stack::verdicts     frozen job, nodes  ─▶ owner and guards  ─▶ one ruling for each node
 //! Owner::steps        frozen job, nodes  ─▶ owner             ─▶ steps for each node
 //! Stack::recheck      a task's steps     ─▶ all of the above  ─▶ one ruling
@@ -19,6 +20,7 @@ mod input;
 mod questions;
 mod recheck;
 mod required;
+mod rejections;
 mod stack;
 mod verdicts;
 
@@ -27,5 +29,6 @@ pub use gates::GateAnswer;
 pub use input::{FrozenJob, GatedJob, LiveJob, StageTarget, frozen_job};
 pub use questions::{Answer, Question, RemainingWork};
 pub use required::Installed;
+pub use rejections::Rejection;
 pub use stack::{Guard, Owner, Stack};
 pub use verdicts::OnGuardFailure;

@@ -14,6 +14,7 @@ pub enum Question {
     HandlePhase { job: Arc<str>, refused: Vec<Refusal> },
     Finalize { job: Arc<str>, refused: Vec<Refusal> },
     CanDownstreamPhase { job: Arc<str> },
+    RejectJob { job: Arc<str> },
     PlanRollout { job: Arc<str> },
     ValidateNodes { job: FrozenJob, nodes: Vec<Arc<str>> },
     PlanTasks { job: FrozenJob, stage: String, targets: Vec<StageTarget> },
@@ -47,7 +48,7 @@ impl LiveJob {
         let job = || self.json.clone();
         let mut questions = Vec::new();
         match asked {
-            World::Guard if self.awaits_start() => questions.push(Question::CanDownstreamPhase { job: job() }),
+            World::Guard if self.awaits_start() => questions.extend(self.start_questions()),
             World::Guard => {}
             _ if !self.deleting => questions.push(Question::HandlePhase { job: job(), refused: Vec::new() }),
             _ if self.pending_finalizer().is_some() => {
@@ -85,11 +86,14 @@ impl LiveJob {
     pub fn trial_questions(&self, asked: World, rollout: Option<&RemainingWork>) -> Vec<Question> {
         let is_unfinished = !self.kind.is_final(&self.phase) && !self.deleting;
         match (asked, self.owner_world) {
-            (World::Guard, World::Job) if is_unfinished => {
-                vec![Question::CanDownstreamPhase { job: self.json.clone() }]
-            }
+            (World::Guard, World::Job) if is_unfinished => self.start_questions().into(),
             _ => self.questions(asked, rollout),
         }
+    }
+
+    /// What a guard is asked before a plain job starts.
+    fn start_questions(&self) -> [Question; 2] {
+        [Question::RejectJob { job: self.json.clone() }, Question::CanDownstreamPhase { job: self.json.clone() }]
     }
 }
 
@@ -100,6 +104,7 @@ impl Question {
             Self::HandlePhase { .. } => "handle-phase",
             Self::Finalize { .. } => "finalize",
             Self::CanDownstreamPhase { .. } => "can-downstream-phase",
+            Self::RejectJob { .. } => "reject-job",
             Self::PlanRollout { .. } => "plan-rollout",
             Self::ValidateNodes { .. } => "validate-nodes",
             Self::PlanTasks { .. } => "plan-tasks",
@@ -117,6 +122,7 @@ impl Question {
             Self::HandlePhase { job, refused } => plugin.handle_phase(env, job, &refused).await.record,
             Self::Finalize { job, refused } => plugin.finalize(env, job, &refused).await.record,
             Self::CanDownstreamPhase { job } => plugin.can_downstream_phase(env, job).await.record,
+            Self::RejectJob { job } => plugin.reject_job(env, job).await.record,
             Self::PlanRollout { job } => plugin.plan_rollout(env, job).await.record,
             Self::ValidateNodes { job, nodes } => plugin.validate_nodes(env, job.json(), nodes).await.record,
             Self::PlanTasks { job, stage, targets } => {
@@ -156,7 +162,7 @@ mod tests {
 
     #[test]
     fn a_guard_is_asked_about_a_plain_job_only_before_its_start() {
-        for (phase, guard) in [("", "can-downstream-phase"), ("Running", ""), ("Done", "")] {
+        for (phase, guard) in [("", "reject-job can-downstream-phase"), ("Running", ""), ("Done", "")] {
             assert_eq!(functions(&job(World::Job, phase), World::Guard, None), guard);
             assert_eq!(functions(&job(World::Job, phase), World::Job, None), "handle-phase");
         }
@@ -165,7 +171,7 @@ mod tests {
 
     #[test]
     fn a_new_guard_is_tried_on_plain_jobs_until_they_end() {
-        for (phase, calls) in [("", 1), ("Running", 1), ("Done", 0)] {
+        for (phase, calls) in [("", 2), ("Running", 2), ("Done", 0)] {
             assert_eq!(job(World::Job, phase).trial_questions(World::Guard, None).len(), calls);
         }
     }

@@ -4,7 +4,7 @@ use phasegate_api::GuardMode;
 use phasegate_api::Ruling;
 use phasegate_contract::{Passage, Verdict};
 use phasegate_sandbox::case::Case;
-use phasegate_sandbox::{Caller, FrozenJob, Guard, Notice, OnGuardFailure, Owner, Record, Stack};
+use phasegate_sandbox::{Caller, FrozenJob, Guard, Notice, OnGuardFailure, Owner, Record, Rejection, Stack};
 
 use super::*;
 
@@ -95,6 +95,39 @@ async fn a_guard_that_closes_fails_or_does_not_run_holds_unless_it_only_audits()
         let audit = Notice::GuardAudit(format!("guard {name:?} would hold this job: {reason}"));
         assert_eq!(recorder.take_notices().last(), Some(&audit));
     }
+}
+
+#[tokio::test]
+async fn a_rejection_holds_a_job_without_nodes_and_rejects_each_node_of_a_node_job() {
+    let released =
+        |path: &str| std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/releases").join(path));
+    let guards = vec![
+        guard("old", &released("0.1.0/change-freeze.wasm.zst").unwrap(), "").await,
+        guard("strict", faulty_guard_bytes().await, "settings: {rejection: no ticket}").await,
+    ];
+    let (mut stack, recorder) = stack(guards).await;
+    let job = || live(json!({}));
+    assert_eq!(stack.rejection(&recorder, job()).await, Ok(None));
+    assert_eq!(stack.gate(&recorder, "strict", job()).await.passage, Ok(Passage::Open));
+    let (frozen, nodes) = (frozen(&recorder, json!({})), nodes(&["a", "b"]));
+    let rejected = Ruling { plugin: "strict".into(), verdict: Verdict::Reject("no ticket".into()) };
+    assert_eq!(stack.verdicts(&recorder, &frozen, &nodes, OnGuardFailure::FailBatch).await, Ok(vec![rejected; 2]));
+
+    let plain = compile(&released("0.1.0/kuscia-job.wasm.zst").unwrap()).await;
+    let grants = plain.describe(&Limits::default()).await.unwrap().grants;
+    let plain = Plugin::load("plain", plain, PluginConfig { grants, ..config("{}", "") }).await.unwrap();
+    stack.owner = Owner::new(plain.into());
+    let rejection = Rejection { guard: "strict".into(), reason: "no ticket".into() };
+    assert_eq!(stack.rejection(&recorder, job()).await, Ok(Some(rejection)));
+    assert_eq!(stack.gate(&recorder, "old", job()).await.passage, Ok(Passage::Open));
+    let held = Passage::closed("the job is rejected: no ticket");
+    assert_eq!(stack.gate(&recorder, "strict", job()).await.passage, Ok(held));
+
+    stack.guards[1].mode = GuardMode::Audit;
+    assert_eq!(stack.rejection(&recorder, job()).await, Ok(None));
+    assert_eq!(stack.gate(&recorder, "strict", job()).await.passage, Ok(Passage::Open));
+    let audit = r#"guard "strict" would hold this job: the job is rejected: no ticket"#;
+    assert_eq!(recorder.take_notices(), [Notice::GuardAudit(audit.into())]);
 }
 
 #[tokio::test]

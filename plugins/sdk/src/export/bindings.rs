@@ -137,6 +137,10 @@ impl<P: Gate> gate::Guest for Adapter<P> {
             });
         Ok(verdicts.collect())
     }
+
+    fn reject_job(job: String) -> Result<Option<String>, String> {
+        Ok(calls::reject_job::<P>(Host::enter(), &job)?)
+    }
 }
 
 impl<P: Phases> phases::Guest for Adapter<P> {

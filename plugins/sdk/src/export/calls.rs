@@ -24,8 +24,11 @@ pub fn can_downstream_phase<P: Gate>(host: &Host, job: &str) -> Result<Passage> 
 }
 
 pub fn validate_nodes<P: Gate>(host: &Host, job: &str, nodes: &[String]) -> Result<Vec<Verdict>> {
-    let nodes: Vec<_> = nodes.iter().map(|node| parse(node, "the node")).collect::<Result<_>>()?;
-    P::validate_nodes(&Context::new(host, Vec::new())?, &parse(job, JOB)?, &nodes)
+    P::validate_raw_nodes(&Context::new(host, Vec::new())?, &parse(job, JOB)?, nodes)
+}
+
+pub fn reject_job<P: Gate>(host: &Host, job: &str) -> Result<Option<String>> {
+    P::reject_job(&Context::new(host, Vec::new())?, &parse(job, JOB)?)
 }
 
 pub fn handle_phase<P: Phases>(host: &Host, job: &str, refused: Vec<Refusal>) -> Result<Decision> {

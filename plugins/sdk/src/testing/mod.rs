@@ -124,6 +124,10 @@ impl Scene {
         calls::can_downstream_phase::<P>(self, &self.object(job).to_string())
     }
 
+    pub fn rejection<P: Gate>(&self, job: &ObjectRef) -> Result<Option<String>> {
+        calls::reject_job::<P>(self, &self.object(job).to_string())
+    }
+
     pub fn verdict<P: Gate>(&self, job: &ObjectRef, node: &Value) -> Result<Verdict> {
         Ok(calls::validate_nodes::<P>(self, &self.object(job).to_string(), &[node.to_string()])?.remove(0))
     }

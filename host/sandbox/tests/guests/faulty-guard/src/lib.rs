@@ -10,6 +10,7 @@ phasegate_sdk::export_guard!(FaultyGuard);
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     fault: Option<Fault>,
+    rejection: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -30,6 +31,10 @@ impl Plugin for FaultyGuard {
 }
 
 impl Gate for FaultyGuard {
+    fn reject_job(cx: &Context<Settings>, _job: &Job<Self>) -> Result<Option<String>> {
+        Ok(cx.settings().rejection.clone())
+    }
+
     fn can_downstream_phase(cx: &Context<Settings>, job: &Job<Self>) -> Result<Passage> {
         cx.log(Level::Info, format!("asked about {}", job.metadata.name));
         match cx.settings().fault {
