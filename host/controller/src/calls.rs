@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout, Source};
 use phasegate_cluster::{Filter, Interest};
-use phasegate_contract::{EventType, FieldSelector, JobKind, LabelSelector, SourceReply, SourceRequest};
+use phasegate_contract::{EventType, FieldSelector, JobKind, Kind, LabelSelector, SourceReply, SourceRequest};
 use phasegate_sandbox::{CallError, Caller, Env, Found, Notice, Plugin, Reads, Record, Scope, Unavailable};
 use tokio::time::{Instant, timeout_at};
 
@@ -141,6 +141,10 @@ impl Reads for TrackedReads {
             json: object.json(),
         });
         Ok(found.collect())
+    }
+
+    fn job_kind(&self, kind: &Kind) -> Result<Option<Arc<JobKind>>, Unavailable> {
+        self.host.registry.job_kind(kind, &self.interest).map_err(|why| self.miss(why))
     }
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {

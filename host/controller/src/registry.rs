@@ -8,7 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use phasegate_api::PluginConfig;
 use phasegate_cluster::{Interest, Subscribers};
-use phasegate_contract::Kind;
+use phasegate_contract::{JobKind, Kind};
 use phasegate_sandbox::{Guard, Installed, Owner, Plugin, Stack};
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,10 @@ impl Slot {
 
     fn owner_of(&self, kind: &Kind) -> Option<&Owner> {
         self.owner.as_ref().filter(|owner| owner.kind.kind().same_resource(kind))
+    }
+
+    fn reserves(&self, kind: &Kind) -> bool {
+        self.reserved.as_ref().is_some_and(|reserved| reserved.same_resource(kind))
     }
 
     /// `owner` serves `kind`, and knows its other name if it has one.
@@ -105,6 +109,16 @@ impl Registry {
         self.state.lock().owner_of(kind).cloned()
     }
 
+    /// What the owner of `kind` declares of it, or why that is not known yet. `interest` goes stale when either changes.
+    pub fn job_kind(&self, kind: &Kind, interest: &Arc<Interest>) -> Result<Option<Arc<JobKind>>, String> {
+        let mut state = self.state.lock();
+        state.readers.add(interest, Some(kind.clone()));
+        match (state.owner_of(kind), state.slots.iter().find(|(_, slot)| slot.reserves(kind))) {
+            (None, Some((name, _))) => Err(format!("plugin {name:?}, which serves {kind}, is loading")),
+            (owner, _) => Ok(owner.map(|owner| owner.kind.clone())),
+        }
+    }
+
     /// Spares a new leader from compiling again what it compiled as a standby.
     pub fn start_with(&self, compiled: impl IntoIterator<Item = (String, Arc<Plugin>)>) {
         for (name, plugin) in compiled {
@@ -128,7 +142,7 @@ impl Registry {
             let blocks = |slot: &Slot| match slot.owner_of(&kind) {
                 // A successor can stand in for a removed plugin if it lifts the same finalizer.
                 Some(owner) => !owner.removed || owner.finalizer() != claim.finalizer(),
-                None => slot.reserved.as_ref().is_some_and(|reserved| reserved.same_resource(&kind)),
+                None => slot.reserves(&kind),
             };
             if let Some((other, _)) = state.slots.iter().find(|(name, slot)| *name != plugin.name() && blocks(slot)) {
                 return Err(KindClaimed { kind, plugin: other.clone() });
@@ -161,7 +175,10 @@ impl State {
         let concerns = |kind: &Kind| {
             let mut owners = slots.values().filter_map(|slot| slot.owner_of(kind));
             let owner = owners.clone().next();
-            [&before, &slots[name]].iter().any(|slot| slot.owner_of(kind).is_some() || slot.guards(kind, owner))
+            let takes_part =
+                |slot: &Slot| slot.owner_of(kind).is_some() || slot.reserves(kind) || slot.guards(kind, owner);
+            takes_part(&before)
+                || takes_part(&slots[name])
                 || owners.any(|owner| owner.plugin.config().requires.iter().any(|required| required == name))
         };
         self.readers.wake(|kind| kind.as_ref().is_none_or(concerns));

@@ -1,7 +1,8 @@
 //! Takes our finalizers off objects, for when no host will.
 
 use phasegate_api::{PluginState, World, names};
-use phasegate_contract::{Kind, Verb};
+use phasegate_contract::{Kind, ResourceGrant, Verb};
+use phasegate_sandbox::requests;
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, Error, MAX_ATTEMPTS};
@@ -17,9 +18,15 @@ pub fn held_by(state: &PluginState) -> Option<(Kind, String)> {
 /// The kinds that a plugin makes, each with the finalizer that it may hold on them.
 pub fn held_on_children(state: &PluginState) -> Vec<(Kind, String)> {
     let Some((_, finalizer)) = held_by(state) else { return Vec::new() };
-    let asked = state.manifest.iter().flat_map(|manifest| &manifest.grants.resources);
+    let asked = requested_resources(state).into_iter();
     let made = asked.filter(|grant| [Verb::Create, Verb::Delete].iter().all(|verb| grant.verbs.contains(verb)));
     made.map(|grant| (grant.kind(), finalizer.clone())).collect()
+}
+
+/// The verbs that a plugin asks for, by kind.
+pub fn requested_resources(state: &PluginState) -> Vec<ResourceGrant> {
+    let granted = state.grants.clone().unwrap_or_default();
+    state.manifest.iter().flat_map(|manifest| requests(manifest, &granted).resources).collect()
 }
 
 fn finalizers(object: &Value) -> impl Iterator<Item = &str> {

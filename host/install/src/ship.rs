@@ -93,7 +93,8 @@ impl Shipment {
         };
         let owned = owned_kinds(cluster, &package.name).await?;
         let before = live.as_ref().map(|live| Contents::of(live).config).unwrap_or_default();
-        let (old_sources, sources) = (yaml::one::<PluginConfig>(&before).unwrap_or_default().sources, &package.config.sources);
+        let (old_sources, sources) =
+            (yaml::one::<PluginConfig>(&before).unwrap_or_default().sources, &package.config.sources);
         let losses = [
             added_grants(&package.grants(), &granted),
             added_sources(sources, &old_sources),

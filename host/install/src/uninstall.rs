@@ -83,7 +83,7 @@ async fn finalizer_sites(cluster: &Cluster, job_crds: &[Value]) -> Result<Finali
     for status in cluster.list(&own_kind("PluginStatus"), Some(&cluster.namespace), "").await? {
         let state = state_of(&status);
         sites.declared.extend(finalizers::held_by(&state));
-        let asked = state.manifest.iter().flat_map(|manifest| &manifest.grants.resources);
+        let asked = finalizers::requested_resources(&state).into_iter();
         sites.patched.extend(asked.filter(|grant| grant.verbs.contains(&Verb::Patch)).map(|grant| grant.kind()));
         sites.declared.extend(finalizers::held_on_children(&state));
     }

@@ -67,7 +67,11 @@ impl Component {
         }
         let manifest = serde_json::from_str(&json).map_err(|error| check::explain(&error));
         let checked = manifest.and_then(|manifest| check::manifest(&manifest, self.world).map(|()| manifest));
-        checked.map_err(|why| LoadError::Manifest(truncate(&why, 1024)))
+        let manifest: Manifest = checked.map_err(|why| LoadError::Manifest(truncate(&why, 1024)))?;
+        if self.version == "0.1.0" && !manifest.on_granted_kinds.is_empty() {
+            return Err(LoadError::Manifest("onGrantedKinds needs version 0.2.0 of the contract".into()));
+        }
+        Ok(manifest)
     }
 
     /// Runs `work` on a thread that may block, holding one of the sandbox's permits.

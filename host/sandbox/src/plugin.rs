@@ -19,7 +19,7 @@ use crate::reads::Reader;
 use crate::record::Arguments;
 use crate::rights::Rights;
 use crate::session::{Session, View};
-use crate::{CallError, Component, LoadError, Reads, Record, missing_grants};
+use crate::{CallError, Component, LoadError, Reads, Record, missing_grants, requests};
 
 /// The world outside one call.
 #[derive(Clone)]
@@ -84,7 +84,7 @@ impl Plugin {
             name: name.into(),
             settings: json(&config.settings),
             sources: config.sources.clone().into(),
-            rights: Rights::new(&manifest.grants, &granted).into(),
+            rights: Rights::new(&requests(&manifest, &granted), &granted).into(),
             translation: translation.into(),
             host_namespace: names::DEFAULT_NAMESPACE.into(),
             call_permits: Semaphore::new(config.limits.concurrent_calls.get().min(SLOTS_PER_PLUGIN) as usize).into(),
@@ -104,7 +104,8 @@ impl Plugin {
 
     /// The same plugin under other grants, even if they are too few for it to load.
     pub fn with_grants(&self, grants: Grants) -> Self {
-        let rights = Rights::new(&self.0.manifest.grants, &self.0.translation.served_grants(&grants)).into();
+        let granted = self.0.translation.served_grants(&grants);
+        let rights = Rights::new(&requests(&self.0.manifest, &granted), &granted).into();
         let config = PluginConfig { grants, ..self.0.config.clone() };
         Self(Arc::new(Loaded { rights, config, ..Loaded::clone(&self.0) }))
     }

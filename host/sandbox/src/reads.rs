@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 pub use phasegate_api::{Scope, Unavailable};
 use phasegate_api::{Source, Sources};
-use phasegate_contract::{FieldSelector, Kind, LabelSelector, ObjectRef, Query, SourceReply, SourceRequest, Verb};
+use phasegate_contract::{
+    FieldSelector, JobKind, Kind, LabelSelector, ObjectRef, Query, SourceReply, SourceRequest, Verb,
+};
 
 use crate::rights::{Rights, ScopedGrant, is_secret};
 use crate::{CallError, names};
@@ -31,6 +33,11 @@ pub trait Reads: Send + Sync {
     /// The latest reply to one of `plugin`'s requests, which stays within `source`. It must not wait for one.
     fn fetch(&self, _plugin: &str, _source: &Source, _request: &SourceRequest) -> SourceReply {
         SourceReply::Failed("nothing fetches from sources here".into())
+    }
+
+    /// What its owner declares of `kind`, if that is a job kind. Its sensitive fields are hidden by this.
+    fn job_kind(&self, _kind: &Kind) -> Result<Option<Arc<JobKind>>, Unavailable> {
+        Ok(None)
     }
 }
 
@@ -123,19 +130,16 @@ impl Reader {
         if let Some(reply) = self.seen.replies.get(request) {
             return Ok(reply.clone());
         }
-        let name = &request.source;
-        let source = sources.get(name).ok_or_else(|| {
-            CallError::Denied(format!(
-                "the plugin reads from {name:?}, which is not among the sources in its config.yaml"
-            ))
-        })?;
-        source
-            .url
-            .join(request)
-            .map_err(|why| CallError::Denied(format!("the plugin reads from {name:?}, but {why}")))?;
+        let denied = |why: &str| CallError::Denied(format!("the plugin reads from {:?}, but {why}", request.source));
+        let source = sources.get(&request.source).ok_or_else(|| denied("its config.yaml has no such source"))?;
+        source.url.join(request).map_err(|why| denied(&why))?;
         let reply = self.reads.fetch(&self.plugin, source, request);
         self.seen.replies.insert(request.clone(), reply.clone());
         Ok(reply)
+    }
+
+    pub fn job_kind(&self, kind: &Kind) -> Result<Option<Arc<JobKind>>, CallError> {
+        Ok(self.reads.job_kind(kind)?)
     }
 
     /// The target of a write: as the plugin read it, or else as one of `grants` holds it now.

@@ -147,8 +147,15 @@ impl Session {
 
     fn deliver(&mut self, kind: &Kind, found: Vec<Found>, asked_bytes: usize) -> Result<Vec<Arc<str>>, CallError> {
         self.count_read(asked_bytes + found.iter().map(|object| object.json.len()).sum::<usize>())?;
+        let job_kind = match &self.view {
+            Some(view) if !view.sees_sensitive_fields && !found.is_empty() => view.reader.job_kind(kind)?,
+            _ => None,
+        };
         let shown = |object: Found| {
-            let json = self.reveal(kind, object.json);
+            // A guard may be granted the jobs of any kind, not only of the one that it is asked about.
+            let json =
+                job_kind.iter().fold(object.json, |json, kind| Secrets::default().take_from_job_text(&json, kind));
+            let json = self.reveal(kind, json);
             self.swap(json)
         };
         Ok(found.into_iter().map(shown).collect())

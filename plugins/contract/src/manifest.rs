@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Grants, Kind, ResourceGrant, StepObjectGrant, is_default};
+use crate::{Grants, Kind, ResourceGrant, StepObjectGrant, Verb, is_default};
 
 /// Who a plugin is and what it needs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +25,9 @@ pub struct Manifest {
     /// The guard says whether things are well, so a canary's soak counts only while it has no objection.
     #[serde(default, skip_serializing_if = "is_default")]
     pub judges_health: bool,
+    /// Verbs that it asks for on whichever kinds its operator grants, for a plugin whose settings say what it works on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub on_granted_kinds: Vec<Verb>,
 }
 
 impl Manifest {
@@ -42,6 +45,11 @@ impl Manifest {
 
     pub fn needs(mut self, grant: ResourceGrant) -> Self {
         self.grants.resources.push(grant);
+        self
+    }
+
+    pub fn needs_on_granted_kinds(mut self, verbs: &[Verb]) -> Self {
+        self.on_granted_kinds.extend(verbs);
         self
     }
 

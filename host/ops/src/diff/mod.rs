@@ -11,7 +11,9 @@ use phasegate_contract::{JobKind, Manifest, Policy};
 use phasegate_controller::LoadFailure;
 use phasegate_controller::Observer;
 use phasegate_install::local::{self, LocalPlugin};
-use phasegate_sandbox::{Component, LoadError, Plugin, Sandbox, added_grants, added_sources, missing_grants};
+use phasegate_sandbox::{
+    Component, LoadError, Plugin, Sandbox, added_grants, added_requests, added_sources, missing_grants,
+};
 
 pub use self::trial::{Change, JobsError};
 use self::trial::{TriedJob, Versions};
@@ -168,11 +170,10 @@ impl Comparison {
 
 impl GrantChanges {
     fn between(live: Option<&Plugin>, manifest: &Manifest, config: &PluginConfig) -> Self {
-        let (asked, granted) =
-            live.map(|live| (live.manifest().grants.clone(), live.granted().clone())).unwrap_or_default();
+        let (asked, granted) = live.map(|live| (live.manifest().clone(), live.granted().clone())).unwrap_or_default();
         let sources = live.map(|live| live.config().sources.clone()).unwrap_or_default();
         Self {
-            asked: added_grants(&asked, &manifest.grants),
+            asked: added_requests(&asked, manifest),
             allowed: [added_grants(&granted, &config.grants), added_sources(&sources, &config.sources)].concat(),
             missing: missing_grants(&manifest.grants, &config.grants),
         }

@@ -8,7 +8,7 @@ use phasegate_cluster::describe;
 use phasegate_contract::{Grants, Manifest};
 use phasegate_install::local::{self, LocalPlugin};
 use phasegate_install::objects::{self, InvalidName};
-use phasegate_sandbox::{LoadError, Sandbox, Wasm, added_grants, describe_grants};
+use phasegate_sandbox::{LoadError, Sandbox, Wasm, added_grants, added_requests, requests};
 use serde::Serialize;
 
 #[derive(Debug, thiserror::Error)]
@@ -52,7 +52,8 @@ pub struct Size {
 impl Inspection {
     /// What the plugin asks to do, one line for each.
     pub fn asked(&self) -> Vec<String> {
-        describe_grants(&self.manifest.grants)
+        let grants = requests(&self.manifest, &self.granted.clone().unwrap_or_default());
+        added_requests(&Manifest::default(), &Manifest { grants, ..self.manifest.clone() })
     }
 
     /// What it asks to do and its configuration narrows or withholds.

@@ -1,4 +1,4 @@
-//! The adapter for version 0.2.0 of the contract. It adds `is-served-as`, `read-step` and `sources` to 0.1.0.
+//! The adapter for version 0.2.0 of the contract. It adds `is-served-as`, `sources`, `reject-job` and `read-step`.
 
 use wasmtime::component::LinkerInstance;
 

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::loading::{config, manifest, step_object_grants};
 pub use self::plan::StepGrants;
-pub use self::protected::RECORD_REQUEST;
+pub use self::protected::{RECORD_REQUEST, is_own_kind};
 use crate::CallError;
 use crate::names::{is_dns_label, is_path_segment};
 use crate::rights::Rights;

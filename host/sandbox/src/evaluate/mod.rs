@@ -19,8 +19,8 @@ mod health;
 mod input;
 mod questions;
 mod recheck;
-mod required;
 mod rejections;
+mod required;
 mod stack;
 mod verdicts;
 
@@ -28,7 +28,7 @@ pub use caller::{Caller, Failure, Notice};
 pub use gates::GateAnswer;
 pub use input::{FrozenJob, GatedJob, LiveJob, StageTarget, frozen_job};
 pub use questions::{Answer, Question, RemainingWork};
-pub use required::Installed;
 pub use rejections::Rejection;
+pub use required::Installed;
 pub use stack::{Guard, Owner, Stack};
 pub use verdicts::OnGuardFailure;

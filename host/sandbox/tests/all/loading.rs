@@ -116,3 +116,16 @@ async fn a_configuration_that_does_not_fit_the_plugin_is_refused() {
     let guard = compile(faulty_guard_bytes().await).await;
     assert_refused(Plugin::load("p", guard, config("", "")).await, "InvalidConfig", "a guard needs appliesTo");
 }
+
+#[tokio::test]
+async fn a_component_of_the_first_contract_cannot_ask_for_any_kind() {
+    let (old, new) = (r#""actions": ["check", "drain"],"#, r#"   "onGrantedKinds": ["list"],"#);
+    let manifest = include_str!("../guests/puppet/manifest.json");
+    // The same length, so that the component stays whole.
+    let changed = manifest.replace(old, "").replacen('{', &format!("{{{new}"), 1);
+    let mut bytes = puppet_bytes().await.to_vec();
+    let start = bytes.windows(manifest.len()).position(|part| part == manifest.as_bytes()).unwrap();
+    bytes[start..start + manifest.len()].copy_from_slice(changed.as_bytes());
+    let described = compile(&bytes).await.describe(&Limits::default()).await;
+    assert_refused(described, "InvalidManifest", "onGrantedKinds needs version 0.2.0");
+}
