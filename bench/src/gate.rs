@@ -107,8 +107,8 @@ async fn webhook(job: Arc<str>) -> Result<Duration> {
     .await
 }
 
-/// The gate reads nothing.
-struct NoReads;
+/// For calls that read nothing.
+pub struct NoReads;
 
 impl Reads for NoReads {
     fn get(&self, _: &Scope, _: Option<&str>, _: &str) -> Result<Option<Arc<str>>, Unavailable> {

@@ -7,6 +7,7 @@ mod gate;
 mod pipelines;
 mod plot;
 mod reload;
+mod rules;
 mod site;
 mod table;
 
@@ -40,6 +41,8 @@ struct Args {
 enum Group {
     /// One gate call, beside bare wasmtime and a webhook
     Gate,
+    /// Five CEL rules on 5,000 nodes
+    Rules,
     /// The sizes of the plugins and the agent, and the memory of an idle host and agent
     Footprint,
     /// The time of a reload, and memory over 1,000 of them
@@ -65,6 +68,7 @@ async fn main() -> Result<()> {
     for group in Group::value_variants().iter().filter(|group| groups.is_empty() || groups.contains(group)) {
         match group {
             Group::Gate => gate::run(&binary).await?,
+            Group::Rules => rules::run(&binary).await?,
             Group::Footprint => footprint::run(&binary).await?,
             Group::Reload => reload::run(&binary).await?,
             Group::Fleet => fleet::run(&binary, plot.as_deref()).await?,

@@ -25,6 +25,7 @@ mod policy;
 mod progress;
 mod quantity;
 mod reading;
+mod resources;
 mod selector;
 mod source;
 mod step;
@@ -41,6 +42,7 @@ pub use policy::{Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLim
 pub use progress::{Cause, Conclusion, Ending, NodeProgress, NodeState, Progress, Recovery, Totals};
 pub use quantity::{Amount, Duration, Ratio};
 pub use reading::{Reading, WorkState};
+pub use resources::quantity_in_thousandths;
 pub use selector::{FieldSelector, LabelSelector, Labels, Operator, Requirement};
 pub use source::{SourceInfo, SourceReply, SourceRequest};
 pub use step::{Edge, HostAction, Next, Run, SecretRef, Step, StepOutcome, StepResult};

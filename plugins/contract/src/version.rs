@@ -44,6 +44,11 @@ impl<'a> Version<'a> {
         })
     }
 
+    /// Major, minor and patch.
+    pub fn numbers(&self) -> [u64; 3] {
+        self.numbers
+    }
+
     pub fn is_k3s(&self) -> bool {
         is_k3s_build(self.build.1)
     }

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use phasegate_sdk::{Error, Result, truncate};
+use phasegate_sdk::{Error, Result, quantity_in_thousandths, truncate};
 
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-/// The decimal suffixes, from 10⁻⁹ up in steps of 1000.
-const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const MILLIS: u128 = 1000;
 /// The largest quantity that Kubernetes can store, in thousandths.
 const MAX_MILLIS: u128 = i64::MAX as u128 * MILLIS;
@@ -19,7 +17,7 @@ pub struct Quantity {
 
 impl Quantity {
     pub fn parse(text: &str) -> Result<Self> {
-        let millis = parse_millis(text.trim()).filter(|millis| *millis <= MAX_MILLIS);
+        let millis = quantity_in_thousandths(text.trim()).filter(|millis| *millis <= MAX_MILLIS);
         millis.map(|millis| Self { millis }).ok_or_else(|| {
             Error::new(format!("{:?} is not a quantity; write it like 2, 500m or 4Gi", truncate(text, 64)))
         })
@@ -39,22 +37,6 @@ impl Quantity {
     fn share_in(self, step: u128, parts: u64) -> Self {
         Self { millis: (self.millis / step / u128::from(parts)).max(self.millis.min(1)) * step }
     }
-}
-
-fn parse_millis(text: &str) -> Option<u128> {
-    let text = text.strip_prefix('+').unwrap_or(text);
-    let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
-    let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix);
-    let (factor, exponent) = match (position(&BINARY), position(&DECIMAL)) {
-        (Some(power), _) => (1 << (10 * (power + 1)), 0),
-        (_, Some(power)) => (1, 3 * power as i64 - 9),
-        _ => (1, suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok()?.into()),
-    };
-    let (scaled, exponent) = (digits.checked_mul(factor)?, exponent + 3 - fraction.len() as i64);
-    let power = 10u128.checked_pow(u32::try_from(exponent.abs()).ok()?)?;
-    if exponent < 0 { Some(scaled.div_ceil(power)) } else { scaled.checked_mul(power) }
 }
 
 impl fmt::Display for Quantity {
@@ -109,7 +91,7 @@ mod tests {
         fn a_suffix_multiplies(count in 0u128..8000, power in 0usize..5) {
             let millis = |suffix| Quantity::parse(&format!("{count}{suffix}")).unwrap().millis;
             prop_assert_eq!(millis(BINARY[power]), count * 1024u128.pow(power as u32 + 1) * 1000);
-            prop_assert_eq!(millis(DECIMAL[power + 2]), count * 1000u128.pow(power as u32));
+            prop_assert_eq!(millis(["m", "", "k", "M", "G"][power]), count * 1000u128.pow(power as u32));
         }
 
         #[test]
