@@ -265,6 +265,9 @@ spec:
                 - Failed
                 - Cancelled
                 type: string
+              soaked:
+                description: How much of the soak has counted, if guards that judge health have watched it.
+                type: string
               stage:
                 type: string
               totals:

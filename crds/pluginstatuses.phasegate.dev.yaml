@@ -51,7 +51,9 @@ spec:
             nullable: true
             properties:
               conditions:
-                description: "`Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs."
+                description: |-
+                  `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
+                  `Guarded`, with `requires`: every required guard is in force.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -117,6 +119,11 @@ spec:
                   That version's annotation `phasegate.dev/version`, by which a health check
                   knows that the answer is not an old one.
                 type: string
+              requires:
+                description: The guards that the running version requires.
+                items:
+                  type: string
+                type: array
               revisions:
                 description: The last good revisions, newest first.
                 items:

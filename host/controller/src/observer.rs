@@ -30,9 +30,8 @@ impl Observer {
     }
 
     /// Reaches the sources of these names at other URLs. For the others, an error then says that one can.
-    pub fn reaching(self, source_urls: HashMap<String, SourceUrl>) -> Self {
-        self.host.sources.reach_at(source_urls);
-        self
+    pub fn reach_sources_at(&self, urls: HashMap<String, SourceUrl>) {
+        self.host.sources.reach_at(urls);
     }
 
     /// Every plugin's name and state, in name order.

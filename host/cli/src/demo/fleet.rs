@@ -16,6 +16,9 @@ use super::commands::{phasegate, run_to_end};
 pub const OLD_VERSION: &str = "v1.20.0";
 /// Its config has a key that the new version does not take.
 pub const FAULTY: &str = "edge-2";
+/// It has [`PINNED_LABEL`], for which a rule skips it.
+pub const PINNED: &str = "edge-8";
+pub const PINNED_LABEL: &str = "example.com/pinned";
 const SIZE: usize = 8;
 /// The nodes from this position on do not finish their restart until [`Node::finish_restart`].
 const FIRST_SLOW: usize = 4;
@@ -37,8 +40,12 @@ pub async fn start(cluster: &Cluster, new_version: &str) -> Result<Vec<Node>> {
     let image = cluster.dir().join("image");
     layout::Writer::create(&image)?.add_executable(new_version, IN_IMAGE, beacon(new_version).as_bytes())?;
     let names = || (1..=SIZE).map(|number| format!("edge-{number}"));
-    nodes::create(&cluster.client(), names().map(|name| nodes::ready(&name, &[("node-role.kubernetes.io/edge", "")])))
-        .await?;
+    let node = |name: String| {
+        let labels =
+            [("node-role.kubernetes.io/edge", "")].into_iter().chain((name == PINNED).then_some((PINNED_LABEL, "")));
+        nodes::ready(&name, &labels.collect::<Vec<_>>())
+    };
+    nodes::create(&cluster.client(), names().map(node)).await?;
     let start = |(position, name)| Node::start(cluster, name, &image, position >= FIRST_SLOW);
     futures::future::try_join_all(names().enumerate().map(start)).await
 }

@@ -1,23 +1,19 @@
-//! `phasegate demo`: a node upgrade on a local cluster, with a guard that comes and goes while it runs.
+//! `phasegate demo`: a node upgrade on a local cluster, with guards that arrive and change while it runs.
 
 mod commands;
 mod fleet;
+mod metrics;
 mod screen;
 mod snapshot;
 mod stage;
 mod story;
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
-use phasegate_bundle::Bundled;
 
 use self::stage::Stage;
 use crate::global::{Exit, Global, stop_signal};
-
-static CHANGE_FREEZE: LazyLock<&Bundled> =
-    LazyLock::new(|| phasegate_bundle::named("change-freeze").expect("the guard is bundled"));
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use phasegate_api::{NodeTask, PluginState, TaskPhase};
 use phasegate_contract::StepOutcome;
 
-use super::fleet::OLD_VERSION;
+use super::fleet::{OLD_VERSION, PINNED};
 use super::snapshot::Snapshot;
 use super::stage::Stage;
 use crate::global::printable;
@@ -94,7 +94,7 @@ impl Screen {
         let nodes = self.node_rows(now);
         let cells = |row: &Row| row.colour.apply_to("━".repeat(CELLS_PER_NODE)).to_string();
         let bar: String = nodes.iter().map(cells).collect();
-        let done = now.tasks.len() - now.in_flight();
+        let done = now.tasks.len() - now.in_flight() + usize::from(now.exclusion.is_some());
         let seconds = style(format!("{} s", self.start.elapsed().as_secs())).dim();
         let mut lines = vec![
             format!("{}  {}  {seconds}", style(&self.title).bold(), now.job_phase()),
@@ -126,6 +126,9 @@ impl Screen {
             let cause =
                 failure.map_or(&status.reason, |failure| &failure.message).rsplit(": ").next().unwrap_or_default();
             let (mark, colour, state) = match (task, status.phase, now.hold()) {
+                (None, ..) if let Some(reason) = now.exclusion.as_ref().filter(|_| name == PINNED) => {
+                    ('○', Style::new().blue(), format!("skipped: {reason}"))
+                }
                 (None, _, Some(reason)) => ('‖', Style::new().magenta(), format!("held: {reason}")),
                 (None, ..) => ('·', Style::new().dim(), "queued".into()),
                 (_, TaskPhase::Pending, _) => (self.spinner(), Style::new().cyan(), "starting".into()),

@@ -5,13 +5,14 @@ use kube::api::{DynamicObject, ListParams};
 use kube::{Api, ResourceExt};
 use phasegate_api::{JobWait, NodeRollout, NodeTask, PluginState, PluginStatus, TaskPhase, names};
 
-use super::CHANGE_FREEZE;
 use super::stage::Stage;
 
 #[derive(Default)]
 pub struct Snapshot {
     pub tasks: Vec<NodeTask>,
     pub plugins: Vec<(String, PluginState)>,
+    /// Why a node was left out, if one was.
+    pub exclusion: Option<String>,
     job: Option<DynamicObject>,
     waits: Vec<JobWait>,
 }
@@ -29,10 +30,17 @@ impl Snapshot {
             stage.job.api.get_opt(&stage.job.name)
         )?;
         let named = |plugin: PluginStatus| (plugin.name_any(), plugin.status.unwrap_or_default());
-        // The job's own plugin comes before the guard.
-        let plugins = plugins.items.into_iter().rev().map(named).collect();
-        let waits = rollouts.into_iter().filter_map(|rollout| rollout.status).flat_map(|status| status.waits).collect();
-        Ok(Self { tasks: tasks.items, plugins, job, waits })
+        let mut plugins = plugins.items;
+        plugins.sort_by_key(|plugin| plugin.creation_timestamp());
+        let status = rollouts.into_iter().find_map(|rollout| rollout.status).unwrap_or_default();
+        let exclusion = status.excluded.into_iter().next().map(|exclusion| exclusion.reason);
+        Ok(Self {
+            tasks: tasks.items,
+            plugins: plugins.into_iter().map(named).collect(),
+            exclusion,
+            job,
+            waits: status.waits,
+        })
     }
 
     pub fn task(&self, node: &str) -> Option<&NodeTask> {
@@ -51,14 +59,14 @@ impl Snapshot {
         self.job.as_ref().and_then(|job| job.data["status"]["phase"].as_str()).unwrap_or_default()
     }
 
-    /// Why the guard holds the job, if it does.
-    pub fn hold(&self) -> Option<String> {
-        self.waits.iter().find(|wait| wait.plugin == CHANGE_FREEZE.name).map(|wait| wait.reason.clone())
+    /// Why a guard holds the job, if one does.
+    pub fn hold(&self) -> Option<&str> {
+        self.waits.iter().find(|wait| !wait.plugin.is_empty()).map(|wait| wait.reason.as_str())
     }
 
-    /// The guard's status, once it reports on this version of its ConfigMap.
-    pub fn guard_at(&self, version: &str) -> Option<&PluginState> {
-        let guard = self.plugins.iter().find(|(name, _)| name == CHANGE_FREEZE.name);
+    /// A guard's status, once it reports on this version of its ConfigMap.
+    pub fn guard_at(&self, guard: &str, version: &str) -> Option<&PluginState> {
+        let guard = self.plugins.iter().find(|(name, _)| name == guard);
         guard.map(|(_, state)| state).filter(|state| state.observed_resource_version == version)
     }
 }

@@ -10,14 +10,15 @@ use phasegate_api::yaml;
 use phasegate_testbed::{Cluster, Options, Port, Process};
 use serde_json::Value;
 
-use super::CHANGE_FREEZE;
 use super::commands::{phasegate, run_to_end};
 use super::fleet::{self, Node};
+use super::metrics::ErrorRatio;
 
 /// Fields drop in this order, so the cluster outlives its clients.
 pub struct Stage {
     pub job: Job,
     pub nodes: Vec<Node>,
+    pub error_ratio: ErrorRatio,
     pub host: Process,
     _host_port: Port,
     pub cluster: Cluster,
@@ -51,7 +52,7 @@ impl Stage {
         )?;
         let job = Job::example(&cluster)?;
         let nodes = fleet::start(&cluster, &job.version).await?;
-        Ok(Self { job, nodes, host, _host_port: port, cluster })
+        Ok(Self { job, nodes, error_ratio: ErrorRatio::serve().await?, host, _host_port: port, cluster })
     }
 
     pub fn check_running(&mut self) -> Result<()> {
@@ -60,17 +61,17 @@ impl Stage {
         self.nodes.iter_mut().try_for_each(Node::check_running)
     }
 
-    /// Writes the guard's ConfigMap, and returns the version that its status will report on.
-    pub async fn put_guard(&self, component: &[u8], config: &Value) -> Result<String> {
+    /// Writes a guard's ConfigMap, and returns the version that its status will report on.
+    pub async fn put_guard(&self, name: &str, component: &[u8], config: &Value) -> Result<String> {
         let labels = Some([(label::PLUGIN.into(), "true".into())].into());
         let config_map = ConfigMap {
-            metadata: ObjectMeta { name: Some(CHANGE_FREEZE.name.into()), labels, ..ObjectMeta::default() },
+            metadata: ObjectMeta { name: Some(name.into()), labels, ..ObjectMeta::default() },
             binary_data: Some([(key::COMPONENT.into(), ByteString(component.into()))].into()),
             data: Some([(key::CONFIG.into(), yaml::to_string(config))].into()),
             immutable: None,
         };
         let api = Api::<ConfigMap>::namespaced(self.cluster.client(), names::DEFAULT_NAMESPACE);
-        let stored = api.patch(CHANGE_FREEZE.name, &PatchParams::apply("demo"), &Patch::Apply(config_map)).await?;
+        let stored = api.patch(name, &PatchParams::apply("demo"), &Patch::Apply(config_map)).await?;
         stored.resource_version().context("the ConfigMap has no version")
     }
 }

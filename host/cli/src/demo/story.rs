@@ -7,18 +7,20 @@ use phasegate_api::{PluginState, TaskPhase};
 use phasegate_contract::StepOutcome;
 use serde_json::json;
 
-use super::CHANGE_FREEZE;
-use super::fleet::{FAULTY, Node, OLD_VERSION};
+use super::fleet::{FAULTY, Node, OLD_VERSION, PINNED, PINNED_LABEL};
 use super::screen::Screen;
 use super::snapshot::Snapshot;
 use super::stage::Stage;
 
-const ACTS: [&str; 6] = [
+const FREEZE: &str = "change-freeze";
+const ACTS: [&str; 8] = [
     "Nodes upgrade two at a time",
     "A node fails its health check and rolls back",
     "A guard arrives by ConfigMap and holds the job",
     "A corrupt version of the guard is refused",
-    "A good version releases the job",
+    "The freeze is lifted, but a metric gate holds the job",
+    "The error ratio falls, and the job goes on",
+    "A rule in CEL skips the node that is pinned",
     "The job completes, and the host never restarted",
 ];
 const CONCURRENCY: usize = 2;
@@ -44,13 +46,19 @@ pub async fn tell(stage: &mut Stage) -> Result<()> {
     })
 }
 
+fn component(name: &str) -> Result<&'static [u8]> {
+    Ok(phasegate_bundle::named(name).with_context(|| format!("{name} is not bundled"))?.component)
+}
+
 impl Story<'_> {
     async fn all_acts(&mut self) -> Result<()> {
         self.upgrade_begins().await?;
         self.a_node_rolls_back().await?;
         let digest = self.a_guard_holds().await?;
         self.a_corrupt_guard_is_refused(&digest).await?;
-        self.a_good_guard_releases().await?;
+        self.a_metric_gate_holds().await?;
+        self.the_errors_fall().await?;
+        self.a_rule_skips_a_node().await?;
         self.the_job_completes().await
     }
 
@@ -81,8 +89,7 @@ impl Story<'_> {
     /// Returns the guard's digest.
     async fn a_guard_holds(&mut self) -> Result<String> {
         let freeze = json!({"appliesTo": ["*"], "settings": {"freezes": [{"reason": "change freeze for the audit"}]}});
-        let guard = self.put_guard(CHANGE_FREEZE.component, &freeze).await?;
-        ensure!(guard.is(PluginState::READY), "the guard did not load: {:?}", guard.conditions);
+        let guard = self.load_guard(FREEZE, &freeze).await?;
         self.stage.nodes.iter().for_each(Node::finish_restart);
         self.until("the guard to hold the job", |now| now.hold().is_some()).await?;
         self.until("the nodes in flight to finish", |now| now.in_flight() == 0).await?;
@@ -92,9 +99,9 @@ impl Story<'_> {
     }
 
     async fn a_corrupt_guard_is_refused(&mut self, digest: &str) -> Result<()> {
-        let mut component = zstd::decode_all(CHANGE_FREEZE.component)?;
-        component.truncate(component.len() / 2);
-        let guard = self.put_guard(&component, &json!({"appliesTo": ["*"]})).await?;
+        let mut corrupt = zstd::decode_all(component(FREEZE)?)?;
+        corrupt.truncate(corrupt.len() / 2);
+        let guard = self.put_guard(FREEZE, &corrupt, &json!({"appliesTo": ["*"]})).await?;
         ensure!(
             !guard.is(PluginState::READY) && guard.is(PluginState::SERVING) && guard.digest == digest,
             "the corrupt guard was not refused in favour of the running one: {:?}",
@@ -105,33 +112,72 @@ impl Story<'_> {
         Ok(())
     }
 
-    async fn a_good_guard_releases(&mut self) -> Result<()> {
+    async fn a_metric_gate_holds(&mut self) -> Result<()> {
+        let sources = json!({"prometheus": {"url": self.stage.error_ratio.url, "interval": "1s"}});
+        let checks = [json!({"name": "errors", "query": "job:error_ratio:rate5m", "max": 0.01})];
+        self.load_guard(
+            "metric-gate",
+            &json!({"appliesTo": ["*"], "sources": sources, "settings": {"checks": checks}}),
+        )
+        .await?;
+        self.load_guard(FREEZE, &json!({"appliesTo": ["*"]})).await?;
+        self.until("the gate to hold the job", |now| now.hold().is_some_and(|why| why.contains("above max"))).await?;
+        self.stays_held().await?;
+        self.screen.passed("the demo plays Prometheus");
+        Ok(())
+    }
+
+    /// The rule comes first, while nothing can start.
+    async fn the_errors_fall(&mut self) -> Result<()> {
+        let expression = format!("!('{PINNED_LABEL}' in node.metadata.labels)");
+        let rule =
+            json!({"name": "not-pinned", "node": expression, "otherwise": "skip", "message": "the node is pinned"});
+        self.load_guard("rules", &json!({"appliesTo": ["*"], "settings": {"rules": [rule]}})).await?;
         let started = self.now.tasks.len();
-        let guard = self.put_guard(CHANGE_FREEZE.component, &json!({"appliesTo": ["*"]})).await?;
-        ensure!(guard.is(PluginState::READY), "the good guard did not load: {:?}", guard.conditions);
+        self.stage.error_ratio.fall();
         self.until("the next node to start", |now| now.tasks.len() > started).await?;
-        self.screen.passed("it has no freeze");
+        self.screen.passed("");
+        Ok(())
+    }
+
+    async fn a_rule_skips_a_node(&mut self) -> Result<()> {
+        self.until("a node to be skipped", |now| now.exclusion.as_ref().is_some_and(|why| why.contains("pinned")))
+            .await?;
+        ensure!(self.now.task(PINNED).is_none(), "{PINNED} got a task");
+        self.screen.passed(&format!("{PINNED} stays on {OLD_VERSION}"));
         Ok(())
     }
 
     async fn the_job_completes(&mut self) -> Result<()> {
         self.until("the job to complete", |now| now.job_phase() == "Completed").await?;
         for node in &self.stage.nodes {
-            node.check_serves(if node.name == FAULTY { OLD_VERSION } else { &self.stage.job.version }).await?;
+            node.check_serves(if [FAULTY, PINNED].contains(&node.name.as_str()) {
+                OLD_VERSION
+            } else {
+                &self.stage.job.version
+            })
+            .await?;
         }
         let upgraded = self.now.count(TaskPhase::Succeeded);
-        ensure!(upgraded == self.stage.nodes.len() - 1, "{upgraded} nodes succeeded");
+        ensure!(upgraded == self.stage.nodes.len() - 2, "{upgraded} nodes succeeded");
         self.screen.passed(&format!("{upgraded} services run {}", self.stage.job.version));
         Ok(())
     }
 
+    /// Puts a bundled guard into the cluster, and waits until it runs.
+    async fn load_guard(&mut self, name: &str, config: &serde_json::Value) -> Result<PluginState> {
+        let guard = self.put_guard(name, component(name)?, config).await?;
+        ensure!(guard.is(PluginState::READY), "{name} did not load: {:?}", guard.conditions);
+        Ok(guard)
+    }
+
     /// Returns the host's answer.
-    async fn put_guard(&mut self, component: &[u8], config: &serde_json::Value) -> Result<PluginState> {
-        let version = self.stage.put_guard(component, config).await?;
+    async fn put_guard(&mut self, name: &str, component: &[u8], config: &serde_json::Value) -> Result<PluginState> {
+        let version = self.stage.put_guard(name, component, config).await?;
         let is_judged =
             |guard: &PluginState| guard.condition(PluginState::READY).is_some_and(|ready| ready.status != "Unknown");
-        self.until("the host to judge the guard", |now| now.guard_at(&version).is_some_and(is_judged)).await?;
-        self.now.guard_at(&version).cloned().context("the guard's status is gone")
+        self.until("the host to judge the guard", |now| now.guard_at(name, &version).is_some_and(is_judged)).await?;
+        self.now.guard_at(name, &version).cloned().context("the guard's status is gone")
     }
 
     /// Returns how many nodes wait.

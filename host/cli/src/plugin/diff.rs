@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::yaml_diff::yaml_diff;
 use crate::global::{Exit, Global, printable};
+use crate::sources::LocalSources;
 use crate::{candidate, sandbox};
 
 #[derive(clap::Args)]
@@ -23,6 +24,8 @@ pub struct Args {
     /// The candidate's config.yaml, or - for standard input [default: the folder's, else the one in the cluster]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    local_sources: LocalSources,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
@@ -60,7 +63,7 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     if old_guards != new_guards {
         println!("{}\n{}", style("Required guards").bold(), yaml_diff(&old_guards, &new_guards, "  "));
     }
-    let trial = comparison.try_on_jobs(|job, change| {
+    let trial = comparison.try_on_jobs(args.local_sources.urls(), |job, change| {
         println!("{}", style(printable(&format!("{job}, {}", change.call))).bold());
         println!("{}", yaml_diff(&change.live, &change.candidate, "  "));
     });

@@ -4,9 +4,10 @@
 
 mod trial;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use phasegate_api::{JobRef, PluginConfig, PluginState, Translation};
+use phasegate_api::{JobRef, PluginConfig, PluginState, SourceUrl, Translation};
 use phasegate_contract::{JobKind, Manifest, Policy};
 use phasegate_controller::LoadFailure;
 use phasegate_controller::Observer;
@@ -143,7 +144,13 @@ impl Comparison {
     }
 
     /// Calls both versions about every live job that either owns or guards, and reports each answer that differs.
-    pub async fn try_on_jobs(self, mut report: impl FnMut(&JobRef, &Change)) -> Result<Tally, Error> {
+    /// `source_urls` are where this machine reaches their sources, by name, if not at their own URLs.
+    pub async fn try_on_jobs(
+        self,
+        source_urls: HashMap<String, SourceUrl>,
+        mut report: impl FnMut(&JobRef, &Change),
+    ) -> Result<Tally, Error> {
+        self.observer.reach_sources_at(source_urls);
         let versions = Versions { candidate: self.load_candidate().await?, live: self.live };
         let served =
             self.states.iter().filter_map(|(_, state)| Some((state.manifest.as_ref()?.job.clone()?, state.world?)));

@@ -4,12 +4,13 @@ mod audit;
 mod fields;
 mod forecast;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Node;
 use kube::api::ListParams;
 use kube::{Api, Client};
-use phasegate_api::World;
+use phasegate_api::{SourceUrl, World};
 use phasegate_contract::{ObjectRef, Timestamp};
 use phasegate_controller::Observer;
 use phasegate_install::request::{RequestError, failed, list};
@@ -53,10 +54,12 @@ pub struct Planner {
     nodes: Nodes,
     /// Stands in for the live plugin of its name, if there is one.
     guard: Option<Arc<Plugin>>,
+    source_urls: HashMap<String, SourceUrl>,
 }
 
 impl Planner {
-    pub async fn new(client: Client, sandbox: Sandbox) -> Result<Self, Error> {
+    /// `source_urls` are where this machine reaches the plugins' sources, by name, if not at their own URLs.
+    pub async fn new(client: Client, sandbox: Sandbox, source_urls: HashMap<String, SourceUrl>) -> Result<Self, Error> {
         let all = list(&Api::<Node>::all(client.clone()), ListParams::default()).await;
         let (mut nodes, now) = (Nodes { fleet: Fleet::default(), json: Default::default() }, Timestamp::now());
         for mut node in all.map_err(failed("list the nodes"))? {
@@ -66,7 +69,7 @@ impl Planner {
             nodes.json.insert(facts.name.clone(), json.into());
             nodes.fleet.insert(facts);
         }
-        Ok(Self { client, sandbox: sandbox.into(), nodes, guard: None })
+        Ok(Self { client, sandbox: sandbox.into(), nodes, guard: None, source_urls })
     }
 
     /// Plans from now on as if this guard had been pushed to the host in `namespace`. Returns the grants that it asks for
@@ -99,6 +102,7 @@ impl Planner {
         check_name(name.ok_or_else(|| Error::Unnamed { kind: reference.kind.clone() })?)?;
         fields::check(&self.client, served, &job).await.map_err(|source| Error::Schema { job: reference, source })?;
         let observer = Observer::new(self.client.clone(), &served.host_namespace, self.sandbox.clone());
+        observer.reach_sources_at(self.source_urls.clone());
         let job = as_created(job, served, self.client.default_namespace());
         Ok(forecast(&observer, served, job, &self.nodes, self.guard.as_ref()).await?)
     }

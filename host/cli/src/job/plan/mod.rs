@@ -14,6 +14,7 @@ use phasegate_ops::plan::Planner;
 
 use super::text;
 use crate::global::{Exit, Format, Global, read_input, warn};
+use crate::sources::LocalSources;
 use crate::{candidate, sandbox};
 
 #[derive(clap::Args)]
@@ -33,6 +34,8 @@ pub struct Args {
     /// That guard's config.yaml [default: the folder's, else the one in the cluster]
     #[arg(long, value_name = "FILE", requires = "candidate")]
     guard_config: Option<PathBuf>,
+    #[command(flatten)]
+    local_sources: LocalSources,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
@@ -43,7 +46,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     if let Some(namespace) = jobs.first().map(|(served, _)| &served.host_namespace) {
         HostState::read(&client, namespace).await.warning(namespace).iter().for_each(|warning| warn(warning));
     }
-    let mut planner = Planner::new(client, sandbox::start()?).await?;
+    let mut planner = Planner::new(client, sandbox::start()?, args.local_sources.urls()).await?;
     if let Some((guard, (served, _))) = guard.zip(jobs.first()) {
         for grant in planner.add_guard(&served.host_namespace, guard).await? {
             warn(&format!("the host would refuse the guard until it is allowed to {grant}"));

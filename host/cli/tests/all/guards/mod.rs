@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod bundled;
-mod recipes;
+pub mod recipes;
 mod required;
 mod rules;
 mod rules_offline;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -21,15 +21,15 @@ type Paths = Arc<Mutex<Vec<String>>>;
 
 /// Each folder behaves as its name says. The server notes the path of every request.
 async fn source() -> (Server, Paths) {
-    async fn answer(State(paths): State<Paths>, request: Request) -> Response {
-        let path = request.uri().path().to_owned();
+    async fn answer(State(paths): State<Paths>, uri: Uri, headers: HeaderMap) -> Response {
+        let path = uri.path().to_owned();
         paths.lock().push(path.clone());
         let value = |value: &str| {
             json!({"status": "success", "data": {"resultType": "scalar", "result": [0, value]}})
                 .to_string()
                 .into_response()
         };
-        let header = |name| request.headers().get(name).map_or("", |value| value.to_str().unwrap());
+        let header = |name| headers.get(name).map_or("", |value| value.to_str().unwrap());
         let login = header(header::AUTHORIZATION.as_str());
         match path.trim_end_matches("/api/v1/query") {
             "/high" | "/moved/here" => value("7"),

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::super::{Job, edge_nodes, text};
 use super::{Server, push, put_secret, serve, start, subscriptions};
-use crate::harness::{Rig, eventually, repository, tool};
+use crate::harness::{Rig, eventually, tool};
 
 const PASSWORD: &str = "correct horse battery";
 const PASSWORD_HASH: &str = "$2b$04$VYTdHKfh3E1m7C10PVsNIuGbfhs5mFa2swcD/KPPxdIdr0YQyGIeS";
@@ -149,10 +149,8 @@ async fn a_soak_counts_only_while_the_canary_is_well() {
 }
 
 /// The checks of the recipe under this heading, as YAML entries.
-fn recipe(heading: &str) -> String {
-    let page = std::fs::read_to_string(repository("docs/guards/recipes.md")).unwrap();
-    let section = page.split(&format!("\n## {heading}\n")).nth(1).unwrap();
-    let config: Value = yaml::one(section.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap()).unwrap();
+fn checks_of(heading: &str) -> String {
+    let config: Value = yaml::one(crate::guards::recipes::recipe(heading)).unwrap();
     config["settings"]["checks"].as_array().unwrap().iter().map(|check| format!("{check},")).collect()
 }
 
@@ -162,7 +160,7 @@ async fn the_recipes_for_alerts_and_for_an_error_budget_hold_and_release() {
     let rig = start().await;
     let prometheus = Prometheus::start(&rig).await;
     prometheus.expose(&["disk_full 1"]);
-    push(&rig, &prometheus.source, &recipe("Alerts firing")).await;
+    push(&rig, &prometheus.source, &checks_of("Alerts firing")).await;
     // Until the first scrape no alert fires, and a job would pass.
     let manifest = rig.write("job.json", Job::manifest("alerts", &edge_nodes(&rig, "a", 1, &[]).await, "").to_string());
     let is_firing = async || rig.phasegate(&["job", "plan", "-f", &manifest]).await.ok().contains("firing: DiskFull");
@@ -177,7 +175,7 @@ async fn the_recipes_for_alerts_and_for_an_error_budget_hold_and_release() {
         prometheus.expose(&[&line(200, good), &line(500, bad)]);
     };
     requests(0, 0);
-    push(&rig, &prometheus.source, &recipe("Error budget")).await;
+    push(&rig, &prometheus.source, &checks_of("Error budget")).await;
     let job = Job::start(&rig, "budget", &edge_nodes(&rig, "b", 1, &[]).await, "").await;
     job.waits_for("the value is NaN").await;
     requests(1000, 10);
