@@ -36,6 +36,8 @@ struct State {
     kept_bytes: usize,
     /// Those whose request was one too many.
     awaiting_room: Subscribers,
+    /// What was logged last. Thousands of requests fail together, and one line says it.
+    logged_error: Option<String>,
 }
 
 struct Subscription {
@@ -115,8 +117,12 @@ impl State {
         let Some(subscription) = self.subscriptions.get_mut(request) else { return };
         subscription.sent_at = sent_at;
         if subscription.latest != outcome {
-            // The query may hold a job's own text, so it stays out of the log.
-            outcome.iter().filter_map(|it| it.as_ref().err()).for_each(|why| tracing::warn!(why, "a fetch failed"));
+            let error = outcome.as_ref().and_then(|it| it.as_ref().err()).cloned();
+            if let Some(why) = error.as_ref().filter(|_| error != self.logged_error) {
+                // The query may hold a job's own text, so it stays out of the log.
+                tracing::warn!(why, "a fetch failed");
+            }
+            self.logged_error = error;
             subscription.latest = outcome;
             subscription.readers.wake_all();
         }
@@ -124,13 +130,14 @@ impl State {
 
     /// Says whether the subscription is gone.
     fn drop_if_unread(&mut self, request: &SourceRequest) -> bool {
+        // They may be the very readers of this request, through a call about nodes that have passed since.
+        self.awaiting_room.wake_all();
         let Some(subscription) = self.subscriptions.get_mut(request) else { return true };
         if subscription.readers.sweep() || subscription.read_at.elapsed() < READER_GRACE {
             return false;
         }
         self.kept_bytes -= subscription.body_bytes() + request_bytes(request);
         self.subscriptions.remove(request);
-        self.awaiting_room.wake_all();
         true
     }
 }
