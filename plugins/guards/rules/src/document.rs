@@ -3,13 +3,14 @@
 //! Most of a Node is its list of images, which few rules read. Clones are cheap, which matters because CEL clones each
 //! item that a macro visits.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use cel::common::traits::{Adder, Container, Indexer, Iterable, Sizer, Zeroer};
 use cel::common::types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, DYN_TYPE, Type};
 use cel::common::value::{Builtin, BuiltinRef, Val};
-use serde_json::value::RawValue;
+
+use crate::outline;
 
 /// A map or a list.
 #[derive(Clone, Debug)]
@@ -52,30 +53,36 @@ impl Document {
     }
 }
 
-// The host writes all JSON that gets here, so the three functions below need not report on bad text.
+// The host writes all JSON that gets here, so the functions below need not report on bad text.
 
 fn parse_list(json: &str) -> Box<dyn Val> {
-    let items: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
-    Box::new(CelList::from(items.iter().map(|item| parse_value(item.get(), Role::Other)).collect::<Vec<_>>()))
+    let items = outline::parts(json).into_iter().map(|item| parse_value(item, Role::Other));
+    Box::new(CelList::from(items.collect::<Vec<_>>()))
 }
 
 fn parse_map(json: &str, role: Role) -> Box<dyn Val> {
-    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
-    let mut map = HashMap::with_capacity(fields.len());
+    let parts = outline::parts(json);
+    let (fields, _) = parts.as_chunks();
+    let mut map = HashMap::with_capacity(fields.len() + 2);
     if role == Role::Metadata {
         map.extend(["labels", "annotations"].map(|key| (CelMapKey::from(key), parse_value("{}", Role::Other))));
     }
-    for (key, value) in fields {
+    for [key, value] in fields {
+        let key = parse_text(key);
         let role = if role == Role::Object && key == "metadata" { Role::Metadata } else { Role::Other };
-        map.insert(key.into(), parse_value(value.get(), role));
+        map.insert(key.into(), parse_value(value, role));
     }
     Box::new(CelMap::from(map))
+}
+
+fn parse_text(json: &str) -> String {
+    serde_json::from_str(json).unwrap_or_default()
 }
 
 fn parse_value(json: &str, role: Role) -> Box<dyn Val> {
     match json.as_bytes().first() {
         Some(b'{' | b'[') => Box::new(Document::new(json.into(), role)),
-        Some(b'"') => Box::new(CelString::from(serde_json::from_str::<String>(json).unwrap_or_default())),
+        Some(b'"') => Box::new(CelString::from(parse_text(json))),
         Some(b't' | b'f') => Box::new(CelBool::from(json == "true")),
         Some(b'n') | None => Box::new(CelNull),
         Some(_) => match json.parse::<i64>() {

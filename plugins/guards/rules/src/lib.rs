@@ -12,6 +12,7 @@ mod evaluator;
 mod expression;
 mod library;
 mod lint;
+mod outline;
 mod reads;
 mod rule_set;
 mod settings;

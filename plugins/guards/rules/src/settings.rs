@@ -23,8 +23,7 @@ pub struct Rule {
     node: Option<String>,
     #[serde(default)]
     pub otherwise: Otherwise,
-    #[serde(default)]
-    message: String,
+    message: Option<String>,
     #[serde(default)]
     pub mode: Mode,
 }
@@ -87,13 +86,17 @@ impl Rule {
 
     /// What users read when the rule is false.
     pub fn reason(&self) -> String {
-        match self.message.trim() {
+        match self.message() {
             "" => {
                 let source = self.source().split_whitespace().collect::<Vec<_>>().join(" ");
                 format!("rule {:?} is not met: {}", self.name, truncate(&source, MAX_MESSAGE_BYTES))
             }
             message => format!("rule {:?}: {message}", self.name),
         }
+    }
+
+    fn message(&self) -> &str {
+        self.message.as_deref().unwrap_or_default().trim()
     }
 
     fn fault(&self) -> Option<String> {
@@ -106,7 +109,7 @@ impl Rule {
             "it needs an expression under job or node; in YAML, put one that starts with ! in quotes".into()
         } else if length > MAX_EXPRESSION_BYTES {
             format!("its expression has {length} bytes, and the limit is {MAX_EXPRESSION_BYTES}")
-        } else if self.message.len() > MAX_MESSAGE_BYTES {
+        } else if self.message().len() > MAX_MESSAGE_BYTES {
             format!("its message has more than {MAX_MESSAGE_BYTES} bytes")
         } else {
             return None;

@@ -61,5 +61,6 @@ fn a_rule_needs_a_name_of_its_own_and_one_expression() {
     assert_refused((0..101).map(|number| rule(&number.to_string())).collect(), "the limit is 100");
     assert_refused(json!([{"name": "a", "job": "true || ".repeat(512) + "true"}]), "the limit is 4096");
     assert_refused(json!([{"name": "a", "job": "true", "message": "a".repeat(513)}]), "more than 512 bytes");
+    assert_eq!(scene(json!([{"name": "a", "job": "true", "message": null}])).0.check_settings::<Rules>(), Ok(()));
     assert_eq!(scene(Value::Null).0.check_settings::<Rules>(), Ok(()));
 }
