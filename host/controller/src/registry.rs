@@ -184,3 +184,19 @@ impl State {
         self.readers.wake(|kind| kind.as_ref().is_none_or(concerns));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_whose_owner_is_loading_is_not_taken_for_one_without_sensitive_fields() {
+        let (registry, kind, interest) = (Registry::default(), Kind::new("example.com/v1", "Backup"), Interest::new());
+        registry.update("backup", |slot| slot.reserved = Some(kind.clone()));
+        assert!(registry.job_kind(&kind, &interest).is_err_and(|why| why.contains("is loading")));
+        assert_eq!(registry.job_kind(&Kind::new("v1", "Pod"), &interest), Ok(None));
+        registry.remove("backup");
+        assert!(interest.is_stale());
+        assert_eq!(registry.job_kind(&kind, &interest), Ok(None));
+    }
+}

@@ -54,6 +54,18 @@ async fn picky(changes: &str) -> Guard {
     guard("picky", &guests::build("host/rollout/tests/guests/picky-guard").await, changes).await
 }
 
+/// A prebuilt component of the checkout.
+fn component(path: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../{path}.wasm.zst"))).unwrap()
+}
+
+/// The owner of a kind that has no nodes.
+async fn plain_owner() -> Option<Owner> {
+    let plain = compile(&component("host/cli/tests/releases/0.1.0/kuscia-job")).await;
+    let grants = plain.describe(&Limits::default()).await.unwrap().grants;
+    Owner::new(Plugin::load("plain", plain, PluginConfig { grants, ..config("{}", "") }).await.unwrap().into())
+}
+
 fn nodes(verdicts: &[&str]) -> Vec<Arc<str>> {
     let node = |name: &&str| json!({"metadata": {"name": name, "labels": {"verdict": name}}}).to_string().into();
     verdicts.iter().map(node).collect()
@@ -99,10 +111,8 @@ async fn a_guard_that_closes_fails_or_does_not_run_holds_unless_it_only_audits()
 
 #[tokio::test]
 async fn a_rejection_holds_a_job_without_nodes_and_rejects_each_node_of_a_node_job() {
-    let released =
-        |path: &str| std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/releases").join(path));
     let guards = vec![
-        guard("old", &released("0.1.0/change-freeze.wasm.zst").unwrap(), "").await,
+        guard("old", &component("host/cli/tests/releases/0.1.0/change-freeze"), "").await,
         guard("strict", faulty_guard_bytes().await, "settings: {rejection: no ticket}").await,
     ];
     let (mut stack, recorder) = stack(guards).await;
@@ -113,10 +123,7 @@ async fn a_rejection_holds_a_job_without_nodes_and_rejects_each_node_of_a_node_j
     let rejected = Ruling { plugin: "strict".into(), verdict: Verdict::Reject("no ticket".into()) };
     assert_eq!(stack.verdicts(&recorder, &frozen, &nodes, OnGuardFailure::FailBatch).await, Ok(vec![rejected; 2]));
 
-    let plain = compile(&released("0.1.0/kuscia-job.wasm.zst").unwrap()).await;
-    let grants = plain.describe(&Limits::default()).await.unwrap().grants;
-    let plain = Plugin::load("plain", plain, PluginConfig { grants, ..config("{}", "") }).await.unwrap();
-    stack.owner = Owner::new(plain.into());
+    stack.owner = plain_owner().await;
     let rejection = Rejection { guard: "strict".into(), reason: "no ticket".into() };
     assert_eq!(stack.rejection(&recorder, job()).await, Ok(Some(rejection)));
     assert_eq!(stack.gate(&recorder, "old", job()).await.passage, Ok(Passage::Open));
@@ -128,6 +135,28 @@ async fn a_rejection_holds_a_job_without_nodes_and_rejects_each_node_of_a_node_j
     assert_eq!(stack.gate(&recorder, "strict", job()).await.passage, Ok(Passage::Open));
     let audit = r#"guard "strict" would hold this job: the job is rejected: no ticket"#;
     assert_eq!(recorder.take_notices(), [Notice::GuardAudit(audit.into())]);
+}
+
+#[tokio::test]
+async fn only_an_answer_that_rests_on_the_time_is_asked_for_again() {
+    let rules = async |name, rule: &str| {
+        let settings = format!("settings: {{rules: [{{name: it, job: '{rule}', message: never}}]}}");
+        guard(name, &component("plugins/bundle/components/rules"), &settings).await
+    };
+    let guards = vec![
+        rules("open", "true").await,
+        rules("open-now", "int(now) > 0").await,
+        rules("rejects", "false").await,
+        rules("rejects-now", "int(now) < 0").await,
+    ];
+    let (mut stack, recorder) = stack(guards).await;
+    stack.owner = plain_owner().await;
+    let gate = async |name| stack.gate(&recorder, name, live(json!({}))).await;
+    assert_eq!((gate("open").await.used_time, gate("open-now").await.used_time), (false, true));
+    let reason = r#"the job is rejected: rule "it": never"#;
+    assert_eq!(gate("rejects").await.passage, Ok(Passage::closed(reason)));
+    let until = recorder.env.now + Duration::from_secs(60);
+    assert_eq!(gate("rejects-now").await.passage, Ok(Passage::closed_until(reason, until)));
 }
 
 #[tokio::test]
