@@ -14,6 +14,10 @@ pluginConfig: {}
 # exists. Set this if they are Phasegate's and should be upgraded, and not if KubeEdge, Kuscia or Kuperator own them.
 overwriteCRDs: false
 
+# Checks jobs as they are applied, with an admission webhook that the host serves.
+webhook:
+  enabled: false
+
 # `pod` and `container` are laid over the specs in manifests/. Maps merge, and lists replace.
 host:
   enabled: true

@@ -37,6 +37,16 @@
 {{ if lookup "v1" "Namespace" "" "kube-system" }}yes{{ end }}
 {{- end }}
 
+{{/* Makes an object a hook, which runs only if all else was made, and which the next upgrade adopts. Takes (list $ OBJECT). */}}
+{{- define "phasegate.defer" -}}
+{{- $release := (index . 0).Release }}
+{{- $metadata := (index . 1).metadata }}
+{{- $_ := set $metadata.labels "app.kubernetes.io/managed-by" "Helm" }}
+{{- $_ := set $metadata "annotations" (dict
+      "helm.sh/hook" "post-install,post-upgrade" "helm.sh/hook-weight" "-1"
+      "meta.helm.sh/release-name" $release.Name "meta.helm.sh/release-namespace" $release.Namespace) }}
+{{- end }}
+
 {{/* One DaemonSet for each profile, on nodes that no other has. Takes (list DAEMONSET PROFILES). */}}
 {{- define "phasegate.profiles" -}}
 {{- $label := "phasegate.dev/agent-profile" }}

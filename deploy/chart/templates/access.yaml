@@ -15,10 +15,7 @@ upgrade adopts them. Argo CD gets the same order from a sync wave.
 {{- if hasPrefix "ValidatingAdmissionPolicy" $object.kind }}
   {{- $_ := set $object.metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "-1") }}
 {{- else if and $defer (hasSuffix "RoleBinding" $object.kind) (eq $object.metadata.name "phasegate-agent") }}
-  {{- $_ := set $object.metadata.labels "app.kubernetes.io/managed-by" "Helm" }}
-  {{- $_ := set $object.metadata "annotations" (dict
-        "helm.sh/hook" "post-install,post-upgrade" "helm.sh/hook-weight" "-1"
-        "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace) }}
+  {{- include "phasegate.defer" (list $ $object) }}
 {{- end }}
 ---
 {{ toYaml $object }}

@@ -6,6 +6,9 @@
 {{- with $object.spec.template }}
   {{- $_ := mergeOverwrite (first .spec.containers) $values.container }}
   {{- $_ := mergeOverwrite .spec $values.pod }}
+  {{- if and (eq $part "host") $.Values.webhook.enabled }}
+    {{- $_ := set (first .spec.containers) "args" (append (first .spec.containers).args "--webhook-listen=0.0.0.0:8443") }}
+  {{- end }}
   {{- if $.Values.imagePullSecrets }}{{ $_ := set .spec "imagePullSecrets" $.Values.imagePullSecrets }}{{ end }}
 {{- end }}
 {{- if hasKey $object.spec "replicas" }}{{ $_ := set $object.spec "replicas" $values.replicas }}{{ end }}

@@ -11,6 +11,10 @@ pub const AGENT_SERVICE_ACCOUNT: &str = "phasegate-agent";
 pub const SIGNING_KEYS: &str = "phasegate-signing-keys";
 /// The Lease, in the host's namespace, whose holder leads.
 pub const LEASE: &str = "phasegate";
+/// The admission webhook's configuration, and its Service in the host's namespace.
+pub const WEBHOOK: &str = "phasegate-webhook";
+/// The Secret, in the host's namespace, that has the webhook's certificate and key.
+pub const WEBHOOK_SECRET: &str = "phasegate-webhook-tls";
 
 /// Where each node renews the Lease of its own name.
 pub const NODE_LEASE_NAMESPACE: &str = "kube-node-lease";

@@ -7,6 +7,7 @@ use phasegate_api::ServeAs;
 use phasegate_install::bundled::Choice;
 use phasegate_install::chart;
 use phasegate_install::installation::Installation;
+use phasegate_install::webhook::Webhook;
 use phasegate_install::workloads::Workloads;
 
 use crate::global::Global;
@@ -39,11 +40,20 @@ pub struct Args {
     #[arg(long, value_name = "NAME,…", value_delimiter = ',', conflicts_with = "no_workloads")]
     #[arg(value_parser = ["edgecore", "k3s", "k3s-agent"])]
     agent_profile: Vec<String>,
+    /// Check jobs as they are applied, with an admission webhook that the host serves [default: as installed, else off]
+    #[arg(long, group = "admission")]
+    webhook: bool,
+    /// As --webhook, for a host outside the cluster that the API server reaches at this URL
+    #[arg(long, group = "admission", value_name = "URL", value_parser = Webhook::at)]
+    webhook_url: Option<Webhook>,
+    /// Remove the admission webhook
+    #[arg(long, group = "admission")]
+    no_webhook: bool,
     /// Print the objects as YAML instead; this needs no cluster
     #[arg(long)]
     print: bool,
     /// Write a Helm chart that offers these plugins instead; this needs no cluster
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "agent_image", "host_memory", "agent_profile", "no_workloads", "no_agent"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["print", "image", "agent_image", "host_memory", "agent_profile", "no_workloads", "no_agent", "admission"])]
     chart: Option<PathBuf>,
     /// Only put the components into plugin ConfigMaps that exist, as the chart's hook does
     #[arg(long, hide = true, conflicts_with_all = ["print", "chart"])]
@@ -60,10 +70,14 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         host_memory: args.host_memory,
         agent_profiles: args.agent_profile,
         no_agent: args.no_agent,
+        ..Workloads::default()
     });
     let serve_as: ServeAs = args.serve_as.iter().cloned().collect();
     ensure!(serve_as.len() == args.serve_as.len(), "--serve-as names a group twice");
-    let installation = Installation { plugins: Choice::new(&args.plugins, serve_as, sandbox::options()?)?, workloads };
+    let webhook =
+        args.webhook_url.or(args.webhook.then_some(Webhook::Service)).or(args.no_webhook.then_some(Webhook::Off));
+    let plugins = Choice::new(&args.plugins, serve_as, sandbox::options()?)?;
+    let installation = Installation { plugins, workloads, webhook };
     if args.print {
         progress::print_manifests(&installation.manifests(namespace).await?);
         return Ok(());
@@ -77,9 +91,12 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     }
     match installation.apply(&mut cluster, &progress::print).await? {
         Some(image) => println!("Phasegate is installed in namespace {namespace}, with image {image}."),
-        None => println!(
-            "Phasegate is installed in namespace {namespace}. Start the host with `phasegate run -n {namespace}`."
-        ),
+        None => {
+            let is_outside = matches!(installation.webhook, Some(Webhook::Url(_)));
+            let command =
+                format!("phasegate run -n {namespace}{}", if is_outside { " --webhook-listen ADDR" } else { "" });
+            println!("Phasegate is installed in namespace {namespace}. Start the host with `{command}`.");
+        }
     }
     Ok(())
 }

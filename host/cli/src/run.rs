@@ -18,6 +18,9 @@ pub struct Args {
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
+    /// Where to serve the admission webhook that `install --webhook` sets up [default: nowhere]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    webhook_listen: Option<SocketAddr>,
     /// Keep compiled code and pulled components here, for a fast restart. Nobody else may be able to write to it
     #[arg(long, value_name = "DIR", env = "PHASEGATE_CACHE_DIR")]
     cache_dir: Option<PathBuf>,
@@ -31,9 +34,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let stop = stop_signal()?;
     let config = global.connection.config().await?;
     check_installed(phasegate_cluster::client(config.clone())?).await?;
-    let listener = TcpListener::bind(args.listen)
-        .await
-        .with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
+    let listener = listen(args.listen, "--listen").await?;
+    let webhook_listener = match args.webhook_listen {
+        Some(address) => Some(listen(address, "--webhook-listen").await?),
+        None => None,
+    };
     let compiler = std::env::current_exe().context("cannot find this executable, which also compiles plugins")?;
     let sandbox = Sandbox::new(phasegate_sandbox::Options { compiler, cache_dir: args.cache_dir.clone() })?;
     tracing::info!(listen = %listener.local_addr()?, namespace = global.host_namespace(), "starting");
@@ -44,8 +49,14 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         sandbox: Arc::new(sandbox),
         download_dir: args.cache_dir.map(|dir| dir.join("downloads")),
         listener,
+        webhook_listener,
     };
     Ok(phasegate_controller::run(options, stop).await?)
+}
+
+async fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    let bound = TcpListener::bind(address).await;
+    bound.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
 }
 
 /// Left to itself, glibc raises this threshold at the first large buffer that is freed. It then keeps what

@@ -59,6 +59,12 @@ impl Writer {
         self.write("create", &ObjectRef::of(object), |at| at.create(&post(), body)).await
     }
 
+    /// Creates the object, or sets its fields whoever has set them before. No version guards it.
+    pub async fn apply(&self, object: &Value) -> Written {
+        let (target, params) = (ObjectRef::of(object), merge().force());
+        self.write("patch", &target, |at| at.patch(&target.name, &params, &Patch::Apply(object))).await
+    }
+
     /// Replaces the whole status. The target needs a version.
     pub async fn set_status(&self, target: &ObjectRef, status: Value) -> Written {
         let metadata = json!({"name": target.name, "namespace": target.namespace});

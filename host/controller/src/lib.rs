@@ -10,6 +10,7 @@
 //! ```
 
 mod admin;
+mod admission;
 mod annotations;
 mod calls;
 mod clock;

@@ -28,6 +28,7 @@ pub struct Metrics {
     api_requests: Family<Labels<2>, Counter>,
     fetches: Family<Labels<3>, Counter>,
     subscriptions: Family<Labels<2>, Gauge>,
+    admissions: Family<Labels<1>, Counter>,
     pub leader: Gauge,
     pub watches: Gauge,
 }
@@ -66,6 +67,7 @@ impl Default for Metrics {
             api_requests: add(to, "api_requests", "Requests to the API server; the code is ok, none or an HTTP status"),
             fetches: add(to, "source_fetches", "Fetches from sources; the code is an HTTP status, or none"),
             subscriptions: add(to, "source_subscriptions", "Distinct requests that are being fetched again and again"),
+            admissions: add(to, "admissions", "Requests that the webhook has answered, by result"),
             leader: add(to, "leader", "1 if this host holds the lease and may write"),
             watches: add(to, "watches", "Open watches"),
             registry,
@@ -101,6 +103,10 @@ impl Metrics {
     pub fn load(&self, plugin: &str, loaded: bool) {
         let result = if loaded { "loaded" } else { "refused" };
         self.loads.get_or_create(&[("plugin", plugin.into()), ("result", result.into())]).inc();
+    }
+
+    pub fn admission(&self, result: &str) {
+        self.admissions.get_or_create(&[("result", result.into())]).inc();
     }
 
     pub fn plugin_state(&self, plugin: &str, ready: bool, serving: bool) {

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use phasegate_api::PluginStatus;
-use phasegate_cluster::{Candidate, Fence, Filter, Interest, SEND_TIMEOUT, TermFailure, kind_of, scope};
-use phasegate_sandbox::{Plugin, Sandbox, Scope};
+use phasegate_cluster::{Candidate, Fence, SEND_TIMEOUT, TermFailure};
+use phasegate_sandbox::{Plugin, Sandbox};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::admin::{self, Admin};
+use crate::admission::{self, Admission};
 use crate::host::{Host, Setup};
 use crate::rollouts::Rollouts;
 use crate::{jobs, loading, records};
@@ -26,6 +26,8 @@ pub struct Options {
     pub download_dir: Option<PathBuf>,
     /// For probes and metrics.
     pub listener: TcpListener,
+    /// For the admission webhook, if this host is to serve it.
+    pub webhook_listener: Option<TcpListener>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,11 +41,14 @@ pub enum RunError {
 
 /// Runs until `stop` resolves, then hands the lease over as soon as none of our writes can still land.
 pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), RunError> {
-    let Options { mut config, namespace, name, sandbox, download_dir, listener } = options;
+    let Options { mut config, namespace, name, sandbox, download_dir, listener, webhook_listener } = options;
     // The lease has connections of its own, so that no amount of work can queue in front of a renewal.
     let mut candidate = Candidate::new(phasegate_cluster::client(config.clone())?, &namespace, &name);
     let admin = Arc::new(Admin::default());
     let _admin_server = AbortOnDropHandle::new(tokio::spawn(admin::serve(listener, admin.clone())));
+    let admission = webhook_listener.is_some().then(Admission::new);
+    let _webhook_server = (webhook_listener.zip(admission.clone()))
+        .map(|(listener, admission)| AbortOnDropHandle::new(tokio::spawn(admission::serve(listener, admission))));
     config.write_timeout = Some(SEND_TIMEOUT);
     let client = phasegate_cluster::client(config)?;
     let setup = Setup { client, namespace, sandbox, download_dir, metrics: admin.metrics.clone() };
@@ -51,13 +56,21 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     loop {
         let (fence, mut compiled) = (Arc::new(Fence::default()), HashMap::new());
         let standby = Host::new(setup.clone(), Arc::default());
+        if let Some(admission) = &admission {
+            admission.answer_with(&standby);
+        }
+        let caught_up = || admin.ready.store(true, Ordering::Relaxed);
         tokio::select! {
             () = candidate.acquire(&fence) => standby.term.end(),
-            () = stand_by(standby.clone(), &admin, &mut compiled) => {}
+            () = loading::follow_leader(&standby, &mut compiled, caught_up) => {}
             () = &mut stop => return Ok(()),
         }
         let host = Host::new(setup.clone(), fence.clone());
         *admin.term.lock() = (Arc::downgrade(&host), Arc::downgrade(&fence));
+        if let Some(admission) = &admission {
+            admission.answer_with(&host);
+            host.term.spawn(admission::keep_certificate(host.clone()));
+        }
         drop(standby);
         host.term.spawn(lead(host.clone(), admin.clone(), compiled));
         let exit = tokio::select! {
@@ -79,29 +92,6 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
             candidate.release().await;
             return result;
         }
-    }
-}
-
-/// Keeps what the leader runs compiled, by plugin name. It never ends.
-async fn stand_by(host: Arc<Host>, admin: &Admin, compiled: &mut HashMap<String, Arc<Plugin>>) {
-    let statuses =
-        host.cache.store(&Scope { namespace: Some(host.namespace.clone()), ..scope(kind_of::<PluginStatus>()) });
-    statuses.synced().await;
-    loop {
-        let interest = Interest::new();
-        let listed = statuses.list(&Filter::default(), &interest).unwrap_or_else(|_| statuses.all());
-        compiled.retain(|name, _| listed.iter().any(|status| status.name == *name));
-        for status in listed {
-            let state = loading::stored_state(Some(&status));
-            if compiled.get(&status.name).map_or("", |plugin| plugin.digest()) != state.digest {
-                match loading::load_live(&host, &status.name, &state).await {
-                    Ok(plugin) => drop(compiled.insert(status.name.clone(), plugin)),
-                    Err(failure) => tracing::warn!(plugin = status.name, %failure, "cannot compile ahead"),
-                }
-            }
-        }
-        admin.ready.store(true, Ordering::Relaxed);
-        interest.changed().await;
     }
 }
 

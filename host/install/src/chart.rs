@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::objects;
 use crate::package::{Package, all_crds};
+use crate::webhook::Webhook;
 
 macro_rules! sources {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../../deploy/chart/", $path)))),*] };
@@ -19,11 +20,13 @@ const SOURCES: &[(&str, &str)] = &sources![
     "manifests/access.yaml",
     "manifests/agent.yaml",
     "manifests/host.yaml",
+    "manifests/webhook.yaml",
     "templates/NOTES.txt",
     "templates/_helpers.tpl",
     "templates/access.yaml",
     "templates/crds.yaml",
     "templates/plugins.yaml",
+    "templates/webhook.yaml",
     "templates/workloads.yaml",
 ];
 
@@ -60,7 +63,9 @@ fn entry(package: &Package, crds: &[Value]) -> Value {
     let mut package = package.clone();
     package.contents.component = None;
     let needed: Vec<_> = package.crds.iter().map(objects::name).collect();
-    json!({"crds": needed, "isGuard": package.job.is_none(), "objects": package.roles_and_config_map("${NAMESPACE}", crds)})
+    let webhook = package.webhook_entry(&Webhook::Service, "${NAMESPACE}", crds);
+    let objects = package.roles_and_config_map("${NAMESPACE}", crds);
+    json!({"crds": needed, "isGuard": package.job.is_none(), "objects": objects, "webhook": webhook})
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::event::{Event, Report};
-use crate::objects::{self, INSTALLED_FOR, InvalidName, RBAC, text, title};
+use crate::objects::{self, INSTALLED_FOR, InvalidName, PART_OF, RBAC, text, title};
 use crate::request::{self, RequestError, failed};
 use crate::roles::Plurals;
 
@@ -44,6 +44,8 @@ pub enum Error {
     CrdNotEstablished { crd: String },
     #[error("{object} keeps changing, so it still has finalizer {finalizer}; run the command again")]
     FinalizerStuck { object: String, finalizer: String },
+    #[error("{0} keeps changing; run the command again")]
+    KeepsChanging(String),
     #[error(transparent)]
     Request(#[from] RequestError),
 }
@@ -164,6 +166,18 @@ impl Cluster {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Deletes the live objects with these names, in this order, if they are ours.
+    pub(crate) async fn delete_ours(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+        let is_ours =
+            |live: &Value| live["metadata"]["labels"][PART_OF] == "phasegate" || live["spec"]["group"] == names::GROUP;
+        for object in objects {
+            if let Some(live) = self.live(&object).await?.filter(is_ours) {
+                self.delete(&live).await?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn check_version(&self) -> Result<()> {

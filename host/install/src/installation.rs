@@ -1,14 +1,15 @@
 //! Installs or upgrades Phasegate itself, with a choice of the bundled plugins.
 
 use phasegate_api::names;
-use phasegate_contract::ObjectRef;
+use phasegate_contract::{Kind, ObjectRef};
 use serde_json::Value;
 
 use crate::bundled::{Choice, Error};
 use crate::cluster::Cluster;
 use crate::event::{Event, PluginChange, Report};
 use crate::package::{Package, all_crds};
-use crate::status::read_state;
+use crate::status::{owned_kinds, read_state};
+use crate::webhook::Webhook;
 use crate::workloads::Workloads;
 use crate::{finalizers, objects, roles};
 
@@ -16,6 +17,8 @@ pub struct Installation {
     pub plugins: Choice,
     /// `None` leaves out the host's Deployment and the agent's DaemonSet.
     pub workloads: Option<Workloads>,
+    /// `None` keeps what is installed.
+    pub webhook: Option<Webhook>,
 }
 
 impl Installation {
@@ -27,8 +30,15 @@ impl Installation {
         all.extend(crds.clone());
         all.extend(objects::from_manifest(objects::ACCESS, namespace, ""));
         all.extend(packages.iter().flat_map(|package| package.roles_and_config_map(namespace, &crds)));
-        all.extend(self.workloads.iter().flat_map(|workloads| workloads.manifests(namespace, &[])));
+        let webhook = self.webhook.clone().unwrap_or_default();
+        let entries = packages.iter().filter_map(|package| package.webhook_entry(&webhook, namespace, &crds));
+        all.extend(webhook.manifests(namespace, entries.collect()));
+        all.extend(self.workloads_for(&webhook).iter().flat_map(|workloads| workloads.manifests(namespace, &[])));
         Ok(all)
+    }
+
+    fn workloads_for(&self, webhook: &Webhook) -> Option<Workloads> {
+        self.workloads.clone().map(|workloads| Workloads { webhook: *webhook != Webhook::Off, ..workloads })
     }
 
     /// Plugins that exist keep their configuration. Returns the host's image, if the workloads are included.
@@ -49,6 +59,13 @@ impl Installation {
         for object in objects::from_manifest(objects::ACCESS, &namespace, "") {
             cluster.apply(&object).await?;
         }
+        // It comes before the plugins, each of which then writes its own entry.
+        let installed = Webhook::installed(cluster).await?;
+        let webhook = self.webhook.as_ref().unwrap_or(&installed);
+        if self.webhook.is_some() || installed != Webhook::Off {
+            let owners = owners(cluster).await?;
+            webhook.apply(cluster, &owners).await?;
+        }
         for (package, live) in packages.into_iter().zip(live) {
             package.write_roles(cluster, &[], report).await?;
             let stored = package.write_config_map(cluster, live.as_ref()).await?;
@@ -65,9 +82,29 @@ impl Installation {
         }
         self.plugins.upgrade_guards(cluster, report).await?;
         upgrade_other_roles(cluster).await?;
-        let Some(workloads) = &self.workloads else { return Ok(None) };
+        let Some(workloads) = self.workloads_for(webhook) else { return Ok(None) };
         Ok(Some(workloads.apply(cluster).await?))
     }
+}
+
+/// Each installed plugin that has rights, with the kinds that it owns.
+async fn owners(cluster: &mut Cluster) -> Result<Vec<(String, Vec<Kind>)>, Error> {
+    let mut owners = Vec::new();
+    for role in cluster.list(&Kind::new(objects::RBAC, "ClusterRole"), None, objects::INSTALLED_FOR).await? {
+        let plugin = role["metadata"]["labels"][objects::INSTALLED_FOR].as_str().unwrap_or_default();
+        let mut kinds = owned_kinds(cluster, plugin).await?;
+        for kind in &kinds {
+            cluster.discover(kind).await;
+        }
+        // Before a plugin has run, only its role tells its own kind from the others whose CRDs it carries.
+        kinds.retain(|kind| {
+            let (group, resource) = (kind.group(), format!("{}/finalizers", cluster.plurals.of(kind)));
+            let mut rules = role["rules"].as_array().into_iter().flatten();
+            rules.any(|rule| rule["apiGroups"][0] == group && rule["resources"][0] == resource)
+        });
+        owners.push((plugin.to_owned(), kinds));
+    }
+    Ok(owners)
 }
 
 /// Keeps the plugins that were pushed under an earlier release working.

@@ -20,6 +20,7 @@ const SERVER_SIDE_APPLY: &str = "ServerSideApply=true";
 pub const ACCESS: &str = include_str!("../../../deploy/chart/manifests/access.yaml");
 pub const HOST: &str = include_str!("../../../deploy/chart/manifests/host.yaml");
 pub const AGENT: &str = include_str!("../../../deploy/chart/manifests/agent.yaml");
+pub const WEBHOOK: &str = include_str!("../../../deploy/chart/manifests/webhook.yaml");
 
 #[derive(Debug, thiserror::Error)]
 #[error("{name:?} cannot be the name of a {what}; use up to 63 lowercase letters, digits and inner dashes")]
@@ -117,7 +118,7 @@ mod tests {
 
     #[test]
     fn manifests_are_filled_in_and_an_image_stays_text() {
-        for manifest in [ACCESS, HOST, AGENT] {
+        for manifest in [ACCESS, HOST, AGENT, WEBHOOK] {
             let objects = from_manifest(manifest, "123", "a\"\nb: c");
             assert!(!to_yaml(&objects).contains("${"));
             assert!(objects.iter().all(|object| object["metadata"]["labels"][PART_OF] == "phasegate"));

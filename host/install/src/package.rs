@@ -11,6 +11,7 @@ use crate::cluster::{self, Cluster, core_kind};
 use crate::event::Report;
 use crate::objects::{self, InvalidName, PART_OF, is_plain, text};
 use crate::roles::{self, Plurals};
+use crate::webhook::{self, Webhook};
 
 /// The API server's limit on a ConfigMap's values together.
 pub const MAX_CONFIG_MAP_BYTES: usize = 1 << 20;
@@ -179,7 +180,15 @@ impl Package {
         roles.into_iter().chain([objects::mark_if_large(self.config_map(namespace))]).collect()
     }
 
-    /// `also_owned` are the kinds of an earlier version that may go on running.
+    /// Its entry in the webhook's configuration, worked out with no cluster.
+    pub(crate) fn webhook_entry(&self, webhook: &Webhook, namespace: &str, crds: &[Value]) -> Option<Value> {
+        let mut plurals = Plurals::default();
+        crds.iter().for_each(|crd| plurals.learn_crd(crd));
+        webhook.entry(namespace, &self.name, self.job.as_slice(), &plurals)
+    }
+
+    /// Gives the host its rights for the plugin, and has the webhook cover the plugin's kinds. `also_owned` are the
+    /// kinds of an earlier version that may go on running.
     pub(crate) async fn write_roles(
         &self,
         cluster: &mut Cluster,
@@ -191,7 +200,8 @@ impl Package {
             cluster.discover(&kind).await;
         }
         let roles = roles::for_plugin(&self.name, &cluster.namespace, &jobs, grants, &cluster.plurals);
-        cluster.set_roles(&self.name, &roles, report).await
+        cluster.set_roles(&self.name, &roles, report).await?;
+        webhook::cover(cluster, &self.name, &jobs).await
     }
 
     /// Fails if the ConfigMap has changed since it was read as `live`. Returns it as stored.

@@ -11,7 +11,7 @@ use crate::cluster::{self, Cluster, MAX_ATTEMPTS, core_kind, own_kind};
 use crate::event::{Event, Report};
 use crate::objects::INSTALLED_FOR;
 use crate::status::state_of;
-use crate::{finalizers, package};
+use crate::{finalizers, package, webhook};
 
 const REMOVAL_WAIT: Duration = Duration::from_secs(5);
 
@@ -78,6 +78,7 @@ pub async fn remove(cluster: &mut Cluster, name: &str, force: bool, report: Repo
         }
     }
 
+    webhook::cover(cluster, name, &[]).await?;
     let revisions = format!("{}={name}", label::REVISION_OF);
     let revisions = cluster.list(&core_kind("ConfigMap"), Some(&namespace), &revisions).await?;
     for object in revisions.iter().chain(&status).chain(&roles) {

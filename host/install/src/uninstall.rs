@@ -15,6 +15,7 @@ use crate::finalizers;
 use crate::objects::{self, INSTALLED_FOR, PART_OF, text};
 use crate::package::defined_kind;
 use crate::status::state_of;
+use crate::webhook;
 use crate::workloads::{self, Workloads};
 
 const CONCURRENT_WRITES: usize = 16;
@@ -37,13 +38,14 @@ pub async fn uninstall(cluster: &mut Cluster, purge: bool, report: Report<'_>) -
     let sites = finalizer_sites(cluster, &job_crds).await?;
     let rollouts = cluster.list(&own_kind("NodeRollout"), None, "").await?;
 
+    webhook::remove(cluster).await?;
     // Without its workloads and roles, neither the host nor an agent can start anything.
     let installed = workloads::installed(cluster).await?;
-    delete_named(cluster, Workloads::default().manifests(&namespace, &installed)).await?;
+    cluster.delete_ours(Workloads::default().manifests(&namespace, &installed)).await?;
     let (bindings, rest): (Vec<_>, _) = objects::from_manifest(objects::ACCESS, &namespace, "")
         .into_iter()
         .partition(|object| text(object, "/kind").ends_with("RoleBinding"));
-    delete_named(cluster, bindings).await?;
+    cluster.delete_ours(bindings).await?;
     delete_all(cluster, &cluster.roles(INSTALLED_FOR).await?).await?;
     // This also stops a host that runs outside the cluster with other rights.
     delete_all(cluster, &cluster.list(&core_kind("ConfigMap"), Some(&namespace), label::PLUGIN).await?).await?;
@@ -51,12 +53,12 @@ pub async fn uninstall(cluster: &mut Cluster, purge: bool, report: Report<'_>) -
     report_unfinished_work(cluster, &rollouts, report).await?;
     undo(cluster, &sites, report).await?;
 
-    delete_named(cluster, objects::own_crds()).await?;
+    cluster.delete_ours(objects::own_crds()).await?;
     delete_all(cluster, &cluster.list(&core_kind("ConfigMap"), Some(&namespace), label::REVISION_OF).await?).await?;
     let mut leases = cluster.list(&Kind::new("coordination.k8s.io/v1", "Lease"), Some(&namespace), "").await?;
     leases.retain(|lease| objects::name(lease) == names::MANAGER);
     delete_all(cluster, &leases).await?;
-    delete_named(cluster, rest).await?;
+    cluster.delete_ours(rest).await?;
 
     if purge {
         delete_all(cluster, &job_crds).await?;
@@ -169,15 +171,4 @@ async fn write_all(writes: Vec<impl Future<Output = Result<(), cluster::Error>>>
 
 async fn delete_all(cluster: &Cluster, objects: &[Value]) -> Result<()> {
     write_all(objects.iter().map(|object| cluster.delete(object)).collect()).await
-}
-
-/// Deletes the live objects with these names, if they are ours.
-async fn delete_named(cluster: &Cluster, objects: Vec<Value>) -> Result<()> {
-    for object in objects {
-        let live = cluster.live(&object).await?;
-        let ours =
-            |live: &Value| live["metadata"]["labels"][PART_OF] == "phasegate" || live["spec"]["group"] == names::GROUP;
-        delete_all(cluster, live.filter(ours).as_slice()).await?;
-    }
-    Ok(())
 }

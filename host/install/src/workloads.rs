@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster};
 use crate::objects::{self, PART_OF, text};
+use crate::webhook;
 
 /// The names that `cargo xtask dist` gives its images.
 const DEFAULT_IMAGE: &str = concat!("localhost/phasegate:", env!("CARGO_PKG_VERSION"));
@@ -38,6 +39,8 @@ pub struct Workloads {
     /// The first is for every node that is not labelled for one of the others.
     pub agent_profiles: Vec<String>,
     pub no_agent: bool,
+    /// Whether the host serves the admission webhook. An installation sets it.
+    pub webhook: bool,
 }
 
 impl Workloads {
@@ -57,6 +60,7 @@ impl Workloads {
         let host = container(&mut all[0]);
         self.image.iter().for_each(|image| host["image"] = json!(image));
         self.host_memory.iter().for_each(|memory| host["resources"]["requests"]["memory"] = json!(memory));
+        set_flag(host, "--webhook-listen", self.webhook.then(|| webhook::HOST_ARGUMENT.into()));
         if self.is_without_agents(installed) {
             all[0]["metadata"]["annotations"][NO_AGENT] = "true".into();
             return all;
@@ -144,16 +148,21 @@ fn select_nodes(agents: &mut Value, wanted: Option<Value>) {
 }
 
 fn set_profile(agents: &mut Value, profile: &str) {
-    let arguments = &mut container(agents)["args"];
+    set_flag(container(agents), "--profile", Some(format!("--profile={profile}")));
+}
+
+/// Takes a flag and its value out of a container's arguments, however they are spelt, and adds `replacement`.
+fn set_flag(container: &mut Value, flag: &str, replacement: Option<String>) {
+    let arguments = &mut container["args"];
     let (mut kept, mut rest) = (Vec::new(), arguments.as_array().into_iter().flatten());
     while let Some(argument) = rest.next() {
         match argument.as_str().unwrap_or_default() {
-            "--profile" => _ = rest.next(),
-            text if text.starts_with("--profile=") => {}
+            text if text == flag => _ = rest.next(),
+            text if text.split_once('=').is_some_and(|(name, _)| name == flag) => {}
             _ => kept.push(argument.clone()),
         }
     }
-    *arguments = kept.into_iter().chain([format!("--profile={profile}").into()]).collect();
+    *arguments = kept.into_iter().chain(replacement.map(Value::from)).collect();
 }
 
 fn container(workload: &mut Value) -> &mut Value {

@@ -89,9 +89,33 @@ pub async fn forecast<F: Future<Output = Answer>>(
     let forecaster = Forecaster { rollout, frozen_job, plugins, now, ask };
     let mut planned = forecaster.validate(nodes).await?;
     forecaster.add_steps(&mut planned).await?;
-    let state = forecaster.state_without_those_left_out(&planned);
-    state.canaries().into_iter().for_each(|position| planned[position].canary = true);
-    Ok(Forecast { waits: forecaster.waits().await, nodes: planned, would_fail: why_it_would_fail(&state) })
+    Ok(forecaster.conclude(planned).await)
+}
+
+/// A forecast without steps, which is much quicker.
+#[derive(Debug)]
+pub struct Screening {
+    pub forecast: Forecast,
+    /// Why the plugins' rejections would fail the job, even if every other node were there and ready.
+    pub fails_by_verdicts: Option<String>,
+}
+
+/// As [`forecast`], but it asks for no steps.
+pub async fn screen<F: Future<Output = Answer>>(
+    rollout: &NodeRollout,
+    nodes: &HashMap<String, Arc<str>>,
+    plugins: &Plugins,
+    now: Timestamp,
+    ask: impl Fn(Query) -> F,
+) -> Result<Screening, ForecastError> {
+    let frozen_job = rollout.spec.frozen_job.to_string().into();
+    let forecaster = Forecaster { rollout, frozen_job, plugins, now, ask };
+    let planned = forecaster.validate(nodes).await?;
+    let is_ruled_out = |node: &PlannedNode| !node.outcome.takes_part() && !node.plugin.is_empty();
+    let is_any_rejected = planned.iter().any(|node| is_ruled_out(node) && node.outcome == Outcome::Reject);
+    let state = is_any_rejected.then(|| forecaster.state_without(&planned, is_ruled_out));
+    let fails_by_verdicts = state.as_ref().and_then(why_it_would_fail);
+    Ok(Screening { forecast: forecaster.conclude(planned).await, fails_by_verdicts })
 }
 
 struct Forecaster<'a, Ask> {
@@ -231,10 +255,16 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
         waits.into_list()
     }
 
-    /// The rollout as it would stand once its status records the nodes that take no part.
-    fn state_without_those_left_out(&self, planned: &[PlannedNode]) -> RolloutState {
+    async fn conclude(&self, mut planned: Vec<PlannedNode>) -> Forecast {
+        let state = self.state_without(&planned, |node| !node.outcome.takes_part());
+        state.canaries().into_iter().for_each(|position| planned[position].canary = true);
+        Forecast { waits: self.waits().await, nodes: planned, would_fail: why_it_would_fail(&state) }
+    }
+
+    /// The rollout as it would stand once its status records the nodes that are left out.
+    fn state_without(&self, planned: &[PlannedNode], is_left_out: impl Fn(&PlannedNode) -> bool) -> RolloutState {
         let mut state = RolloutState::new(self.rollout.clone(), Vec::<NodeTask>::new());
-        for (position, node) in planned.iter().enumerate().filter(|(_, node)| !node.outcome.takes_part()) {
+        for (position, node) in planned.iter().enumerate().filter(|(_, node)| is_left_out(node)) {
             let result = if node.outcome == Outcome::Skip { NodeState::Skipped } else { NodeState::Rejected };
             state.exclude(position, Excluded::new(result, None, &node.reason));
         }

@@ -61,6 +61,8 @@ pub struct Seen {
     /// The outer `None` means that the call did not ask.
     pub progress: Option<Option<Arc<str>>>,
     pub replies: BTreeMap<SourceRequest, SourceReply>,
+    /// The call asked by name for an object that does not exist.
+    pub has_missed_object: bool,
 }
 
 /// A namespace and a name.
@@ -168,6 +170,7 @@ impl Reader {
                 return Ok(Some(found));
             }
         }
+        self.seen.has_missed_object = true;
         Ok(None)
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use phasegate_api::{Sources, Translation};
-use phasegate_contract::{JobKind, Timestamp};
+use phasegate_contract::{JobKind, Timestamp, Verb};
 
 use crate::abi::{Json, ObjectStep, Target};
 use crate::reads::{Seen, bytes_of};
@@ -73,6 +73,20 @@ impl Record {
 
     pub fn error(&self) -> Option<&CallError> {
         self.answer.as_ref().err()
+    }
+
+    /// Whether the answer could be another once other objects or a source have changed. A plugin that looks for what it has
+    /// made itself, and finds nothing, has learnt only that the job is new.
+    pub fn depends_on_other_objects(&self) -> bool {
+        let may_create = |kind| self.rights.anywhere(Verb::Create, kind).next().is_some();
+        self.seen.has_missed_object
+            || !self.seen.replies.is_empty()
+            || self.seen.objects.iter().any(|(kind, found)| !found.is_empty() || !may_create(kind))
+    }
+
+    /// A text without the sensitive values that the call has seen.
+    pub fn scrub(&self, text: &str) -> String {
+        self.secrets.scrub(text).into_owned()
     }
 
     /// About how much memory the record keeps alive.

@@ -44,8 +44,10 @@ impl Rights {
         self.both(|grants| grants.actions.iter().any(|name| name == action))
     }
 
+    /// No grant reaches the webhook's key, in any namespace, since another host may live there.
     pub fn allows_secret(&self, namespace: &str, name: &str) -> bool {
-        self.both(|grants| matches_any(&grants.secrets, &format!("{namespace}/{name}")))
+        name != phasegate_api::names::WEBHOOK_SECRET
+            && self.both(|grants| matches_any(&grants.secrets, &format!("{namespace}/{name}")))
     }
 
     pub fn allows_image(&self, image: &str) -> bool {

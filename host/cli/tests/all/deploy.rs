@@ -189,6 +189,8 @@ mod tools {
             ("{image: 'p:1', agentImage: 'a:1'}", "--plugins none --image p:1 --agent-image a:1"),
             ("agent: {profiles: [k3s]}", "--plugins none --agent-profile k3s"),
             ("agent: {profiles: [k3s-agent, k3s, edgecore]}", "--plugins none --agent-profile k3s-agent,k3s,edgecore"),
+            ("{plugins: [all], webhook: {enabled: true}}", "--plugins all --webhook"),
+            ("webhook: {enabled: true}", "--plugins none --webhook"),
             ("{host: {enabled: false}, agent: {enabled: false}}", "--plugins none --no-workloads"),
         ] {
             let arguments: Vec<_> =

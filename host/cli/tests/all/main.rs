@@ -28,3 +28,4 @@ mod sandbox;
 mod serve_as;
 mod testbed;
 mod tutorial;
+mod webhook;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use phasegate_api::{PluginState, names};
+use phasegate_api::{PluginConfig, PluginState, names};
 use phasegate_cluster::{ApiError, Object, kind_of};
 use phasegate_contract::JobKind;
 use phasegate_sandbox::{Guard, Plugin};
@@ -30,10 +30,14 @@ pub async fn absent_guard(
     state: &PluginState,
     kind: &JobKind,
 ) -> Result<Option<Guard>, ApiError> {
-    let intended_config = config_map(host, name).await?.map(|object| Source::read(object).intended_config());
-    Ok(intended_config
+    Ok(intended_config(host, name)
+        .await?
         .filter(|intended_config| intended_config.guards_job(kind))
         .map(|intended_config| Guard::absent(name, intended_config.mode, why_not_running(state))))
+}
+
+pub(super) async fn intended_config(host: &Host, name: &str) -> Result<Option<PluginConfig>, ApiError> {
+    Ok(config_map(host, name).await?.map(|object| Source::read(object).intended_config()))
 }
 
 async fn config_map(host: &Host, name: &str) -> Result<Option<Arc<Object>>, ApiError> {

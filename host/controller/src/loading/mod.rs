@@ -13,10 +13,12 @@ mod loader;
 mod report;
 mod revisions;
 mod source;
+mod standby;
 mod supervisor;
 mod trial;
 
 pub use failure::LoadFailure;
 pub use live::{absent_guard, load_live, why_not_running};
 pub use report::stored_state;
+pub use standby::follow_leader;
 pub use supervisor::start;

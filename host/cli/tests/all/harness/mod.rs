@@ -56,6 +56,7 @@ pub struct Setup {
     pub proxy: bool,
     /// Installs, but leaves starting the host to the test.
     pub no_host: bool,
+    pub api_server_flags: &'static [&'static str],
 }
 
 /// A running `phasegate run`.
@@ -92,7 +93,7 @@ impl Rig {
             defer_controller_manager: true,
             default_request_rate,
             audit,
-            ..Options::default()
+            api_server_flags: setup.api_server_flags.iter().map(ToString::to_string).collect(),
         };
         let cluster = Cluster::start(options).await.unwrap();
         let (host, background, logs, kinds) = Default::default();

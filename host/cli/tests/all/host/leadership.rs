@@ -118,6 +118,7 @@ async fn a_panic_in_any_task_ends_the_term_and_frees_the_lease() {
         sandbox: phasegate_sandbox::Sandbox::new(sandbox).unwrap().into(),
         download_dir: None,
         listener: tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        webhook_listener: None,
     };
     let trip = async {
         eventually("the host to lead", async || holder(&rig).await.is_string()).await;

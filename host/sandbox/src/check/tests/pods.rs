@@ -100,3 +100,12 @@ fn a_secret_must_be_granted_in_the_pods_namespace_and_in_the_one_that_its_refere
     assert_fails(check("", &reference("ours-1", "b")), "denied", "b/ours-1");
     assert_eq!(check("", &json!({"configMapRef": {"name": "other"}, "secretName": ""})), Ok(()));
 }
+
+#[test]
+fn no_grant_reaches_the_webhooks_key() {
+    let all: phasegate_contract::Grants = yaml::one("secrets: ['*', home/phasegate-webhook-tls]").unwrap();
+    let rights = Rights::new(&all, &all);
+    let mount = |name| crate::check::pods::check(&json!({"secretName": name}), Some("home"), &rights);
+    assert_eq!(mount("phasegate-other"), Ok(()));
+    assert_fails(mount(phasegate_api::names::WEBHOOK_SECRET), "denied", "home/phasegate-webhook-tls");
+}

@@ -20,10 +20,11 @@ impl Gate for PickyGuard {
         Ok(if job.spec["version"] == "v6.6.6" { Passage::closed("that version is forbidden") } else { Passage::Open })
     }
 
-    fn validate_node(cx: &Context<Unread>, _job: &Job<Self>, node: &Node) -> Result<Verdict> {
+    fn validate_node(cx: &Context<Unread>, job: &Job<Self>, node: &Node) -> Result<Verdict> {
         Ok(match node.label("verdict") {
             Some("skip") => Verdict::Skip("not needed".into()),
             Some("reject") => Verdict::Reject("not fit".into()),
+            Some("echo") => Verdict::Reject(format!("{} {:?}", job.spec, job.metadata.annotations)),
             Some("defer") => Verdict::defer("not yet"),
             Some("panic") => panic!("this node is too much"),
             Some("first") if cx.progress()?.is_some() => Verdict::Accept,
