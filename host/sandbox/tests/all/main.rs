@@ -12,6 +12,7 @@ mod parsers;
 mod privacy;
 mod schemas;
 mod signatures;
+mod sources;
 
 use std::path::Path;
 use std::process::Command;

@@ -159,3 +159,17 @@ async fn five_thousand_nodes_are_judged_in_time() {
     let code = dry_run(rig, &job).await.code;
     println!("kubectl exited with {code:?} after {:?}", start.elapsed());
 }
+
+#[tokio::test]
+async fn a_rule_refuses_a_job_even_while_a_metric_gate_waits_for_its_source() {
+    let (rig, _port) = &serving("node-upgrade,rules,metric-gate").await;
+    let mute = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let source = format!("{{url: 'http://{}', timeout: 2m}}", mute.local_addr().unwrap());
+    let check = "{name: errors, query: errors, max: 1}";
+    rig.configure("metric-gate", &format!("{{sources: {{p: {source}}}, settings: {{checks: [{check}]}}}}")).await;
+    rig.set_config("rules", &crate::guards::recipes::recipe("Version allow-list")).await;
+    rig.node("edge", &[EDGE]).await;
+    let to = |version: &str| with(on(&["edge"], ""), json!({"spec": {"version": version}}));
+    refused(rig, &to("v9.0.0"), r#"rule "allow-list": this version has not been cleared"#).await;
+    warned(rig, &to("v1.22.0"), "check errors: source p has not answered yet").await;
+}

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::harness::{Output, Rig, SYSTEM};
+use crate::harness::{Output, Rig, SYSTEM, phasegate, repository, run};
 
 /// An HTTP server on loopback, until it is dropped.
 struct Server {
@@ -53,4 +53,10 @@ async fn subscriptions(rig: &Rig) -> usize {
     let page = rig.host_page("/metrics").await.1;
     let counts = page.lines().filter(|line| line.starts_with("phasegate_source_subscriptions{"));
     counts.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+}
+
+#[tokio::test]
+async fn the_guards_own_cases_pass() {
+    let cases = repository("plugins/guards/metric-gate/cases").display().to_string();
+    run(phasegate(&["plugin", "test", "--plugin", "metric-gate", &cases]), "").await.ok();
 }

@@ -1,6 +1,6 @@
 //! A test guard, written with the SDK, that fails as its settings say.
 
-use phasegate_sdk::{Context, Gate, Job, Level, Manifest, Passage, Plugin, Result, Unread};
+use phasegate_sdk::{Context, Gate, Job, Level, Manifest, Passage, Plugin, Result, SourceRequest, Unread};
 use serde::Deserialize;
 
 pub struct FaultyGuard;
@@ -11,6 +11,8 @@ phasegate_sdk::export_guard!(FaultyGuard);
 pub struct Settings {
     fault: Option<Fault>,
     rejection: Option<String>,
+    /// A source and a path. The guard closes its gate with the reply.
+    fetch: Option<(String, String)>,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +39,10 @@ impl Gate for FaultyGuard {
 
     fn can_downstream_phase(cx: &Context<Settings>, job: &Job<Self>) -> Result<Passage> {
         cx.log(Level::Info, format!("asked about {}", job.metadata.name));
+        if let Some((source, path)) = &cx.settings().fetch {
+            let request = SourceRequest::new(source, path).parameter("tag", "a").parameter("tag", "b");
+            return Ok(Passage::closed(format!("{:?}", cx.fetch(&request))));
+        }
         match cx.settings().fault {
             Some(Fault::Panic) => panic!("the calendar is missing"),
             Some(Fault::Loop) => loop {
