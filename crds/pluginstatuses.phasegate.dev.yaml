@@ -54,6 +54,7 @@ spec:
                 description: |-
                   `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
                   `Guarded`, with `requires`: every required guard is in force.
+                  `Applies` is there, and false, while a guard's `appliesTo` names a kind that no plugin serves.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

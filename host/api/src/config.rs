@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Limits, ServeAs, Sources};
+use crate::{Limits, ServeAs, Sources, yaml};
 
 /// The most entries in `requires`.
 pub const MAX_REQUIRED_GUARDS: usize = 16;
@@ -51,12 +51,26 @@ impl PluginConfig {
     }
 
     pub fn guards(&self, kind: &Kind) -> bool {
-        self.applies_to.iter().any(|entry| {
-            let (name, group) =
-                entry.split_once('.').map_or((entry.as_str(), None), |(name, group)| (name, Some(group)));
-            entry == "*" || (name.eq_ignore_ascii_case(&kind.kind) && group.is_none_or(|group| group == kind.group()))
-        })
+        self.applies_to.iter().any(|entry| names_kind(entry, kind))
     }
+
+    /// What is wrong with the entries of `appliesTo` that name none of the `served` kinds. A misspelt one guards nothing.
+    pub fn unserved_kinds(&self, served: &[JobKind]) -> Option<String> {
+        let kinds: Vec<_> = served.iter().flat_map(|job| [job.kind()].into_iter().chain(job.declared_kind())).collect();
+        let is_unserved = |entry: &&String| *entry != "*" && !kinds.iter().any(|kind| names_kind(entry, kind));
+        let describe = |entry: &String| {
+            let name = entry.split('.').next().unwrap_or_default();
+            let nearest = kinds.iter().find(|kind| yaml::is_typo(&name.to_lowercase(), &kind.kind.to_lowercase(), 2));
+            let hint = nearest.map(|kind| format!(" (did you mean {}.{}?)", kind.kind, kind.group()));
+            format!("appliesTo has {entry}, which no plugin serves{}", hint.unwrap_or_default())
+        };
+        self.applies_to.iter().filter(is_unserved).map(describe).reduce(|all, next| format!("{all}; {next}"))
+    }
+}
+
+fn names_kind(entry: &str, kind: &Kind) -> bool {
+    let (name, group) = entry.split_once('.').map_or((entry, None), |(name, group)| (name, Some(group)));
+    entry == "*" || (name.eq_ignore_ascii_case(&kind.kind) && group.is_none_or(|group| group == kind.group()))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -62,6 +62,7 @@ pub struct PluginState {
     pub revisions: Vec<Revision>,
     /// `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
     /// `Guarded`, with `requires`: every required guard is in force.
+    /// `Applies` is there, and false, while a guard's `appliesTo` names a kind that no plugin serves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -70,6 +71,7 @@ impl PluginState {
     pub const READY: &str = "Ready";
     pub const SERVING: &str = "Serving";
     pub const GUARDED: &str = "Guarded";
+    pub const APPLIES: &str = "Applies";
     /// The reason of `Ready` while the ConfigMap is gone and the plugin stays to clean up.
     pub const REMOVED: &str = "Removed";
 
@@ -85,6 +87,11 @@ impl PluginState {
     /// Why the kind's jobs wait for a guard that it requires, if they do.
     pub fn unmet_requirements(&self) -> Option<&str> {
         self.condition(Self::GUARDED).filter(|guarded| guarded.status == "False").map(|guarded| &*guarded.message)
+    }
+
+    /// The entries of a guard's `appliesTo` that guard nothing.
+    pub fn unserved_kinds(&self) -> Option<&str> {
+        self.condition(Self::APPLIES).map(|applies| &*applies.message)
     }
 
     pub fn is(&self, name: &str) -> bool {

@@ -4,9 +4,11 @@
 //! error with its line and the nearest valid name.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use crate::abridge;
 
@@ -31,6 +33,7 @@ pub fn one<T: DeserializeOwned>(bytes: impl AsRef<[u8]>) -> Result<T, Error> {
 /// Reads every document that is not empty.
 pub fn all<T: DeserializeOwned>(bytes: impl AsRef<[u8]>) -> Result<Vec<T>, Error> {
     let text = decode(bytes.as_ref())?;
+    refuse_tags(&text)?;
     let mut options = serde_saphyr::Options::default();
     options.with_snippet = false;
     // As in YAML 1.2, `no`, `on` and `y` are text.
@@ -75,6 +78,31 @@ pub fn is_typo(typed: &str, right: &str, slips: usize) -> bool {
     strsim::osa_distance(typed, right) <= slips
 }
 
+/// Rewords serde's position in one line of `json` as the keys that lead there. Other messages are unchanged.
+pub fn explain_position(message: &str, root: &str, json: &str) -> String {
+    let position = message.rsplit_once(" at line 1 column ");
+    let Some((cause, Ok(column))) = position.map(|(cause, column)| (cause, column.parse::<usize>())) else {
+        return message.into();
+    };
+    let (mut path, mut value) = (root.to_owned(), json);
+    let holds_column = |part: &str| {
+        let start = part.as_ptr().addr() - json.as_ptr().addr();
+        (start + 1..=start + part.len()).contains(&column)
+    };
+    while let Some((step, part)) = parts(value).into_iter().find(|(_, part)| holds_column(part)) {
+        (path, value) = (path + &step, part);
+    }
+    format!("{cause}, at {path}")
+}
+
+/// The members of an object or a list, as slices of it, each with the step that leads to it.
+fn parts(json: &str) -> Vec<(String, &str)> {
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    let items: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+    let fields = fields.into_iter().map(|(key, part)| (format!(".{key}"), part.get()));
+    fields.chain(items.into_iter().enumerate().map(|(index, part)| (format!("[{index}]"), part.get()))).collect()
+}
+
 /// Rewords serde's "unknown field" message, such as a plugin gives for its settings, to name the
 /// nearest valid key and, if `source` holds the key, its line. Other messages are unchanged.
 pub fn explain_unknown_key(message: &str, source: &str) -> String {
@@ -85,6 +113,21 @@ pub fn explain_unknown_key(message: &str, source: &str) -> String {
     let line = source.lines().position(|line| !line.trim_start().starts_with('#') && holds_key(line));
     let place = line.map(|index| format!("line {}: ", index + 1)).unwrap_or_default();
     format!("{place}{}", unknown_key(key, &names.collect::<Vec<_>>()))
+}
+
+/// YAML takes the start of `!has(a) && b`, or of the selector `!canary`, for a tag, and would drop it without a word.
+fn refuse_tags(text: &str) -> Result<(), Error> {
+    if !text.contains('!') {
+        return Ok(());
+    }
+    let mut events = serde_saphyr::granit_parser::Parser::new_from_str(text).map_while(Result::ok);
+    match events.find(|(event, _)| event.tag().is_some_and(|tag| tag.original_handle() != "!!")) {
+        Some((_, span)) => Err(Error(format!(
+            "line {}: a value that starts with ! needs quotes",
+            span.tag_start.unwrap_or(span.start).line()
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn explain(error: &serde_saphyr::Error) -> Error {
@@ -134,6 +177,26 @@ mod tests {
         let message = "unknown field `untill`, expected `reason` or `until` at line 1 column 9";
         let explained = explain_unknown_key(message, "settings:\n  untill: never\n");
         assert_eq!(explained, r#"line 2: unknown key "untill"; did you mean "until"?"#);
+    }
+
+    #[test]
+    fn a_value_that_starts_with_a_negation_is_never_read_without_it() {
+        for value in ["!has(a.b) && c", "! has(a.b)", "!canary", "[!a, b]"] {
+            let error = one::<PluginConfig>(format!("settings:\n  rule: {value}\n  next: 1\n")).unwrap_err();
+            assert_eq!(error.to_string(), "line 2: a value that starts with ! needs quotes", "{value}");
+        }
+        let settings = one::<PluginConfig>("settings: {a: '!b', c: d != e, f: !!str 1} # !").unwrap().settings;
+        assert_eq!(serde_json::json!(settings), serde_json::json!({"a": "!b", "c": "d != e", "f": "1"}));
+    }
+
+    #[test]
+    fn a_position_in_json_becomes_a_path() {
+        let json = r#"{"checks":[{"max":1},{"max":"1%"}]}"#;
+        let error = serde_json::from_str::<BTreeMap<String, Vec<BTreeMap<String, f64>>>>(json).unwrap_err();
+        assert_eq!(
+            explain_position(&error.to_string(), "settings", json),
+            r#"invalid type: string "1%", expected f64, at settings.checks[1].max"#
+        );
     }
 
     #[test]

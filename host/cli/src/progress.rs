@@ -55,6 +55,7 @@ pub fn print(event: Event) {
             let running = printable(&format!("version {version} ({})", short_digest(&digest)));
             println!("plugin {plugin} is Ready, running {running}");
         }
+        Event::KindsUnserved(why) => warn(&why),
         Event::RequirementsUnmet(why) => warn(&format!("its jobs wait: {why}")),
         Event::RequirementsKept { plugin, guards } => {
             eprintln!("note: {plugin} still requires {}, as it did before its removal", printable(&guards.join(", ")));

@@ -163,6 +163,17 @@ impl Reads for TrackedReads {
         }
     }
 
+    fn check_place(&self, scope: &Scope, namespaced: Option<bool>) -> Result<(), Unavailable> {
+        let store = self.host.cache.store_for(&self.reader(), scope)?;
+        let kind = &scope.kind;
+        Err(Unavailable(match (store.is_namespaced(&self.interest).map_err(|cause| self.miss(cause.0))?, namespaced) {
+            (None, _) => format!("the cluster has no kind {} in {}", kind.kind, kind.api_version),
+            (Some(true), Some(false)) => format!("{kind} is namespaced, and the read names no namespace"),
+            (Some(false), Some(true)) => format!("{kind} has no namespace, and the read names one"),
+            _ => return Ok(()),
+        }))
+    }
+
     fn fetch(&self, plugin: &str, source: &Source, request: &SourceRequest) -> SourceReply {
         let reply = self.host.sources.read(plugin, source, request, &self.interest);
         self.missed_cache.fetch_or(reply == SourceReply::Pending, Ordering::Relaxed);

@@ -105,6 +105,16 @@ impl Registry {
         state.slots.values().filter_map(|slot| slot.owner.as_ref()).filter(serves).cloned().collect()
     }
 
+    /// The kinds that are served, or whose plugins are loading again. `interest` goes stale when any plugin changes.
+    pub fn job_kinds(&self, interest: &Arc<Interest>) -> Vec<JobKind> {
+        let mut state = self.state.lock();
+        state.readers.add(interest, None);
+        let kind = |slot: &Slot| {
+            slot.owner.as_ref().map(|owner| JobKind::clone(&owner.kind)).or(slot.reserved.clone().map(JobKind::new))
+        };
+        state.slots.values().filter_map(kind).collect()
+    }
+
     pub fn owner_of(&self, kind: &Kind) -> Option<Owner> {
         self.state.lock().owner_of(kind).cloned()
     }

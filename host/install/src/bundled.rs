@@ -160,7 +160,7 @@ impl Choice {
         }
         for live in package::all_live(cluster).await? {
             let (name, contents) = (objects::name(&live).to_owned(), Contents::of(&live));
-            let Some((guard, installed)) = bundled_guard_in(&contents) else { continue };
+            let Some((guard, installed)) = contents.bundled_guard() else { continue };
             let was_chosen = name == guard.name && self.plugins.iter().any(|chosen| chosen.name == name);
             if was_chosen || installed.digest() == Wasm::unpack(guard.component, &Limits::default())?.digest() {
                 continue;
@@ -213,12 +213,6 @@ async fn put_component(cluster: &Cluster, live: &Value, plugin: &Bundled) -> Res
     cluster.patch(live, patch).await?.map(drop).ok_or_else(|| Error::Conflict(objects::name(live).into()))
 }
 
-/// The bundled guard of which a ConfigMap holds some release, and that release.
-fn bundled_guard_in(live: &Contents) -> Option<(&'static Bundled, Wasm)> {
-    let wasm = Wasm::unpack(live.component.as_deref()?, &Limits::default()).ok()?;
-    Some((phasegate_bundle::guards().find(|guard| Some(guard.name) == wasm.bundled_as())?, wasm))
-}
-
 /// The group in which a plugin declares its kind.
 fn group_of(plugin: &Bundled) -> Result<String, Error> {
     let crds = Wasm::unpack(plugin.component, &Limits::default())?.crds()?;
@@ -240,7 +234,7 @@ fn check_upgrade(plugin: &Bundled, name: &str, live: &Contents, report: Report<'
         return Err(SkipReason::FromRegistry);
     }
     let is_other = live.component.as_deref() != Some(plugin.component);
-    let is_same_guard = || bundled_guard_in(live).is_some_and(|(guard, _)| guard.name == plugin.name);
+    let is_same_guard = || live.bundled_guard().is_some_and(|(guard, _)| guard.name == plugin.name);
     if plugin.is_guard && live.component.is_some() && is_other && !is_same_guard() {
         return Err(SkipReason::OtherPlugin);
     }

@@ -59,6 +59,8 @@ pub enum Event {
     },
     /// The jobs of the kind that was shipped wait for a guard that it requires, as the host explains here.
     RequirementsUnmet(String),
+    /// The guard that was shipped names kinds that no plugin serves, as the host explains here.
+    KindsUnserved(String),
     /// A plugin whose ConfigMap had been deleted got the `requires` that it still ran with.
     RequirementsKept {
         plugin: String,

@@ -3,8 +3,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use phasegate_api::names::{annotation, key, label};
-use phasegate_api::{PluginConfig, Translation, check_sources, digest, yaml};
+use phasegate_api::{Limits, PluginConfig, Translation, check_sources, digest, yaml};
+use phasegate_bundle::Bundled;
 use phasegate_contract::{Grants, Kind, Manifest};
+use phasegate_sandbox::Wasm;
 use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster, core_kind};
@@ -72,6 +74,12 @@ impl Contents {
             signature: text(key::SIGNATURE),
             config: text(key::CONFIG).unwrap_or_default(),
         }
+    }
+
+    /// The bundled guard of which this holds some release, and that release.
+    pub(crate) fn bundled_guard(&self) -> Option<(&'static Bundled, Wasm)> {
+        let wasm = Wasm::unpack(self.component.as_deref()?, &Limits::default()).ok()?;
+        Some((phasegate_bundle::guards().find(|guard| Some(guard.name) == wasm.bundled_as())?, wasm))
     }
 
     pub fn size(&self) -> usize {

@@ -1,8 +1,9 @@
 //! The last steps of a push and of a rollback: show the grants, write the plugin, and wait for the host's verdict.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use phasegate_api::{PluginConfig, PluginState, Sources, Translation, declared_manifest, yaml};
+use phasegate_api::{GuardMode, PluginConfig, PluginState, Sources, Translation, declared_manifest, yaml};
 use phasegate_contract::{Grants, Kind};
 use phasegate_sandbox::{added_grants, added_sources, describe_grants};
 use serde_json::Value;
@@ -92,14 +93,23 @@ impl Shipment {
             }
         };
         let owned = owned_kinds(cluster, &package.name).await?;
-        let before = live.as_ref().map(|live| Contents::of(live).config).unwrap_or_default();
+        let old = live.as_ref().map(Contents::of).unwrap_or_default();
+        let mut dependents = BTreeSet::new();
+        if package.config.mode == GuardMode::Audit {
+            dependents = required::dependents(cluster, &package.name).await?;
+        }
         let (old_sources, sources) =
-            (yaml::one::<PluginConfig>(&before).unwrap_or_default().sources, &package.config.sources);
+            (yaml::one::<PluginConfig>(&old.config).unwrap_or_default().sources, &package.config.sources);
         let losses = [
             added_grants(&package.grants(), &granted),
             added_sources(sources, &old_sources),
-            dropped_keys(&before, &package.contents.config),
+            dropped_keys(&old.config, &package.contents.config),
+            replaced_guard(&old, &package.contents).into_iter().collect(),
             lifted,
+            dependents
+                .iter()
+                .map(|it| format!("its force, so the jobs of {it}, which requires it, would wait"))
+                .collect(),
         ];
         let permissions = permissions(&package, &granted, &old_sources, &owned);
         Ok(Self { permissions, losses: losses.concat(), package, live })
@@ -160,8 +170,9 @@ async fn wait_until_loaded(
         match LoadOutcome::of(&state, &stored) {
             LoadOutcome::Ready => {
                 let unmet = state.unmet_requirements().map(|why| Event::RequirementsUnmet(why.into()));
-                report(Event::PluginReady { plugin, version, digest: state.digest });
-                unmet.into_iter().for_each(report);
+                report(Event::PluginReady { plugin, version, digest: state.digest.clone() });
+                let unserved = state.unserved_kinds().map(|why| Event::KindsUnserved(why.into()));
+                unmet.into_iter().chain(unserved).for_each(report);
                 return Ok(());
             }
             LoadOutcome::Refused(refusal) if state.is(PluginState::SERVING) => {
@@ -200,6 +211,13 @@ fn permissions(package: &Package, granted: &Grants, old_sources: &Sources, owned
     let kept = kept.into_iter().map(|description| Permission { description, is_new: false });
     let added = added.into_iter().map(|description| Permission { description, is_new: true });
     own_kind.into_iter().chain(kept).chain(added).collect()
+}
+
+/// A copy of one bundled guard can be overwritten with another by a slip in its name.
+fn replaced_guard(old: &Contents, new: &Contents) -> Option<String> {
+    let guard_in = |contents: &Contents| contents.bundled_guard().map(|(guard, _)| guard.name);
+    let guard = guard_in(old).filter(|guard| new.component.is_some() && guard_in(new) != Some(guard))?;
+    Some(format!("its component, the bundled guard {guard}, to another plugin"))
 }
 
 /// A new config.yaml replaces the old one whole, which someone who only meant to add a key does not expect.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use phasegate_api::{PluginConfig, Sources, Translation, World, names};
+use phasegate_api::{PluginConfig, Sources, Translation, World, names, yaml};
 use phasegate_contract::{
     Decision, Grants, JobKind, Manifest, Passage, Plan, Reading, Refusal, Step, StepResult, Timestamp, Verdict,
 };
@@ -98,7 +98,7 @@ impl Plugin {
             Ok(answer?.map_err(|why| session.clean(&why)))
         });
         let checked = checked.await.flatten().map_err(|error| LoadError::Call { export: "check-settings", error });
-        checked?.map_err(LoadError::Settings)?;
+        checked?.map_err(|why| LoadError::Settings(yaml::explain_position(&why, "settings", &loaded.settings)))?;
         Ok(Self(loaded.into()))
     }
 
@@ -262,7 +262,8 @@ impl Plugin {
         let Request { job, arguments, sees_sensitive_fields } = request;
         let (plugin, name) = (self.0.clone(), export(&self.0.component.exports).name);
         let mut record = plugin.blank_record(env, name, job.clone(), arguments);
-        let reader = Reader::new(env.reads.clone(), &plugin.name, plugin.rights.clone());
+        let mut reader = Reader::new(env.reads.clone(), &plugin.name, plugin.rights.clone());
+        reader.checks_places = !plugin.manifest.on_granted_kinds.is_empty();
         let translation = plugin.translation.clone();
         let view = View { reader, kind: env.kind.clone(), translation, sees_sensitive_fields };
 

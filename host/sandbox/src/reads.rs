@@ -35,6 +35,11 @@ pub trait Reads: Send + Sync {
         SourceReply::Failed("nothing fetches from sources here".into())
     }
 
+    /// Fails if a read could never find anything, as the cluster lacks the kind or it is `namespaced` otherwise.
+    fn check_place(&self, _scope: &Scope, _namespaced: Option<bool>) -> Result<(), Unavailable> {
+        Ok(())
+    }
+
     /// What its owner declares of `kind`, if that is a job kind. Its sensitive fields are hidden by this.
     fn job_kind(&self, _kind: &Kind) -> Result<Option<Arc<JobKind>>, Unavailable> {
         Ok(None)
@@ -72,12 +77,14 @@ pub struct Reader {
     reads: Arc<dyn Reads>,
     plugin: String,
     rights: Arc<Rights>,
+    /// The operator's settings name what is read. A slip there must hold the job, and not pass for "there is none".
+    pub checks_places: bool,
     pub seen: Seen,
 }
 
 impl Reader {
     pub fn new(reads: Arc<dyn Reads>, plugin: &str, rights: Arc<Rights>) -> Self {
-        Self { reads, plugin: plugin.into(), rights, seen: Seen::default() }
+        Self { reads, plugin: plugin.into(), rights, checks_places: false, seen: Seen::default() }
     }
 
     pub fn get(&mut self, kind: &Kind, namespace: Option<&str>, name: &str) -> Result<Option<Found>, CallError> {
@@ -92,6 +99,7 @@ impl Reader {
             let place = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
             return Err(CallError::denied(format_args!("get {kind} {place}{name}")));
         }
+        self.check_place(scopes[0], Some(namespace.is_some()))?;
         // Users misspell names in their jobs, and no object has such a name.
         if !names::is_path_segment(name) || !namespace.is_none_or(names::is_dns_label) {
             return Ok(None);
@@ -114,6 +122,7 @@ impl Reader {
         let (labels, fields) = (labels.parse().map_err(invalid)?, fields.parse().map_err(invalid)?);
         // Asking every scope before giving up starts all their watches at once.
         let answers: Vec<_> = scopes.iter().map(|scope| self.reads.list(scope, namespace, &labels, &fields)).collect();
+        self.check_place(scopes[0], namespace.map(|_| true))?;
         let mut found: Vec<_> = answers.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
         found.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         found.dedup_by(|a, b| a.name == b.name && a.namespace == b.namespace);
@@ -154,6 +163,10 @@ impl Reader {
         let secret = Self::secret_scope(&self.rights, &kind, namespace, &target.name);
         let scopes = if is_secret(&kind) { secret.iter().collect() } else { widest(grants.to_vec()) };
         Ok(self.first_of(&scopes, namespace, &target.name)?.map(|found| found.json))
+    }
+
+    fn check_place(&self, scope: &Scope, namespaced: Option<bool>) -> Result<(), Unavailable> {
+        if self.checks_places { self.reads.check_place(scope, namespaced) } else { Ok(()) }
     }
 
     fn secret_scope(rights: &Rights, kind: &Kind, namespace: Option<&str>, name: &str) -> Option<Scope> {

@@ -45,7 +45,10 @@ pub struct Context<'a, Settings> {
 
 impl<'a, Settings: DeserializeOwned> Context<'a, Settings> {
     pub(crate) fn new(host: &'a Host, refused: Vec<Refusal>) -> Result<Self> {
-        Ok(Self { host, settings: parse(&host.settings(), "the settings")?, refused })
+        // The error keeps its position, from which the host names the setting.
+        let settings = serde_json::from_str(&host.settings());
+        let settings = settings.map_err(|error| Error::new(format!("cannot read the settings: {error}")))?;
+        Ok(Self { host, settings, refused })
     }
 }
 

@@ -8,7 +8,7 @@ use phasegate_ops::diff::{Comparison, GrantChanges, Tally};
 use serde_json::json;
 
 use super::yaml_diff::yaml_diff;
-use crate::global::{Exit, Global, printable};
+use crate::global::{Exit, Global, printable, warn};
 use crate::sources::LocalSources;
 use crate::{candidate, sandbox};
 
@@ -52,6 +52,7 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     if !comparison.has_live_version() {
         eprintln!("note: no plugin {name} runs, so the candidate is compared with none; --name picks another");
     }
+    comparison.unserved_kinds().iter().for_each(|why| warn(why));
     let grants_change = print_grants(&comparison.grants);
     let (old_policy, new_policy) = &comparison.policies;
     let (old_policy, new_policy) = (json!({"rollout": old_policy}), json!({"rollout": new_policy}));

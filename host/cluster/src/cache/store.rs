@@ -37,6 +37,8 @@ struct State {
     table: Table,
     /// The table follows the cluster. While it does not, it keeps what it has, and no reader is told that it is true.
     synced: bool,
+    /// Of the kind. `None` if the cluster does not have it.
+    namespaced: Option<bool>,
     /// Why the latest list or watch failed.
     problem: Option<String>,
     awaiting_sync: Subscribers,
@@ -128,6 +130,13 @@ impl Store {
         self.read(interest, |table| table.subscribe_to_loss(interest)).err()
     }
 
+    /// Whether the kind's objects are in namespaces, or `None` if the cluster does not have the kind. `interest` goes
+    /// stale when that changes.
+    pub fn is_namespaced(self: &Arc<Self>, interest: &Arc<Interest>) -> Result<Option<bool>, Unavailable> {
+        self.read(interest, |table| table.subscribe_to_loss(interest))?;
+        Ok(self.state.lock().namespaced)
+    }
+
     /// Why the store cannot be read, if that is more than a first list that is under way.
     pub(super) fn problem(self: &Arc<Self>) -> Option<Unavailable> {
         let has_failed = self.state.lock().problem.is_some();
@@ -194,6 +203,16 @@ impl Store {
         }
         state.replace(objects, version);
         if is_rewound { Err(Rewound) } else { Ok(()) }
+    }
+
+    /// Records what [`is_namespaced`](Self::is_namespaced) gives.
+    pub(super) fn discovered(&self, namespaced: Option<bool>) {
+        let mut state = self.state.lock();
+        if std::mem::replace(&mut state.namespaced, namespaced) != namespaced {
+            state.table.wake_all();
+            // An empty table was true of a kind that the cluster lacked, and is not until the kind has been listed.
+            state.synced &= namespaced.is_none();
+        }
     }
 
     /// Empties the store, because the cluster does not have its kind.

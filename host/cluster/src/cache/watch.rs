@@ -74,7 +74,9 @@ async fn list(
     store: &Weak<Store>,
     term: &Term,
 ) -> Result<Option<(Arc<Resource>, u64)>, ApiError> {
-    let Some(resource) = reader.installed(&scope.kind).await? else {
+    let resource = reader.installed(&scope.kind).await?;
+    store.upgrade().inspect(|store| store.discovered(resource.as_ref().map(|resource| resource.namespaced)));
+    let Some(resource) = resource else {
         store.upgrade().inspect(|store| store.absent());
         return Ok(None);
     };

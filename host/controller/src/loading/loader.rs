@@ -307,6 +307,10 @@ impl Loader {
         if let Some(job) = running.and_then(|plugin| plugin.manifest().job.as_ref()).filter(|_| !requires.is_empty()) {
             conditions.push(report::guarded(&self.host.registry.stack(&job.kind(), interest)));
         }
+        if let Some(guard) = running.filter(|plugin| plugin.world() == World::Guard) {
+            let unserved = guard.config().unserved_kinds(&self.host.registry.job_kinds(interest));
+            conditions.extend(unserved.map(|why| condition(PluginState::APPLIES, false, "KindNotServed", &why)));
+        }
         let state = PluginState {
             requires,
             digest: running.map(|plugin| plugin.digest().into()).unwrap_or_default(),

@@ -127,6 +127,12 @@ impl Comparison {
         })
     }
 
+    /// The entries of the candidate's `appliesTo` that would guard nothing.
+    pub fn unserved_kinds(&self) -> Option<String> {
+        let served: Vec<_> = self.states.iter().filter_map(|(_, state)| state.manifest.as_ref()?.job.clone()).collect();
+        self.config.unserved_kinds(&served)
+    }
+
     /// Whether a version of the plugin runs. If none does, the candidate is compared with having no plugin.
     pub fn has_live_version(&self) -> bool {
         self.live.is_some()

@@ -44,6 +44,7 @@ impl Stack {
     }
 }
 
+/// A guard that is not running may be one that does, and it is what the job waits for in any case.
 fn judges_health(guard: &Guard) -> bool {
-    guard.mode == GuardMode::Enforce && guard.plugin.as_ref().is_ok_and(|plugin| plugin.manifest().judges_health)
+    guard.mode == GuardMode::Enforce && guard.plugin.as_ref().ok().is_none_or(|plugin| plugin.manifest().judges_health)
 }

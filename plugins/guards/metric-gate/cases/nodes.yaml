@@ -31,7 +31,7 @@ expect:
   verdicts:
     a: accept
     b: {defer: {reason: 'check load: 9 is above max 8 for {instance="b"}'}}
-    c: {defer: {reason: 'check load: no data'}}
+    c: {defer: {reason: 'check load: no data, as no series names the node in its label instance'}}
 ---
 name: an alert defers only its own node
 settings:
@@ -46,3 +46,16 @@ expect:
   verdicts:
     a: accept
     b: {defer: {reason: 'check pages: firing: DiskFull'}}
+---
+name: an alert that names no node may be about any
+settings:
+  checks:
+    - {name: pages, alerts: '', nodeLabel: nodename}
+sources:
+  prometheus:
+    replies:
+      - body: {status: success, data: {resultType: vector, result: [{metric: {alertname: DiskFull, node: b}, value: [0, "1"]}]}}
+nodes: [{metadata: {name: a}}]
+expect:
+  verdicts:
+    a: {defer: {reason: 'check pages: DiskFull has no label nodename; ...'}}

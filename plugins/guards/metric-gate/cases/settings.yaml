@@ -68,3 +68,11 @@ sources:
   prometheus: {}
 call: check-settings
 expect: {error: 'two checks are named errors'}
+---
+name: a value of the wrong type is named
+settings:
+  checks:
+    - {name: a, query: up, min: 1}
+    - {name: b, query: errors, max: 1%}
+call: check-settings
+expect: {error: 'at settings.checks[1].max'}

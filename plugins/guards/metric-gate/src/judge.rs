@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use phasegate_sdk::{Duration, Timestamp, truncate};
 
-use crate::check::Check;
+use crate::check::{Check, Scope};
 use crate::prometheus::{Evidence, Point, Series};
 
 const MAX_LABELS_BYTES: usize = 120;
@@ -17,7 +17,10 @@ pub fn objection(check: &Check, evidence: &Evidence) -> Option<String> {
         return alerts(&evidence.present).map(|names| format!("firing: {names}")).or_else(earlier);
     }
     if evidence.present.is_empty() {
-        return Some("no data".into());
+        return Some(match check.scope() {
+            Scope::NodesByLabel(label) => format!("no data, as no series names the node in its label {label}"),
+            _ => "no data".into(),
+        });
     }
     let mut breaches = breaches(check, &evidence.present);
     if let Some((series, _, what)) = breaches.next() {

@@ -53,7 +53,7 @@ impl Gate for MetricGate {
                     });
                 }
                 Scope::NodesByLabel(label) => {
-                    let by_node = Evidence::fetch(cx, check, "").map(|evidence| evidence.by_node(label));
+                    let by_node = Evidence::fetch(cx, check, "").and_then(|evidence| evidence.by_node(check, label));
                     let none = Evidence::default();
                     for (node, found) in each {
                         found.extend(objection(check, by_node.as_ref().map(|all| all.get(node).unwrap_or(&none))));

@@ -62,11 +62,21 @@ impl Evidence {
         let ask = |query: &str| series(cx, check, source, &promql::with_node(query, node));
         // Both are asked before either is looked at, so that the host keeps fetching both.
         let (present, past) = (ask(&present), if duration > 0 { ask(&past) } else { Ok(Vec::new()) });
+        let past = past.map_err(|why| match why.reason.contains("subquery is only allowed") {
+            true => hold("with `for`, the query must give an instant vector; put a scalar in vector()".into()),
+            false => why,
+        });
         Ok(Self { present: present?, past: past?, step: Duration::from_secs(step) })
     }
 
     /// Each node's own series. A port after the name, as `instance` has, is left out.
-    pub fn by_node(self, label: &str) -> BTreeMap<String, Self> {
+    pub fn by_node(self, check: &Check, label: &str) -> Result<BTreeMap<String, Self>, Hold> {
+        // A node with no alert passes, so with a misspelt label every node would.
+        let unplaced = self.present.iter().chain(&self.past).find(|series| !series.labels.contains_key(label));
+        if let Some(series) = unplaced.filter(|_| check.alerts.is_some()) {
+            let alert = series.labels.get("alertname").map_or("an alert", String::as_str);
+            return Err(hold(format!("{alert} has no label {label}; to leave such alerts out, add {label}!=\"\"")));
+        }
         let mut nodes = BTreeMap::<String, Self>::new();
         for (is_past, all) in [(false, self.present), (true, self.past)] {
             for series in all {
@@ -75,7 +85,7 @@ impl Evidence {
                 if is_past { own.past.push(series) } else { own.present.push(series) }
             }
         }
-        nodes
+        Ok(nodes)
     }
 }
 

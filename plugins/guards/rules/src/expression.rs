@@ -41,6 +41,22 @@ pub fn find_name(source: &str, name: &str, is_member: bool) -> usize {
     }
 }
 
+/// An error about an operator. If the rule has several of that sign, it cannot say which.
+pub fn error_at_sign(rule: &Rule, sign: &str, message: &str) -> Error {
+    let (source, mut places) = (rule.source(), Vec::new());
+    let mut lexer = Lexer::new(source);
+    loop {
+        let token = lexer.lex();
+        match (token.kind, &places[..]) {
+            (TokenKind::TokEnd | TokenKind::TokError, [only]) => return error_at(rule, *only, message),
+            (TokenKind::TokEnd | TokenKind::TokError, _) => {
+                return Error::new(format!("rule {:?}, at one of its `{sign}`: {message}", rule.name));
+            }
+            _ => places.extend((source.get(token.start..token.end) == Some(sign)).then_some(token.start)),
+        }
+    }
+}
+
 /// Names the rule, the line and the column of a byte offset, and shows that line with a caret under it.
 pub fn error_at(rule: &Rule, offset: usize, message: &str) -> Error {
     let (before, after) = rule.source().split_at(rule.source().floor_char_boundary(offset));

@@ -7,6 +7,7 @@
 //! validate-nodes         decides every node                            decides its node
 //! ```
 
+mod comparisons;
 mod document;
 mod evaluator;
 mod expression;

@@ -6,7 +6,7 @@ use phasegate_sdk::Result;
 
 use crate::expression::{self, MAX_DEPTH};
 use crate::settings::Rule;
-use crate::{evaluator, library, reads};
+use crate::{comparisons, evaluator, library, reads};
 
 pub fn check(rule: &Rule) -> Result<()> {
     let tree = expression::parse(rule)?;
@@ -81,7 +81,9 @@ impl<'a> Linter<'a> {
 
         let is_operator = !name.trim_start_matches(['_', '.']).starts_with(|first: char| first.is_ascii_alphabetic());
         if is_operator {
-            return Ok(());
+            let sign = name.trim_matches(['_', '@']);
+            let place = |why: String| Err(expression::error_at_sign(self.rule, sign, &why));
+            return comparisons::mistake(call).map_or(Ok(()), place);
         }
         if let Some((arities, usage)) = reads::signature(name).filter(|_| target.is_none()) {
             return if arities.contains(&call.args.len()) { Ok(()) } else { self.fault(name, false, usage) };

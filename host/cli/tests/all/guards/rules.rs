@@ -144,3 +144,64 @@ async fn a_rejected_job_without_nodes_is_held_until_it_is_mended() {
     label(rig, "KusciaJob", "cross-domain/train", json!({"team": "shop"})).await;
     rig.wait_for_phase("KusciaJob", "cross-domain/train", "Running").await;
 }
+
+#[tokio::test]
+async fn a_read_that_could_never_find_anything_holds_the_job() {
+    let rig = Rig::start("node-upgrade").await;
+    rig.simulate("10ms");
+    let config = |group: &str, kind: &str, rule: &str| {
+        let grants = json!({"resources": [{"apiVersion": group, "kind": kind, "verbs": ["get", "list"]}]});
+        let rules = [json!({"name": "none", "job": rule, "otherwise": "defer"})];
+        json!({"appliesTo": ["*"], "grants": grants, "settings": {"rules": rules}}).to_string()
+    };
+    let nodes = edge_nodes(&rig, "edge", 1, &[]).await;
+    for (group, kind, rule, cause) in [
+        ("v1", "ConfigMap", "!get('v1', 'ConfigMap', 'stop').hasValue()", "the read names no namespace"),
+        ("v1", "Node", "!get('v1', 'Node', 'default', 'edge-0').hasValue()", "has no namespace"),
+        ("a.example/v1", "Backup", "list('a.example/v1', 'Backup') == []", "has no kind Backup in a.example/v1"),
+    ] {
+        push(&rig, "house", &config(group, kind, rule)).await;
+        rig.apply_value(&upgrade(&kind.to_lowercase(), "v9.0.0", &nodes)).await;
+        says(&rig, &format!("job explain nodeupgradejob/{}", kind.to_lowercase()), &[cause]).await;
+        assert!(rig.list("NodeTask").await.is_empty());
+        if kind != "Backup" {
+            rig.delete(UPGRADE, &kind.to_lowercase()).await;
+            rig.wait_gone(UPGRADE, &kind.to_lowercase()).await;
+        }
+    }
+    let version =
+        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    rig.apply_value(&json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "backups.a.example"},
+        "spec": {"group": "a.example", "scope": "Cluster", "names": {"kind": "Backup", "plural": "backups"}, "versions": [version]},
+    }))
+    .await;
+    rig.wait_for_phase(UPGRADE, "backup", "Completed").await;
+}
+
+#[tokio::test]
+async fn a_push_that_would_leave_jobs_unguarded_or_waiting_says_so() {
+    let rig = Rig::start("node-upgrade").await;
+    let run = async |verb: &str, guard: &str, config: &str| {
+        rig.phasegate(&["plugin", verb, guard, "--name", "house", "--config", &rig.write("house.yaml", config)]).await
+    };
+    let misspelt = "appliesTo has NodeUpgradeJobs, which no plugin serves (did you mean NodeUpgradeJob.operations";
+    for verb in ["diff", "push"] {
+        let output = run(verb, "rules", "appliesTo: [NodeUpgradeJobs]").await;
+        assert!(output.stderr.contains(misspelt), "{output:?}");
+    }
+    says(&rig, "plugin list", &[misspelt]).await;
+    assert_eq!(run("push", "rules", "appliesTo: [NodeUpgradeJob]").await.stderr, "");
+
+    rig.configure("node-upgrade", "requires: [house]").await;
+    for (guard, config, loss) in [
+        ("change-freeze", "appliesTo: ['*']", "its component, the bundled guard rules"),
+        ("rules", "{appliesTo: ['*'], mode: audit}", "the jobs of node-upgrade, which requires it, would wait"),
+    ] {
+        let output = run("push", guard, config).await;
+        assert!(output.stdout.contains(loss), "{output:?}");
+        assert!(output.failed().contains("pass --yes"));
+    }
+}

@@ -88,7 +88,7 @@ fn a_failure_says_why() {
         ("job.spec.nodeNames[2] == 'c'", "Index out of bounds"),
         ("'a'.matches(job.spec.version + '(')", "in the pattern"),
         ("semver(node.metadata.name).major() == 1", r#""a" is not a version"#),
-        ("semver(job.spec.version) > 'v1.0.0'", "no matching overload"),
+        ("semver(job.spec.version) > job.spec.version", "no matching overload"),
         ("quantity('1500m').asInteger() == 1", "does not fit an int"),
         ("list('v1', 'Pod', {'labels': 'a in ('}).size() == 0", "list: "),
         ("list('v1', 'Pod', {'label': 'a'}).size() == 0", "'namespace', 'labels' and 'fields'"),
@@ -102,7 +102,8 @@ fn a_failure_says_why() {
 #[test]
 fn without_a_type_checker_some_mistakes_pass() {
     assert_eq!(evaluate("job.spec.concurrency == '2'"), Ok(false));
-    assert_eq!(evaluate("semver(job.spec.version) == 'v1.22.0'"), Ok(false));
+    assert_eq!(evaluate("semver(job.spec.version) == job.spec.version"), Ok(false));
+    assert_all_true(&["'2026-12-31' < '2027-01-01' && '09:00' < '17:00'"]);
     assert_all_true(&["duration('1h30') == duration('1h')"]);
 }
 

@@ -38,6 +38,12 @@ fn a_mistake_that_shows_without_types_is_pointed_at() {
         ("now.getHours('Europe/Berlim') > 8", "unknown time zone Europe/Berlim"),
         ("semver(job.spec.version) > semver('1.22')", r#""1.22" is not a version"#),
         ("quantity('4GB') > quantity(1)", r#""4GB" is not a quantity"#),
+        ("node.status.allocatable.memory >= '16Gi'", r#"column 32: "16Gi" would be compared letter by letter"#),
+        ("'v1.9.0' < job.spec.version", "letter by letter"),
+        ("node.metadata.labels[?'team'] != 'a'", "column 31: an optional value never equals a plain one"),
+        ("job.kind != '' && get('v1', 'Node', 'a').spec.unschedulable != true", "at one of its `!=`: an optional"),
+        ("!(node.?spec.taints[0].key in ['a'])", "column 28: an optional"),
+        ("semver(job.spec.version) != 'v1.21.0'", "put both sides in semver()"),
         ("now > now - duration('1d')", "column 13: duration: "),
     ] {
         let refusal = refusal(expression).expect(expression);

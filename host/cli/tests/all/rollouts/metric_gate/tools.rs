@@ -75,6 +75,9 @@ async fn only_a_value_within_bounds_lets_a_job_pass() {
     job.waits_for("check errors: source prometheus refused the query: invalid parameter \"query\": 1:11: parse error")
         .await;
 
+    push(&rig, &prometheus.source, "{name: errors, query: 'scalar(errors)', max: 0.01, for: 1m}").await;
+    job.waits_for("put a scalar in vector()").await;
+
     let check = "{name: errors, query: 'sum(errors) # of all pods', max: 0.01, for: 3s}";
     push(&rig, prometheus.source.split(", ca:").next().unwrap(), check).await;
     job.waits_for("invalid peer certificate").await;
@@ -131,11 +134,18 @@ async fn a_soak_counts_only_while_the_canary_is_well() {
     let expose =
         |canary: u8| prometheus.expose(&[&format!("load{{node=\"edge-0\"}} {canary}"), "load{node=\"edge-1\"} 1"]);
     expose(1);
-    push(&rig, &prometheus.source, "{name: load, query: load, nodeLabel: node, max: 8}").await;
+    let check = "{name: load, query: load, nodeLabel: node, max: 8}";
+    push(&rig, &prometheus.source, check).await;
     let job = Job::start(&rig, "job", &nodes, "canary: {nodes: 1, soak: 15s}").await;
     job.waits_for("if their checks keep passing").await;
     expose(9);
     job.explains(&["the canaries' soak stands still", "canary edge-0: check load: 9 is above max 8"]).await;
+
+    // Taking the guard away does not end the soak, if the kind requires it.
+    rig.configure("node-upgrade", "requires: [health]").await;
+    rig.phasegate(&["plugin", "remove", "health", "--yes"]).await.ok();
+    job.explains(&["the canaries' soak stands still", "requires guard \"health\""]).await;
+    push(&rig, &prometheus.source, check).await;
 
     // A new host finds the soak as it was left.
     rig.start_host().await;
