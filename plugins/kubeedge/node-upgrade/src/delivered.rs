@@ -14,7 +14,7 @@ use phasegate_sdk::{
 };
 
 use crate::spec::Spec;
-use crate::{KIND, Settings};
+use crate::{KIND, Settings, filter};
 
 /// A new edgecore reports as soon as it has connected, so a report that has not come by then is lost.
 const RESULT_WITHIN: Duration = Duration::from_secs(20);
@@ -76,7 +76,8 @@ pub fn read(step: &ObjectStep) -> Result<Reading> {
         return cloudcore::read_pull(step, step::FETCH, WorkState::Succeeded);
     }
     let report = Report::of(step)?;
-    let (target, runs) = (step.object["spec"]["version"].as_str().unwrap_or_default(), edgecore_version(&step.node));
+    let (target, runs) =
+        (step.object["spec"]["version"].as_str().unwrap_or_default(), filter::running_version(&step.node));
     let actions = [step::CHECK, step::BACK_UP, step::UPGRADE, step::ROLL_BACK].map(|name| report.action(name));
     let has_failed = |action: &StepResult| action.outcome != StepOutcome::Succeeded;
     let cause = actions.iter().flatten().find(|action| has_failed(action)).map(|action| action.message.as_str());
@@ -145,10 +146,4 @@ fn results(report: &Report, actions: [Option<StepResult>; 4], reading: &Reading,
         last.output = json!({"previous": historic, "current": current});
     }
     results
-}
-
-/// edgecore's Node has the version `<Kubernetes version>-kubeedge-<its own>`.
-fn edgecore_version(node: &Node) -> &str {
-    let reported = node.status.node_info.kubelet_version.as_str();
-    reported.split_once("-kubeedge-").map_or(reported, |(_, own)| own)
 }

@@ -14,16 +14,23 @@ pub fn allows_downgrade(job: &Job<NodeUpgrade>) -> bool {
     job.annotation(ALLOW_DOWNGRADE) == Some("true")
 }
 
+/// edgecore reports `<Kubernetes version>-kubeedge-<its own>`.
+fn edgecore_version(node: &Node) -> Option<&str> {
+    node.status.node_info.kubelet_version.split_once("-kubeedge-").map(|(_, own)| own)
+}
+
+/// The version of what an upgrade replaces. k3s and others report only their own.
+pub fn running_version(node: &Node) -> &str {
+    edgecore_version(node).unwrap_or(&node.status.node_info.kubelet_version)
+}
+
 pub fn verdict(settings: &Settings, job: &Job<NodeUpgrade>, node: &Node) -> Verdict {
     let (target, staged) = (job.spec.version.as_str(), is_staged(job));
     let general = settings.verdict(node, staged);
     if general != Verdict::Accept {
         return general;
     }
-    let reported = node.status.node_info.kubelet_version.as_str();
-    // edgecore reports `<Kubernetes version>-kubeedge-<its own>`. k3s and others report only their own.
-    let edgecore = reported.split_once("-kubeedge-").map(|(_, own)| own);
-    let current = edgecore.unwrap_or(reported);
+    let (edgecore, current) = (edgecore_version(node), running_version(node));
     let (running, wanted) = (Version::parse(current), Version::parse(target));
     if current == target || (running.is_some() && running == wanted) {
         return Verdict::Skip(format!("{ALREADY_AT_VERSION} {target}"));
@@ -41,6 +48,7 @@ pub fn verdict(settings: &Settings, job: &Job<NodeUpgrade>, node: &Node) -> Verd
     // On KubeEdge's nodes, a bare Kubernetes version says nothing about edgecore.
     let is_comparable = edgecore.is_some() || is_k3s || target.contains('+') || settings.other_fleet().is_some();
     if running.is_none() || !is_comparable {
+        let reported = &node.status.node_info.kubelet_version;
         Verdict::Skip(format!("the node's kubeletVersion {reported:?} names no version to compare"))
     } else if is_unasked_downgrade {
         Verdict::Skip(format!("{ALREADY_AT_VERSION} {current}"))
