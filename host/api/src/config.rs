@@ -2,9 +2,10 @@
 
 use phasegate_contract::{Grants, JobKind, Kind, Policy, is_default};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::yaml::or_default;
 use crate::{Limits, ServeAs, Sources, yaml};
 
 /// The most entries in `requires`.
@@ -96,11 +97,4 @@ pub struct OciSource {
     /// Further certificate authorities for the registry, as PEM.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub ca: String,
-}
-
-/// A key whose entries are all commented out is null, and means the same as no key.
-pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

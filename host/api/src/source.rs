@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::Bytes;
-use crate::config::or_default;
+use crate::yaml::or_default;
 
 const MAX_SOURCES: usize = 16;
 const MAX_URL_BYTES: usize = 32 << 10;

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use crate::abridge;
@@ -64,6 +64,13 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
             Error(format!("line {line}: the file is not UTF-8; save it as UTF-8"))
         }),
     }
+}
+
+/// A key whose entries are all commented out is null, and means the same as no key.
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 /// The valid name that `word` most likely stands for.

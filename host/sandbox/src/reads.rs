@@ -198,12 +198,11 @@ impl Reader {
 
 /// The size of one read from a source.
 pub fn bytes_of(request: &SourceRequest, reply: &SourceReply) -> usize {
-    let query: usize = request.query.iter().map(|(name, value)| name.len() + value.len()).sum();
     let text = match reply {
         SourceReply::Pending => "",
         SourceReply::Answered { body: text, .. } | SourceReply::Failed(text) => text,
     };
-    request.path.len() + query + text.len()
+    request.bytes() + text.len()
 }
 
 /// The scopes of `grants`, without those that another one contains. Each scope costs a watch.

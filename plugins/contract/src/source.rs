@@ -31,6 +31,11 @@ impl SourceRequest {
         self.query.push((name.into(), value.into()));
         self
     }
+
+    /// The size of its path and query, before they are escaped.
+    pub fn bytes(&self) -> usize {
+        self.path.len() + self.query.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>()
+    }
 }
 
 /// What has come of the latest fetch of a request.

@@ -100,7 +100,7 @@ impl State {
         if self.subscriptions.len() >= max_requests {
             return Err(format!("{max_requests} distinct requests are in use, which is the limit (maxRequests)"));
         }
-        self.keep(request_bytes(request))
+        self.keep(request.bytes())
     }
 
     fn keep(&mut self, bytes: usize) -> Result<(), String> {
@@ -136,7 +136,7 @@ impl State {
         if subscription.readers.sweep() || subscription.read_at.elapsed() < READER_GRACE {
             return false;
         }
-        self.kept_bytes -= subscription.body_bytes() + request_bytes(request);
+        self.kept_bytes -= subscription.body_bytes() + request.bytes();
         self.subscriptions.remove(request);
         true
     }
@@ -146,8 +146,4 @@ impl Subscription {
     fn body_bytes(&self) -> usize {
         self.latest.iter().flatten().map(|response| response.body.len()).sum()
     }
-}
-
-fn request_bytes(request: &SourceRequest) -> usize {
-    request.path.len() + request.query.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>()
 }

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use phasegate_contract::{Duration, Hold};
 
-use super::soak::is_soaking;
 use crate::plan::next_open;
 use crate::protocol::Plugins;
 use crate::state::{RolloutState, Summary, WaveState};
@@ -48,6 +47,11 @@ pub(super) fn canary_hold(state: &RolloutState, summary: &Summary, plugins: &Plu
         }
         None => None,
     }
+}
+
+/// Whether the canaries have a soak that guards watch, and the stored count has not reached it.
+pub(super) fn is_soaking(state: &RolloutState, summary: &Summary, plugins: &Plugins) -> bool {
+    plugins.judge_health && summary.wave == WaveState::Passed && state.stored_soak() < state.required_soak()
 }
 
 fn held(reason: String, until: Option<Timestamp>) -> Option<Hold> {

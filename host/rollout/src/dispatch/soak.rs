@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use phasegate_api::{JobRef, Ruling};
 use phasegate_contract::{Duration, Hold, Verdict};
 
-use super::holds::{failure_hold, plugin_hold};
+use super::holds::{failure_hold, is_soaking, plugin_hold};
 use crate::pass::Pass;
 use crate::protocol::{Answer, CallId, Plugins, Query};
-use crate::state::{RolloutState, Summary, Waits, WaveState};
+use crate::state::{RolloutState, Waits};
 
 /// While they accept, the guards are asked at least this often. The count is stored once it has grown by as much.
 const CHECKPOINT: Duration = Duration::from_secs(30);
@@ -40,18 +40,13 @@ enum Health {
     },
 }
 
-/// Whether the canaries have a soak that guards watch, and the stored count has not reached it.
-pub(super) fn is_soaking(state: &RolloutState, summary: &Summary, plugins: &Plugins) -> bool {
-    plugins.judge_health && summary.wave == WaveState::Passed && stored(state) < required(state)
-}
-
 impl Soak {
     pub fn advance(&mut self, state: &mut RolloutState, job: &Arc<JobRef>, plugins: &Plugins, pass: &mut Pass) {
         let summary = state.summary();
         if !is_soaking(state, &summary, plugins) || summary.totals.pending == 0 {
             return self.clear(pass);
         }
-        self.counted = self.counted.max(stored(state)).max(state.soaked);
+        self.counted = self.counted.max(state.stored_soak()).max(state.soaked);
         if let Some(answer) = self.call.as_ref().and_then(|call| pass.calls.take_answer(call)) {
             self.take(answer, state, pass.now);
         }
@@ -101,10 +96,10 @@ impl Soak {
             // A clock that was set back gives no time, and one that leapt ahead little more than was to be expected.
             let passed = (now.as_millisecond() - seen_at.as_millisecond()).max(0).unsigned_abs();
             let counted = self.counted.as_millis() + passed.min(2 * CHECKPOINT.as_millis());
-            self.counted = Duration::from_millis(counted).min(required(state));
+            self.counted = Duration::from_millis(counted).min(state.required_soak());
         }
-        let is_over = self.counted >= required(state);
-        if is_over || self.counted.as_millis() >= stored(state).as_millis() + CHECKPOINT.as_millis() {
+        let is_over = self.counted >= state.required_soak();
+        if is_over || self.counted.as_millis() >= state.stored_soak().as_millis() + CHECKPOINT.as_millis() {
             state.soaked = self.counted;
         }
         self.health = Health::Good { seen_at: now };
@@ -112,7 +107,7 @@ impl Soak {
     }
 
     fn left(&self, state: &RolloutState) -> Duration {
-        Duration::from_millis(required(state).as_millis().saturating_sub(self.counted.as_millis()))
+        Duration::from_millis(state.required_soak().as_millis().saturating_sub(self.counted.as_millis()))
     }
 }
 
@@ -127,12 +122,4 @@ fn objection(answer: Answer, now: Timestamp) -> Option<(String, Hold)> {
             Some((failure.plugin, failure_hold(failure.reason, now)))
         }
     }
-}
-
-fn required(state: &RolloutState) -> Duration {
-    state.rollout().spec.policy.canary.as_ref().and_then(|canary| canary.soak).unwrap_or_default()
-}
-
-fn stored(state: &RolloutState) -> Duration {
-    state.rollout().status.as_ref().map(|status| status.soaked).unwrap_or_default()
 }

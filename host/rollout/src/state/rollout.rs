@@ -129,6 +129,15 @@ impl RolloutState {
         self.waves.iter().take(1).flat_map(Wave::members).collect()
     }
 
+    pub(crate) fn required_soak(&self) -> Duration {
+        self.rollout.spec.policy.canary.as_ref().and_then(|canary| canary.soak).unwrap_or_default()
+    }
+
+    /// How much of a soak that guards watch has counted, by the stored status.
+    pub(crate) fn stored_soak(&self) -> Duration {
+        self.rollout.status.as_ref().map(|status| status.soaked).unwrap_or_default()
+    }
+
     /// A node without its step results.
     pub(super) fn brief(&self, position: usize) -> NodeProgress {
         let row = &self.rows[position];
