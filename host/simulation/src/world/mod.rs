@@ -41,7 +41,7 @@ pub struct World {
     pub reached: BTreeSet<&'static str>,
     /// What has happened, if it is being recorded.
     pub trace: Option<Vec<String>>,
-    /// When an object other than a rollout was last written.
+    /// When an object other than a rollout was last written, but for the wording of a hold.
     pub last_progress: Timestamp,
     host: Option<Host>,
     /// What the host's watches and writes have shown it.
@@ -264,7 +264,7 @@ impl World {
                 Resource::Pod => self.wake_kubelet(&change.key),
                 Resource::Node | Resource::Job | Resource::Rollout => {}
             }
-            if change.key.resource != Resource::Rollout {
+            if change.key.resource != Resource::Rollout && !rewords_a_hold(&change) {
                 self.last_progress = self.now;
             }
             self.watch(change);
@@ -276,4 +276,13 @@ impl World {
         let new = self.stored().get(key).map(Rc::clone);
         Change { key: key.clone(), version: self.server.version(), old: None, new }
     }
+}
+
+/// A job whose plugin keeps failing takes a zone's slot for each try. Another job's task then says for a moment that it
+/// waits for the zone, and is no further for that.
+fn rewords_a_hold(change: &Change) -> bool {
+    let tasks = change.old.as_ref().zip(change.new.as_ref()).filter(|_| change.key.resource == Resource::Task);
+    tasks.map(|(old, new)| (old.task(), new.task())).is_some_and(|(old, new)| {
+        old.spec.hold.is_some() && new.spec.hold.is_some() && old.spec.hold != new.spec.hold && old.status == new.status
+    })
 }
