@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,7 @@ pub trait Action: Serialize + DeserializeOwned {
 pub const DRAIN: &str = "drain";
 
 /// Fails at the first resource whose use is above the threshold.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Check {
@@ -33,7 +34,7 @@ impl Check {
 }
 
 /// Takes the managed service's binary from an OCI image and keeps it for this job's [`Upgrade`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Fetch {
@@ -51,19 +52,19 @@ impl Fetch {
 }
 
 /// Waits for `phasegate job approve`, or for `phasegate agent confirm` on the node.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Confirm {}
 
 /// Copies the service's binary, config and data files for this job's [`Rollback`]. Outputs [`Versions`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Backup {}
 
 /// Swaps in the fetched binary, restarts, and checks version and health. Outputs [`Versions`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Upgrade {
@@ -80,13 +81,13 @@ impl Upgrade {
 }
 
 /// Restores this job's backup, restarts, and checks health. Outputs [`Versions`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Rollback {}
 
 /// Pulls images through CRI, with the step's Secrets matched by registry. Outputs [`Pulled`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Pull {
@@ -103,7 +104,7 @@ impl Pull {
 }
 
 /// Merges values into the service's YAML config, restarts, and checks health.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct UpdateConfig {
@@ -119,7 +120,7 @@ impl UpdateConfig {
 }
 
 /// Reboots the node, and succeeds when it is back with a new boot ID.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Reboot {}
@@ -143,7 +144,7 @@ names! {
 }
 
 /// What the service itself reported, also when the step failed. Empty means unknown.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Versions {
@@ -154,7 +155,7 @@ pub struct Versions {
     pub current: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Pulled {
@@ -162,7 +163,7 @@ pub struct Pulled {
     pub images: Vec<PulledImage>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct PulledImage {

@@ -3,9 +3,35 @@
 use std::path::Path;
 
 use phasegate_api::PluginConfig;
-use phasegate_contract::{Decision, Manifest, Plan, Policy, Step};
+use phasegate_contract::{Decision, Manifest, Plan, Policy, Progress, Reading, Refusal, Step, StepResult, actions};
 use phasegate_sandbox::case::Case;
-use schemars::schema_for;
+use schemars::{JsonSchema, schema_for};
+
+/// Every JSON document that crosses the plugin boundary. The SDKs' types are generated from this schema.
+#[derive(JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+#[expect(dead_code, reason = "only the schema is used")]
+struct Contract {
+    manifest: Manifest,
+    decision: Decision,
+    refusal: Refusal,
+    plan: Plan,
+    step: Step,
+    step_result: StepResult,
+    reading: Reading,
+    progress: Progress,
+    check: actions::Check,
+    fetch: actions::Fetch,
+    confirm: actions::Confirm,
+    backup: actions::Backup,
+    upgrade: actions::Upgrade,
+    rollback: actions::Rollback,
+    pull: actions::Pull,
+    update_config: actions::UpdateConfig,
+    reboot: actions::Reboot,
+    versions: actions::Versions,
+    pulled: actions::Pulled,
+}
 
 #[test]
 fn the_published_schemas_are_current() {
@@ -13,12 +39,13 @@ fn the_published_schemas_are_current() {
     for (name, schema) in [
         ("case", schema_for!(Case)),
         ("config", schema_for!(PluginConfig)),
+        ("contract", schema_for!(Contract)),
         ("decision", schema_for!(Decision)),
         ("manifest", schema_for!(Manifest)),
         ("plan", schema_for!(Plan)),
         ("policy", schema_for!(Policy)),
         ("steps", schema_for!(Vec<Step>)),
-        ("reading", schema_for!(phasegate_contract::Reading)),
+        ("reading", schema_for!(Reading)),
     ] {
         let path = folder.join(format!("{name}.schema.json"));
         let text = serde_json::to_string_pretty(&schema).unwrap() + "\n";
