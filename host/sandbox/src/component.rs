@@ -11,10 +11,12 @@ use wasmtime::{Store, Trap, UpdateDeadline};
 use crate::abi::{Export, Exports, PACKAGE};
 use crate::engine::Runtime;
 use crate::session::Session;
-use crate::{CallError, LoadError, Wasm, check};
+use crate::{CallError, LoadError, Wasm, check, wasi};
 
 /// The manifest is copied into a PluginStatus.
 const MAX_MANIFEST_BYTES: usize = 128 << 10;
+/// Enough for a panic's message and its trace.
+const MAX_LAST_WORDS_BYTES: usize = 3 << 10;
 
 /// A compiled component. It holds no configuration, so many plugins may share it.
 pub struct Component {
@@ -34,8 +36,9 @@ impl Component {
         wasm: &Wasm,
     ) -> Result<Self, LoadError> {
         let (version, exports) = (wasm.adapter.version, wasm.adapter.exports(code));
-        let prepared =
-            runtime.linker.instantiate_pre(code).map_err(|error| mismatch(&format!("{error:#}"), version))?;
+        let mut linker = runtime.linker.clone();
+        let prepared = wasi::link(&mut linker, code).and_then(|()| linker.instantiate_pre(code));
+        let prepared = prepared.map_err(|error| mismatch(&format!("{error:#}"), version))?;
         Ok(Self { runtime, prepared, exports, digest: wasm.digest().into(), world: wasm.world(), version })
     }
 
@@ -116,8 +119,9 @@ impl Component {
             Ok(UpdateDeadline::Continue(1))
         });
         let result = self.prepared.instantiate(&mut store).and_then(|instance| work(&mut store, &instance));
-        let session = store.into_data();
-        let result = result.map_err(|error| cause(&error, &session));
+        let mut session = store.into_data();
+        let complaint = session.log_output();
+        let result = result.map_err(|error| cause(&error, &session, complaint));
         (session, result)
     }
 }
@@ -133,7 +137,8 @@ fn mismatch(why: &str, version: &str) -> LoadError {
     LoadError::WrongContract(format!("{why}; rebuild the component against the unchanged WIT of {PACKAGE}@{version}"))
 }
 
-fn cause(error: &wasmtime::Error, session: &Session) -> CallError {
+/// `complaint` is what the guest printed last on standard error, where a language's runtime reports a panic.
+fn cause(error: &wasmtime::Error, session: &Session, complaint: Option<String>) -> CallError {
     if let Some(ours) = error.downcast_ref::<CallError>() {
         return ours.clone();
     }
@@ -146,7 +151,15 @@ fn cause(error: &wasmtime::Error, session: &Session) -> CallError {
     match (session.log.fatal(), error.downcast_ref::<Trap>()) {
         (Some(fatal_line), _) => CallError::Trap(fatal_line.into()),
         (None, Some(Trap::StackOverflow)) => CallError::Trap("its stack overflowed; it recurses too deeply".into()),
-        (None, Some(_)) => CallError::Trap(text),
-        (None, None) => CallError::Malformed(format!("the plugin broke the calling convention: {text}")),
+        (None, trap) if trap.is_some() || error.is::<wasi::Exited>() => {
+            CallError::Trap(complaint.map_or(text, |complaint| last_words(&complaint)))
+        }
+        (None, _) => CallError::Malformed(format!("the plugin broke the calling convention: {text}")),
     }
+}
+
+/// The end of a guest's output, on one line.
+fn last_words(output: &str) -> String {
+    let start = output.ceil_char_boundary(output.len().saturating_sub(MAX_LAST_WORDS_BYTES));
+    output[start..].split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -27,7 +27,9 @@ mod requests;
 mod rights;
 mod session;
 mod signature;
+mod system;
 mod ticker;
+mod wasi;
 mod wasm;
 
 pub use abi::ObjectStep;

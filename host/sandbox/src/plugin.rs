@@ -272,6 +272,7 @@ impl Plugin {
             // The thread goes on if this future is dropped, so it must be the one to hold the permit.
             let (_permit, started) = (permit, Instant::now());
             let mut session = plugin.session(record.now, Some(view));
+            session.system.seed_from(record.job.clone());
             let shown = plugin.translation.swap(session.reveal_job(record.job.clone()));
             let (mut session, answer) = component.call(session, export(&component.exports), params(shown));
             let (rights, host_namespace) = (&*plugin.rights, &*plugin.host_namespace);

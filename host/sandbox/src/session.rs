@@ -9,6 +9,7 @@ use phasegate_contract::{JobKind, Kind, Query, SourceReply, SourceRequest, Times
 use crate::log::{Level, Log};
 use crate::reads::{Found, Reader, bytes_of};
 use crate::redact::Secrets;
+use crate::system::{Output, System};
 use crate::{CallError, rights};
 
 /// Most bytes in one reason, message or error. They end up in statuses and Events.
@@ -39,6 +40,7 @@ pub struct Session {
     pub used_time: bool,
     pub log: Log,
     pub secrets: Secrets,
+    pub system: System,
     /// `None` while a plugin loads.
     pub view: Option<View>,
     started: Instant,
@@ -52,6 +54,7 @@ impl Session {
         let (used_time, secrets, memory_bytes, read_bytes) = Default::default();
         let (is_served_as, sources) = Default::default();
         Self {
+            system: System::new(limits.log_bytes.as_usize()),
             limits,
             settings,
             is_served_as,
@@ -82,7 +85,22 @@ impl Session {
     }
 
     pub fn write_log(&mut self, level: Level, message: &str) {
+        self.log_output();
         self.log.write(level, message, &self.secrets);
+    }
+
+    /// Moves what the guest has printed into the log. Returns the last of it, if that went to standard error.
+    pub fn log_output(&mut self) -> Option<String> {
+        let mut complaint = None;
+        for (output, bytes) in self.system.take_output() {
+            let text = self.secrets.scrub(&String::from_utf8_lossy(&bytes)).into_owned();
+            let level = if output == Output::Error { Level::Warn } else { Level::Info };
+            for line in text.lines().filter(|line| !line.trim().is_empty()) {
+                self.log.write(level, line, &Secrets::default());
+            }
+            complaint = (output == Output::Error).then_some(text);
+        }
+        complaint
     }
 
     /// A plugin's text without sensitive values, and short enough for a status or an Event.
@@ -170,8 +188,8 @@ impl Session {
         self.view.as_ref().map_or_else(|| kind.clone(), |view| view.translation.swap_kind(kind))
     }
 
-    fn count_read(&mut self, bytes: usize) -> Result<(), CallError> {
-        self.read_bytes += bytes + READ_OVERHEAD;
+    pub fn count_read(&mut self, bytes: usize) -> Result<(), CallError> {
+        self.read_bytes = self.read_bytes.saturating_add(bytes).saturating_add(READ_OVERHEAD);
         let limit = self.limits.read_bytes;
         if self.read_bytes > limit.as_usize() {
             return Err(CallError::Limit(format!("the plugin read more than its limit of {limit} (limits.readBytes)")));
@@ -180,22 +198,24 @@ impl Session {
     }
 
     /// Ends the call instead of refusing the memory, which a guest would report as a mere crash.
-    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+    pub fn count_memory(&mut self, bytes: usize) -> Result<(), CallError> {
         self.memory_bytes = self.memory_bytes.saturating_add(bytes);
         if self.memory_bytes > self.limits.memory.as_usize() {
-            return Err(CallError::Memory(self.limits.memory).into());
+            return Err(CallError::Memory(self.limits.memory));
         }
-        Ok(true)
+        Ok(())
     }
 }
 
 impl wasmtime::ResourceLimiter for Session {
     fn memory_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current))
+        self.count_memory(desired.saturating_sub(current))?;
+        Ok(true)
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+        self.count_memory(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))?;
+        Ok(true)
     }
 
     fn instances(&self) -> usize {
@@ -208,5 +228,23 @@ impl wasmtime::ResourceLimiter for Session {
 
     fn memories(&self) -> usize {
         MAX_MEMORIES as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::system::Handle;
+
+    #[test]
+    fn a_sensitive_value_is_scrubbed_from_output_however_it_was_cut_into_writes_and_lines() {
+        let mut session = Session::new(Limits::default(), "{}".into(), Timestamp::UNIX_EPOCH, None);
+        session.secrets.take_from_secret(&mut serde_json::json!({"data": {"key": "dG9wCnNlY3JldA=="}}));
+        let stream = session.system.open(Handle::Stream(Output::Error));
+        for part in ["key: to", "p\n", "secret\n"] {
+            session.system.write(stream, part.as_bytes());
+        }
+        assert_eq!(session.log_output().as_deref(), Some("key: [redacted]\n"));
+        assert_eq!(session.log.into_lines()[0].message, "key: [redacted]");
     }
 }

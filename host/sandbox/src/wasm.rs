@@ -10,8 +10,8 @@ use phasegate_contract::truncate;
 use serde_json::Value;
 use wasmparser::{ComponentTypeRef, Parser, Payload};
 
-use crate::LoadError;
 use crate::abi::{ADAPTERS, Adapter, PACKAGE};
+use crate::{LoadError, wasi};
 
 const CRD_SECTION: &str = "phasegate:crds";
 const BUNDLED_SECTION: &str = "phasegate:bundled";
@@ -197,17 +197,15 @@ impl<'a> Outline<'a> {
     }
 
     fn world(&self) -> Result<World, String> {
-        let is_provided = |name: &str| matches!(interface(name), Some(("types" | "cluster" | "sources" | "log", _)));
+        let is_provided = |name: &str| {
+            matches!(interface(name), Some(("types" | "cluster" | "sources" | "log", _))) || wasi::is_provided(name)
+        };
         if let Some(name) = self.imports.iter().find(|name| !is_provided(name)) {
-            let fix = match name.starts_with("wasi") {
-                true => {
-                    "plugins get no WASI: build Rust for wasm32-unknown-unknown (as `phasegate plugin build` does), \
-                     Python with `componentize-py componentize --stub-wasi`, JavaScript with \
-                     `jco componentize --disable all`"
-                }
-                false => "a plugin may import only the contract's cluster, sources and log interfaces",
-            };
-            return Err(format!("the component imports {}, but {fix}", truncate(name, 200)));
+            return Err(format!(
+                "the component imports {}, but a plugin may import only the contract's cluster, sources and log \
+                 interfaces, and those of WASI 0.2",
+                truncate(name, 200)
+            ));
         }
         let exports =
             |wanted: &&str| self.exports.iter().any(|name| interface(name).is_some_and(|(it, _)| it == *wanted));

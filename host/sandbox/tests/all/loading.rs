@@ -39,7 +39,8 @@ fn a_wrong_build_is_told_how_to_build() {
     let guard = hollow_guard("");
     for (bytes, reason, words) in [
         (wat::parse_str("(module)").unwrap(), "WrongContract", "wasm-tools component new"),
-        (import("wasi:cli/environment@0.2.0"), "WrongContract", "--stub-wasi"),
+        (import("wasi:cli/environment@0.3.0"), "WrongContract", "those of WASI 0.2"),
+        (import("wasi:keyvalue/store@0.2.0"), "WrongContract", "imports wasi:keyvalue/store"),
         (import("acme:net/sockets"), "WrongContract", "imports acme:net/sockets"),
         (import("phasegate:plugin/log@0.7.0"), "WrongContract", "version \"0.7.0\" of the contract"),
         (import("phasegate:plugin/log@0.2.0"), "WrongContract", "mixes versions 0.2.0 and 0.1.0"),

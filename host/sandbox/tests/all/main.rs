@@ -13,6 +13,7 @@ mod privacy;
 mod schemas;
 mod signatures;
 mod sources;
+mod wasip2;
 
 use std::path::Path;
 use std::process::Command;
