@@ -1,4 +1,5 @@
-//! Gathers the SDK's sources, which `plugin new` copies into each project because the SDK is in no registry.
+//! Gathers the templates, and the SDKs' sources, which `plugin new` copies into each project because no SDK is in a
+//! registry.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -8,6 +9,13 @@ use std::{env, fs, io};
 /// Relative to the workspace's root. They keep this layout, as the SDK finds the WIT files by it.
 const CRATES: [&str; 2] = ["plugins/contract", "plugins/sdk"];
 const OTHER_SOURCES: [&str; 2] = ["wit", "LICENSE"];
+/// The other languages' SDKs are each in `plugins/sdk-LANGUAGE`.
+const OTHER_LANGUAGES: [&str; 3] = ["go", "python", "typescript"];
+/// The version of the contract that the SDKs speak.
+const WIT: &str = "wit/0.2.0/plugin.wit";
+
+/// Paths and their text.
+type Files = Vec<(PathBuf, String)>;
 
 fn main() -> io::Result<()> {
     let folder = |variable| PathBuf::from(env::var_os(variable).unwrap_or_default());
@@ -16,34 +24,44 @@ fn main() -> io::Result<()> {
         println!("cargo::rerun-if-changed={}", root.join(path).display());
         fs::read_to_string(root.join(path))
     };
+    let mut files = Files::new();
+    let mut carry = |from: &str, to: &str| {
+        println!("cargo::rerun-if-changed={}", root.join(from).display());
+        gather(&root.join(from), Path::new(to), &mut files)
+    };
 
-    let mut files = Vec::new();
+    carry("host/project/templates", "templates")?;
     let crate_sources = CRATES.iter().flat_map(|dir| [format!("{dir}/Cargo.toml"), format!("{dir}/src")]);
     for source in crate_sources.chain(OTHER_SOURCES.map(String::from)) {
-        println!("cargo::rerun-if-changed={}", root.join(&source).display());
-        gather(&root, Path::new(&source), &mut files)?;
+        carry(&source, &format!("sdk/rust/{source}"))?;
+    }
+    for language in OTHER_LANGUAGES {
+        carry(&format!("plugins/sdk-{language}/sdk"), &format!("sdk/{language}"))?;
+        carry(WIT, &format!("sdk/{language}/wit/plugin.wit"))?;
+        carry("LICENSE", &format!("sdk/{language}/LICENSE"))?;
     }
     let manifests = CRATES.iter().map(|dir| read(&format!("{dir}/Cargo.toml"))).collect::<io::Result<String>>()?;
-    files.push(("Cargo.toml".into(), workspace(&read("Cargo.toml")?, &manifests)));
+    files.push(("sdk/rust/Cargo.toml".into(), workspace(&read("Cargo.toml")?, &manifests)));
     files.sort();
 
     let mut list = String::new();
     for (path, text) in files {
         writeln!(list, "({path:?}, {text:?}),").map_err(io::Error::other)?;
     }
-    fs::write(out.join("sdk_files.rs"), format!("&[{list}]"))?;
+    fs::write(out.join("carried.rs"), format!("&[{list}]"))?;
     fs::write(out.join("sdk.lock"), lock_file(&read("Cargo.lock")?))
 }
 
-fn gather(root: &Path, path: &Path, files: &mut Vec<(PathBuf, String)>) -> io::Result<()> {
-    if !root.join(path).is_dir() {
-        files.push((path.into(), fs::read_to_string(root.join(path))?));
+fn gather(from: &Path, to: &Path, files: &mut Files) -> io::Result<()> {
+    if !from.is_dir() {
+        files.push((to.into(), fs::read_to_string(from)?));
         return Ok(());
     }
-    for entry in fs::read_dir(root.join(path))? {
-        let name = entry?.file_name();
-        if !name.to_string_lossy().starts_with('.') {
-            gather(root, &path.join(name), files)?;
+    for entry in fs::read_dir(from)? {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        let is_hidden = name.starts_with('.') && !name.ends_with(".in");
+        if !(is_hidden || name.ends_with("_test.go") || ["node_modules", "__pycache__"].contains(&name.as_str())) {
+            gather(&from.join(&name), &to.join(&name), files)?;
         }
     }
     Ok(())

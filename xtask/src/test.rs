@@ -6,14 +6,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use phasegate_toolchain::{Program, WasmRust, cargo, on_path};
+use phasegate_toolchain::{Program, WASI_TARGET, WasmRust, cargo, on_path};
 
 use crate::workspace;
 
 const NODE_PROGRAMS: &[&str] =
     &["containerd", "ctr", "runc", "docker-registry", "busybox", "unshare", "nsenter", "helm"];
 const TOOLS: &[&str] =
-    &["docker-registry", "helm", "oras", "cosign", "prometheus", "promtool", "lua", "npm", "python3"];
+    &["docker-registry", "helm", "oras", "cosign", "prometheus", "promtool", "lua", "go", "npm", "python3"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,6 +37,8 @@ enum Tier {
     Root,
     /// Tests that run helm, oras, cosign and other projects' programs
     Tools,
+    /// Tests of a component built for wasm32-wasip2
+    Wasip2,
     /// Tests on the CRDs and examples of KubeEdge, Kuscia and Kuperator
     Upstream,
     /// Tests beside KubeEdge's cloudcore and edgecore
@@ -46,12 +48,14 @@ enum Tier {
 }
 
 impl Tier {
-    const ALL: [Self; 5] = [Self::Root, Self::Tools, Self::Upstream, Self::RealKubeedge, Self::RealKuscia];
+    const ALL: [Self; 6] =
+        [Self::Root, Self::Tools, Self::Wasip2, Self::Upstream, Self::RealKubeedge, Self::RealKuscia];
 
     fn module(self) -> &'static str {
         match self {
             Self::Root => "root",
             Self::Tools => "tools",
+            Self::Wasip2 => "wasip2",
             Self::Upstream => "upstream",
             Self::RealKubeedge => "real_kubeedge",
             Self::RealKuscia => "real_kuscia",
@@ -73,6 +77,7 @@ impl Tier {
                 (!is_root).then(|| "root on Linux".into()).into_iter().chain(missing(NODE_PROGRAMS)).collect()
             }
             Self::Tools => missing(TOOLS).collect(),
+            Self::Wasip2 => Vec::from_iter(WasmRust::for_wasi().err().map(|_| format!("Rust's target {WASI_TARGET}"))),
             Self::Upstream => folder("PHASEGATE_UPSTREAM"),
             Self::RealKubeedge => [Self::Root.lacks(), folder("PHASEGATE_KUBEEDGE")].concat(),
             Self::RealKuscia => {

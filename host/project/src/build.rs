@@ -1,20 +1,22 @@
-//! Builds a Rust project into the `plugin.wasm` in its folder.
+//! Builds a project into the `plugin.wasm` in its folder.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use phasegate_api::names::key;
-use phasegate_toolchain::{BuiltPlugin, WasmRust, build_plugin};
+use phasegate_toolchain::{BuiltPlugin, WasmRust, build_go, build_plugin, build_python, build_typescript};
 
 use crate::files::{FileError, cannot};
+use crate::language::Language;
 use crate::sdk;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "there is no {}; name a Rust project's folder, or make one with `phasegate plugin new`. \
-         A plugin in another language is built with that language's own tools",
-        .0.display()
+        "{} is not a plugin's project, as it has none of {}; name a project's folder, or make one with \
+         `phasegate plugin new`",
+        .0.display(),
+        Language::ALL.map(Language::manifest).join(", ")
     )]
     NoManifest(PathBuf),
     #[error("there is no {}, so this project gets its SDK from elsewhere", .0.display())]
@@ -27,16 +29,15 @@ pub enum Error {
     File(#[from] FileError),
 }
 
-/// A folder with a `Cargo.toml`.
 pub struct Project {
     folder: PathBuf,
-    manifest: PathBuf,
+    language: Language,
 }
 
 impl Project {
     pub fn open(folder: &Path) -> Result<Self, Error> {
-        let manifest = folder.join("Cargo.toml");
-        if manifest.is_file() { Ok(Self { folder: folder.into(), manifest }) } else { Err(Error::NoManifest(manifest)) }
+        let language = Language::of(folder).ok_or_else(|| Error::NoManifest(folder.into()))?;
+        Ok(Self { folder: folder.into(), language })
     }
 
     /// The file that a build writes.
@@ -46,13 +47,20 @@ impl Project {
 
     /// Replaces the project's copy of the SDK with the one in this program.
     pub fn update_sdk(&self) -> Result<(), Error> {
-        let copy = self.folder.join(sdk::FOLDER);
-        if copy.is_dir() { Ok(sdk::replace(&self.folder)?) } else { Err(Error::NoSdkCopy(copy)) }
+        let copy = self.folder.join(self.language.sdk_folder());
+        if copy.is_dir() { Ok(sdk::replace(&self.folder, self.language)?) } else { Err(Error::NoSdkCopy(copy)) }
     }
 
     pub async fn build(&self) -> Result<BuiltPlugin, Error> {
-        let (manifest, output) = (self.manifest.clone(), self.output());
-        let built = tokio::task::spawn_blocking(move || build_plugin(&manifest, &WasmRust::any()?)).await??;
+        let folder = self.folder.canonicalize().map_err(cannot("read", &self.folder))?;
+        let (language, sdk, output) = (self.language, folder.join(self.language.sdk_folder()), self.output());
+        let building = tokio::task::spawn_blocking(move || match language {
+            Language::Rust => build_plugin(&folder.join(language.manifest()), &WasmRust::any()?),
+            Language::Go => build_go(&folder, &sdk),
+            Language::TypeScript => build_typescript(&folder, &sdk),
+            Language::Python => build_python(&folder, &sdk),
+        });
+        let built = building.await??;
         // The file is renamed into place, so that whoever watches it never sees half of it.
         let partial = output.with_extension("wasm.partial");
         let written = fs::write(&partial, &built.component).and_then(|()| fs::rename(&partial, &output));
@@ -73,7 +81,7 @@ mod tests {
         let project = Project::open(folder.path()).unwrap();
         assert!(matches!(project.update_sdk(), Err(Error::NoSdkCopy(_))));
 
-        let stale = folder.path().join(sdk::FOLDER).join("plugins/sdk/src/stale.rs");
+        let stale = folder.path().join(Language::Rust.sdk_folder()).join("plugins/sdk/src/stale.rs");
         write_file(&stale, "").unwrap();
         project.update_sdk().unwrap();
         assert!(!stale.exists() && stale.with_file_name("lib.rs").exists());

@@ -2,8 +2,10 @@
 
 pub mod build;
 mod files;
+mod language;
 pub mod scaffold;
 mod sdk;
 pub mod watch;
 
 pub use files::FileError;
+pub use language::Language;

@@ -1,11 +1,13 @@
 //! Makes a new project: a small one that builds, with tests that pass.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use phasegate_api::World;
 
-use crate::files::{FileError, cannot, write_file};
+use crate::files::{FileError, cannot, carried, write_file};
+use crate::language::Language;
 use crate::sdk;
 
 /// Leaves room for what is added to make the names of a kind and of roles.
@@ -37,30 +39,30 @@ pub enum Error {
     File(#[from] FileError),
 }
 
-/// Paths in the project and their templates.
-type Files = &'static [(&'static str, &'static str)];
-
-/// A template's own name ends in `.in`, so that no tool takes it for a source of this crate.
-macro_rules! files {
-    ($folder:literal: $($path:literal),*) => {
-        &[$(($path, include_str!(concat!("../templates/", $folder, "/", $path, ".in")))),*]
+/// A project's paths and their templates: those for any language, then the language's own, from the most general folder
+/// to the most special. A later template replaces an earlier one of the same path.
+fn templates(language: Language, world: World) -> BTreeMap<&'static str, &'static str> {
+    let layers: &[&str] = match world {
+        World::Guard => &["common", "guard"],
+        World::Job => &["common", "kind", "job"],
+        World::NodeJob => &["common", "kind", "node-job"],
     };
+    let mut templates = BTreeMap::new();
+    for owner in ["any", language.name()] {
+        for layer in layers {
+            // A template's own name ends in `.in`, so that no tool takes it for a source of this crate.
+            let folder = format!("templates/{owner}/{layer}");
+            templates.extend(carried(&folder).filter_map(|(path, text)| Some((path.strip_suffix(".in")?, text))));
+        }
+    }
+    templates
 }
-
-const COMMON: Files = files!("common": "Cargo.toml", "README.md", "rustfmt.toml", ".gitignore");
-const GUARD: Files = files!("guard": "src/lib.rs", "config.yaml", "cases/basic.yaml");
-const KIND: Files = files!("kind": "examples/crds.rs");
-const JOB: Files =
-    files!("job": "src/lib.rs", "src/api.rs", "tests/phases.rs", "config.yaml", "cases/basic.yaml", "job.yaml");
-const NODE_JOB: Files = files!("node-job":
-    "src/lib.rs", "src/api.rs", "src/phases.rs", "tests/phases.rs", "config.yaml", "cases/basic.yaml", "job.yaml"
-);
 
 /// Makes a project in `dir`, whose last part is the plugin's name. `group` is the API group of a new kind. Returns
 /// what the project is, in the words of its README.
-pub fn create(dir: &Path, world: World, group: &str) -> Result<String, Error> {
+pub fn create(dir: &Path, language: Language, world: World, group: &str) -> Result<String, Error> {
     let name = dir.file_name().map(|name| name.to_string_lossy()).unwrap_or_default();
-    check_name(&name)?;
+    check_name(&name, language)?;
     check_group(group)?;
     let is_free = fs::read_dir(dir).map_or_else(|_| !dir.exists(), |mut entries| entries.next().is_none());
     if !is_free {
@@ -68,11 +70,7 @@ pub fn create(dir: &Path, world: World, group: &str) -> Result<String, Error> {
     }
 
     let kind = kind_name(&name);
-    let (what, files) = match world {
-        World::Guard => ("guard".to_owned(), [COMMON, GUARD].concat()),
-        World::Job => (format!("plugin for the kind {kind}"), [COMMON, KIND, JOB].concat()),
-        World::NodeJob => (format!("plugin for the kind {kind}"), [COMMON, KIND, NODE_JOB].concat()),
-    };
+    let what = if world == World::Guard { "guard".to_owned() } else { format!("plugin for the kind {kind}") };
     let values = [
         ("%name%", &*name),
         ("%crate%", &name.replace('-', "_")),
@@ -80,6 +78,7 @@ pub fn create(dir: &Path, world: World, group: &str) -> Result<String, Error> {
         ("%plural%", &format!("{}s", kind.to_lowercase())),
         ("%group%", group),
         ("%what%", &what),
+        ("%entry%", language.entry()),
         ("%scope%", if world == World::Job { ".namespaced()" } else { "" }),
         ("%schemars%\n", if world == World::Guard { "" } else { "schemars = \"1\"\n" }),
         ("%apply%\n", if world == World::Guard { "" } else { "kubectl apply -f job.yaml  # run the example job\n" }),
@@ -90,12 +89,14 @@ pub fn create(dir: &Path, world: World, group: &str) -> Result<String, Error> {
     let staging =
         fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).map_err(cannot("make", dir))?;
     let project = staging.path().join("project");
-    for (path, template) in files {
+    for (path, template) in templates(language, world) {
         let text = values.iter().fold(template.to_owned(), |text, (blank, value)| text.replace(blank, value));
         write_file(&project.join(path), &text)?;
     }
-    write_file(&project.join("Cargo.lock"), sdk::LOCK_FILE)?;
-    sdk::write(&project)?;
+    if language == Language::Rust {
+        write_file(&project.join("Cargo.lock"), sdk::CARGO_LOCK)?;
+    }
+    sdk::write(&project, language)?;
     fs::rename(&project, dir).map_err(cannot("make", dir))?;
     Ok(what)
 }
@@ -104,15 +105,15 @@ fn is_word(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
 }
 
-/// The name is that of a crate, a ConfigMap and a kind at once.
-fn check_name(name: &str) -> Result<(), Error> {
+/// The name is that of a package, a ConfigMap and a kind at once.
+fn check_name(name: &str, language: Language) -> Result<(), Error> {
     if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.split('-').all(is_word) {
         return Err(Error::InvalidName(name.into()));
     }
     if name.len() > MAX_NAME_BYTES {
         return Err(Error::NameTooLong(name.len()));
     }
-    if RESERVED.split(' ').any(|word| word == name) {
+    if language == Language::Rust && RESERVED.split(' ').any(|word| word == name) {
         return Err(Error::ReservedName(name.into()));
     }
     Ok(())
@@ -148,11 +149,11 @@ mod tests {
     #[test]
     fn names_that_a_crate_or_a_cluster_would_refuse_are_refused_first() {
         for name in ["", "My Guard", "my_guard", "2fast", "a--b", "a-", "é", "loop", "serde", &"a".repeat(51)] {
-            assert!(check_name(name).is_err(), "{name}");
+            assert!(check_name(name, Language::Rust).is_err(), "{name}");
         }
         for group in ["example", "Example.com", "a..b", "x\".com", "apps.k8s.io", "phasegate.dev"] {
             assert!(check_group(group).is_err(), "{group}");
         }
-        assert!(check_name("k3s-guard").is_ok() && check_group("ops.my-firm.com").is_ok());
+        assert!(check_name("k3s-guard", Language::Rust).is_ok() && check_group("ops.my-firm.com").is_ok());
     }
 }

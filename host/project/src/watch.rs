@@ -57,9 +57,11 @@ fn scan(path: &Path, skips_build_output: bool, files: &mut Files) -> Result<(), 
     }
     for entry in fs::read_dir(path).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_noise =
-            name.starts_with('.') || name.ends_with('~') || ["target", "node_modules"].contains(&name.as_str());
-        let is_output = skips_build_output && [key::COMPONENT, "Cargo.lock"].contains(&name.as_str());
+        let is_noise = name.starts_with('.')
+            || name.ends_with('~')
+            || ["target", "node_modules", "__pycache__"].contains(&name.as_str());
+        let is_output = skips_build_output
+            && [key::COMPONENT, "Cargo.lock", "go.sum", "package-lock.json"].contains(&name.as_str());
         let may_loop = entry.path().is_symlink() && entry.path().is_dir();
         if !(is_noise || is_output || may_loop) {
             scan(&entry.path(), skips_build_output, files)?;

@@ -48,9 +48,9 @@ pub(crate) struct Metadata {
 
 #[derive(Deserialize)]
 pub(crate) struct Package {
-    pub name: String,
-    pub version: String,
     pub manifest_path: PathBuf,
+    /// The table `[package.metadata]`.
+    pub metadata: serde_json::Value,
     pub targets: Vec<Target>,
 }
 

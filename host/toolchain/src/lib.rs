@@ -14,9 +14,9 @@ use std::{fmt, io};
 
 pub use cache::{cache_dir, on_path};
 pub use cargo::{cargo, compile};
-pub use plugin::{BuiltPlugin, CRDS_SECTION, append_section, build_plugin};
+pub use plugin::{BuiltPlugin, CRDS_SECTION, append_section, build_go, build_plugin, build_python, build_typescript};
 pub use programs::{KUBERNETES_VERSION, Program};
-pub use rust::{PINNED_RUST, WASM_TARGET, WasmRust};
+pub use rust::{PINNED_RUST, WASI_TARGET, WASM_TARGET, WasmRust};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

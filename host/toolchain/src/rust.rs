@@ -7,6 +7,8 @@ use crate::cargo::forget_caller;
 use crate::{Error, Missing, Result, cache, conda, output_of};
 
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
+/// For plugins whose libraries need a clock or random numbers. Only rustup has it.
+pub const WASI_TARGET: &str = "wasm32-wasip2";
 /// The compiler of the bundled plugins. Another version gives other bytes.
 pub const PINNED_RUST: &str = "1.96.0";
 
@@ -51,6 +53,22 @@ impl WasmRust {
         active.or_else(Self::cached).map_or_else(|| Self::pinned_by_rustup().or_else(Self::from_conda), Ok)
     }
 
+    /// The active Rust, to which rustup adds [`WASI_TARGET`] if need be.
+    pub fn for_wasi() -> Result<Self> {
+        let active = || Self::with_target(&active_rustc(), WASI_TARGET);
+        let added = || {
+            rustup(&["target", "add", WASI_TARGET])?;
+            active().ok_or_else(|| "rustup: it does not manage the active Rust".to_owned())
+        };
+        active().map_or_else(added, Ok).map_err(|failure| {
+            Error::Missing(Missing {
+                what: format!("a Rust with the {WASI_TARGET} target"),
+                tried: vec![failure],
+                advice: "Install Rust with rustup (https://rustup.rs), and run this again.".into(),
+            })
+        })
+    }
+
     pub fn version(&self) -> &str {
         &self.version
     }
@@ -93,8 +111,12 @@ impl WasmRust {
     }
 
     fn at(rustc: &Path) -> Option<Self> {
+        Self::with_target(rustc, WASM_TARGET)
+    }
+
+    fn with_target(rustc: &Path, target: &str) -> Option<Self> {
         let sysroot = PathBuf::from(output_of(Command::new(rustc).arg("--print=sysroot")).ok()?.trim());
-        sysroot.join("lib/rustlib").join(WASM_TARGET).is_dir().then_some(())?;
+        sysroot.join("lib/rustlib").join(target).is_dir().then_some(())?;
         let about = output_of(Command::new(rustc).arg("-vV")).ok()?;
         let field = |name| about.lines().find_map(|line| line.strip_prefix(name)).map(String::from);
         let own = sysroot.join("bin/rustc");

@@ -1,4 +1,4 @@
-//! `phasegate plugin build`: a Rust project becomes `plugin.wasm`.
+//! `phasegate plugin build`: a project becomes `plugin.wasm`.
 
 use std::path::PathBuf;
 
@@ -23,7 +23,7 @@ pub async fn run(Args { dir, update_sdk }: Args) -> Result<()> {
         project.update_sdk()?;
     }
     let (built, output) = (project.build().await?, project.output());
-    println!("Built {} {}: {} ({} kB)", built.name, built.version, output.display(), built.component.len() / 1000);
+    println!("Built {} ({} kB)", output.display(), built.component.len() / 1000);
     for name in built.crds.iter().filter_map(|crd| crd["metadata"]["name"].as_str()) {
         println!("  with the CRD {}", printable(name));
     }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use phasegate_project::scaffold;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use phasegate_project::{Language, scaffold};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,6 +13,9 @@ pub struct Args {
     dir: PathBuf,
     #[command(flatten)]
     world: World,
+    /// The language to write it in
+    #[arg(long, default_value = "rust", value_parser = languages())]
+    lang: Language,
     /// The API group of a new kind, and the prefix of the project's labels
     #[arg(long, default_value = "example.com")]
     group: String,
@@ -31,14 +35,19 @@ struct World {
     node_job: bool,
 }
 
-pub fn run(Args { dir, world, group }: Args) -> Result<()> {
+fn languages() -> impl TypedValueParser<Value = Language> {
+    PossibleValuesParser::new(Language::ALL.map(Language::name))
+        .try_map(|name| Language::ALL.into_iter().find(|language| language.name() == name).ok_or("no such language"))
+}
+
+pub fn run(Args { dir, world, lang, group }: Args) -> Result<()> {
     let world = match world {
         World { guard: true, .. } => phasegate_api::World::Guard,
         World { job: true, .. } => phasegate_api::World::Job,
         World { .. } => phasegate_api::World::NodeJob,
     };
-    let what = scaffold::create(&dir, world, &group)?;
-    println!("Made {}, a {what}. Its code starts in src/lib.rs. In that folder:\n", dir.display());
+    let what = scaffold::create(&dir, lang, world, &group)?;
+    println!("Made {}, a {what}. Its code starts in {}. In that folder:\n", dir.display(), lang.entry());
     println!("  phasegate plugin build\n  phasegate plugin test\n  phasegate plugin push");
     Ok(())
 }

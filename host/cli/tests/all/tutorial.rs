@@ -101,7 +101,7 @@ async fn new_and_build_refuse_bad_input_and_leave_the_folder_as_it_was() {
         (&["new", "fine"], "--guard|--job|--node-job"),
         (&["new", "fine", "--guard", "--job"], "cannot be used with"),
         (&["new", "fine", "--job", "--group", "ops"], "domain name"),
-        (&["build", "taken"], "there is no taken/Cargo.toml"),
+        (&["build", "taken"], "taken is not a plugin's project"),
     ] {
         let mut command = phasegate(&[&["plugin"], arguments].concat());
         command.current_dir(dir.path());

@@ -4,14 +4,12 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
 use wit_component::ComponentEncoder;
 
+use super::built::BuiltPlugin;
 use crate::cargo::{Metadata, Target, cargo, compile};
-use crate::{Error, Result, WASM_TARGET, WasmRust, cache, output_of};
+use crate::{Error, Result, WASI_TARGET, WASM_TARGET, WasmRust, cache, output_of};
 
-/// The component's top-level custom section that holds a JSON array of its CRDs.
-pub const CRDS_SECTION: &str = "phasegate:crds";
 /// The example that prints a kind's CRDs has this name or this path. The path lets each plugin of a
 /// workspace give its example a name of its own, since cargo builds all examples into one folder.
 const CRDS_EXAMPLE: &str = "crds";
@@ -21,19 +19,10 @@ const CRDS_EXAMPLE_PATH: &str = "examples/crds.rs";
 const PROFILE: &[&str] =
     &["inherits='release'", "opt-level='s'", "lto=true", "codegen-units=1", "panic='abort'", "strip=true"];
 
-#[derive(Clone, Debug)]
-pub struct BuiltPlugin {
-    /// The Cargo package's name.
-    pub name: String,
-    pub version: String,
-    /// The component, not compressed, with the CRDs inside.
-    pub component: Vec<u8>,
-    pub crds: Vec<Value>,
-}
-
 /// Builds the crate whose `Cargo.toml` is `manifest`, under `plugins` in its target folder.
 ///
-/// The compiler's messages go to stderr. Calls for one target folder take turns.
+/// A crate that asks for WASI is built by the active Rust instead of `rust`. The compiler's messages go to stderr.
+/// Calls for one target folder take turns.
 pub fn build_plugin(manifest: &Path, rust: &WasmRust) -> Result<BuiltPlugin> {
     let manifest = &manifest.canonicalize().map_err(Error::io("read", manifest))?;
     let problem = |problem: String| Error::Plugin { manifest: manifest.clone(), problem };
@@ -46,12 +35,21 @@ pub fn build_plugin(manifest: &Path, rust: &WasmRust) -> Result<BuiltPlugin> {
     let library = package.targets.iter().find(|target| target.is("cdylib"));
     let library = library.ok_or_else(|| problem(r#"a plugin needs crate-type = ["cdylib"] under [lib]"#.into()))?;
 
+    let (rust, target) = match &package.metadata["phasegate"]["target"] {
+        chosen if chosen.is_null() || chosen == WASM_TARGET => (rust.clone(), WASM_TARGET),
+        chosen if chosen == WASI_TARGET => (WasmRust::for_wasi()?, WASI_TARGET),
+        other => {
+            let choices = format!("{WASM_TARGET:?} or {WASI_TARGET:?}");
+            return Err(problem(format!("target under [package.metadata.phasegate] is {choices}, not {other}")));
+        }
+    };
+
     // Projects that share a target folder may overwrite each other's example, so the lock lasts until it has run.
     let target_dir = metadata.target_directory.join("plugins");
     let _lock = cache::lock(&target_dir.join("build.lock"))?;
 
     let mut build = rust.cargo();
-    subcommand(&mut build, "build", manifest).args(["--lib", "--profile=plugin", "--target", WASM_TARGET]);
+    subcommand(&mut build, "build", manifest).args(["--lib", "--profile=plugin", "--target", target]);
     build.arg("--target-dir").arg(&target_dir);
     if !read(&metadata.workspace_root.join("Cargo.toml")).map(|text| declares_profile(&text))? {
         build.args(PROFILE.iter().map(|setting| format!("--config=profile.plugin.{setting}")));
@@ -59,20 +57,20 @@ pub fn build_plugin(manifest: &Path, rust: &WasmRust) -> Result<BuiltPlugin> {
     let files = compile(&mut build, &library.name)?;
     let module = files.iter().find(|file| file.extension().is_some_and(|extension| extension == "wasm"));
     let module = read(module.ok_or_else(|| problem("cargo made no Wasm module".into()))?)?;
-    let mut component = componentize(&module).map_err(problem)?;
+    // The linker for WASI makes a component by itself.
+    let mut built =
+        BuiltPlugin::new(if target == WASI_TARGET { module } else { componentize(&module).map_err(problem)? });
 
-    let mut crds = Vec::new();
     let mut examples = package.targets.iter().filter(|target| target.is("example"));
     let printer = examples.find(|target| target.name == CRDS_EXAMPLE || target.src_path.ends_with(CRDS_EXAMPLE_PATH));
     if let Some(Target { name, .. }) = printer {
         let example = compile(subcommand(&mut cargo(), "build", manifest).args(["--example", name]), name)?;
         let example: &PathBuf = example.first().ok_or_else(|| problem("cargo did not build the example".into()))?;
-        crds = serde_json::from_str::<Vec<Value>>(&output_of(&mut Command::new(example))?)
+        built
+            .add_crds(&output_of(&mut Command::new(example))?)
             .map_err(|error| problem(format!("examples/crds.rs must print a JSON array of CRDs: {error}")))?;
-        crds.iter_mut().for_each(Value::sort_all_objects);
-        append_section(&mut component, CRDS_SECTION, Value::from(crds.clone()).to_string().as_bytes());
     }
-    Ok(BuiltPlugin { name: package.name.clone(), version: package.version.clone(), component, crds })
+    Ok(built)
 }
 
 fn subcommand<'a>(cargo: &'a mut Command, verb: &str, manifest: &Path) -> &'a mut Command {
@@ -98,34 +96,9 @@ fn componentize(module: &[u8]) -> std::result::Result<Vec<u8>, String> {
     encoded.map_err(|error| format!("the module cannot be made a component: {error:#}"))
 }
 
-/// Adds a custom section, which changes nothing that the component does.
-pub fn append_section(component: &mut Vec<u8>, name: &str, data: &[u8]) {
-    let body = [&leb128(name.len()), name.as_bytes(), data].concat();
-    component.push(0);
-    component.extend(leb128(body.len()));
-    component.extend(body);
-}
-
-fn leb128(mut number: usize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
-    bytes
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_custom_section_has_its_length_and_name_in_front() {
-        let mut component = Vec::new();
-        append_section(&mut component, "ab", &[7; 200]);
-        assert_eq!((&component[..7], component.len()), (&[0, 0xCB, 0x01, 2, b'a', b'b', 7][..], 206));
-    }
 
     #[test]
     fn a_module_without_exports_is_told_which_macro_it_lacks() {
