@@ -1,0 +1,3 @@
+module phasegate.dev/generate
+
+go 1.24.0

@@ -1,0 +1,3 @@
+module phasegate.dev/sdk
+
+go 1.24.0
