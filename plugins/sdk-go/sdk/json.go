@@ -10,7 +10,7 @@ import (
 )
 
 func decode(text []byte, what string, into any) error {
-	return unreadable(what, json.Unmarshal(text, into))
+	return unreadable(what, json.Unmarshal(prune(text, reflect.TypeOf(into)), into))
 }
 
 // decodeSettings refuses unknown keys, so that a typo refuses the load.

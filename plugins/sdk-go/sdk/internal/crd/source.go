@@ -23,6 +23,7 @@ type declaration struct {
 	comments comments
 	file     *file
 	expr     ast.Expr
+	isAlias  bool
 }
 
 type file struct {
@@ -70,10 +71,10 @@ func (s sources) find(packagePath, name string) (*declaration, error) {
 }
 
 // trace follows a type's name through its aliases and definitions. Reflection knows no alias, so the search starts at
-// the name in the source if there is one. The standard library's comments say nothing to a kind's users.
+// the name in the source if that is one.
 func (s sources) trace(t reflect.Type, in *file, expr ast.Expr) (chain []*declaration, err error) {
 	next, err := s.find(in.resolve(expr))
-	if next == nil && err == nil && !isStandard(t.PkgPath()) {
+	if err == nil && (next == nil || !next.isAlias) {
 		name, _, _ := strings.Cut(t.Name(), "[")
 		next, err = s.find(t.PkgPath(), name)
 	}
@@ -81,10 +82,6 @@ func (s sources) trace(t reflect.Type, in *file, expr ast.Expr) (chain []*declar
 		chain = append(chain, next)
 	}
 	return chain, err
-}
-
-func isStandard(packagePath string) bool {
-	return slices.Contains([]string{"time", "encoding", "net", "math"}, strings.Split(packagePath, "/")[0])
 }
 
 // resolve gives the package and the name to which an expression refers, or nothing.
@@ -103,7 +100,7 @@ func (f *file) resolve(expr ast.Expr) (packagePath, name string) {
 			if imported.Name != nil {
 				localName = imported.Name.Name
 			}
-			if localName == fmt.Sprint(expr.X) && !isStandard(importPath) {
+			if localName == fmt.Sprint(expr.X) {
 				return importPath, expr.Sel.Name
 			}
 		}
@@ -155,7 +152,7 @@ func readPackage(packagePath string) (map[string]*declaration, error) {
 	if pattern == "main" {
 		pattern = "."
 	}
-	listing, err := exec.Command("go", "list", "-find", "-json=Dir,GoFiles", pattern).Output()
+	listing, err := exec.Command("go", "list", "-find", "-json=Dir,GoFiles,Standard", pattern).Output()
 	if failure := (*exec.ExitError)(nil); errors.As(err, &failure) {
 		return nil, errors.New(strings.TrimSpace(string(failure.Stderr)))
 	} else if err != nil {
@@ -164,8 +161,10 @@ func readPackage(packagePath string) (map[string]*declaration, error) {
 	var listed struct {
 		Dir     string
 		GoFiles []string
+		// The standard library's comments say nothing to a kind's users.
+		Standard bool
 	}
-	if err := json.Unmarshal(listing, &listed); err != nil {
+	if err := json.Unmarshal(listing, &listed); err != nil || listed.Standard {
 		return nil, err
 	}
 	declarations, positions := map[string]*declaration{}, token.NewFileSet()
@@ -189,7 +188,7 @@ func (f *file) addTypes(declarations map[string]*declaration) {
 				if !group.Lparen.IsValid() {
 					doc = group.Doc
 				}
-				declarations[spec.Name.Name] = &declaration{f.commentsBetween(after, spec.Pos(), doc), f, spec.Type}
+				declarations[spec.Name.Name] = &declaration{f.commentsBetween(after, spec.Pos(), doc), f, spec.Type, spec.Assign.IsValid()}
 				after = spec.End()
 			}
 		}
