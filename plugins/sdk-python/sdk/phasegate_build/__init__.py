@@ -1,0 +1,1 @@
+"""Makes a project into a component. Plugins import nothing from here."""
