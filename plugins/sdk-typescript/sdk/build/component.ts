@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { componentize } from "componentize-qjs";
+import { fileAt } from "./bundle.ts";
 
 /** The contract's world, and the two functions of WASI that the SDK itself calls. */
 function witOf(contract: string, world: string): string {
@@ -33,7 +34,11 @@ export async function writeComponent(folder: string, sdk: string, world: string,
 
   rmSync(stamp, { force: true });
   writeFileSync(witPath, wit);
-  const { component } = await componentize({ witPath, world: "plugin", jsSource, sync: true });
+  const { component } = await componentize({ witPath, world: "plugin", jsSource, sync: true }).catch((error: Error) => {
+    const [, cause, line] = /module evaluation: (.*?)\n.*?:(\d+):\d+/s.exec(error.message) ?? [];
+    const file = line && fileAt(jsSource, Number(line));
+    throw file ? new Error(`${file} cannot be loaded in a plugin: ${cause}`) : error;
+  });
   writeFileSync(`${output}.partial`, component);
   renameSync(`${output}.partial`, output);
   writeFileSync(stamp, inputs);

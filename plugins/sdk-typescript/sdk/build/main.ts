@@ -21,7 +21,7 @@ function check(plugin: Plugin | undefined): asserts plugin is Plugin {
 
 /** Reports a mistake of the author's without the build's own stack. */
 function fail(error: Error): never {
-  if (!("warnings" in error)) console.error(`error: ${error.message}`);
+  console.error(`error: ${error.message}`);
   process.exit(1);
 }
 
