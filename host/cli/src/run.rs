@@ -40,14 +40,13 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         None => None,
     };
     let compiler = std::env::current_exe().context("cannot find this executable, which also compiles plugins")?;
-    let sandbox = Sandbox::new(phasegate_sandbox::Options { compiler, cache_dir: args.cache_dir.clone() })?;
+    let sandbox = Sandbox::new(phasegate_sandbox::Options { compiler, cache_dir: args.cache_dir })?;
     tracing::info!(listen = %listener.local_addr()?, namespace = global.host_namespace(), "starting");
     let options = Options {
         config,
         namespace: global.host_namespace().into(),
         name: std::env::var("POD_NAME").unwrap_or_else(|_| rustix::system::uname().nodename().to_string_lossy().into()),
         sandbox: Arc::new(sandbox),
-        download_dir: args.cache_dir.map(|dir| dir.join("downloads")),
         listener,
         webhook_listener,
     };

@@ -20,8 +20,6 @@ pub struct Setup {
     /// Where plugins live.
     pub namespace: String,
     pub sandbox: Arc<Sandbox>,
-    /// For components pulled from a registry.
-    pub download_dir: Option<std::path::PathBuf>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -29,7 +27,6 @@ pub struct Setup {
 pub struct Host {
     pub namespace: String,
     pub sandbox: Arc<Sandbox>,
-    pub download_dir: Option<std::path::PathBuf>,
     pub metrics: Arc<Metrics>,
     pub reader: Reader,
     pub writer: Writer,
@@ -45,7 +42,7 @@ pub struct Host {
 impl Host {
     /// Behind a fence that is never renewed, a host only reads.
     pub fn new(setup: Setup, fence: Arc<Fence>) -> Arc<Self> {
-        let Setup { client, namespace, sandbox, download_dir, metrics } = setup;
+        let Setup { client, namespace, sandbox, metrics } = setup;
         let reader = Reader::new(client, metrics.clone());
         let term = Term::begin();
         let cache = Cache::new(reader.clone(), &term);
@@ -54,7 +51,6 @@ impl Host {
             sources: Subscriptions::new(&reader, &namespace, &metrics, &term),
             namespace,
             sandbox,
-            download_dir,
             metrics,
             reader,
             events: Events::new(writer.clone()),

@@ -25,7 +25,7 @@ pub struct Observer {
 
 impl Observer {
     pub fn new(client: kube::Client, namespace: &str, sandbox: Arc<Sandbox>) -> Self {
-        let setup = Setup { client, namespace: namespace.into(), sandbox, download_dir: None, metrics: Arc::default() };
+        let setup = Setup { client, namespace: namespace.into(), sandbox, metrics: Arc::default() };
         Self { host: Host::new(setup, Arc::default()) }
     }
 

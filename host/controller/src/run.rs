@@ -1,7 +1,6 @@
 //! The life of a host: stand by with the plugins compiled, lead, hand over.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -23,7 +22,6 @@ pub struct Options {
     /// Shown as the lease's holder.
     pub name: String,
     pub sandbox: Arc<Sandbox>,
-    pub download_dir: Option<PathBuf>,
     /// For probes and metrics.
     pub listener: TcpListener,
     /// For the admission webhook, if this host is to serve it.
@@ -41,7 +39,7 @@ pub enum RunError {
 
 /// Runs until `stop` resolves, then hands the lease over as soon as none of our writes can still land.
 pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), RunError> {
-    let Options { mut config, namespace, name, sandbox, download_dir, listener, webhook_listener } = options;
+    let Options { mut config, namespace, name, sandbox, listener, webhook_listener } = options;
     // The lease has connections of its own, so that no amount of work can queue in front of a renewal.
     let mut candidate = Candidate::new(phasegate_cluster::client(config.clone())?, &namespace, &name);
     let admin = Arc::new(Admin::default());
@@ -51,7 +49,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
         .map(|(listener, admission)| AbortOnDropHandle::new(tokio::spawn(admission::serve(listener, admission))));
     config.write_timeout = Some(SEND_TIMEOUT);
     let client = phasegate_cluster::client(config)?;
-    let setup = Setup { client, namespace, sandbox, download_dir, metrics: admin.metrics.clone() };
+    let setup = Setup { client, namespace, sandbox, metrics: admin.metrics.clone() };
     let mut stop = std::pin::pin!(stop);
     loop {
         let (fence, mut compiled) = (Arc::new(Fence::default()), HashMap::new());

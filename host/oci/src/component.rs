@@ -1,18 +1,17 @@
 //! Wasm components that are stored as OCI artifacts.
 
-use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
 use crate::manifest::Descriptor;
-use crate::{Digest, Error, Image, Keyring, Mirror, Reference, Source, layout, parse_reference, within};
+use crate::{Error, Image, Keyring, Mirror, Reference, Source, cache, parse_reference, within};
 
 const PULL_TIMEOUT: Duration = Duration::from_secs(300);
 const WASM_TYPES: &[&str] = &["application/wasm", "application/vnd.wasm.content.layer.v1+wasm"];
 
 /// The bytes of the component that `reference` pins by digest, as they are stored.
 ///
-/// The cache is laid out as a layout's blobs are, and is verified as a registry is: whatever is wrong
+/// The [`cache`] is verified as a registry is: whatever is wrong
 /// with it, the result is another download.
 pub async fn pull_component(
     reference: &str,
@@ -22,30 +21,35 @@ pub async fn pull_component(
     max_bytes: u64,
     cache_dir: Option<&Path>,
 ) -> Result<Vec<u8>, Error> {
+    if let Some(component) = cached_component(reference, max_bytes, cache_dir).await {
+        return Ok(component);
+    }
     let reference = parse_reference(reference)?;
     if reference.digest().is_none() {
         return Err(Error::NotPinned(reference.whole()));
     }
     let mirror = Mirror { prefix: crate::full_name(&reference), plain_http, ca: ca.into(), ..Default::default() };
     let mut keyring = Keyring::default();
-    if let Some(folder) = cache_dir {
-        let cache = Mirror { layout: Some(folder.into()), ..mirror.clone() };
-        if let Ok((_, component)) = pull(&reference, cache, &keyring, max_bytes).await {
-            return Ok(component);
-        }
-    }
     if let Some(document) = docker_config_json {
         keyring.add(document)?;
     }
     let what = format!("pulling {}", reference.whole());
-    let (image, component) = within(PULL_TIMEOUT, &what, pull(&reference, mirror, &keyring, max_bytes)).await?;
+    let pulled = within(PULL_TIMEOUT, &what, pull(&reference, mirror, &keyring, max_bytes)).await;
+    let (image, component) = pulled.map_err(|error| with_advice(error, plain_http))?;
     let Some(folder) = cache_dir.map(Path::to_owned) else { return Ok(component) };
     let store = tokio::task::spawn_blocking(move || {
         // A cache that cannot be written only costs a download.
-        let _ = image.documents.iter().chain([&component]).try_for_each(|blob| keep(&folder, blob));
+        let _ = image.documents.iter().chain([&component]).try_for_each(|blob| cache::keep(&folder, blob));
         component
     });
     store.await.map_err(|error| Error::Malformed(format!("{what} was interrupted: {error}")))
+}
+
+/// What [`pull_component`] would give, if the cache has it. This needs neither the registry nor a login.
+pub async fn cached_component(reference: &str, max_bytes: u64, cache_dir: Option<&Path>) -> Option<Vec<u8>> {
+    let reference = parse_reference(reference).ok().filter(|reference| reference.digest().is_some())?;
+    let cache = Mirror { prefix: crate::full_name(&reference), layout: Some(cache_dir?.into()), ..Default::default() };
+    pull(&reference, cache, &Keyring::default(), max_bytes).await.ok().map(|(_, component)| component)
 }
 
 async fn pull(reference: &Reference, from: Mirror, keyring: &Keyring, limit: u64) -> Result<(Image, Vec<u8>), Error> {
@@ -73,14 +77,19 @@ fn component_layer(layers: &[Descriptor]) -> Option<&Descriptor> {
         .or_else(|| only(|_| true))
 }
 
-fn keep(folder: &Path, blob: &[u8]) -> std::io::Result<()> {
-    let path = layout::blob_path(folder, &Digest::of(blob));
-    let folder = path.parent().unwrap_or(folder);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(blob)?;
-    file.persist(&path)?;
-    Ok(())
+/// Adds what to do about the usual mistakes in reaching a plugin's registry, whose own wording names no remedy.
+pub(crate) fn with_advice(error: Error, plain_http: bool) -> Error {
+    let Error::Registry { registry, why } = error else { return error };
+    let advice = if why.contains("UnknownIssuer") || why.contains("BadSignature") {
+        "; its certificate is from an unknown CA, so push with --registry-ca FILE, or set oci.ca"
+    } else if why.contains("corrupt message") {
+        "; it does not speak HTTPS, so push with --plain-http, or set oci.plainHttp"
+    } else if plain_http && why.contains("400 Bad Request") {
+        "; if it speaks HTTPS, push with --plain-http=false, or unset oci.plainHttp"
+    } else {
+        ""
+    };
+    Error::Registry { registry, why: why + advice }
 }
 
 #[cfg(test)]
@@ -88,6 +97,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::Digest;
 
     #[tokio::test]
     async fn a_reference_without_a_digest_is_refused() {

@@ -10,12 +10,13 @@ use serde_json::json;
 use crate::manifest::{self, Descriptor, Manifest, read_small};
 use crate::{Digest, Error, Reference};
 
+pub(crate) const BLOBS: &str = "blobs/sha256";
 pub(crate) const INDEX: &str = "index.json";
 const TAG: &str = "org.opencontainers.image.ref.name";
 const CONTAINERD_NAME: &str = "io.containerd.image.name";
 
 pub(crate) fn blob_path(folder: &Path, digest: &Digest) -> PathBuf {
-    folder.join("blobs/sha256").join(digest.hex())
+    folder.join(BLOBS).join(digest.hex())
 }
 
 /// Tools name an entry by its tag alone, or by a whole reference. An exact name is preferred.
@@ -38,7 +39,7 @@ pub struct Writer {
 
 impl Writer {
     pub fn create(folder: &Path) -> Result<Self, Error> {
-        std::fs::create_dir_all(folder.join("blobs/sha256")).map_err(Error::at(folder))?;
+        std::fs::create_dir_all(folder.join(BLOBS)).map_err(Error::at(folder))?;
         write(&folder.join("oci-layout"), br#"{"imageLayoutVersion":"1.0.0"}"#)?;
         Ok(Self { folder: folder.into(), tagged: Vec::new() })
     }

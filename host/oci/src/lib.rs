@@ -1,4 +1,4 @@
-//! Reads OCI images and artifacts from registries and layout folders.
+//! Reads OCI images and artifacts from registries and layout folders, and uploads Wasm components.
 //!
 //! ```text
 //! reference ─▶ mirrors ─▶ Source ─▶ Image ─▶ one file of its layers, or a Wasm component
@@ -6,6 +6,7 @@
 //!
 //! Every manifest and blob is checked against its digest before it is used.
 
+pub mod cache;
 mod component;
 mod digest;
 pub mod http;
@@ -18,11 +19,12 @@ mod platform;
 mod reference;
 mod registry;
 mod source;
+mod upload;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use component::pull_component;
+pub use component::{cached_component, pull_component};
 pub use digest::Digest;
 pub use image::Image;
 pub use keyring::{Keyring, Login};
@@ -30,6 +32,7 @@ pub use oci_spec::distribution::Reference;
 pub use platform::{architecture, platform};
 pub use reference::parse_reference;
 pub use source::{Mirror, Source};
+pub use upload::{Artifact, UploadError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use jiff::Timestamp;
 use reqwest::header::{ACCEPT, RANGE, RETRY_AFTER, WWW_AUTHENTICATE};
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
@@ -13,7 +13,7 @@ use crate::http::{client_for, innermost};
 use crate::{Error, Login, Reference, manifest};
 
 /// How long a registry may say nothing.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
 /// A registry that asks for a longer wait than this is taken at its word, and not tried again.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
@@ -23,11 +23,19 @@ const MAX_ERROR_BYTES: u64 = 4096;
 pub(crate) struct Registry {
     client: Client,
     reference: Reference,
+    access: Access,
     is_plain_http: bool,
     /// In the order in which they are tried.
     logins: Vec<Login>,
     /// What the registry last accepted.
     authorization: Mutex<Authorization>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Pull,
+    /// The client's read timeout would run while a blob is still being sent, so each request brings its own.
+    Push,
 }
 
 #[derive(Clone)]
@@ -74,6 +82,7 @@ impl Registry {
     /// `authorities` is PEM, and adds to the machine's own, of which there may be none.
     pub fn new(
         reference: Reference,
+        access: Access,
         is_plain_http: bool,
         authorities: &[u8],
         logins: Vec<Login>,
@@ -81,15 +90,18 @@ impl Registry {
         let no_certificate =
             || Error::Malformed(format!("the CA for {} holds no PEM certificate", reference.registry()));
         let client = client_for(crate::split_port(reference.registry()).0, authorities).ok_or_else(no_certificate)?;
-        let client = client.connect_timeout(SILENCE_TIMEOUT).read_timeout(SILENCE_TIMEOUT);
+        let client = client.connect_timeout(SILENCE_TIMEOUT);
+        let client = if access == Access::Pull { client.read_timeout(SILENCE_TIMEOUT) } else { client };
         let client = client.build().map_err(|error| registry_error(&reference, innermost(&error)))?;
-        Ok(Self { client, reference, is_plain_http, logins, authorization: Mutex::new(Authorization::None) })
+        Ok(Self { client, reference, access, is_plain_http, logins, authorization: Mutex::new(Authorization::None) })
     }
 
     /// One try at a manifest, by tag or digest.
     pub async fn manifest(&self, name: &str) -> Result<Vec<u8>, Failure> {
         let accepted = manifest::ACCEPTED.join(", ");
-        let response = self.get(&format!("manifests/{name}"), |request| request.header(ACCEPT, &accepted)).await?;
+        let response = self
+            .send(Method::GET, &self.url(&format!("manifests/{name}")), |request| request.header(ACCEPT, &accepted))
+            .await?;
         self.read(response, manifest::MAX_BYTES).await
     }
 
@@ -99,37 +111,52 @@ impl Registry {
             0 => request,
             _ => request.header(RANGE, format!("bytes={offset}-")),
         };
-        self.get(&format!("blobs/{digest}"), from_offset).await
+        self.send(Method::GET, &self.url(&format!("blobs/{digest}")), from_offset).await
+    }
+
+    pub fn broken(&self, error: reqwest::Error) -> Failure {
+        self.connection_failure(innermost(&error.without_url()))
     }
 
     /// A connection that fails is worth another try, unless it is the server's certificate that is refused.
-    pub fn broken(&self, error: reqwest::Error) -> Failure {
-        let why = innermost(&error.without_url());
+    fn connection_failure(&self, why: String) -> Failure {
         match why.contains("certificate") {
             true => Failure::Permanent(registry_error(&self.reference, why)),
             false => Failure::Transient(registry_error(&self.reference, why), None),
         }
     }
 
-    /// Tries what worked last, and then each login in turn, as the kubelet does.
-    async fn get(&self, path: &str, complete: impl Fn(RequestBuilder) -> RequestBuilder) -> Result<Response, Failure> {
+    pub fn url(&self, path: &str) -> String {
         let scheme = if self.is_plain_http { "http" } else { "https" };
         // Docker Hub's images are named after another host than the one that serves them.
         let host =
             Some(self.reference.registry()).filter(|host| *host != "docker.io").unwrap_or("registry-1.docker.io");
-        let url = format!("{scheme}://{host}/v2/{}/{path}", self.reference.repository());
+        format!("{scheme}://{host}/v2/{}/{path}", self.reference.repository())
+    }
+
+    /// Tries what worked last, and then each login in turn, as the kubelet does.
+    pub async fn send(
+        &self,
+        method: Method,
+        url: &str,
+        complete: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, Failure> {
+        // A blob may be served from elsewhere or uploaded to there, and that server must not get the registry's logins.
+        let origin_of = |url: &str| reqwest::Url::parse(url).ok().map(|url| url.origin());
+        let origin = origin_of(&self.url(""));
         let send = async |authorization: &Authorization| {
+            let request = self.client.request(method.clone(), url);
             let request = match authorization {
-                Authorization::None => self.client.get(&url),
-                Authorization::Basic(login) => self.client.get(&url).basic_auth(&login.username, Some(&login.password)),
-                Authorization::Bearer(token) => self.client.get(&url).bearer_auth(token),
+                _ if origin_of(url) != origin => request,
+                Authorization::None => request,
+                Authorization::Basic(login) => request.basic_auth(&login.username, Some(&login.password)),
+                Authorization::Bearer(token) => request.bearer_auth(token),
             };
             complete(request).send().await.map_err(|error| self.broken(error))
         };
         let mut accepted = self.authorization.lock().await;
         let mut response = send(&accepted).await?;
-        // A blob may be served from elsewhere, and a challenge from there must not get the registry's logins.
-        let is_registrys = reqwest::Url::parse(&url).is_ok_and(|url| url.origin() == response.url().origin());
+        let is_registrys = Some(response.url().origin()) == origin;
         if response.status() == StatusCode::UNAUTHORIZED && is_registrys {
             let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
             let challenge = challenge.unwrap_or_default().to_owned();
@@ -175,7 +202,9 @@ impl Registry {
             |name: &str| Some(bearer?.params.iter().find(|it| it.0.eq_ignore_ascii_case(name))?.1.to_unescaped());
         let Some(realm) = parameter("realm") else { return Ok(login.cloned().map(Authorization::Basic)) };
 
-        let scope = parameter("scope").unwrap_or_else(|| format!("repository:{}:pull", self.reference.repository()));
+        let actions = if self.access == Access::Pull { "pull" } else { "pull,push" };
+        let scope =
+            parameter("scope").unwrap_or_else(|| format!("repository:{}:{actions}", self.reference.repository()));
         let mut fields = vec![("scope", scope)];
         fields.extend(parameter("service").map(|service| ("service", service)));
         let request = match login {
@@ -193,7 +222,9 @@ impl Registry {
                 self.client.post(realm).form(&fields)
             }
         };
-        let response = request.send().await.map_err(|error| self.broken(error))?;
+        let response = request.timeout(SILENCE_TIMEOUT).send().await.map_err(|error| {
+            self.connection_failure(format!("its token service cannot be reached: {}", innermost(&error.without_url())))
+        })?;
         match response.status() {
             status if status.is_success() => {
                 let grant = serde_json::from_slice::<Grant>(&self.read(response, MAX_TOKEN_BYTES).await?).ok();

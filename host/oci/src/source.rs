@@ -11,7 +11,7 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 
 use crate::manifest::{self, Descriptor, read_small};
-use crate::registry::{Failure, Registry, Retries};
+use crate::registry::{Access, Failure, Registry, Retries};
 use crate::{Digest, Error, Keyring, Reference, after_prefix, full_name, layout, parse_reference, within};
 
 /// How long one try at a manifest may take, however steadily its bytes come.
@@ -80,8 +80,13 @@ impl Source {
         }
         let from_file = mirror.ca_file.as_ref().map(|path| std::fs::read(path).map_err(Error::at(path))).transpose()?;
         let authorities = from_file.as_deref().unwrap_or(mirror.ca.as_bytes());
-        let registry =
-            Registry::new(reference.clone(), mirror.plain_http, authorities, keyring.logins_for(&reference))?;
+        let registry = Registry::new(
+            reference.clone(),
+            Access::Pull,
+            mirror.plain_http,
+            authorities,
+            keyring.logins_for(&reference),
+        )?;
         Ok(Self { reference, place: Place::Registry(registry.into()), retries: RETRIES })
     }
 

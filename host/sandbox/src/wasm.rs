@@ -58,6 +58,11 @@ impl Wasm {
         self.bundled_as.as_deref()
     }
 
+    /// The names of what the component imports, and of what it exports.
+    pub fn imports_and_exports(&self) -> (Vec<&str>, Vec<&str>) {
+        Outline::read(&self.bytes).map(|outline| (outline.imports, outline.exports)).unwrap_or_default()
+    }
+
     /// The CustomResourceDefinitions that travel with the component.
     pub fn crds(&self) -> Result<Vec<Value>, LoadError> {
         let Some(range) = self.crds.clone() else { return Ok(Vec::new()) };

@@ -6,10 +6,11 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use phasegate_api::names::{self, key};
 use phasegate_api::{OciSource, PluginConfig, yaml};
 use phasegate_cluster::{Object, kind_of};
+use phasegate_oci::{Error, cache, cached_component, pull_component};
 use phasegate_sandbox::{Keys, LoadError, Plugin, Wasm};
 
-use super::LoadFailure;
 use super::source::Source;
+use super::{LoadFailure, downloads};
 use crate::host::Host;
 
 /// A plugin's name is also a label value, on its revisions.
@@ -70,6 +71,12 @@ async fn fetch(host: &Host, source: &Source, config: &PluginConfig) -> Result<Ve
 async fn pull(host: &Host, oci: &OciSource, max_bytes: u64) -> Result<Vec<u8>, LoadFailure> {
     let failed =
         |cause: String| LoadFailure::transient("PullFailed", format!("cannot pull {}: {cause}", oci.reference));
+    let cache_dir = host.sandbox.cache_dir().map(cache::folder_in);
+    let cache_dir = cache_dir.as_deref();
+    // The cache needs no Secret, which may be gone, or which the user of a command may not read.
+    if let Some(component) = cached_component(&oci.reference, max_bytes, cache_dir).await {
+        return Ok(component);
+    }
     let mut credentials = None;
     if let Some(name) = &oci.pull_secret {
         let secret = host.reader.get(&kind_of::<Secret>(), Some(&host.namespace), name).await?;
@@ -77,8 +84,20 @@ async fn pull(host: &Host, oci: &OciSource, max_bytes: u64) -> Result<Vec<u8>, L
         let missing = || failed(format!("there is no Secret {}/{name} with a .dockerconfigjson", host.namespace));
         credentials = Some(data.and_then(|mut data| data.remove(".dockerconfigjson")).ok_or_else(missing)?.0);
     }
-    let cache_dir = host.download_dir.as_deref();
-    phasegate_oci::pull_component(&oci.reference, credentials.as_deref(), oci.plain_http, &oci.ca, max_bytes, cache_dir)
-        .await
-        .map_err(|error| failed(error.to_string()))
+    let pulled = pull_component(&oci.reference, credentials.as_deref(), oci.plain_http, &oci.ca, max_bytes, cache_dir);
+    let component = pulled.await.map_err(|error| match (error, &oci.pull_secret) {
+        (Error::Denied { registry, .. }, None) => failed(format!(
+            "{registry} refused a pull without credentials; push with --pull-secret NAME, or set oci.pullSecret"
+        )),
+        (Error::Denied { registry, .. }, Some(name)) => failed(format!(
+            "Secret {}/{name} has no login for {registry} that may read this repository",
+            host.namespace
+        )),
+        (Error::Registry { why, .. }, _) => failed(why),
+        (error, _) => failed(error.to_string()),
+    })?;
+    if let Some(folder) = cache_dir {
+        downloads::prune(host, folder).await;
+    }
+    Ok(component)
 }

@@ -7,6 +7,7 @@
 //! Each plugin has a loader task of its own, so a slow download or compile delays no other.
 
 mod candidate;
+mod downloads;
 mod failure;
 mod live;
 mod loader;

@@ -28,6 +28,7 @@ pub struct Options {
 pub struct Sandbox {
     runtime: Arc<Runtime>,
     compiler: PathBuf,
+    cache_dir: Option<PathBuf>,
     cache: Option<Arc<CodeCache>>,
     by_digest: Arc<Mutex<HashMap<String, Slot>>>,
 }
@@ -38,12 +39,17 @@ type Slot = Arc<tokio::sync::Mutex<Weak<Component>>>;
 impl Sandbox {
     pub fn new(Options { compiler, cache_dir }: Options) -> Result<Self, LoadError> {
         let runtime = Arc::new(Runtime::new()?);
-        let cache = cache_dir.and_then(|folder| {
-            CodeCache::open(&folder, &runtime.engine)
+        let cache = cache_dir.as_ref().and_then(|folder| {
+            CodeCache::open(folder, &runtime.engine)
                 .inspect_err(|error| tracing::warn!(folder = %folder.display(), %error, "compiled code is not cached"))
                 .ok()
         });
-        Ok(Self { runtime, compiler, cache: cache.map(Arc::new), by_digest: Arc::default() })
+        Ok(Self { runtime, compiler, cache_dir, cache: cache.map(Arc::new), by_digest: Arc::default() })
+    }
+
+    /// As in its [`Options`].
+    pub fn cache_dir(&self) -> Option<&std::path::Path> {
+        self.cache_dir.as_deref()
     }
 
     /// A digest that is in use is not compiled again. Dropping the future kills the compiler.

@@ -116,7 +116,6 @@ async fn a_panic_in_any_task_ends_the_term_and_frees_the_lease() {
         namespace: crate::harness::SYSTEM.into(),
         name: "doomed".into(),
         sandbox: phasegate_sandbox::Sandbox::new(sandbox).unwrap().into(),
-        download_dir: None,
         listener: tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
         webhook_listener: None,
     };
