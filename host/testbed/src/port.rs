@@ -20,12 +20,15 @@ pub struct Port {
 impl Port {
     pub fn reserve() -> Result<Self> {
         let skip = RandomState::new().hash_one(()) as usize % CANDIDATES.len();
-        let claim = |number| {
-            let claim = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
-            TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok().map(|_| Self { number, _claim: claim })
-        };
-        let port = CANDIDATES.cycle().skip(skip).take(CANDIDATES.len()).find_map(claim);
+        let port = CANDIDATES.cycle().skip(skip).take(CANDIDATES.len()).find_map(|number| Self::claim(number).ok());
         port.with_context(|| format!("no port in {CANDIDATES:?} is free on 127.0.0.1"))
+    }
+
+    /// Takes this very port, if it is free.
+    pub fn claim(number: u16) -> Result<Self> {
+        let address = (Ipv4Addr::LOCALHOST, number);
+        let claim = UdpSocket::bind(address).and_then(|claim| TcpListener::bind(address).map(|_| claim));
+        Ok(Self { number, _claim: claim.with_context(|| format!("cannot listen on 127.0.0.1:{number}"))? })
     }
 
     pub fn number(&self) -> u16 {

@@ -18,6 +18,10 @@ use crate::{Image, Port, Process, Scratch};
 /// [`Registry::USER`] and the bcrypt hash of [`Registry::PASSWORD`].
 const HTPASSWD: &str = "tester:$2y$04$qPdZ6eFj8vmIxQ88EioFBufZvLPTzcc/1xIS8E12PGDF.YhEFflNi";
 
+const NOT_INSTALLED: &str = "neither docker-registry nor registry is on PATH. On Debian or Ubuntu, run \
+    `sudo apt install docker-registry`. With Docker, run `docker run --rm -p 127.0.0.1:5050:5000 registry:2` in place \
+    of this command";
+
 pub struct Registry {
     server: Process,
     port: Port,
@@ -30,19 +34,23 @@ impl Registry {
     pub const PASSWORD: &str = "correct-horse";
 
     pub async fn start() -> Result<Self> {
-        Self::start_with(false, json!({})).await
+        Self::start_on(Port::reserve()?).await
+    }
+
+    pub async fn start_on(port: Port) -> Result<Self> {
+        Self::start_with(port, false, json!({})).await
     }
 
     /// Starts a registry that requires [`Self::USER`] and [`Self::PASSWORD`].
     pub async fn start_with_password() -> Result<Self> {
-        Self::start_with(true, json!({})).await
+        Self::start_with(Port::reserve()?, true, json!({})).await
     }
 
     /// Starts a second server on this one's images. `config` is merged into its configuration, and may name
     /// `server.crt` and `server.key`, which [`authority`](Self::authority) has signed.
     pub async fn twin(&self, mut config: serde_json::Value) -> Result<Self> {
         config["storage"]["filesystem"]["rootdirectory"] = json!(self.dir.path().join("storage"));
-        Self::start_with(false, config).await
+        Self::start_with(Port::reserve()?, false, config).await
     }
 
     /// As PEM.
@@ -50,10 +58,10 @@ impl Registry {
         Ok(fs::read_to_string(self.dir.path().join("ca.crt"))?)
     }
 
-    async fn start_with(password: bool, changes: serde_json::Value) -> Result<Self> {
+    async fn start_with(port: Port, password: bool, changes: serde_json::Value) -> Result<Self> {
         let program = ["docker-registry", "registry"].into_iter().find_map(phasegate_toolchain::on_path);
-        let program = program.context("docker-registry is not on PATH; install it")?;
-        let (dir, port) = (Scratch::new()?, Port::reserve()?);
+        let program = program.context(NOT_INSTALLED)?;
+        let dir = Scratch::new()?;
         let mut config = json!({
             "version": "0.1",
             "log": {"level": "warn"},
@@ -77,6 +85,11 @@ impl Registry {
 
     pub fn address(&self) -> SocketAddr {
         self.port.address()
+    }
+
+    /// An error, with the end of the log, if the server has exited.
+    pub fn check_running(&mut self) -> Result<()> {
+        self.server.check_running()
     }
 
     /// The registry's log, which has a line for each request.

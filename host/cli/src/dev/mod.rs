@@ -1,6 +1,7 @@
-//! `phasegate dev`: a cluster and nodes to try things on.
+//! `phasegate dev`: a cluster, a registry and nodes to try things on.
 
 mod cluster;
+mod registry;
 mod simulate;
 
 use anyhow::Result;
@@ -20,6 +21,8 @@ enum Command {
     /// It is real etcd, kube-apiserver and kube-controller-manager on loopback. They are installed
     /// into your cache folder if the machine lacks them. --kubeconfig says where to write the kubeconfig.
     Cluster(cluster::Args),
+    /// Run an OCI registry on loopback until Ctrl-C, for components over 1 MiB, and print its address
+    Registry(registry::Args),
     /// Answer the tasks of Nodes labelled phasegate.dev/simulated=true
     Simulate(simulate::Args),
 }
@@ -27,6 +30,7 @@ enum Command {
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     match args.command {
         Command::Cluster(args) => cluster::run(global, args).await,
+        Command::Registry(args) => registry::run(args).await,
         Command::Simulate(args) => simulate::run(global, args).await,
     }
 }
