@@ -50,6 +50,17 @@ pub fn print(event: Event) {
             };
             warn(&format!("cannot pull {reference} from here, so {outcome}: {:#}", anyhow::Error::from_boxed(cause)));
         }
+        Event::Uploaded { reference, bytes } => {
+            eprintln!("uploaded {:.1} MB to {}", bytes as f64 / 1e6, printable(&reference));
+        }
+        Event::SavedReferenceIgnored(reference) => eprintln!(
+            "note: the plugin keeps its present component, not {}, which it had when this configuration was saved",
+            printable(&reference)
+        ),
+        Event::LocalComponentIgnored(reference) => warn(&format!(
+            "the configuration names {reference}, so that is shipped and the local component is not; \
+             take `oci` out of it to ship the local one"
+        )),
         Event::GuardAppliesToAll => eprintln!("note: with no configuration, this guard applies to every kind of job"),
         Event::PluginReady { plugin, version, digest } => {
             let running = printable(&format!("version {version} ({})", short_digest(&digest)));

@@ -49,6 +49,15 @@ pub enum Event {
         has_local_copy: bool,
         cause: Box<dyn std::error::Error + Send + Sync>,
     },
+    /// A component that does not fit a ConfigMap is now in a registry.
+    Uploaded {
+        reference: String,
+        bytes: usize,
+    },
+    /// A configuration that was saved from the cluster names this component, which the plugin no longer has.
+    SavedReferenceIgnored(String),
+    /// The operator's own `oci` names this component, which is shipped in place of the different local one.
+    LocalComponentIgnored(String),
     /// A new guard came without a configuration, so it applies to every kind.
     GuardAppliesToAll,
     /// The host runs the version that was shipped.

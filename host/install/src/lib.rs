@@ -28,6 +28,7 @@ pub mod rollback;
 pub mod ship;
 pub mod status;
 pub mod uninstall;
+pub mod upload;
 pub mod webhook;
 pub mod workloads;
 

@@ -70,7 +70,7 @@ pub fn check_name(what: &'static str, name: &str) -> Result<(), InvalidName> {
 }
 
 /// Whether a name is safe in a URL's path and in a role, where `*` would mean everything.
-pub(crate) fn is_plain(name: &str) -> bool {
+pub fn is_plain(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
 }
 

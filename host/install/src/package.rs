@@ -13,6 +13,7 @@ use crate::cluster::{self, Cluster, core_kind};
 use crate::event::Report;
 use crate::objects::{self, InvalidName, PART_OF, is_plain, text};
 use crate::roles::{self, Plurals};
+use crate::upload::Upload;
 use crate::webhook::{self, Webhook};
 
 /// The API server's limit on a ConfigMap's values together.
@@ -95,6 +96,8 @@ pub struct Package {
     pub crds: Vec<Value>,
     /// The kind that the plugin owns.
     pub job: Option<Kind>,
+    /// The component, if it has yet to be put where the configuration says that it is.
+    pub upload: Option<Upload>,
     pub(crate) translation: Translation,
 }
 
@@ -127,7 +130,7 @@ impl Package {
             *crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": crd["kind"], "metadata": metadata, "spec": crd["spec"]});
         }
         let job = crds.first().map(defined_kind);
-        Ok(Self { name: name.into(), job, contents, config, crds, translation: Translation::default() })
+        Ok(Self { name: name.into(), job, contents, config, crds, upload: None, translation: Translation::default() })
     }
 
     /// Moves the definitions, the job kind and the roles as the configuration's `serveAs` says. `manifest` is the

@@ -47,6 +47,8 @@ pub enum Error {
     #[error("{plugin} is pushed, but the host has not loaded it after {timeout}; see `phasegate plugin list`")]
     Timeout { plugin: String, timeout: phasegate_contract::Duration },
     #[error(transparent)]
+    Upload(#[from] crate::upload::Error),
+    #[error(transparent)]
     Package(#[from] package::Error),
     #[error(transparent)]
     Cluster(#[from] cluster::Error),
@@ -131,6 +133,9 @@ impl Shipment {
         report: Report<'_>,
     ) -> Result<(), Error> {
         let Self { package, live, .. } = self;
+        if let Some(upload) = &package.upload {
+            upload.run(report).await?;
+        }
         cluster.apply_crds(&package.crds, report).await?;
         // If the host refuses this version, the one that runs still needs the roles for its own kind.
         let running_job = read_state(cluster, &package.name).await?.manifest.and_then(|manifest| manifest.job);

@@ -8,6 +8,7 @@ mod list;
 mod logs;
 mod new;
 mod push;
+mod registry;
 mod remove;
 mod rollback;
 mod ship;

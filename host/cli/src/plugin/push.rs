@@ -8,6 +8,7 @@ use phasegate_install::push::{self, Source};
 use phasegate_project::build::Project;
 use phasegate_project::watch::Snapshot;
 
+use super::registry::RegistryFlags;
 use super::ship::Shipping;
 use crate::global::{Global, read_input, stop_signal};
 use crate::{progress, sandbox};
@@ -26,7 +27,7 @@ pub struct Args {
     /// A signature or bundle from `cosign sign-blob` [default: the component's path with .sig, if it exists]
     #[arg(long, value_name = "FILE")]
     signature: Option<PathBuf>,
-    /// Print the CRDs, roles, ConfigMap and PluginStatus as YAML instead; this needs no cluster
+    /// Print the CRDs, roles, ConfigMap and PluginStatus as YAML instead; this needs no cluster, but does upload a large component
     #[arg(long, conflicts_with = "watch")]
     print: bool,
     /// Build and push again whenever a file is saved
@@ -34,6 +35,8 @@ pub struct Args {
     watch: bool,
     #[command(flatten)]
     shipping: Shipping,
+    #[command(flatten)]
+    registry: RegistryFlags,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
@@ -52,6 +55,9 @@ async fn push_once(global: &Global, args: &Args) -> Result<()> {
     let (source, sandbox) = (read_source(args)?, sandbox::options()?);
     if args.print {
         let package = push::package_offline(source, sandbox, &progress::print).await?;
+        if let Some(upload) = &package.upload {
+            upload.run(&progress::print).await?;
+        }
         progress::print_manifests(&package.manifests_for_git(global.host_namespace()));
         return Ok(());
     }
@@ -71,6 +77,7 @@ fn read_source(args: &Args) -> Result<Source> {
     if let Some(path) = &args.signature {
         source.signature = Some(read_input(path)?.text()?);
     }
+    source.registry = args.registry.read()?;
     source.name = args.name.clone().unwrap_or(source.name);
     objects::check_name("plugin", &source.name).context("give the plugin another name with --name")?;
     Ok(source)

@@ -26,6 +26,7 @@ mod rollouts;
 mod safety;
 mod sandbox;
 mod serve_as;
+mod shipping;
 mod testbed;
 mod tutorial;
 mod webhook;

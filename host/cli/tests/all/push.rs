@@ -15,7 +15,15 @@ const WIDE: &str = "appliesTo: ['*']\ngrants:\n  resources:\n    \
 pub fn padded_guard(padding: usize) -> Vec<u8> {
     let mut component = zstd::decode_all(CHANGE_FREEZE.component).unwrap();
     let size = padding + 2;
-    component.extend([0, size as u8 | 0x80, (size >> 7) as u8 | 0x80, (size >> 14) as u8, 1, b'x']);
+    component.extend([
+        0,
+        size as u8 | 0x80,
+        (size >> 7) as u8 | 0x80,
+        (size >> 14) as u8 | 0x80,
+        (size >> 21) as u8,
+        1,
+        b'x',
+    ]);
     let mut state = 1_u64;
     component.extend((0..padding).map(|_| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -43,7 +51,7 @@ async fn printing_needs_no_cluster_and_bad_input_names_its_cause() {
     std::fs::write(folder.path().join("huge.wasm"), padded_guard(1 << 20)).unwrap();
     std::fs::write(folder.path().join("core.wasm"), b"\0asm\x01\0\0\0").unwrap();
     for (arguments, input, cause) in [
-        (&["huge.wasm", "--config", "-"][..], NARROW, "Put the component in an OCI registry"),
+        (&["huge.wasm", "--config", "-"][..], NARROW, "Pass --registry HOST/PATH"),
         (&["core.wasm"], "", "core WebAssembly module"),
         (&[], "", "make it with `phasegate plugin build`"),
         (&["absent.wasm"], "", "cannot read absent.wasm"),

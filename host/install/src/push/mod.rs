@@ -1,5 +1,7 @@
 //! Prepares a push: completes what the user gave with what the cluster holds, and makes a package of it.
 
+mod oci_block;
+mod placement;
 mod registry;
 mod source;
 
@@ -8,6 +10,8 @@ use phasegate_api::{PluginConfig, World, declared_manifest, yaml};
 use phasegate_contract::{Kind, Manifest};
 use phasegate_sandbox::{LoadError, Options, Wasm};
 
+use self::placement::Placement;
+pub use self::placement::RegistryOptions;
 pub use self::source::Source;
 use crate::cluster::{self, Cluster};
 use crate::event::{Event, Report};
@@ -18,8 +22,8 @@ use crate::ship::Shipment;
 use crate::status::{owned_kinds, read_state};
 
 const ZSTD_LEVEL: i32 = 19;
-/// A larger component cannot shrink enough for a ConfigMap, and compressing it would take seconds.
-const MAX_COMPRESSIBLE_BYTES: usize = 16 * MAX_CONFIG_MAP_BYTES;
+/// What a quick compression leaves larger than this will not fit a ConfigMap after the thorough one, which takes seconds.
+const MAX_QUICKLY_COMPRESSED_BYTES: usize = 3 * MAX_CONFIG_MAP_BYTES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,13 +35,8 @@ pub enum Error {
     NotPinned,
     #[error("{plugin} has no component to keep; name one")]
     NoComponent { plugin: String },
-    #[error(
-        "{plugin} does not fit in a ConfigMap, which holds 1 MiB, even compressed. Put the component in an OCI registry \
-         (`oras push REGISTRY/{plugin}:TAG plugin.wasm:application/wasm`) and name it in {}:\n  \
-         oci:\n    reference: REGISTRY/{plugin}@sha256:DIGEST",
-        key::CONFIG
-    )]
-    TooLarge { plugin: String },
+    #[error(transparent)]
+    Placement(#[from] placement::Error),
     #[error("{plugin} may not own {kind}; a job kind is a custom resource")]
     NotACustomKind { plugin: String, kind: Kind },
     #[error("{origin}")]
@@ -81,30 +80,32 @@ async fn assemble(
     sandbox: Options,
     report: Report<'_>,
 ) -> Result<Package, Error> {
-    let Source { name, origin, component, signature, config, default_config } = source;
+    let Source { name, origin, component, signature, config, default_config, registry } = source;
     let keeps_config = config.is_none();
     if keeps_config && live.is_none() && phasegate_bundle::guards().any(|it| Some(it.config) == default_config) {
         report(Event::GuardNeedsSettings { plugin: name.clone() });
     }
-    let text = config.or_else(|| Some(live.as_ref()?.config.clone())).or(default_config.map(str::to_owned));
+    let mut text = config.or_else(|| Some(live.as_ref()?.config.clone())).or(default_config.map(str::to_owned));
+    let placement = Placement::new(&mut text, component.is_some(), live.as_ref(), registry, report);
     let config: PluginConfig = yaml::one(text.as_deref().unwrap_or_default())
         .map_err(|source| Error::LiveConfig { plugin: name.clone(), source })?;
     let limits = &config.limits;
+    let cache = sandbox.cache_dir.as_deref().map(phasegate_oci::cache::folder_in);
     let live = live.unwrap_or_default();
 
     let unpack =
         |file: &[u8], origin: &str| Wasm::unpack(file, &file_limits(Some(&config))).map_err(cannot_load(origin));
-    let (wasm, stored) = match (&config.oci, component) {
+    let (wasm, stored) = match (&config.oci, component.as_deref()) {
         (Some(oci), _) if keeps_config => {
             return Err(Error::FromRegistry { plugin: name, reference: oci.reference.clone() });
         }
         (Some(oci), _) if !oci.reference.contains("@sha256:") => return Err(Error::NotPinned),
         (Some(oci), local) => {
-            let file = registry::pull_or(local, oci, limits, cluster, report).await;
+            let file = registry::pull_or(local, oci, limits, cluster, cache.as_deref(), report).await;
             (file.map(|file| unpack(&file, &oci.reference)).transpose()?, None)
         }
         (None, Some(file)) => {
-            let wasm = unpack(&file, &origin)?;
+            let wasm = unpack(file, &origin)?;
             let stored = compress(file, &wasm)?;
             (Some(wasm), Some(stored))
         }
@@ -129,11 +130,10 @@ async fn assemble(
     };
     let text = text.unwrap_or_else(|| first_config(manifest.as_ref().zip(wasm.as_ref()), report));
 
-    let contents = Contents { component: stored, signature, config: text };
-    if contents.size() > MAX_CONFIG_MAP_BYTES {
-        return Err(Error::TooLarge { plugin: name });
-    }
+    let mut contents = Contents { component: stored, signature, config: text };
+    let upload = placement.settle(&name, &mut contents, component.as_deref().zip(wasm.as_ref()), limits, cache)?;
     let mut package = Package::new(&name, contents, crds)?;
+    package.upload = upload;
     match (manifest, &wasm, cluster) {
         (Some(manifest), ..) => package.translate(&manifest)?,
         (_, Some(wasm), _) if wasm.world() == World::Guard => package.job = None,
@@ -152,11 +152,12 @@ async fn assemble(
 }
 
 /// A file that is compressed already stays as it is, since that may be what was signed.
-fn compress(file: Vec<u8>, wasm: &Wasm) -> Result<Vec<u8>, Error> {
-    if file != wasm.bytes() || file.len() > MAX_COMPRESSIBLE_BYTES {
-        return Ok(file);
+fn compress(file: &[u8], wasm: &Wasm) -> Result<Vec<u8>, Error> {
+    let at_level = |level| zstd::bulk::compress(file, level).map_err(Error::Compress);
+    if file != wasm.bytes() || at_level(zstd::DEFAULT_COMPRESSION_LEVEL)?.len() > MAX_QUICKLY_COMPRESSED_BYTES {
+        return Ok(file.into());
     }
-    zstd::bulk::compress(&file, ZSTD_LEVEL).map_err(Error::Compress)
+    at_level(ZSTD_LEVEL)
 }
 
 /// A new plugin that came with no configuration gets what its manifest asks for, which the operator then confirms.

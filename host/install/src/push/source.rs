@@ -5,6 +5,7 @@ use std::path::Path;
 use phasegate_api::PluginConfig;
 use phasegate_api::names::key;
 
+use super::placement::RegistryOptions;
 use crate::input::{self, Input};
 use crate::local::{self, Error, name_of};
 
@@ -24,6 +25,7 @@ pub struct Source {
     pub config: Option<String>,
     /// The configuration for a plugin that the cluster does not have yet.
     pub default_config: Option<&'static str>,
+    pub registry: RegistryOptions,
 }
 
 impl Source {
