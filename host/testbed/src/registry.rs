@@ -19,8 +19,7 @@ use crate::{Image, Port, Process, Scratch};
 const HTPASSWD: &str = "tester:$2y$04$qPdZ6eFj8vmIxQ88EioFBufZvLPTzcc/1xIS8E12PGDF.YhEFflNi";
 
 const NOT_INSTALLED: &str = "neither docker-registry nor registry is on PATH. On Debian or Ubuntu, run \
-    `sudo apt install docker-registry`. With Docker, run `docker run --rm -p 127.0.0.1:5050:5000 registry:2` in place \
-    of this command";
+    `sudo apt install docker-registry`. Elsewhere, put the program `registry` of CNCF Distribution on PATH";
 
 pub struct Registry {
     server: Process,

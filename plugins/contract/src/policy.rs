@@ -219,9 +219,11 @@ pub struct Drain {
     pub disable_eviction: bool,
     /// `false` fails a node that has a pod without a controller, before any pod is removed.
     #[serde(skip_serializing_if = "Clone::clone")]
+    #[schemars(extend("default" = true))]
     pub force: bool,
     /// `false` fails a node that has a pod with an `emptyDir` volume, before any pod is removed.
     #[serde(skip_serializing_if = "Clone::clone")]
+    #[schemars(extend("default" = true))]
     pub delete_empty_dir_data: bool,
 }
 

@@ -17,8 +17,6 @@ import (
 	"strings"
 )
 
-// The schema leaves out a default that is never written.
-var trueByDefault = []string{"Drain.force", "Drain.deleteEmptyDirData"}
 
 var initialisms = map[string]string{"apiVersion": "APIVersion", "uid": "UID"}
 
@@ -253,7 +251,7 @@ func (g *generator) fields(owner string, s *schema) (fields string) {
 func (g *generator) field(owner, key string, s *schema, isRequired bool) string {
 	goType := g.goType(owner+exported(key), s)
 	var note string
-	if s.Default == true || slices.Contains(trueByDefault, owner+"."+key) {
+	if s.Default == true {
 		goType, note = "*bool", "// True unless it is set.\n"
 	}
 	// A nil slice or map would be written as null, and the host's error about that would not name the key.

@@ -1,4 +1,4 @@
-//! The example plugins pass their cases, in each language that they are written in.
+//! Each language's SDK, templates and manual, as an author uses them. The same cases hold in all.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 use std::path::Path;
@@ -24,37 +24,108 @@ async fn the_rust_examples_pass_their_cases() {
 }
 
 mod tools {
-    use std::path::Path;
-    use std::process::Command;
+    use std::fs;
 
-    use crate::harness::{repository, run};
+    use phasegate_project::Language;
 
-    /// Works in a copy under the target folder, where the installed packages last from run to run.
-    async fn build_and_test(example: &str, script: &str) {
-        let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join(example);
-        let folder = format!("examples/guards/{example}");
-        for part in ["wit/0.1.0", &folder] {
-            std::fs::create_dir_all(copy.join(part)).unwrap();
-            let entries = std::fs::read_dir(repository(part)).unwrap().map(Result::unwrap);
-            for file in entries.filter(|entry| entry.path().is_file()) {
-                std::fs::copy(file.path(), copy.join(part).join(file.file_name())).unwrap();
-            }
+    use crate::harness::repository;
+    use crate::tutorial::{script_of, shell, tutorial_cluster};
+
+    /// What an author runs in a project: its formatter, linter and type checker, and then its native tests.
+    fn checks(language: Language) -> [&'static str; 2] {
+        match language {
+            Language::Go => [r#"test -z "$(gofmt -l .)"; go vet ./..."#, "go test ./..."],
+            Language::TypeScript => ["npm run check", "npm test"],
+            Language::Python => ["ruff format --check; ruff check; mypy", "pytest"],
+            Language::Rust => unreachable!("the tests of the tutorial cover Rust"),
         }
-        let mut build = Command::new("sh");
-        build.args(["-ec", &format!("rm -f plugin.wasm; {script}")]).current_dir(copy.join(&folder));
-        run(build, "").await.ok();
-        super::assert_passes(&copy.join(folder).join("plugin.wasm"), "examples/guards/busy-nodes", 4).await;
+    }
+
+    /// Starts with the manual's guard. Both kinds then run their example jobs, and the guard holds one node back.
+    fn live_script(language: Language) -> String {
+        let (name, [lint, test]) = (language.name(), checks(language));
+        let page = fs::read_to_string(repository(&format!("docs/languages/{name}.md"))).unwrap();
+        let (cluster, manual, cases) = (tutorial_cluster(), script_of(&page), repository("examples/guards/busy-nodes/cases"));
+        format!(
+            r#"{cluster}{manual}
+            cd "$start/busy-nodes"; {lint}; phasegate plugin test '{}'
+            cd "$start"; kubectl run train --image=train --labels=example.com/do-not-disturb=true \
+                --overrides='{{"spec": {{"nodeName": "edge-1"}}}}'
+            for world in job node-job; do
+                phasegate plugin new "first copy/my-$world" --$world --lang {name}
+                git -C "first copy/my-$world" init -q; git -C "first copy/my-$world" add .
+                git -C "first copy/my-$world" -c user.name=a -c user.email=a@example.com commit -qm a
+                git clone -q "first copy/my-$world" "second copy/my-$world"; rm -rf 'first copy'
+                cd "second copy/my-$world"
+                phasegate plugin build; {lint}; {test}; phasegate plugin test
+                phasegate plugin push --yes --plain-http; kubectl apply -f job.yaml
+                cd "$start"
+            done
+            kubectl wait myjob/first --for=jsonpath='{{.status.phase}}'=Succeeded --timeout=3m
+            kubectl wait configmap/first --for=jsonpath='{{.data.message}}'=hello
+            kubectl wait mynodejob/first --for=jsonpath='{{.status.succeededNodes}}'=1 --timeout=3m
+            phasegate job status mynodejob/first
+            kubectl delete pod train --force
+            kubectl wait mynodejob/first --for=jsonpath='{{.status.phase}}'=Succeeded --timeout=3m
+            "#,
+            cases.display()
+        )
+    }
+
+    /// Checks a new guard, and then puts in the one from `tests/languages`, which uses the language's own library.
+    fn ordinary_script(language: Language) -> String {
+        let (name, entry, [lint, test]) = (language.name(), language.entry(), checks(language));
+        let (folder, file) = (repository("host/cli/tests/languages"), entry.trim_start_matches("src/"));
+        let source = fs::read_to_string(folder.join(file)).unwrap();
+        let line = 1 + source.lines().position(|line| line.contains("This line crashes.")).unwrap();
+        let (folder, install) = (folder.display(), if language == Language::TypeScript { "npm install" } else { "" });
+        format!(
+            "phasegate plugin new ordinary --guard --lang {name}; cd ordinary
+            {install}
+            {lint}; {test}
+            rm -f main_test.go test_plugin.py; [ ! -d test ] || echo 'export {{}};' > test/plugin.test.ts
+            cp '{folder}/{file}' {entry}; {lint}; phasegate plugin build
+            sed 's/%crash%/{file}:{line}/' '{folder}/cases.yaml' | phasegate plugin test --verbose -"
+        )
+    }
+
+    async fn an_author_s_whole_path_works(language: Language) {
+        let dir = tempfile::tempdir().unwrap();
+        let printed = shell(dir.path(), &(live_script(language) + &ordinary_script(language))).await.ok();
+        let status = printed.split("condition met").nth(3).unwrap();
+        assert!(status.contains("it runs Pod default/train"), "{printed}");
+        assert!(printed.contains("\n4 passed, 0 failed") && printed.contains("\n9 passed, 0 failed"), "{printed}");
+        let draws: Vec<_> = printed.lines().filter(|line| line.contains("log info: drew")).collect();
+        assert!(matches!(draws[..], [first, again, other] if first == again && first != other), "{draws:?}");
     }
 
     #[tokio::test]
     #[ignore = "needs tools"]
-    async fn the_javascript_guard_is_checked_and_passes_the_rust_guard_s_cases() {
-        build_and_test("busy-nodes-js", "npm install --no-audit --no-fund; npm run check; npm run build").await;
+    async fn a_guard_and_both_kinds_in_go_pass_the_common_cases_and_run_from_config_maps() {
+        an_author_s_whole_path_works(Language::Go).await;
     }
 
     #[tokio::test]
     #[ignore = "needs tools"]
-    async fn the_python_guard_is_checked_and_passes_the_rust_guard_s_cases() {
-        build_and_test("busy-nodes-py", "./build.sh").await;
+    async fn a_guard_and_both_kinds_in_typescript_pass_the_common_cases_and_run_from_config_maps() {
+        an_author_s_whole_path_works(Language::TypeScript).await;
+    }
+
+    #[tokio::test]
+    #[ignore = "needs tools"]
+    async fn a_guard_and_both_kinds_in_python_pass_the_common_cases_and_run_from_a_registry() {
+        an_author_s_whole_path_works(Language::Python).await;
+    }
+
+    #[tokio::test]
+    #[ignore = "needs tools"]
+    async fn every_branch_of_the_bindings_for_go_crosses_the_boundary() {
+        let (dir, probe) = (tempfile::tempdir().unwrap(), repository("plugins/sdk-go/probe"));
+        let script = format!(
+            "phasegate plugin new probe --guard --lang go; cd probe; rm config.yaml main_test.go
+            cp '{0}/main.go' .; phasegate plugin build; phasegate plugin test '{0}/cases'",
+            probe.display()
+        );
+        assert!(shell(dir.path(), &script).await.ok().contains(" passed, 0 failed"));
     }
 }
