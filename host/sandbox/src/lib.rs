@@ -25,6 +25,7 @@ mod record;
 mod redact;
 mod requests;
 mod rights;
+pub mod schema;
 mod session;
 mod signature;
 mod system;

@@ -1,0 +1,58 @@
+//! Where a value is in an object.
+
+use std::fmt;
+
+/// Shown as `spec.steps[0].env["HOME"]`. Odd characters in a name are escaped, so it is safe on a terminal.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Path(Vec<Segment>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Segment {
+    Field(String),
+    /// Of a map, whose keys the schema does not name.
+    Key(String),
+    Index(usize),
+    /// Every key of a map, or every item of a list.
+    Every,
+}
+
+impl Path {
+    /// As a JSON pointer, with `*` for every key or item.
+    pub fn pointer(&self) -> String {
+        let token = |segment: &Segment| match segment {
+            Segment::Field(name) | Segment::Key(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+            Segment::Index(index) => format!("/{index}"),
+            Segment::Every => "/*".to_owned(),
+        };
+        self.0.iter().map(token).collect()
+    }
+
+    /// The schema's field that the value belongs to, such as `spec.steps[*].env[*]`.
+    pub fn field(&self) -> Self {
+        let general = |segment: &Segment| match segment {
+            Segment::Field(_) => segment.clone(),
+            _ => Segment::Every,
+        };
+        Self(self.0.iter().map(general).collect())
+    }
+
+    pub(super) fn join(&self, segment: Segment) -> Self {
+        Self(self.0.iter().cloned().chain([segment]).collect())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("the object");
+        }
+        let is_plain = |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '-' | '_'));
+        self.0.iter().enumerate().try_for_each(|(depth, segment)| match segment {
+            Segment::Field(name) if is_plain(name) && depth == 0 => f.write_str(name),
+            Segment::Field(name) if is_plain(name) => write!(f, ".{name}"),
+            Segment::Field(name) | Segment::Key(name) => write!(f, "[{name:?}]"),
+            Segment::Index(index) => write!(f, "[{index}]"),
+            Segment::Every => f.write_str("[*]"),
+        })
+    }
+}
