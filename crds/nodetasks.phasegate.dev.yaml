@@ -135,6 +135,10 @@ spec:
                 type: array
               timeout:
                 type: string
+              uses:
+                description: "By step: the outputs of earlier steps that it uses."
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
             required:
             - job
             - nodeName

@@ -142,9 +142,26 @@ impl Simulator {
                 let images = images.into_iter().map(pulled).collect();
                 outcome.with_output(Pulled { images })
             }
-            _ => outcome,
+            _ if fails => outcome,
+            _ => outcome.with_output(stand_in_output(attempt)),
         }
     }
+}
+
+/// An output with the word `simulated` in each field that a later step uses. It is null if none does.
+fn stand_in_output(attempt: &Attempt<'_>) -> Value {
+    let mut output = Value::Null;
+    for used in attempt.task.spec.uses.values().flatten().filter(|used| used.step == attempt.step.name) {
+        let keys = used.field.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
+        let field = keys.fold(&mut output, |parent, key| {
+            if !parent.is_object() {
+                *parent = json!({});
+            }
+            &mut parent[key]
+        });
+        *field = "simulated".into();
+    }
+    output
 }
 
 impl Executor for Simulator {

@@ -20,7 +20,7 @@ use phasegate_contract::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobRef, names, schema};
+use crate::{JobRef, Uses, names, outputs, schema};
 
 /// One stage of one job on one node.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +45,10 @@ pub struct NodeTaskSpec {
     pub disruptive: bool,
     #[schemars(schema_with = "schema::objects")]
     pub steps: Vec<Step>,
+    /// By step: the outputs of earlier steps that it uses.
+    #[serde(default, skip_serializing_if = "Uses::is_empty")]
+    #[schemars(schema_with = "schema::object")]
+    pub uses: Uses,
     /// The steps before which the task is checked again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checkpoints: Vec<String>,
@@ -214,6 +218,23 @@ impl NodeTask {
 
     pub fn step(&self, name: &str) -> Option<&Step> {
         self.spec.steps.iter().find(|step| step.name == name)
+    }
+
+    /// One of the task's steps as its plugin gave it. `None` if the API server has dropped its `uses`.
+    pub fn as_planned(&self, step: &Step) -> Option<Step> {
+        outputs::restore(step, &self.spec.uses)
+    }
+
+    /// What one of the task's steps runs, with the outputs that it uses. An error fails the step before it starts.
+    pub fn run_of(&self, step: &Step) -> Result<Run, String> {
+        let planned = self.as_planned(step).ok_or_else(|| {
+            format!(
+                "step {:?} did not run: the API server has dropped the outputs that it uses, as its NodeTask \
+                 definition is older than the host; run `phasegate install`",
+                step.name
+            )
+        })?;
+        outputs::fill(planned, self.results())
     }
 
     pub fn is_checkpoint(&self, step: &Step) -> bool {

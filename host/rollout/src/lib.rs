@@ -41,11 +41,12 @@ mod turns;
 mod watchers;
 
 pub use cordons::without_our_cordon;
+pub use dispatch::task_steps;
 pub use fleet::{Fleet, NodeFacts};
 pub use machine::Machine;
 pub use pass::Config;
 pub use phasegate_api::Ruling;
-pub use plan::{MAX_TARGETS, PlanError, new_rollout, validate};
+pub use plan::{MAX_TARGETS, PlanError, layer, new_rollout, validate};
 pub use protocol::{
     Answer, CallFailure, CallId, Command, ErrorKind, Event, Eviction, JobState, JobView, LogEntry, Plugins, Query,
     Reply, Request, RequestError, RequestId, Sighting, StepObjectQuery, Watched,

@@ -128,6 +128,19 @@ pub struct Reboot {}
 macro_rules! names {
     ($($action:ident = $name:literal,)*) => {
         $(impl Action for $action { const NAME: &'static str = $name; })*
+
+        /// The names of all built-in actions.
+        pub const BUILT_IN: &[&str] = &[$($name),*];
+
+        /// Checks that a built-in action could read this input. A custom action takes any.
+        #[cfg(feature = "host")]
+        pub fn check_input(action: &str, input: &serde_json::Value) -> serde_json::Result<()> {
+            let input = if input.is_null() { &serde_json::json!({}) } else { input };
+            match action {
+                $($name => $action::deserialize(input).map(drop),)*
+                _ => Ok(()),
+            }
+        }
     };
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::actions::Action;
-use crate::{Duration, is_default};
+use crate::{Duration, OutputRef, is_default};
 
 /// One step of a task. Edges only lead forward, so no step runs twice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +32,9 @@ pub struct Step {
     /// of approvals and of the agent's `check`, `fetch` and `confirm`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub preparation: bool,
+    /// Values that the step takes from the outputs of earlier steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<OutputRef>,
 }
 
 /// Who runs a step, and what they run.
@@ -117,7 +120,15 @@ impl Step {
     pub const MAX_PER_TASK: usize = 64;
 
     pub fn new(name: &str, run: Run) -> Self {
-        Self { name: name.into(), run, on_success: None, on_failure: None, cleanup: false, preparation: false }
+        Self {
+            name: name.into(),
+            run,
+            on_success: None,
+            on_failure: None,
+            cleanup: false,
+            preparation: false,
+            uses: Vec::new(),
+        }
     }
 
     /// A built-in agent action.
@@ -148,6 +159,12 @@ impl Step {
         if let Run::Agent { secrets, .. } | Run::Object { secrets, .. } = &mut self.run {
             secrets.push(secret);
         }
+        self
+    }
+
+    /// Gives the step a value from the output of an earlier one.
+    pub fn uses(mut self, output: OutputRef) -> Self {
+        self.uses.push(output);
         self
     }
 

@@ -91,7 +91,8 @@ impl<M: Executor> Worker<M> {
 
     fn check_steps(&self, task: &NodeTask) -> Result<(), String> {
         Step::validate(&task.spec.steps)?;
-        task.remaining_steps().iter().try_for_each(|step| match &step.run {
+        // A step whose `uses` are lost fails when its turn comes.
+        task.remaining_steps().iter().filter_map(|step| task.as_planned(step)).try_for_each(|step| match &step.run {
             Run::Agent { action, input, .. } => {
                 self.executor.accepts(action, input).map_err(|why| format!("step {:?} cannot run: {why}", step.name))
             }

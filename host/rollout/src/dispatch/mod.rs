@@ -25,4 +25,5 @@ pub(crate) use deferrals::Deferral;
 pub(crate) use dispatcher::Dispatcher;
 pub(crate) use holds::{failure_hold, plugin_hold, policy_hold};
 pub(crate) use qualify::{Qualification, qualify};
+pub use steps::task_steps;
 pub(crate) use steps::{POLICY_STEP_PREFIX, new_task};

@@ -1,7 +1,7 @@
 //! Makes a node's task: the plugin's steps, with the steps that the policy adds around them.
 
 use jiff::Timestamp;
-use phasegate_api::{NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, names};
+use phasegate_api::{NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, names, store_uses};
 use phasegate_contract::{Drain, Edge, HostAction, Policy, Run, Stage, Step};
 
 use super::checkpoints::{checkpoints, is_preparation, jumps};
@@ -21,17 +21,12 @@ pub(crate) fn new_task(
     steps: Vec<Step>,
     now: Timestamp,
 ) -> Result<NodeTask, String> {
-    Step::validate(&steps)?;
     let policy = &rollout.policy;
-    let mut steps = if stage.disruptive { with_policy_steps(steps, policy) } else { steps };
+    let mut steps = task_steps(steps, stage, policy)?;
     let checkpoints = checkpoints(&steps);
     // An agent of 0.1.0 ignores a task whose steps have a field that it does not know.
     steps.iter_mut().for_each(|step| step.preparation = false);
-    Step::validate(&steps).map_err(|error| format!("with the steps that the rollout policy adds, {error}"))?;
-    let size = stored_size(&steps);
-    if size > MAX_STEPS_BYTES {
-        return Err(format!("the task's steps take {size} bytes; the limit is {MAX_STEPS_BYTES}"));
-    }
+    let uses = store_uses(&mut steps);
     let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let spec = NodeTaskSpec {
         job: rollout.job.clone(),
@@ -43,6 +38,7 @@ pub(crate) fn new_task(
         keep_failed_cordoned: policy.drain.as_ref().is_some_and(|drain| drain.keep_failed_cordoned),
         drain: policy.drain.clone().filter(|drain| *drain != Drain::default()),
         steps,
+        uses,
         checkpoints,
         timeout,
         ..NodeTaskSpec::default()
@@ -51,6 +47,18 @@ pub(crate) fn new_task(
     task.metadata.labels = Some([(names::label::JOB_UID.into(), rollout.job.uid.clone())].into());
     task.metadata.finalizers = Some(vec![names::FINALIZER.into()]);
     Ok(task)
+}
+
+/// A plugin's steps with those that the policy adds, or why no task can hold them.
+pub fn task_steps(steps: Vec<Step>, stage: &Stage, policy: &Policy) -> Result<Vec<Step>, String> {
+    Step::validate(&steps)?;
+    let steps = if stage.disruptive { with_policy_steps(steps, policy) } else { steps };
+    Step::validate(&steps).map_err(|error| format!("with the steps that the rollout policy adds, {error}"))?;
+    let size = stored_size(&steps);
+    if size > MAX_STEPS_BYTES {
+        return Err(format!("the task's steps take {size} bytes; the limit is {MAX_STEPS_BYTES}"));
+    }
+    Ok(steps)
 }
 
 /// Only success leads to the health gate and the uncordon. After a failure the host lifts the cordon itself.

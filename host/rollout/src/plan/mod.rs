@@ -5,6 +5,6 @@ mod policy;
 mod windows;
 
 pub use freeze::{MAX_TARGETS, PlanError, new_rollout};
-pub use policy::validate;
 pub(crate) use policy::{DEFAULT_TIMEOUT, DEFAULT_UNAVAILABLE_DEADLINE};
+pub use policy::{layer, validate};
 pub(crate) use windows::{next_close, next_open};

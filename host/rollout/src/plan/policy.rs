@@ -15,7 +15,7 @@ pub(crate) const DEFAULT_UNAVAILABLE_DEADLINE: Duration = Duration::from_secs(24
 /// defaults, the operator's, the job's spec, the job's annotation.
 ///
 /// The operator's windows and topology limits are left out: they bind in addition, as they stand at each dispatch.
-pub(super) fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result<Policy, String> {
+pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result<Policy, String> {
     let in_annotation = |error: String| format!("annotation {}: {error}", names::annotation::ROLLOUT);
     let annotated: Policy =
         yaml::one(annotation.unwrap_or_default()).map_err(|error| in_annotation(error.to_string()))?;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, names};
-use phasegate_contract::{Run, StepOutcome};
+use phasegate_contract::{Run, Step, StepOutcome};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::pod_spec::{self, PodState};
-use super::status::{HOST_CLAIM, end_step, finish_step, handed_on, released, set_status, with_reason};
+use super::status::{HOST_CLAIM, end_step, finish_step, handed_on, refuse_step, released, set_status, with_reason};
 use crate::meta::Meta;
 use crate::protocol::Request;
 use crate::run_id::RunId;
@@ -51,7 +51,7 @@ impl StepPod {
     pub(super) fn clean_up(&self, task: Option<&NodeTask>) -> Option<Request> {
         let task = task.filter(|task| self.is_of(task));
         let in_progress = task.is_some_and(|task| {
-            task.claim() == Some(HOST_CLAIM) && pod_step(task).is_some_and(|(step, _)| step == self.step)
+            task.claim() == Some(HOST_CLAIM) && pod_step(task).is_some_and(|step| step.name == self.step)
         });
         if in_progress {
             return None;
@@ -94,7 +94,7 @@ impl StepPods {
 
     /// Whether the pod of the task's current step has been made.
     pub fn has_begun(&self, task: &NodeTask) -> bool {
-        pod_step(task).is_some_and(|(step, _)| self.seen.contains(&pod_spec::name(task, step)))
+        pod_step(task).is_some_and(|step| self.seen.contains(&pod_spec::name(task, &step.name)))
     }
 
     pub fn any_may_run(&self, name: &str, task: &NodeTask) -> bool {
@@ -115,15 +115,19 @@ impl StepPods {
         let (step, any_may_run) = (pod_step(task), self.any_may_run(name, task));
         let is_wanted = task.current_step().is_some();
         let write = |status| Some(set_status(task, &status));
-        let Some(pod) = own().find(|pod| step.is_some_and(|(step, _)| pod.step == step)) else {
-            return match step.map(|(step, spec)| (step, spec, pod_spec::name(task, step))) {
+        let Some(pod) = own().find(|pod| step.is_some_and(|step| pod.step == step.name)) else {
+            return match step.map(|step| (step, pod_spec::name(task, &step.name))) {
                 _ if any_may_run => None,
-                Some((.., pod)) if self.seen.contains(&pod) => {
+                Some((_, pod)) if self.seen.contains(&pod) => {
                     write(end_step(task, StepOutcome::Unknown, &format!("pod {pod} was removed before it ended"), now))
                 }
-                Some((step, spec, _)) if is_wanted => {
-                    Some(Request::Create(pod_spec::manifest(task, step, spec, namespace)))
-                }
+                Some((step, _)) if is_wanted => match task.run_of(step) {
+                    Ok(Run::Pod { spec }) => {
+                        Some(Request::Create(pod_spec::manifest(task, &step.name, &spec, namespace)))
+                    }
+                    Ok(_) => None,
+                    Err(why) => write(refuse_step(task, &why, now)),
+                },
                 _ => write(released(task)),
             };
         };
@@ -145,8 +149,7 @@ impl StepPods {
     }
 }
 
-/// The name and spec of the pod step that the task's edges have led to, even if it may no longer start.
-fn pod_step(task: &NodeTask) -> Option<(&str, &Value)> {
-    let step = task.remaining_steps().first()?;
-    if let Run::Pod { spec } = &step.run { Some((&step.name, spec)) } else { None }
+/// The pod step that the task's edges have led to, even if it may no longer start.
+fn pod_step(task: &NodeTask) -> Option<&Step> {
+    task.remaining_steps().first().filter(|step| matches!(step.run, Run::Pod { .. }))
 }

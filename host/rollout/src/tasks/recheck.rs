@@ -115,7 +115,12 @@ impl Rechecks {
         let query = Query::Recheck {
             frozen_job: state.rollout().spec.frozen_job.to_string().into(),
             node: Target { name: task.spec.node_name.clone(), uid: task.spec.node_uid.clone() },
-            steps: task.remaining_steps().iter().filter(|step| !is_policys(step)).cloned().collect(),
+            steps: task
+                .remaining_steps()
+                .iter()
+                .filter(|step| !is_policys(step))
+                .filter_map(|step| task.as_planned(step))
+                .collect(),
         };
         let call = pass.call(&job.reference, query);
         self.by_call.insert(call.clone(), name.into());

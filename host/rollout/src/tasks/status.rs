@@ -32,6 +32,11 @@ pub(super) fn end_step(task: &NodeTask, outcome: StepOutcome, message: &str, now
     NodeTaskStatus { claim: None, ..finish_step(task, outcome, message, Value::Null, now) }
 }
 
+/// The status after the step in progress fails without having started.
+pub(super) fn refuse_step(task: &NodeTask, why: &str, now: Timestamp) -> NodeTaskStatus {
+    handed_on(&NodeTask { status: Some(finish_step(task, StepOutcome::Failed, why, Value::Null, now)), ..task.clone() })
+}
+
 /// The status after the host lets go of the task.
 pub(super) fn released(task: &NodeTask) -> NodeTaskStatus {
     let mut task = task.clone();

@@ -10,6 +10,7 @@ mod host;
 mod host_steps;
 mod lifecycle;
 mod object_steps;
+mod outputs;
 mod planning;
 mod queues;
 mod screening;

@@ -106,11 +106,17 @@ impl<'a> Session<'a> {
     }
 
     async fn attempt(&self, executor: &impl Executor, step: &Step, resumed: Option<Value>) -> Outcome {
-        let Run::Agent { action, input, secrets } = &step.run else {
+        let task = &self.task(&self.remote.view());
+        let run = match task.run_of(step) {
+            Ok(run) => run,
+            // An earlier run of the step had the outputs, so it may have done its work.
+            Err(why) if resumed.as_ref().is_some_and(|note| !note.is_null()) => return Outcome::unknown(why),
+            Err(why) => return Outcome::failed(why),
+        };
+        let Run::Agent { action, input, secrets } = &run else {
             return Outcome::unknown("the journal names a step that is not the agent's");
         };
         debug!(step = step.name, action, resumed = resumed.is_some(), "step started");
-        let task = &self.task(&self.remote.view());
         let attempt = Attempt { task, step, action, input, secrets, resumed, session: self };
         let was_waiting = self.wait.send_replace(Wait::default()) != Wait::default();
         tokio::select! {

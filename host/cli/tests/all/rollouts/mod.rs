@@ -9,6 +9,7 @@ mod faults;
 mod kubectl_drain;
 mod lifecycle;
 mod metric_gate;
+mod outputs;
 mod pods;
 mod policy;
 mod scale;

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
-use phasegate_contract::{Duration, ObjectRef, Reading, Run, StepOutcome, WorkState};
+use phasegate_contract::{Duration, ObjectRef, Reading, Run, Step, StepOutcome, WorkState};
 use serde_json::{Value, json};
 
 use crate::protocol::Sighting;
-use crate::tasks::status::{HOST_CLAIM, finish_step, handed_on, released, step_metadata, with_reason};
+use crate::tasks::status::{HOST_CLAIM, finish_step, handed_on, refuse_step, released, step_metadata, with_reason};
 
 /// Deleting an object need not stop its work, and nothing reports on that any more. So the task keeps its node until the
 /// node has been alive for this long.
@@ -40,7 +40,7 @@ pub enum Move {
 pub(super) struct ObjectStep<'a> {
     pub task: &'a NodeTask,
     pub name: &'a str,
-    template: &'a Value,
+    step: &'a Step,
     pub status: &'a Value,
     /// With its UID if the task has noted that.
     pub object: ObjectRef,
@@ -58,7 +58,7 @@ impl<'a> ObjectStep<'a> {
             names::derived(&[&task.spec.job.name, &task.spec.node_name, &step.name], &[uid, &step.name, &attempt]);
         let noted = stored.step_object.clone().filter(|noted| noted.name == name);
         let (is_noted, object) = (noted.is_some(), noted.unwrap_or(ObjectRef { name, ..ObjectRef::of(template) }));
-        Some(Self { task, name: &step.name, template, status, object, is_noted })
+        Some(Self { task, name: &step.name, step, status, object, is_noted })
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -74,7 +74,7 @@ impl<'a> ObjectStep<'a> {
             // The object of an earlier step has yet to be cleaned up.
             _ if !self.is_noted && self.stored().step_object.is_some() => Move::Rest,
             _ if !self.is_noted => self.note(&self.object),
-            (Fate::Unmade, _) => Move::Create(self.manifest()),
+            (Fate::Unmade, _) => self.create(now),
             (_, Some(Sighting::Blank { object, .. } | Sighting::Read { object, .. })) if self.object.uid.is_empty() => {
                 self.note(object)
             }
@@ -127,10 +127,14 @@ impl<'a> ObjectStep<'a> {
         self.task.status.clone().unwrap_or_default()
     }
 
-    fn manifest(&self) -> Value {
-        let mut object = self.template.clone();
+    fn create(&self, now: Timestamp) -> Move {
+        let mut object = match self.task.run_of(self.step) {
+            Ok(Run::Object { object, .. }) => object,
+            Ok(_) => return Move::Rest,
+            Err(why) => return Move::WriteStatus(refuse_step(self.task, &why, now)),
+        };
         json_patch::merge(&mut object, &json!({"metadata": step_metadata(self.task, self.name, &self.object.name)}));
-        object
+        Move::Create(object)
     }
 
     fn note(&self, object: &ObjectRef) -> Move {

@@ -12,6 +12,6 @@ grants:
     - {apiVersion: test.example.com/v1, kind: Puppet, verbs: [get]}
     # The manifest does not ask for this one.
     - {apiVersion: v1, kind: Service, verbs: [get, create]}
-  actions: [check, drain, reboot]
+  actions: [check, drain, reboot, stamp]
   secrets: [a/ours-*, phasegate-system/step]
   podImages: [registry.example/*]
