@@ -55,6 +55,7 @@ spec:
                   `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
                   `Guarded`, with `requires`: every required guard is in force.
                   `Applies` is there, and false, while a guard's `appliesTo` names a kind that no plugin serves.
+                  `Settles` is there, and false, while a job is slowed for changing only through its own writes.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

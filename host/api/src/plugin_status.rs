@@ -63,6 +63,7 @@ pub struct PluginState {
     /// `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
     /// `Guarded`, with `requires`: every required guard is in force.
     /// `Applies` is there, and false, while a guard's `appliesTo` names a kind that no plugin serves.
+    /// `Settles` is there, and false, while a job is slowed for changing only through its own writes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -72,6 +73,7 @@ impl PluginState {
     pub const SERVING: &str = "Serving";
     pub const GUARDED: &str = "Guarded";
     pub const APPLIES: &str = "Applies";
+    pub const SETTLES: &str = "Settles";
     /// The reason of `Ready` while the ConfigMap is gone and the plugin stays to clean up.
     pub const REMOVED: &str = "Removed";
 
@@ -92,6 +94,11 @@ impl PluginState {
     /// The entries of a guard's `appliesTo` that guard nothing.
     pub fn unserved_kinds(&self) -> Option<&str> {
         self.condition(Self::APPLIES).map(|applies| &*applies.message)
+    }
+
+    /// A job that is slowed, and what it keeps changing.
+    pub fn slowed_jobs(&self) -> Option<&str> {
+        self.condition(Self::SETTLES).map(|settles| &*settles.message)
     }
 
     pub fn is(&self, name: &str) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use phasegate_api::{JobRef, NodeRollout, Source};
 use phasegate_cluster::{Filter, Interest};
 use phasegate_contract::{EventType, FieldSelector, JobKind, Kind, LabelSelector, SourceReply, SourceRequest};
@@ -11,6 +12,7 @@ use phasegate_sandbox::{CallError, Caller, Env, Found, Notice, Plugin, Reads, Re
 use tokio::time::{Instant, timeout_at};
 
 use crate::host::Host;
+use crate::versions::Versions;
 
 /// The host's side of some calls about one job. All that they read goes to one [`Interest`].
 ///
@@ -32,9 +34,20 @@ impl Calls {
             job: job.clone(),
             interest: interest.clone(),
             missed_cache: AtomicBool::new(false),
+            versions: Mutex::default(),
         });
         let env = Env { reads: reads.clone(), now: Timestamp::now(), kind: kind.clone() };
         Self { env, reads, is_dry_run: false }
+    }
+
+    /// Notes the version of all that is read from now on, until [`take_versions`](Self::take_versions).
+    pub(crate) fn noting_versions(self) -> Self {
+        *self.reads.versions.lock() = Some(Versions::default());
+        self
+    }
+
+    pub(crate) fn take_versions(&self) -> Option<Versions> {
+        self.reads.versions.lock().take()
     }
 }
 
@@ -100,12 +113,19 @@ struct TrackedReads {
     interest: Arc<Interest>,
     /// Some read had no answer yet.
     missed_cache: AtomicBool,
+    versions: Mutex<Option<Versions>>,
 }
 
 impl TrackedReads {
     /// Watches and indexes are counted by job kind. A guard can hold the kinds that it guards in any case.
     fn reader(&self) -> Arc<str> {
         self.job.kind().to_string().into()
+    }
+
+    fn note(&self, note: impl FnOnce(&mut Versions)) {
+        if let Some(versions) = &mut *self.versions.lock() {
+            note(versions);
+        }
     }
 
     fn miss(&self, why: String) -> Unavailable {
@@ -117,8 +137,9 @@ impl TrackedReads {
 impl Reads for TrackedReads {
     fn get(&self, scope: &Scope, namespace: Option<&str>, name: &str) -> Result<Option<Arc<str>>, Unavailable> {
         let store = self.host.cache.store_for(&self.reader(), scope)?;
-        let object = store.get(namespace, name, &self.interest);
-        Ok(object.map_err(|cause| self.miss(cause.0))?.map(|object| object.json()))
+        let object = store.get(namespace, name, &self.interest).map_err(|cause| self.miss(cause.0))?;
+        self.note(|versions| object.iter().for_each(|object| versions.object(&object.uid, object.version)));
+        Ok(object.map(|object| object.json()))
     }
 
     fn list(
@@ -135,6 +156,7 @@ impl Reads for TrackedReads {
             reader: self.reader(),
         };
         let objects = self.host.cache.store(scope).list(&filter, &self.interest).map_err(|cause| self.miss(cause.0))?;
+        self.note(|versions| objects.iter().for_each(|object| versions.object(&object.uid, object.version)));
         let found = objects.iter().map(|object| Found {
             namespace: object.namespace.clone(),
             name: object.name.clone(),
@@ -149,6 +171,7 @@ impl Reads for TrackedReads {
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {
         if let Some(progress) = self.host.progress.read(&self.job.uid, &self.interest) {
+            self.note(|versions| versions.content("progress", &progress));
             return Ok(Some(progress));
         }
         // At the start of a term, progress that exists but has not been worked out again must not read as none.
@@ -177,6 +200,9 @@ impl Reads for TrackedReads {
     fn fetch(&self, plugin: &str, source: &Source, request: &SourceRequest) -> SourceReply {
         let reply = self.host.sources.read(plugin, source, request, &self.interest);
         self.missed_cache.fetch_or(reply == SourceReply::Pending, Ordering::Relaxed);
+        if let SourceReply::Answered { status, body, .. } = &reply {
+            self.note(|versions| versions.content(request, (status, body)));
+        }
         reply
     }
 }

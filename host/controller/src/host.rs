@@ -11,6 +11,7 @@ use crate::metrics::Metrics;
 use crate::progress::ProgressStore;
 use crate::records::Records;
 use crate::registry::Registry;
+use crate::slowed::SlowedJobs;
 use crate::sources::Subscriptions;
 
 /// What outlives a term.
@@ -34,6 +35,7 @@ pub struct Host {
     pub sources: Subscriptions,
     pub registry: Arc<Registry>,
     pub progress: ProgressStore,
+    pub slowed: Arc<SlowedJobs>,
     pub events: Events,
     pub records: Arc<Records>,
     pub term: Term,
@@ -58,6 +60,7 @@ impl Host {
             cache,
             registry: Arc::default(),
             progress: ProgressStore::default(),
+            slowed: Arc::default(),
             records: Arc::default(),
             term,
         })

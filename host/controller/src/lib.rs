@@ -27,7 +27,9 @@ mod registry;
 mod rivals;
 pub mod rollouts;
 mod run;
+mod slowed;
 mod sources;
+mod versions;
 
 pub use calls::Calls;
 pub use host::Host;

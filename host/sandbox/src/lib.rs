@@ -27,6 +27,7 @@ mod requests;
 mod rights;
 pub mod schema;
 mod session;
+pub mod settling;
 mod signature;
 mod system;
 mod ticker;

@@ -89,6 +89,12 @@ impl Record {
         self.secrets.scrub(text).into_owned()
     }
 
+    /// As [`scrub`](Self::scrub), for use after the record has been handed on.
+    pub fn scrubber(&self) -> impl Fn(&str) -> String + Send + Sync + use<> {
+        let secrets = self.secrets.clone();
+        move |text| secrets.scrub(text).into_owned()
+    }
+
     /// About how much memory the record keeps alive.
     pub fn bytes(&self) -> usize {
         const PER_OBJECT: usize = 128;

@@ -36,6 +36,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     for (name, why) in plugins.iter().filter_map(|it| Some((&it.name, it.status.unserved_kinds()?))) {
         println!("\n{name}: {}", printable(why));
     }
+    for (name, why) in plugins.iter().filter_map(|it| Some((&it.name, it.status.slowed_jobs()?))) {
+        println!("\n{name}: {}", printable(why));
+    }
     if args.name.is_some() {
         let rows = plugins.iter().flat_map(|plugin| &plugin.status.revisions).map(|revision| {
             let loaded = format!("{:.0}", revision.loaded_at);

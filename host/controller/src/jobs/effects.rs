@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::retries::{Retries, WriteId};
+use super::writes::Writes;
 use super::{JobContext, KindContext};
 use crate::host::Host;
 
@@ -26,6 +27,7 @@ pub struct EffectsResult {
     pub in_doubt: Vec<ObjectRef>,
     /// Reason and message of the Events that have been published by now.
     pub events: HashSet<(String, String)>,
+    pub writes: Writes,
 }
 
 /// The sandbox has checked the decision against the plugin's own manifest. This checks its changes to jobs of other
@@ -82,6 +84,15 @@ impl<'a> Executor<'a> {
         Self { kind, cx, retries, written, job_confirmed: cx.job.deleting, outcome }
     }
 
+    /// Whether [`run`](Self::run) would send anything.
+    pub fn would_write(&self, effects: &[Effect], published: &HashSet<(String, String)>) -> bool {
+        let job = self.cx.job.reference();
+        effects.iter().any(|Effect { operation, .. }| match operation {
+            Operation::Event { reason, message, .. } => !published.contains(&(reason.clone(), message.clone())),
+            _ => operation.write(&job).is_some_and(|(_, target)| !self.changes_nothing(&target, operation)),
+        })
+    }
+
     /// An Event among `published` is not published again. Once `wake_at` has come, a failure ends the decision, so that
     /// many writes that each hang cannot keep the plugin from a deadline.
     pub async fn run(
@@ -100,6 +111,7 @@ impl<'a> Executor<'a> {
                 if !published.contains(&event) && !self.outcome.events.contains(&event) {
                     self.acquire_write().await;
                     self.kind.host.events.publish(&job, *event_type, reason, message).await;
+                    self.outcome.writes.event();
                 }
                 self.outcome.events.insert(event);
             }
@@ -130,6 +142,8 @@ impl<'a> Executor<'a> {
         self.acquire_write().await;
         let (writer, guards_job) =
             (&self.kind.writer, target.uid == self.cx.job.uid && !target.resource_version.is_empty());
+        let before = self.kind.host.cache.find(&target);
+        let is_create = matches!(operation, Operation::Create { .. });
         let object = match operation {
             Operation::SetStatus { status } => Some(writer.set_status(&target, status).await?),
             Operation::Create { object } => {
@@ -145,6 +159,9 @@ impl<'a> Executor<'a> {
             Operation::Event { .. } => None,
         };
         self.job_confirmed |= guards_job;
+        // What a write has changed in an object that no watch has is not known.
+        let before = if is_create { None } else { before.or(object.clone()) };
+        self.outcome.writes.object(before, object.clone());
         self.written.extend(object.map(|object| (object.uid.clone(), object)));
         Ok(())
     }

@@ -4,10 +4,12 @@
 //! that its last pass read changes or its wake time comes, so a settled job costs nothing.
 
 mod effects;
+mod pace;
 mod plan_order;
 mod rate_limit;
 mod retries;
 mod worker;
+mod writes;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -311,6 +311,8 @@ impl Loader {
             let unserved = guard.config().unserved_kinds(&self.host.registry.job_kinds(interest));
             conditions.extend(unserved.map(|why| condition(PluginState::APPLIES, false, "KindNotServed", &why)));
         }
+        let slowed = self.host.slowed.summary(&self.name, interest);
+        conditions.extend(slowed.map(|why| condition(PluginState::SETTLES, false, "JobSlowed", &why)));
         let state = PluginState {
             requires,
             digest: running.map(|plugin| plugin.digest().into()).unwrap_or_default(),

@@ -1,6 +1,7 @@
 //! One job's passes: read, call the plugin, run its decision, and sleep until that could change.
 
 mod edits;
+mod pacing;
 mod plan;
 
 use std::collections::HashSet;
@@ -16,10 +17,13 @@ use phasegate_sandbox::{CallError, Caller, LiveJob, Notice, Stack};
 use serde_json::json;
 use tokio::time::Instant;
 
+use self::pacing::{Pacing, Scrub};
 use self::plan::{delete_rollout, ensure_rollout};
 use super::effects::{Executor, check_job_patches};
+use super::pace::Writer;
 use super::plan_order::Place;
 use super::retries::{self, Retries};
+use super::writes::Writes;
 use super::{JobContext, KindContext};
 use crate::annotations::{self, wait};
 use crate::calls::Calls;
@@ -48,6 +52,7 @@ pub struct Worker {
     /// Reason and message of the last decision's Events, which the next decision does not repeat.
     published_events: HashSet<(String, String)>,
     retries: Retries,
+    pacing: Pacing,
     /// For passes that were cut short.
     retry_backoff: Backoff,
     fault_backoff: Backoff,
@@ -103,6 +108,7 @@ impl Worker {
             in_doubt: Vec::new(),
             published_events: HashSet::new(),
             retries: Retries::default(),
+            pacing: Pacing::default(),
             retry_backoff: Backoff::up_to(retries::MAX_BACKOFF),
             fault_backoff: Backoff::up_to(MAX_FAULT_BACKOFF),
             delayed_since: None,
@@ -122,9 +128,22 @@ impl Worker {
                 }
             };
             drop(queued);
+            self.sleep(&interest, wake_at).await;
+        }
+    }
+
+    /// A job that was slowed and has settled gets one more pass, which takes the report off it.
+    async fn sleep(&mut self, interest: &Interest, wake_at: Option<Instant>) {
+        loop {
             tokio::select! {
-                () = interest.changed() => {}
-                () = until(wake_at) => {}
+                biased;
+                () = until(self.pacing.settles_at()) => {
+                    if std::mem::take(&mut self.pacing).is_slowed() {
+                        return;
+                    }
+                }
+                () = interest.changed() => return,
+                () = until(wake_at) => return,
             }
         }
     }
@@ -148,11 +167,13 @@ impl Worker {
         let declared = owner.kind.transitions.iter().any(|(from, to)| *from == phase || to.contains(&phase));
         self.counted = Some(self.kind.host.metrics.job(&self.job.kind, if declared { &phase } else { "other" }));
 
-        let calls = Calls::new(&self.kind.host, &self.job, &owner.kind, interest);
+        let calls = Calls::new(&self.kind.host, &self.job, &owner.kind, interest).noting_versions();
         let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
         let began = Instant::now();
+        self.pacing.begin(&cx);
         let result =
             if live.deleting { self.finalize(&cx, &live).await } else { self.handle(&cx, &live, &stack).await };
+        self.pacing.read(&cx);
         let delayed_since = self.delayed_since.take();
         let result = match result {
             Ok(result) => {
@@ -182,8 +203,8 @@ impl Worker {
                 }
             }
         };
-        self.annotate(&cx, &result.waits).await?;
-        Ok(result.wake_at)
+        let waits: Vec<_> = self.pacing.wait(&cx).into_iter().chain(result.waits).collect();
+        Ok(earliest(result.wake_at, self.annotate(&cx, &waits).await?))
     }
 
     async fn handle(&mut self, cx: &JobContext, live: &LiveJob, stack: &Stack) -> Result<PassResult, Stop> {
@@ -215,7 +236,8 @@ impl Worker {
             return Ok(held);
         }
         let call = plugin.handle_phase(&cx.calls.env, cx.job.json(), &self.refused).await;
-        self.execute(cx, cx.calls.finish(plugin, call)?).await
+        let scrub = call.record.scrubber();
+        self.execute(cx, cx.calls.finish(plugin, call)?, &scrub).await
     }
 
     /// Stamps a job and gives it its finalizer, in one write. A restored copy keeps the stamp that marks it as one.
@@ -243,8 +265,9 @@ impl Worker {
             delete_rollout(&self.kind, &self.job).await?;
         }
         let call = plugin.finalize(&cx.calls.env, cx.job.json(), &self.refused).await;
+        let scrub = call.record.scrubber();
         match cx.calls.finish(plugin, call)? {
-            Some(decision) => self.execute(cx, decision).await,
+            Some(decision) => self.execute(cx, decision, &scrub).await,
             None => Ok(self.kind.writer.remove_finalizer(&cx.job, finalizer).await.map(|_| PassResult::default())?),
         }
     }
@@ -265,11 +288,22 @@ impl Worker {
         Ok(Some(result).filter(|result| !result.waits.is_empty()))
     }
 
-    async fn execute(&mut self, cx: &JobContext, mut decision: Decision) -> Result<PassResult, Stop> {
+    async fn execute(&mut self, cx: &JobContext, mut decision: Decision, scrub: Scrub<'_>) -> Result<PassResult, Stop> {
         check_job_patches(&self.kind.host, cx, &mut decision.effects).map_err(Stop::Fault)?;
         let wake_at = decision.wake_at.map(wake_time);
+        let plugin = cx.owner.plugin.name();
+        let waits = decision.waits.into_iter().map(|own| JobWait { subject: own.subject, ..wait(plugin, own.reason) });
         let executor = Executor::new(&self.kind, cx, &mut self.retries);
+        self.pacing.read(cx);
+        if self.pacing.is_slowed()
+            && executor.would_write(&decision.effects, &self.published_events)
+            && let Some(due) = self.pacing.hold(Writer::Plugin)
+        {
+            // The decision is dropped. The plugin decides again when its turn has come, or when there is news.
+            return Ok(PassResult { waits: waits.collect(), wake_at: Some(due) });
+        }
         let mut outcome = executor.run(decision.effects, &self.published_events, wake_at).await;
+        self.pacing.wrote(&self.kind.host, cx, Writer::Plugin, &outcome.writes, scrub);
         self.in_doubt = outcome.in_doubt;
         let has_failed = outcome.error.is_some() || !outcome.refused.is_empty() || !decision.not_granted.is_empty();
         let retry_at = has_failed.then(|| self.retries.schedule());
@@ -280,8 +314,6 @@ impl Worker {
             self.published_events.extend(outcome.events);
             return Err(outcome.error.map_or(Stop::Conflict, Stop::from));
         }
-        let plugin = cx.owner.plugin.name();
-        let waits = decision.waits.into_iter().map(|own| JobWait { subject: own.subject, ..wait(plugin, own.reason) });
         let mut result = PassResult { waits: waits.collect(), wake_at: earliest(wake_at, retry_at) };
         let is_repeated = |refusal: &&Refusal| self.refused.iter().any(|earlier| same_effect(earlier, refusal));
         for Refusal { verb, target, message, .. } in outcome.refused.iter().filter(is_repeated) {
@@ -297,13 +329,14 @@ impl Worker {
         Ok(result)
     }
 
-    /// Shows what the job waits for, and what became of an edit to it.
-    async fn annotate(&self, cx: &JobContext, waits: &[JobWait]) -> Result<(), ApiError> {
+    /// Shows what the job waits for, and what became of an edit to it. If the job is slowed and that has to wait, gives
+    /// the time at which to try again.
+    async fn annotate(&mut self, cx: &JobContext, waits: &[JobWait]) -> Result<Option<Instant>, ApiError> {
         // The next pass follows at once and will know better. A refusal is shown even if the job never rests.
         if cx.interest.is_stale() && self.refused.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        let Some(job) = self.kind.host.cache.find(&cx.job.reference()) else { return Ok(()) };
+        let Some(job) = self.kind.host.cache.find(&cx.job.reference()) else { return Ok(None) };
         let edit = edits::observe(&self.kind.rollouts, cx);
         if let Some((_, message)) =
             edit.iter().find(|(key, text)| *key == annotation::UNAPPLIED_EDIT && !text.is_empty())
@@ -312,9 +345,15 @@ impl Worker {
             self.kind.host.events.publish_throttled(&job.reference(), EventType::Warning, "SpecChanged", message);
         }
         let wanted = edit.into_iter().chain([(annotation::WAITING, annotations::waiting(waits))]);
-        let Some(patch) = annotations::patch(&job, wanted) else { return Ok(()) };
+        let Some(patch) = annotations::patch(&job, wanted) else { return Ok(None) };
+        if let Some(due) = self.pacing.hold(Writer::Host) {
+            return Ok(Some(due));
+        }
         self.kind.write_limiter.acquire(cx.owner.plugin.config().limits.writes_per_second).await;
-        self.kind.writer.patch(&job.reference(), patch).await.map(drop)
+        let (patched, mut writes) = (self.kind.writer.patch(&job.reference(), patch).await?, Writes::default());
+        writes.object(Some(job), Some(patched));
+        self.pacing.wrote(&self.kind.host, cx, Writer::Host, &writes, &str::to_owned);
+        Ok(None)
     }
 }
 
