@@ -45,6 +45,9 @@ pub struct NoSteps {
     /// The plugin gave steps that its grants do not allow. That says nothing about the node.
     #[serde(skip)]
     pub is_denied: bool,
+    /// The plugin gave steps that do not fit the contract.
+    #[serde(skip)]
+    pub is_malformed: bool,
 }
 
 /// A plugin that has loaded. Clones are cheap, and share the limit on concurrent calls.
@@ -232,6 +235,7 @@ impl Plugin {
                 steps.map_err(|error| NoSteps {
                     reason: checker.session.clean(&error.to_string()),
                     is_denied: matches!(error, CallError::Denied(_)),
+                    is_malformed: matches!(error, CallError::Malformed(_)),
                 })
             };
             Ok(check::one_each(answers, count)?.into_iter().map(task).collect())

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use console::style;
 use phasegate_bundle::Bundled;
 use phasegate_install::local::{self, LocalPlugin};
-use phasegate_ops::plugin::cases;
+use phasegate_ops::plugin::cases::{self, Outcome};
 use phasegate_sandbox::case::{Case, CaseError, Report};
 
 use super::yaml_diff::yaml_diff;
@@ -42,11 +42,12 @@ pub async fn run(args: Args) -> Result<()> {
     let cases = read_cases(if args.cases.is_empty() { &default } else { &args.cases })?;
     let (component, manifest) = plugin.compile(&sandbox::start()?).await?;
     let config = plugin.config_or_default(&manifest);
+    let crds = plugin.wasm.crds()?;
 
     let mut failed = 0;
     for (title, case) in &cases {
-        let result = case.run(&component, &config).await;
-        let passed = result.as_ref().is_ok_and(|report| report.mismatch.is_none());
+        let result = cases::run(case, &component, &config, &crds).await;
+        let passed = result.as_ref().is_ok_and(Outcome::has_passed);
         failed += usize::from(!passed);
         println!("{} {}", if passed { style("ok  ").green() } else { style("FAIL").red().bold() }, printable(title));
         if !passed || args.verbose {
@@ -57,11 +58,17 @@ pub async fn run(args: Args) -> Result<()> {
     if failed == 0 { Ok(()) } else { Err(Exit(1).into()) }
 }
 
-fn print_details(result: &Result<Report, CaseError>) {
+fn print_details(result: &Result<Outcome, CaseError>) {
     const INDENT: &str = "     ";
     match result {
         Err(error) => println!("{INDENT}{}", printable(&error.to_string())),
-        Ok(Report { mismatch, logs }) => {
+        Ok(Outcome { report: Report { mismatch, logs }, mistakes }) => {
+            if !mistakes.is_empty() {
+                println!("{INDENT}The answer is as expected, but a live host would go on, and find this:");
+            }
+            for mistake in mistakes {
+                println!("{INDENT}- {}", printable(mistake));
+            }
             if let Some(mismatch) = mismatch {
                 println!("{INDENT}{}, {}", style("- expected").red(), style("+ actual").green());
                 print!("{}", yaml_diff(&mismatch.expected, &mismatch.actual, INDENT));

@@ -21,6 +21,7 @@ mod proxies;
 mod push;
 mod real_kubeedge;
 mod real_node;
+mod rehearsal;
 mod releases;
 mod rollouts;
 mod safety;

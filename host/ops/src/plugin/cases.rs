@@ -1,9 +1,14 @@
-//! Finds and reads the cases that `plugin test` runs.
+//! Finds, reads and runs the cases of `plugin test`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use phasegate_api::PluginConfig;
 use phasegate_install::input::{self, Input};
-use phasegate_sandbox::case::Case;
+use phasegate_rollout::{layer, task_steps};
+use phasegate_sandbox::Component;
+use phasegate_sandbox::case::{Case, CaseError, Rehearsal, Report};
+use serde_json::Value;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -46,4 +51,40 @@ pub fn parse(mut file: Input) -> Result<Vec<(String, Case)>, Error> {
         name => (format!("{}: {name}", file.origin), case),
     };
     Ok(cases.into_iter().enumerate().map(with_title).collect())
+}
+
+pub struct Outcome {
+    pub report: Report,
+    /// What a live host would refuse or slow, if it went on from a case whose own answers are right.
+    pub mistakes: Vec<String>,
+}
+
+impl Outcome {
+    pub fn has_passed(&self) -> bool {
+        self.report.mismatch.is_none() && self.mistakes.is_empty()
+    }
+}
+
+/// `crds` are those that the component carries.
+pub async fn run(
+    case: &Case,
+    component: &Arc<Component>,
+    config: &PluginConfig,
+    crds: &[Value],
+) -> Result<Outcome, CaseError> {
+    let report = case.run(component, config).await?;
+    if report.mismatch.is_some() {
+        return Ok(Outcome { report, mistakes: Vec::new() });
+    }
+    let Rehearsal { mut mistakes, plan, tasks } = case.rehearse(component, config, crds).await?;
+    // The rollout loop has checks of its own, which the sandbox cannot make.
+    match plan.map(|plan| layer(&plan, &config.rollout, None)) {
+        None => {}
+        Some(Err(why)) => mistakes.push(format!("plan-rollout: {why}")),
+        Some(Ok(policy)) => mistakes.extend(tasks.into_iter().find_map(|(stage, steps)| {
+            let why = task_steps(steps, &stage, &policy).err()?;
+            Some(format!("plan-tasks for stage {}: {why}", stage.name))
+        })),
+    }
+    Ok(Outcome { report, mistakes })
 }

@@ -4,16 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use phasegate_api::Source;
-use phasegate_contract::{FieldSelector, Kind, LabelSelector, Labels, ObjectRef, SourceReply, SourceRequest};
+use phasegate_contract::{
+    FieldSelector, Kind, LabelSelector, Labels, ObjectRef, SourceReply, SourceRequest, Timestamp,
+};
 use serde_json::{Map, Value, json};
 
 use super::{Case, CaseError, CaseSource, name_of};
 use crate::{Found, Reads, Scope, Unavailable};
 
+#[derive(Clone)]
 pub struct Cluster {
     pub job: Value,
     pub nodes: Vec<Value>,
-    objects: Vec<Object>,
+    objects: Vec<Arc<Object>>,
+    /// How many writes a rehearsal has made.
+    writes: u64,
     progress: Option<Arc<str>>,
     sources: BTreeMap<String, CaseSource>,
 }
@@ -38,14 +43,49 @@ impl Cluster {
             return Err(CaseError::Invalid(format!("earlier names {name:?}, which is not among nodes")));
         }
         // Reads are sorted without losing this order, so `objects` wins where a name repeats.
-        let objects = listed.iter().chain([&job]).chain(&nodes).map(Object::new).collect::<Result<_, _>>()?;
+        let objects = listed.iter().chain([&job]).chain(&nodes).map(|it| Object::new(it).map(Arc::new));
+        let objects = objects.collect::<Result<_, _>>()?;
         let progress = case.progress.as_ref().map(|progress| json!(progress).to_string().into());
-        Ok(Self { job, nodes, objects, progress, sources: case.sources.clone() })
+        Ok(Self { job, nodes, objects, writes: 0, progress, sources: case.sources.clone() })
+    }
+
+    /// The object of the target's kind and name, or null.
+    pub fn find(&self, target: &ObjectRef) -> Value {
+        self.objects.iter().find(|object| object.is(target)).map_or(Value::Null, |object| object.value.clone())
+    }
+
+    /// Gives an object a new version and stores it. Null removes it.
+    pub fn store(&mut self, target: &ObjectRef, is_job: bool, value: &mut Value) {
+        self.writes += 1;
+        if let Some(Value::Object(metadata)) = value.get_mut("metadata") {
+            metadata.insert("resourceVersion".into(), self.writes.to_string().into());
+        }
+        self.objects.retain(|object| !object.is(target));
+        self.objects.extend(Object::new(value).ok().filter(|_| !value.is_null()).map(Arc::new));
+        if is_job {
+            self.job = value.clone();
+        }
+    }
+
+    pub fn next_uid(&self) -> String {
+        format!("uid-{}-created", self.writes)
+    }
+
+    pub fn begin_deletion(&mut self, now: Timestamp) {
+        let mut job = self.job.clone();
+        Self::mark_deleted(&mut job, now);
+        self.store(&ObjectRef::of(&job), true, &mut job);
+    }
+
+    pub fn mark_deleted(object: &mut Value, now: Timestamp) {
+        if object["metadata"]["deletionTimestamp"].is_null() {
+            json_patch::merge(object, &json!({"metadata": {"deletionTimestamp": format!("{now:.0}")}}));
+        }
     }
 
     fn within(&self, scope: &Scope) -> impl Iterator<Item = &Object> {
         let selector = scope.label_selector.parse::<LabelSelector>();
-        self.objects.iter().filter(move |Object { identity, labels, .. }| {
+        self.objects.iter().map(Arc::as_ref).filter(move |Object { identity, labels, .. }| {
             (&identity.api_version, &identity.kind) == (&scope.kind.api_version, &scope.kind.kind)
                 && (scope.namespace.is_none() || scope.namespace == identity.namespace)
                 && selector.as_ref().is_ok_and(|selector| selector.matches(labels))
@@ -54,6 +94,11 @@ impl Cluster {
 }
 
 impl Object {
+    fn is(&self, target: &ObjectRef) -> bool {
+        let own = &self.identity;
+        (&own.name, &own.namespace) == (&target.name, &target.namespace) && own.kind() == target.kind()
+    }
+
     fn new(value: &Value) -> Result<Self, CaseError> {
         let identity = ObjectRef::of(value);
         let labels: Option<Labels> = serde_json::from_value(value["metadata"]["labels"].clone())

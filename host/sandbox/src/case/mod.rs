@@ -5,6 +5,7 @@
 mod cluster;
 mod compare;
 mod recorded;
+mod rehearsal;
 mod run;
 mod sources;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) use self::cluster::Cluster;
+pub use self::rehearsal::Rehearsal;
 pub use self::run::{Mismatch, Report};
 pub use self::sources::CaseSource;
 use crate::LoadError;
@@ -84,6 +86,9 @@ pub struct Case {
     /// Whether a key that `expect` leaves out of a map must also be absent from the answer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exact: bool,
+    /// With `false`, `plugin test` does not go on from this case to look for what a live host would refuse or slow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rehearse: Option<bool>,
     pub expect: Expect,
 }
 

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use phasegate_api::{PluginConfig, World};
-use phasegate_contract::{JobKind, Kind, ObjectRef, Timestamp};
+use phasegate_contract::{JobKind, Kind, ObjectRef, Refusal, Timestamp};
 use serde_json::{Map, Value};
 
 use super::{Case, CaseError, CaseStep, Cluster, Function, compare, name_of};
 use crate::{Component, Env, FrozenJob, LoadError, LogLine, ObjectStep, Plugin, Question, Record};
 
 /// 2030-01-01T00:00:00Z.
-const DEFAULT_TIME: Timestamp = Timestamp::constant(1_893_456_000, 0);
+pub(super) const DEFAULT_TIME: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
 #[derive(Debug)]
 pub struct Report {
@@ -30,12 +30,8 @@ impl Case {
     /// Loads the component with `config`, as the case changes it, and makes the case's calls.
     pub async fn run(&self, component: &Arc<Component>, config: &PluginConfig) -> Result<Report, CaseError> {
         let functions = self.functions(component.world())?;
-        let mut config = config.clone();
-        config.settings = self.settings.clone().unwrap_or(config.settings);
-        config.serve_as.clone_from(&self.serve_as);
-        self.sources.iter().for_each(|(name, source)| source.configure(name, &mut config.sources));
         let (mut actual, mut logs) = (Map::new(), Vec::new());
-        match self.load(component, config).await {
+        match self.load(component, self.configure(config)).await {
             Err(LoadError::Settings(why)) if functions == [Function::CheckSettings] => {
                 actual.insert("error".into(), why.into());
             }
@@ -51,7 +47,37 @@ impl Case {
         Ok(Report { mismatch: self.compare(actual, &logs), logs })
     }
 
-    async fn load(&self, component: &Arc<Component>, mut config: PluginConfig) -> Result<Plugin, LoadError> {
+    pub(super) fn configure(&self, config: &PluginConfig) -> PluginConfig {
+        let mut config = config.clone();
+        config.settings = self.settings.clone().unwrap_or(config.settings);
+        config.serve_as.clone_from(&self.serve_as);
+        self.sources.iter().for_each(|(name, source)| source.configure(name, &mut config.sources));
+        config
+    }
+
+    pub(super) fn cluster(&self, plugin: &Plugin) -> Result<(Cluster, Arc<JobKind>), CaseError> {
+        let own = plugin.manifest().job.clone();
+        let cluster = Cluster::of(self, &own.as_ref().map_or(Kind::new("example.com/v1", "Job"), JobKind::kind))?;
+        let kind = Arc::new(own.unwrap_or_else(|| JobKind::new(ObjectRef::of(&cluster.job).kind())));
+        Ok((cluster, kind))
+    }
+
+    pub(super) fn only_checks_settings(&self) -> bool {
+        self.call == Some(Function::CheckSettings)
+    }
+
+    pub(super) fn is_about_deletion(&self) -> bool {
+        let is_marked = self.job.get("metadata").is_some_and(|metadata| !metadata["deletionTimestamp"].is_null());
+        is_marked || self.call == Some(Function::Finalize) || self.expect.finalized.is_some()
+    }
+
+    /// Whether `expect.waits` gives the reason of each of these.
+    pub(super) fn expects_wait_for(&self, denied: &[Refusal]) -> bool {
+        let reasons = || self.expect.waits.iter().flatten().filter_map(|wait| wait["reason"].as_str());
+        denied.iter().all(|denied| reasons().any(|words| compare::contains(words, &denied.message)))
+    }
+
+    pub(super) async fn load(&self, component: &Arc<Component>, mut config: PluginConfig) -> Result<Plugin, LoadError> {
         // A case may grant less than a load needs, as when an operator revokes a grant.
         if self.grants.is_some() {
             config.grants = component.describe(&config.limits).await?.grants;
@@ -111,9 +137,7 @@ impl Case {
     }
 
     async fn call_plugin(&self, function: Function, plugin: &Plugin) -> Result<Option<Record>, CaseError> {
-        let own = plugin.manifest().job.clone();
-        let cluster = Cluster::of(self, &own.as_ref().map_or(Kind::new("example.com/v1", "Job"), JobKind::kind))?;
-        let kind = Arc::new(own.unwrap_or_else(|| JobKind::new(ObjectRef::of(&cluster.job).kind())));
+        let (cluster, kind) = self.cluster(plugin)?;
         let text = |object: &Value| Arc::<str>::from(object.to_string());
         let (job, frozen) = (text(&cluster.job), FrozenJob::freeze(cluster.job.clone(), &kind));
         let cluster = Arc::new(cluster);

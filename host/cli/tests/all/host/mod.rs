@@ -4,6 +4,7 @@
 mod job_loop;
 mod leadership;
 mod registry;
+mod restless;
 mod stale_views;
 mod tools;
 

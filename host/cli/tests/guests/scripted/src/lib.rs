@@ -1,10 +1,14 @@
 //! A job kind for tests of the host, which does what its spec says.
 
+mod busy;
+
 use phasegate_sdk::{
     Context, Decision, Effect, Job, JobKind, Kind, Manifest, Object, Phases, Plugin, ResourceGrant, Result, Timestamp,
-    Verb, bail,
+    Verb, bail, is_default,
 };
 use serde::{Deserialize, Serialize};
+
+use self::busy::Busy;
 
 struct Scripted;
 phasegate_sdk::export_job!(Scripted);
@@ -20,15 +24,23 @@ struct Spec {
     effects: Vec<Effect>,
     /// The job cannot be deleted while this ConfigMap exists.
     held_by: Option<String>,
+    /// What the job does while it runs. Without this, it ends at once.
+    busy: Option<Busy>,
+    /// Sensitive.
+    token: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: String,
     /// `settings.tag` of the version that wrote this.
     tag: String,
     refused: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    checked_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    count: u64,
 }
 
 #[derive(Default, Deserialize)]
@@ -37,6 +49,8 @@ struct Settings {
     tag: String,
     /// Jobs for which `handle-phase` fails.
     fail_on: Vec<String>,
+    /// No job stays busy.
+    mended: bool,
 }
 
 fn config_map() -> Kind {
@@ -56,6 +70,7 @@ impl Plugin for Scripted {
         let kind = JobKind::new(Kind::new("example.com/v1", "Script"))
             .transition("", &["Running"])
             .transition("Running", &["Done"])
+            .sensitive("/spec/token")
             .finalizer("example.com/script");
         let verbs = [Verb::Get, Verb::Create, Verb::Patch, Verb::Delete];
         Manifest::new("scripted", "1.0.0", "").serves(kind).needs(ResourceGrant::new(config_map(), &verbs))
@@ -68,7 +83,8 @@ impl Phases for Scripted {
             bail!("told to fail on {}", job.name());
         }
         let refused = cx.refused().iter().map(|refusal| format!("{} {}", refusal.target.name, refusal.code)).collect();
-        let status = |phase: &str| Status { phase: phase.into(), tag: cx.settings().tag.clone(), refused };
+        let status =
+            |phase: &str| Status { phase: phase.into(), tag: cx.settings().tag.clone(), refused, ..Status::default() };
         let mut decision = Decision::default();
         match (job.status.phase.as_str(), &job.spec) {
             ("", Spec { awaits: Some(name), .. }) if !exists(cx, job, name)? => {
@@ -80,6 +96,7 @@ impl Phases for Scripted {
                 decision.set_status(&status("Running")).effects.extend(effects.clone());
                 &mut decision
             }
+            ("Running", Spec { busy: Some(busy), .. }) if !cx.settings().mended => return busy::decide(cx, job, *busy),
             ("Running", _) => decision.set_status(&status("Done")),
             _ => &mut decision,
         };
