@@ -120,7 +120,7 @@ async fn a_configuration_that_does_not_fit_the_plugin_is_refused() {
 
 #[tokio::test]
 async fn a_component_of_the_first_contract_cannot_ask_for_any_kind() {
-    let (old, new) = (r#""actions": ["check", "drain"],"#, r#"   "onGrantedKinds": ["list"],"#);
+    let (old, new) = (r#""actions": ["check", "drain", "stamp"],"#, r#"            "onGrantedKinds": ["list"],"#);
     let manifest = include_str!("../guests/puppet/manifest.json");
     // The same length, so that the component stays whole.
     let changed = manifest.replace(old, "").replacen('{', &format!("{{{new}"), 1);
