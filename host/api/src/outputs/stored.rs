@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use phasegate_contract::{OutputRef, Run, Step};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// By the name of the step that uses them.
 pub type Uses = BTreeMap<String, Vec<OutputRef>>;
@@ -23,10 +23,8 @@ pub fn store_uses(steps: &mut [Step]) -> Uses {
         match &mut step.run {
             Run::Agent { action, .. } => action.push_str(ACTION_MARK),
             Run::Pod { spec } => *spec = json!({KEY_MARK: spec}),
-            Run::Object { object, .. } => {
-                object.as_object_mut().map(|fields| fields.insert(KEY_MARK.into(), true.into()));
-            }
-            Run::Host(_) => {}
+            Run::Object { object: Value::Object(fields), .. } => fields.extend([(KEY_MARK.into(), true.into())]),
+            Run::Object { .. } | Run::Host(_) => {}
         }
         (step.name.clone(), std::mem::take(&mut step.uses))
     };
