@@ -67,7 +67,7 @@ impl Rehearser<'_> {
 
             let after = |tick| now.saturating_add(tick).unwrap_or(now);
             now = match decision.wake_at {
-                _ if is_quiet && applied.refused != refused => after(SHORT_TICK),
+                _ if is_quiet && !applied.refused.is_empty() && applied.refused != refused => after(SHORT_TICK),
                 Some(time) if is_quiet && time.max(now).duration_since(written_at) < QUIET => {
                     time.max(after(SHORT_TICK))
                 }

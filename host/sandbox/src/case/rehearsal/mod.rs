@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use self::definition::Definition;
 use super::run::DEFAULT_TIME;
 use super::{Case, CaseError, Cluster, name_of};
-use crate::{CallError, Component, Env, Plugin, frozen_job, missing_grants};
+use crate::{CallError, Component, Env, ObjectStep, Plugin, frozen_job, missing_grants};
 
 /// What came of going on from a case.
 #[derive(Debug, Default)]
@@ -94,6 +94,7 @@ impl Rehearser<'_> {
         if self.plugin.world() == World::Guard && cluster.nodes.is_empty() {
             let rejection = self.plugin.reject_job(&env, job).await.result;
             self.answer("reject-job", rejection);
+            self.accepted(&env, cluster, vec![stand_in(&NodeSelection::Names(Vec::new()))]).await;
         } else if !cluster.nodes.is_empty() {
             self.accepted(&env, cluster, cluster.nodes.clone()).await;
         }
@@ -122,10 +123,11 @@ impl Rehearser<'_> {
             let targets = nodes.iter().map(|node| (text(node), earlier(node))).collect();
             let tasks = self.plugin.plan_tasks(&env, job.clone(), &stage.name, targets).await.result;
             let call = format!("plan-tasks for stage {}", stage.name);
-            for task in self.answer(&call, tasks).unwrap_or_default() {
+            for (node, task) in nodes.iter().zip(self.answer(&call, tasks).unwrap_or_default()) {
                 match task {
                     Ok(steps) => {
                         steps.iter().filter_map(wrong_input).for_each(|why| self.note(format!("{call}: {why}")));
+                        self.read_object_steps(&env, &job, node, &steps).await;
                         self.found.tasks.push((stage.clone(), steps));
                     }
                     Err(why) if why.is_malformed || (why.is_denied && !self.expects_denials) => {
@@ -136,6 +138,19 @@ impl Rehearser<'_> {
             }
         }
         self.found.plan = Some(plan);
+    }
+
+    /// Asks about each step's object as it is before its controller has acted.
+    async fn read_object_steps(&mut self, env: &Env, job: &Arc<str>, node: &Value, steps: &[Step]) {
+        for step in steps {
+            let Run::Object { object, status, .. } = &step.run else { continue };
+            let mut object = object.clone();
+            let stored = json!({"metadata": {"name": "example", "uid": "uid-step"}, "status": status});
+            json_patch::merge(&mut object, &stored);
+            let step = ObjectStep { name: step.name.clone(), object: text(&object), node: text(node), stopping: false };
+            let reading = self.plugin.read_step(env, job.clone(), step).await.result;
+            self.answer("read-step", reading);
+        }
     }
 
     fn env(&self, cluster: &Cluster, now: Timestamp) -> Env {
