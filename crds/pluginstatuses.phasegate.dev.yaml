@@ -56,6 +56,7 @@ spec:
                   `Guarded`, with `requires`: every required guard is in force.
                   `Applies` is there, and false, while a guard's `appliesTo` names a kind that no plugin serves.
                   `Settles` is there, and false, while a job is slowed for changing only through its own writes.
+                  `CrdMatches` is there, and false, while the kind's CRD would prune or refuse what the component's own has.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

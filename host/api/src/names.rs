@@ -61,6 +61,8 @@ pub mod annotation {
     pub const TROUBLES: &str = "phasegate.dev/troubles";
     /// On a plugin's ConfigMap, and on its PluginStatus in Git: any text that changes with each version.
     pub const VERSION: &str = "phasegate.dev/version";
+    /// On a CRD that a push has made wide enough for two versions of a plugin: the digest of the newer one.
+    pub const BRIDGE_TO: &str = "phasegate.dev/bridge-to";
     /// On a node: the task whose cordon this is.
     pub const CORDONED_BY: &str = "phasegate.dev/cordoned-by";
     /// On a node that a task has left broken: a [`BrokenMark`](crate::BrokenMark), as JSON.

@@ -64,6 +64,7 @@ pub struct PluginState {
     /// `Guarded`, with `requires`: every required guard is in force.
     /// `Applies` is there, and false, while a guard's `appliesTo` names a kind that no plugin serves.
     /// `Settles` is there, and false, while a job is slowed for changing only through its own writes.
+    /// `CrdMatches` is there, and false, while the kind's CRD would prune or refuse what the component's own has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -74,6 +75,7 @@ impl PluginState {
     pub const GUARDED: &str = "Guarded";
     pub const APPLIES: &str = "Applies";
     pub const SETTLES: &str = "Settles";
+    pub const CRD_MATCHES: &str = "CrdMatches";
     /// The reason of `Ready` while the ConfigMap is gone and the plugin stays to clean up.
     pub const REMOVED: &str = "Removed";
 
@@ -99,6 +101,11 @@ impl PluginState {
     /// A job that is slowed, and what it keeps changing.
     pub fn slowed_jobs(&self) -> Option<&str> {
         self.condition(Self::SETTLES).map(|settles| &*settles.message)
+    }
+
+    /// How the cluster's CRD falls short of the running component's own.
+    pub fn crd_mismatch(&self) -> Option<&str> {
+        self.condition(Self::CRD_MATCHES).map(|matches| &*matches.message)
     }
 
     pub fn is(&self, name: &str) -> bool {

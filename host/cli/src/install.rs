@@ -49,6 +49,9 @@ pub struct Args {
     /// Remove the admission webhook
     #[arg(long, group = "admission")]
     no_webhook: bool,
+    /// Replace a plugin's CRD even if stored jobs have fields or phases that the bundled version drops or refuses
+    #[arg(long, conflicts_with_all = ["print", "chart"])]
+    allow_data_loss: bool,
     /// Print the objects as YAML instead; this needs no cluster
     #[arg(long)]
     print: bool,
@@ -77,7 +80,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let webhook =
         args.webhook_url.or(args.webhook.then_some(Webhook::Service)).or(args.no_webhook.then_some(Webhook::Off));
     let plugins = Choice::new(&args.plugins, serve_as, sandbox::options()?)?;
-    let installation = Installation { plugins, workloads, webhook };
+    let installation = Installation { plugins, workloads, webhook, allow_data_loss: args.allow_data_loss };
     if args.print {
         progress::print_manifests(&installation.manifests(namespace).await?);
         return Ok(());

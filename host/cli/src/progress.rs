@@ -3,6 +3,7 @@
 use phasegate_api::names::annotation::BROKEN;
 use phasegate_contract::ObjectRef;
 use phasegate_install::event::{Event, PluginChange, SkipReason};
+use phasegate_install::finding::Finding;
 use phasegate_install::objects;
 use phasegate_install::status::short_digest;
 use serde_json::Value;
@@ -14,6 +15,20 @@ const MAX_JOBS_LISTED: usize = 20;
 pub fn print(event: Event) {
     match event {
         Event::ForeignCrdKept(crd) => eprintln!("note: leaving {crd} as it is, since someone else installed it"),
+        Event::CrdKept { crd, findings } => {
+            warn(&format!(
+                "leaving CRD {crd} as it is, since its objects do not fit the component's{}",
+                indented(&findings)
+            ));
+        }
+        Event::BridgeLeft { crd, findings } if findings.is_empty() => eprintln!(
+            "note: CRD {crd} fits both the old version and the new. Run this again once the new one runs, to finish the change"
+        ),
+        Event::BridgeLeft { crd, findings } => warn(&format!(
+            "CRD {crd} still fits the old version too, since objects have been written meanwhile that need it. Run this \
+             again when they no longer do{}",
+            indented(&findings)
+        )),
         Event::NamespaceMissing { plugin, namespace } => warn(&format!(
             "the grants of {plugin} name namespace {namespace}, which does not exist; push again once it does"
         )),
@@ -100,6 +115,10 @@ pub fn print_manifests(manifests: &[Value]) {
     for note in manifests.iter().filter_map(objects::apply_note) {
         eprintln!("note: {note}");
     }
+}
+
+fn indented(findings: &[Finding]) -> String {
+    findings.iter().map(|finding| format!("\n  {finding}")).collect()
 }
 
 fn warn(message: &str) {

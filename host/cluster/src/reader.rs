@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures::AsyncBufRead;
+use futures::{AsyncBufRead, AsyncBufReadExt};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
-use kube::api::{GetParams, ListParams};
+use kube::api::{GetParams, ListParams, WatchParams};
 use kube::core::{ObjectList, PartialObjectMeta, Request};
 use parking_lot::Mutex;
 use phasegate_contract::Kind;
@@ -19,6 +20,9 @@ use crate::object::{Object, kind_of, parse_version};
 
 /// Objects in one page of a list, which bounds the memory that a list takes at once.
 const PAGE_SIZE: u32 = 500;
+
+/// How long one watch on a definition lasts.
+const DEFINITION_WATCH_SECONDS: u32 = 240;
 
 pub type HttpRequest = http::Request<Vec<u8>>;
 
@@ -98,6 +102,25 @@ impl Reader {
             }
         }
         Ok(false)
+    }
+
+    /// Resolves when the CRD may no longer be at `version`, which is `None` for one that does not exist, and after a
+    /// few minutes in any case. It reads only metadata, and keeps nothing.
+    pub async fn definition_changed(&self, name: &str, version: Option<u64>) -> Result<(), ApiError> {
+        let of = kind_of::<CustomResourceDefinition>();
+        let at = Request::new(format!("{}/customresourcedefinitions", api_root(&of)));
+        let only = format!("metadata.name={name}");
+        let listed = self.send("list", &of, at.list_metadata(&ListParams::default().fields(&only))?).await?;
+        let ObjectList::<PartialObjectMeta> { metadata, items, .. } = serde_json::from_str(&listed)?;
+        if items.into_iter().next().and_then(|crd| crd.metadata.resource_version) != version.map(|it| it.to_string()) {
+            return Ok(());
+        }
+        let params = WatchParams::default().fields(&only).disable_bookmarks().timeout(DEFINITION_WATCH_SECONDS);
+        let request = at.watch_metadata(&params, &metadata.resource_version.unwrap_or_default())?;
+        let mut events = std::pin::pin!(self.stream(&of, request).await?);
+        let deadline = Duration::from_secs(DEFINITION_WATCH_SECONDS.into()) + REQUEST_DEADLINE;
+        let first = tokio::time::timeout(deadline, events.fill_buf()).await?;
+        first.map(drop).map_err(|error| ApiError::NoAnswer(error.to_string()))
     }
 
     /// Reads an object from the API server itself, not from the cache. `None` means that it does not exist.

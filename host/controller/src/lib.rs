@@ -33,6 +33,6 @@ mod versions;
 
 pub use calls::Calls;
 pub use host::Host;
-pub use loading::LoadFailure;
+pub use loading::{LoadFailure, Objection, Proposal};
 pub use observer::Observer;
 pub use run::{Options, RunError, run};

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use crate::calls::{self, Calls};
 use crate::host::{Host, Setup};
-use crate::loading::{self, LoadFailure};
+use crate::loading::{self, LoadFailure, Objection, Proposal};
 
 /// How long a call waits for the watches that it needs.
 const SYNC_DEADLINE: Duration = Duration::from_secs(15);
@@ -45,6 +45,11 @@ impl Observer {
     pub async fn plugin(&self, name: &str) -> Result<Arc<Plugin>, LoadFailure> {
         let status = self.host.reader.get(&kind_of::<PluginStatus>(), Some(&self.host.namespace), name).await?;
         loading::load_live(&self.host, name, &loading::stored_state(status.as_ref())).await
+    }
+
+    /// Makes the host's load checks and its trial on a version that has not been pushed.
+    pub async fn rehearse(&self, proposal: Proposal<'_>) -> Result<(), Objection> {
+        loading::rehearse(&self.host, proposal, &self.states().await?).await
     }
 
     /// The owner of a kind and its guards, as the host runs them.

@@ -14,8 +14,8 @@ use phasegate_sandbox::{Guard, Installed, Owner, Plugin, Stack};
 #[derive(Debug, thiserror::Error)]
 #[error("{kind} is already served by plugin {plugin:?}; remove that one first")]
 pub struct KindClaimed {
-    kind: Kind,
-    plugin: String,
+    pub kind: Kind,
+    pub plugin: String,
 }
 
 /// What is known under one plugin name.

@@ -12,6 +12,7 @@ use phasegate_sandbox::{LoadError, Options, Wasm, added_grants};
 use serde_json::{Value, json};
 
 use crate::cluster::{self, Cluster};
+use crate::crds::Unsafe;
 use crate::event::{Event, PluginChange, Report, SkipReason};
 use crate::local::describe;
 use crate::objects;
@@ -38,6 +39,8 @@ pub enum Error {
     NoConfigMap(String),
     #[error("ConfigMap {0} changed meanwhile")]
     Conflict(String),
+    #[error(transparent)]
+    Unsafe(#[from] Unsafe),
     #[error(transparent)]
     Load(#[from] LoadError),
     #[error(transparent)]
@@ -90,8 +93,8 @@ impl Choice {
     pub async fn packages(&self) -> Result<Vec<Package>, Error> {
         let mut packages = Vec::new();
         for plugin in &self.plugins {
-            packages
-                .push(self.package(plugin, Contents { config: plugin.config.into(), ..Contents::default() }).await?);
+            let contents = Contents { config: plugin.config.into(), ..Contents::default() };
+            packages.push(self.package(plugin, contents, "").await?);
         }
         Ok(packages)
     }
@@ -114,7 +117,10 @@ impl Choice {
                 }
             };
             match check_upgrade(plugin, plugin.name, &contents, report) {
-                Ok(()) => upgrades.push((self.package(plugin, contents).await?, live)),
+                Ok(()) => {
+                    let running = read_state(cluster, plugin.name).await?.digest;
+                    upgrades.push((self.package(plugin, contents, &running).await?, live));
+                }
                 Err(reason) => report(Event::UpgradeSkipped { plugin: plugin.name.into(), reason }),
             }
         }
@@ -176,7 +182,8 @@ impl Choice {
         Ok(())
     }
 
-    async fn package(&self, plugin: &Bundled, mut contents: Contents) -> Result<Package, Error> {
+    /// `running` is the digest of the component that the host runs, or empty.
+    async fn package(&self, plugin: &Bundled, mut contents: Contents, running: &str) -> Result<Package, Error> {
         contents.component = Some(plugin.component.into());
         if let Some((declared, served)) = self.serve_as.get_key_value(&group_of(plugin)?) {
             contents.config = with_serve_as(&contents.config, declared, served)
@@ -184,11 +191,12 @@ impl Choice {
         }
         let wasm = Wasm::unpack(plugin.component, &Limits::default())?;
         let mut package = Package::new(plugin.name, contents, wasm.crds()?)?;
-        // Compiling is slow, and only `serveAs` needs the manifest.
-        if !package.config.serve_as.is_empty() {
+        // Compiling is slow, and only `serveAs` and a comparison of two versions' phases need the manifest.
+        let replaces_a_kind = !plugin.is_guard && !running.is_empty() && running != wasm.digest();
+        if replaces_a_kind || !package.config.serve_as.is_empty() {
             package.translate(&describe(self.sandbox.clone(), &wasm, &Limits::default()).await?)?;
         }
-        Ok(package)
+        Ok(Package { component: Some(wasm), ..package })
     }
 }
 

@@ -138,7 +138,15 @@ impl Cluster {
     /// Applies on the server side, because a component would not fit in the annotation that a client-side apply
     /// writes. Returns the stored object.
     pub(crate) async fn apply(&self, object: &Value) -> Result<Value> {
-        let params = PatchParams::apply(names::MANAGER).force();
+        self.apply_with(object, PatchParams::apply(names::MANAGER).force()).await
+    }
+
+    /// Asks the API server what it would store, and changes nothing.
+    pub(crate) async fn try_apply(&self, object: &Value) -> Result<Value> {
+        self.apply_with(object, PatchParams::apply(names::MANAGER).force().dry_run()).await
+    }
+
+    async fn apply_with(&self, object: &Value, params: PatchParams) -> Result<Value> {
         match self.api_of(object).patch(objects::name(object), &params, &Patch::Apply(object)).await {
             Ok(stored) => Ok(json!(stored)),
             Err(error) => Err(failed(format!("apply {}", title(object)))(error).into()),
@@ -158,13 +166,23 @@ impl Cluster {
 
     /// Deletes the object that was read, and no later one of its name.
     pub(crate) async fn delete(&self, object: &Value) -> Result<()> {
+        self.delete_at(object, None).await.map(drop)
+    }
+
+    /// Deletes the version of the object that was read. Returns `false` if the object has changed.
+    pub(crate) async fn delete_unchanged(&self, object: &Value) -> Result<bool> {
+        self.delete_at(object, Some(text(object, "/metadata/resourceVersion").to_owned())).await
+    }
+
+    async fn delete_at(&self, object: &Value, resource_version: Option<String>) -> Result<bool> {
         let uid = Some(text(object, "/metadata/uid").to_owned());
-        let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version: None });
+        let params = DeleteParams::background().preconditions(Preconditions { uid, resource_version });
         match self.api_of(object).delete(objects::name(object), &params).await {
-            Err(error) if !matches!(status_code(&error), Some(404 | 409)) => {
+            Err(error) if status_code(&error) == Some(409) => Ok(false),
+            Err(error) if status_code(&error) != Some(404) => {
                 Err(failed(format!("delete {}", title(object)))(error).into())
             }
-            _ => Ok(()),
+            _ => Ok(true),
         }
     }
 

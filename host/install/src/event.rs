@@ -3,6 +3,8 @@
 use phasegate_api::{JobRef, yaml};
 use phasegate_contract::{Duration, ObjectRef};
 
+use crate::finding::Finding;
+
 /// Receives each event as it happens, so that the user sees what was done even if a later step fails.
 pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
 
@@ -10,6 +12,17 @@ pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
 pub enum Event {
     /// A CRD that someone else installed was not overwritten.
     ForeignCrdKept(ObjectRef),
+    /// An installation left a CRD as it is, because these objects do not fit that of the component which runs.
+    CrdKept {
+        crd: String,
+        findings: Vec<Finding>,
+    },
+    /// A CRD still fits both versions of its plugin: for the sake of these objects, or else because the host has not
+    /// accepted the new one yet.
+    BridgeLeft {
+        crd: String,
+        findings: Vec<Finding>,
+    },
     /// A plugin's grants name a namespace that does not exist, so it got no role there.
     NamespaceMissing {
         plugin: String,

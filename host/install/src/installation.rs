@@ -1,17 +1,22 @@
 //! Installs or upgrades Phasegate itself, with a choice of the bundled plugins.
 
 use phasegate_api::names;
-use phasegate_contract::{Kind, ObjectRef};
+use phasegate_contract::{Duration, Kind, ObjectRef};
 use serde_json::Value;
 
 use crate::bundled::{Choice, Error};
 use crate::cluster::Cluster;
+use crate::crds::{Action, CrdPlan, NewVersion, StagedCrds};
 use crate::event::{Event, PluginChange, Report};
-use crate::package::{Package, all_crds};
+use crate::host_state::HostState;
+use crate::package::{Package, all_crds, write_config_map};
+use crate::ship::{Verdict, await_verdict};
 use crate::status::{owned_kinds, read_state};
 use crate::webhook::Webhook;
 use crate::workloads::Workloads;
 use crate::{finalizers, objects, roles};
+
+const LOAD_WAIT: Duration = Duration::from_secs(60);
 
 pub struct Installation {
     pub plugins: Choice,
@@ -19,6 +24,8 @@ pub struct Installation {
     pub workloads: Option<Workloads>,
     /// `None` keeps what is installed.
     pub webhook: Option<Webhook>,
+    /// Whether a plugin's CRD may be replaced with one that its objects do not fit.
+    pub allow_data_loss: bool,
 }
 
 impl Installation {
@@ -50,12 +57,14 @@ impl Installation {
         for package in &packages {
             check_no_job_is_left_behind(cluster, package).await?;
         }
+        let staged = self.stage_crds(cluster, &packages, report).await?;
 
         let own_namespace = objects::host_namespace(&namespace);
         if cluster.live(&own_namespace).await?.is_none() {
             cluster.apply(&own_namespace).await?;
         }
-        cluster.apply_crds(&all_crds(&packages), report).await?;
+        let crds: Vec<_> = objects::own_crds().into_iter().chain(staged.iter().flat_map(StagedCrds::first)).collect();
+        cluster.apply_crds(&crds, report).await?;
         for object in objects::from_manifest(objects::ACCESS, &namespace, "") {
             cluster.apply(&object).await?;
         }
@@ -66,9 +75,10 @@ impl Installation {
             let owners = owners(cluster).await?;
             webhook.apply(cluster, &owners).await?;
         }
-        for (package, live) in packages.into_iter().zip(live) {
-            package.write_roles(cluster, &[], report).await?;
-            let stored = package.write_config_map(cluster, live.as_ref()).await?;
+        let mut bridged = Vec::new();
+        for ((package, live), crds) in packages.into_iter().zip(live).zip(staged) {
+            package.write_roles(cluster, report).await?;
+            let stored = write_config_map(cluster, package.config_map(&namespace), live.as_ref()).await?;
             let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
             let change = match live {
                 None => PluginChange::Installed,
@@ -79,12 +89,54 @@ impl Installation {
             if change == PluginChange::Installed && package.job.is_none() {
                 report(Event::GuardNeedsSettings { plugin: package.name });
             }
+            bridged.extend(crds.has_bridge().then_some((crds, stored)));
         }
         self.plugins.upgrade_guards(cluster, report).await?;
         upgrade_other_roles(cluster).await?;
-        let Some(workloads) = self.workloads_for(webhook) else { return Ok(None) };
-        Ok(Some(workloads.apply(cluster).await?))
+        let image = match self.workloads_for(webhook) {
+            Some(workloads) => Some(workloads.apply(cluster).await?),
+            None => None,
+        };
+        for (crds, config_map) in bridged {
+            finish_crds(cluster, &crds, config_map, report).await?;
+        }
+        Ok(image)
     }
+
+    /// Checks every package's CRDs against the stored objects, before any is written.
+    async fn stage_crds(
+        &self,
+        cluster: &mut Cluster,
+        packages: &[Package],
+        report: Report<'_>,
+    ) -> Result<Vec<StagedCrds>, Error> {
+        let (chosen, mut staged) = (all_crds(packages), Vec::new());
+        for package in packages {
+            let crds: Vec<_> = package.crds.iter().filter(|crd| chosen.contains(crd)).cloned().collect();
+            let running = read_state(cluster, &package.name).await?;
+            let mut plan = CrdPlan::new(cluster, NewVersion { crds: &crds, ..package.into() }, &running).await?;
+            if self.allow_data_loss {
+                plan.allow_data_loss();
+            }
+            plan.check()?;
+            for kept in plan.crds.iter().filter(|crd| crd.action == Action::Keep) {
+                report(Event::CrdKept { crd: kept.name.clone(), findings: kept.findings.clone() });
+            }
+            staged.push(StagedCrds::stage(cluster, plan).await?);
+        }
+        Ok(staged)
+    }
+}
+
+/// Narrows a plugin's CRDs once the host runs its new version. A host that is itself being replaced may refuse that at
+/// first, so nothing is undone.
+async fn finish_crds(cluster: &Cluster, crds: &StagedCrds, config_map: Value, report: Report<'_>) -> Result<(), Error> {
+    let has_host = !matches!(HostState::read(&cluster.client, &cluster.namespace).await, HostState::Absent(_));
+    if has_host && let Ok(Verdict::Loaded(_)) = await_verdict(cluster, config_map, LOAD_WAIT).await {
+        return Ok(crds.finish(cluster, report).await?);
+    }
+    crds.leave_bridges(report);
+    Ok(())
 }
 
 /// Each installed plugin that has rights, with the kinds that it owns.

@@ -3,16 +3,18 @@
 //!
 //! ```text
 //! bundled ─────────────▶ Package ─▶ installation, chart
-//! Source ─▶ push ─────▶ Package ─▶ Shipment ─▶ (the user confirms) ─▶ commit ─▶ the host's verdict
+//! Source ─▶ push ─────▶ Package ─▶ Shipment ─▶ (the user confirms) ─▶ commit ─▶ the host's verdict ─▶ finish, or undo
 //! revision ─▶ rollback ────┘
 //! ```
 
 pub mod bundled;
 pub mod chart;
 pub mod cluster;
+pub mod crds;
 pub mod enroll;
 pub mod event;
 mod finalizers;
+pub mod finding;
 pub mod host_state;
 pub mod input;
 pub mod installation;
@@ -27,6 +29,7 @@ mod roles;
 pub mod rollback;
 pub mod ship;
 pub mod status;
+pub mod undo;
 pub mod uninstall;
 pub mod upload;
 pub mod webhook;

@@ -92,6 +92,17 @@ pub fn title(object: &Value) -> String {
     phasegate_contract::ObjectRef::of(object).to_string()
 }
 
+/// An object without what the API server adds, to be applied only over this version of `live`.
+pub(crate) fn in_place_of(object: &Value, live: Option<&Value>) -> Value {
+    let mut object = object.clone();
+    object.as_object_mut().map(|fields| fields.remove("status"));
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key.as_str()));
+        metadata.extend(live.map(|live| ("resourceVersion".into(), live["metadata"]["resourceVersion"].clone())));
+    }
+    object
+}
+
 /// Asks Argo CD to apply an object server-side, if a client-side apply could not copy it into an annotation.
 pub(crate) fn mark_if_large(mut object: Value) -> Value {
     if object.to_string().len() + ANNOTATION_MARGIN_BYTES > MAX_ANNOTATION_BYTES {

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use phasegate_api::names::{annotation, key, label};
 use phasegate_api::{Limits, PluginConfig, Translation, check_sources, digest, yaml};
 use phasegate_bundle::Bundled;
-use phasegate_contract::{Grants, Kind, Manifest};
+use phasegate_contract::{Grants, JobKind, Kind, Manifest};
 use phasegate_sandbox::Wasm;
 use serde_json::{Value, json};
 
@@ -98,6 +98,10 @@ pub struct Package {
     pub job: Option<Kind>,
     /// The component, if it has yet to be put where the configuration says that it is.
     pub upload: Option<Upload>,
+    /// All that the manifest says of that kind, if the manifest has been read.
+    pub(crate) job_kind: Option<JobKind>,
+    /// `None` if it is in a registry that cannot be reached from here.
+    pub component: Option<Wasm>,
     pub(crate) translation: Translation,
 }
 
@@ -130,7 +134,8 @@ impl Package {
             *crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": crd["kind"], "metadata": metadata, "spec": crd["spec"]});
         }
         let job = crds.first().map(defined_kind);
-        Ok(Self { name: name.into(), job, contents, config, crds, upload: None, translation: Translation::default() })
+        let (job_kind, component, upload, translation) = Default::default();
+        Ok(Self { name: name.into(), job, job_kind, component, upload, contents, config, crds, translation })
     }
 
     /// Moves the definitions, the job kind and the roles as the configuration's `serveAs` says. `manifest` is the
@@ -139,7 +144,8 @@ impl Package {
         let invalid = |why| Error::Invalid { plugin: self.name.clone(), why };
         self.translation = Translation::new(&self.config.serve_as, manifest).map_err(invalid)?;
         self.crds.iter_mut().for_each(|crd| self.translation.serve_crd(crd));
-        self.job = manifest.job.as_ref().map(|job| self.translation.served(&job.kind()));
+        self.job_kind = self.translation.served_manifest(manifest.clone()).job;
+        self.job = self.job_kind.as_ref().map(JobKind::kind);
         Ok(())
     }
 
@@ -198,42 +204,44 @@ impl Package {
         webhook.entry(namespace, &self.name, self.job.as_slice(), &plurals)
     }
 
-    /// Gives the host its rights for the plugin, and has the webhook cover the plugin's kinds. `also_owned` are the
-    /// kinds of an earlier version that may go on running.
-    pub(crate) async fn write_roles(
-        &self,
-        cluster: &mut Cluster,
-        also_owned: &[Kind],
-        report: Report<'_>,
-    ) -> Result<(), cluster::Error> {
-        let (jobs, grants) = ([self.job.as_slice(), also_owned].concat(), &self.grants());
-        for kind in granted_kinds(grants).map(|(kind, _)| kind).chain(jobs.clone()) {
+    /// The roles for the grants and for the job kinds `jobs`.
+    pub(crate) async fn roles(&self, cluster: &mut Cluster, jobs: &[Kind]) -> Vec<Value> {
+        let grants = &self.grants();
+        for kind in granted_kinds(grants).map(|(kind, _)| kind).chain(jobs.to_vec()) {
             cluster.discover(&kind).await;
         }
-        let roles = roles::for_plugin(&self.name, &cluster.namespace, &jobs, grants, &cluster.plurals);
-        cluster.set_roles(&self.name, &roles, report).await?;
-        webhook::cover(cluster, &self.name, &jobs).await
+        roles::for_plugin(&self.name, &cluster.namespace, jobs, grants, &cluster.plurals)
     }
 
-    /// Fails if the ConfigMap has changed since it was read as `live`. Returns it as stored.
-    pub(crate) async fn write_config_map(&self, cluster: &Cluster, live: Option<&Value>) -> Result<Value, Error> {
-        let mut object = self.config_map(&cluster.namespace);
-        let Some(live) = live else { return Ok(cluster.apply(&object).await?) };
-        let places = ["data", "binaryData"].into_iter();
-        let keys = places.flat_map(|place| [key::COMPONENT, key::CONFIG, key::SIGNATURE].map(|key| (place, key)));
-        let stale: Vec<_> =
-            keys.filter(|&(place, key)| !live[place][key].is_null() && object[place][key].is_null()).collect();
-        if stale.is_empty() {
-            object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-            return Ok(cluster.apply(&object).await?);
-        }
-        // Apply cannot remove a key that kubectl or Helm wrote.
-        for (place, key) in stale {
-            object[place][key] = Value::Null;
-        }
-        let stored = cluster.patch(live, object).await?;
-        stored.ok_or_else(|| Error::Conflict(self.name.clone()))
+    /// Gives the host its rights for the plugin, and has the webhook cover the plugin's kind.
+    pub(crate) async fn write_roles(&self, cluster: &mut Cluster, report: Report<'_>) -> Result<(), cluster::Error> {
+        let roles = self.roles(cluster, self.job.as_slice()).await;
+        cluster.set_roles(&self.name, &roles, report).await?;
+        webhook::cover(cluster, &self.name, self.job.as_slice()).await
     }
+}
+
+/// Fails if the ConfigMap has changed since it was read as `live`. Returns it as stored.
+pub(crate) async fn write_config_map(
+    cluster: &Cluster,
+    mut object: Value,
+    live: Option<&Value>,
+) -> Result<Value, Error> {
+    let Some(live) = live else { return Ok(cluster.apply(&object).await?) };
+    let places = ["data", "binaryData"].into_iter();
+    let keys = places.flat_map(|place| [key::COMPONENT, key::CONFIG, key::SIGNATURE].map(|key| (place, key)));
+    let stale: Vec<_> =
+        keys.filter(|&(place, key)| !live[place][key].is_null() && object[place][key].is_null()).collect();
+    if stale.is_empty() {
+        object["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        return Ok(cluster.apply(&object).await?);
+    }
+    // Apply cannot remove a key that kubectl or Helm wrote.
+    for (place, key) in stale {
+        object[place][key] = Value::Null;
+    }
+    let stored = cluster.patch(live, object).await?;
+    stored.ok_or_else(|| Error::Conflict(objects::name(live).into()))
 }
 
 /// The host checks grants too, but only after they have become roles.

@@ -26,13 +26,22 @@ pub async fn list<K>(api: &Api<K>, parameters: ListParams) -> kube::Result<Vec<K
 where
     K: Clone + DeserializeOwned + std::fmt::Debug,
 {
-    let (mut parameters, mut all) = (parameters.limit(PAGE_SIZE), Vec::new());
+    let mut all = Vec::new();
+    for_each(api, parameters, |object| all.push(object)).await.map(|()| all)
+}
+
+/// As [`list`], but it keeps no page.
+pub async fn for_each<K>(api: &Api<K>, parameters: ListParams, mut visit: impl FnMut(K)) -> kube::Result<()>
+where
+    K: Clone + DeserializeOwned + std::fmt::Debug,
+{
+    let mut parameters = parameters.limit(PAGE_SIZE);
     loop {
         let page = api.list(&parameters).await?;
-        all.extend(page.items);
+        page.items.into_iter().for_each(&mut visit);
         match page.metadata.continue_.filter(|token| !token.is_empty()) {
             Some(token) => parameters.continue_token = Some(token),
-            None => return Ok(all),
+            None => return Ok(()),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Returns a plugin to one of the revisions that the host keeps.
 
-use phasegate_api::{Revision, declared_manifest};
-use phasegate_contract::Manifest;
+use phasegate_api::Revision;
+use phasegate_sandbox::Options;
 use serde_json::Value;
 
 use crate::cluster::{self, Cluster, core_kind};
-use crate::package::{self, Contents, Package};
+use crate::event::Report;
+use crate::package::{self, Contents};
+use crate::push::{self, Source};
 use crate::ship::Shipment;
 use crate::status::{read_state, short_digest};
 
@@ -20,6 +22,8 @@ pub enum Error {
     #[error("ConfigMap {config_map} of revision {number} is gone")]
     RevisionGone { config_map: String, number: u64 },
     #[error(transparent)]
+    Assemble(#[from] push::Error),
+    #[error(transparent)]
     Package(#[from] package::Error),
     #[error(transparent)]
     Cluster(#[from] cluster::Error),
@@ -30,8 +34,6 @@ pub struct Rollback {
     pub revision: Revision,
     plugin: String,
     contents: Contents,
-    /// Of the version that runs.
-    manifest: Option<Manifest>,
     live: Option<Value>,
 }
 
@@ -47,8 +49,7 @@ impl Rollback {
             let gone = || Error::RevisionGone { config_map: revision.config_map.clone(), number: revision.number };
             let contents = Contents::of(&kept.ok_or_else(gone)?);
             if number.is_some() || current.as_ref() != Some(&contents) {
-                let manifest = state.manifest.map(declared_manifest);
-                return Ok(Self { revision: revision.clone(), plugin, contents, manifest, live });
+                return Ok(Self { revision: revision.clone(), plugin, contents, live });
             }
         }
         Err(match number {
@@ -58,11 +59,18 @@ impl Rollback {
         })
     }
 
-    pub async fn prepare(self, cluster: &Cluster) -> Result<Shipment, Error> {
-        // The CRDs stay as they are, because an older schema would prune fields from the jobs that exist.
-        let mut package = Package::new(&self.plugin, self.contents, Vec::new())?;
-        self.manifest.iter().try_for_each(|manifest| package.translate(manifest))?;
-        Ok(Shipment::prepare(cluster, package, self.live).await?)
+    /// The revision's CRDs come back if the objects fit them. If not, the newer ones stay where they lack nothing.
+    pub async fn prepare(self, cluster: &Cluster, sandbox: Options, report: Report<'_>) -> Result<Shipment, Error> {
+        let Contents { component, signature, config } = self.contents.clone();
+        let origin = format!("revision {}", self.revision.number);
+        let source =
+            Source { name: self.plugin, origin, component, signature, config: Some(config), ..Source::default() };
+        let mut package = push::assemble(source, None, Some(cluster), sandbox, report).await?;
+        // A push would compress the component, and the host knows a revision by its very bytes.
+        package.contents = self.contents;
+        let mut shipment = Shipment::prepare(cluster, package, self.live).await?;
+        shipment.crds.keep_newer_where_needed();
+        Ok(shipment)
     }
 }
 

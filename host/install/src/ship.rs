@@ -1,8 +1,11 @@
-//! The last steps of a push and of a rollback: show the grants, write the plugin, and wait for the host's verdict.
+//! The last steps of a push and of a rollback: show the grants, write the plugin, wait for the host's verdict, and
+//! undo it all if that is a refusal.
 
 use std::collections::BTreeSet;
+use std::pin::pin;
 use std::time::Duration;
 
+use futures::FutureExt;
 use phasegate_api::{GuardMode, PluginConfig, PluginState, Sources, Translation, declared_manifest, yaml};
 use phasegate_contract::{Grants, Kind};
 use phasegate_sandbox::{added_grants, added_sources, describe_grants};
@@ -10,11 +13,13 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use crate::cluster::{self, Cluster};
+use crate::crds::{CrdPlan, StagedCrds, Unsafe};
 use crate::event::{Event, Report};
 use crate::host_state::HostState;
 use crate::package::{self, Contents, Package};
 use crate::status::{LoadOutcome, owned_kinds, read_state, short_digest};
-use crate::{objects, remove, required};
+use crate::undo::{Leftovers, Undo};
+use crate::{objects, required, webhook};
 
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -23,29 +28,30 @@ const NO_HOST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(
-        "the host refused {plugin}: {refusal}\nNo version of it runs. If it is a guard, it holds its jobs until one does"
-    )]
-    Refused { plugin: String, refusal: String },
-    #[error(
-        "the host refused {plugin}: {refusal}\nIt still runs version {version} ({}); \
-         `phasegate plugin rollback {plugin}` puts that back in the ConfigMap",
-        short_digest(digest)
-    )]
-    UpdateRefused { plugin: String, refusal: String, version: String, digest: String },
-    #[error("the host refused {plugin}: {refusal}\nIt was the plugin's first version, so it has been removed again")]
-    FirstRefused { plugin: String, refusal: String },
-    #[error(
-        "the host refused {plugin}: {refusal}\nIt cannot be removed again, and if it is a guard it holds its jobs until \
-         `phasegate plugin remove {plugin}`"
-    )]
-    NotWithdrawn { plugin: String, refusal: String, source: Box<remove::Error> },
+    #[error("the host refused {plugin}: {refusal}\n{}. {leftovers}", what_runs(running))]
+    Refused {
+        plugin: String,
+        refusal: String,
+        /// The version and digest that it goes on with.
+        running: Option<Box<(String, String)>>,
+        leftovers: Leftovers,
+    },
+    #[error("{}\n{leftovers}", with_causes(cause))]
+    NotWritten { cause: Box<Error>, leftovers: Leftovers },
+    #[error("interrupted")]
+    Interrupted,
+    #[error("interrupted; {plugin} is pushed, and `phasegate plugin list` shows whether the host has loaded it")]
+    NotAwaited { plugin: String },
     #[error("someone else changed ConfigMap {plugin} before the host had loaded it")]
     Overwritten { plugin: String },
     #[error("{plugin} is pushed, but no host is running in namespace {namespace}; one will load it when it starts")]
     NoHost { plugin: String, namespace: String },
     #[error("{plugin} is pushed, but the host has not loaded it after {timeout}; see `phasegate plugin list`")]
     Timeout { plugin: String, timeout: phasegate_contract::Duration },
+    #[error("{plugin} runs, but its CRD still fits the version before it too; run the command again")]
+    NotFinished { plugin: String, source: cluster::Error },
+    #[error(transparent)]
+    Unsafe(#[from] Unsafe),
     #[error(transparent)]
     Upload(#[from] crate::upload::Error),
     #[error(transparent)]
@@ -54,12 +60,31 @@ pub enum Error {
     Cluster(#[from] cluster::Error),
 }
 
+fn what_runs(running: &Option<Box<(String, String)>>) -> String {
+    match running.as_deref() {
+        Some((version, digest)) => format!("It still runs version {version} ({})", short_digest(digest)),
+        None => "No version of it runs".into(),
+    }
+}
+
+fn with_causes(error: &Error) -> String {
+    let chain = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// The host's answer to a version.
+pub(crate) enum Verdict {
+    Loaded(PluginState),
+    Refused(String, PluginState),
+}
+
 /// A version of a plugin that is ready to be written. Preparing one changes nothing in the cluster.
 pub struct Shipment {
     /// All that the plugin will be allowed to do.
     pub permissions: Vec<Permission>,
     /// The grants, sources, required guards and other keys that the version in the cluster has and this one lacks.
     pub losses: Vec<String>,
+    pub crds: CrdPlan,
     package: Package,
     /// The ConfigMap that the package replaces.
     live: Option<Value>,
@@ -78,6 +103,7 @@ impl Shipment {
         live: Option<Value>,
     ) -> Result<Self, cluster::Error> {
         let state = read_state(cluster, &package.name).await?;
+        let crds = CrdPlan::new(cluster, (&package).into(), &state).await?;
         let required = required::guards_of(&state, live.as_ref()).into_iter();
         let lifted = required.filter(|guard| !package.config.requires.contains(guard));
         let lifted =
@@ -114,11 +140,15 @@ impl Shipment {
                 .collect(),
         ];
         let permissions = permissions(&package, &granted, &old_sources, &owned);
-        Ok(Self { permissions, losses: losses.concat(), package, live })
+        Ok(Self { permissions, losses: losses.concat(), crds, package, live })
     }
 
     pub fn plugin(&self) -> &str {
         &self.package.name
+    }
+
+    pub fn package(&self) -> &Package {
+        &self.package
     }
 
     pub fn widens_grants(&self) -> bool {
@@ -126,64 +156,90 @@ impl Shipment {
     }
 
     /// Writes the CRDs, the roles and the ConfigMap. Given a timeout, it then waits until the host runs the version.
+    ///
+    /// A refusal or a failed write undoes it all, and so does `stop` before the ConfigMap is written. After that,
+    /// `stop` only ends the wait, as the timeout does: the version stays pushed, under CRDs that fit the old one too.
     pub async fn commit(
         self,
         cluster: &mut Cluster,
         timeout: Option<phasegate_contract::Duration>,
+        stop: impl Future<Output = ()>,
         report: Report<'_>,
     ) -> Result<(), Error> {
-        let Self { package, live, .. } = self;
+        let Self { package, live, crds, .. } = self;
+        let (plugin, mut stop) = (package.name.clone(), pin!(stop));
+        crds.check()?;
         if let Some(upload) = &package.upload {
             upload.run(report).await?;
         }
-        cluster.apply_crds(&package.crds, report).await?;
+        // The user may have been asked, and someone else may have pushed meanwhile.
+        let now = package::live(cluster, &plugin).await?;
+        if now.as_ref().map(Contents::of) != live.as_ref().map(Contents::of) {
+            return Err(package::Error::Conflict(plugin).into());
+        }
+        let crds = StagedCrds::stage(cluster, crds).await?;
         // If the host refuses this version, the one that runs still needs the roles for its own kind.
-        let running_job = read_state(cluster, &package.name).await?.manifest.and_then(|manifest| manifest.job);
+        let running_job = read_state(cluster, &plugin).await?.manifest.and_then(|manifest| manifest.job);
         let is_dropped = |kind: &Kind| package.job.as_ref().is_none_or(|job| !job.same_resource(kind));
         let dropped_kind = running_job.map(|job| job.kind()).filter(is_dropped);
-        package.write_roles(cluster, dropped_kind.as_slice(), report).await?;
-        let stored = package.write_config_map(cluster, live.as_ref()).await?;
-        let Some(timeout) = timeout else { return Ok(()) };
-        match wait_until_loaded(cluster, stored, timeout, report).await {
-            // A guard that has never loaded holds every job that it might be meant for.
-            Err(Error::Refused { plugin, refusal }) if live.is_none() => {
-                return Err(match remove::remove(cluster, &plugin, false, report).await {
-                    Ok(_) => Error::FirstRefused { plugin, refusal },
-                    Err(error) => Error::NotWithdrawn { plugin, refusal, source: error.into() },
-                });
+        let jobs = [package.job.as_slice(), dropped_kind.as_slice()].concat();
+        let roles = package.roles(cluster, &jobs).await;
+        let undo = Undo::prepare(cluster, &package, now.as_ref(), &crds, &roles, &jobs).await?;
+
+        // No request is cut short, so that each write is known to have ended when the undo begins.
+        let mut go_on = || stop.as_mut().now_or_never().map_or(Ok(()), |()| Err(Error::Interrupted));
+        let written = async {
+            go_on()?;
+            cluster.apply_crds(&crds.first(), report).await?;
+            go_on()?;
+            cluster.set_roles(&plugin, &roles, report).await?;
+            webhook::cover(cluster, &plugin, &jobs).await?;
+            go_on()?;
+            Ok(package::write_config_map(cluster, package.config_map(&cluster.namespace), now.as_ref()).await?)
+        };
+        let stored = match written.await {
+            Ok(stored) => stored,
+            Err(cause) => return Err(Error::NotWritten { cause: Box::new(cause), leftovers: undo.run(cluster).await }),
+        };
+        let Some(timeout) = timeout else {
+            crds.leave_bridges(report);
+            return Ok(());
+        };
+        let verdict = tokio::select! {
+            verdict = await_verdict(cluster, stored, timeout) => verdict,
+            () = stop => Err(Error::NotAwaited { plugin: plugin.clone() }),
+        };
+        let version = |state: &PluginState| state.manifest.as_ref().map(|it| it.version.clone()).unwrap_or_default();
+        let state = match verdict.inspect_err(|_| crds.leave_bridges(report))? {
+            Verdict::Loaded(state) => state,
+            Verdict::Refused(refusal, state) => {
+                let running = state.is(PluginState::SERVING).then(|| (version(&state), state.digest).into());
+                return Err(Error::Refused { plugin, refusal, running, leftovers: undo.run(cluster).await });
             }
-            other => other?,
-        }
+        };
+        crds.finish(cluster, report).await.map_err(|source| Error::NotFinished { plugin: plugin.clone(), source })?;
         if dropped_kind.is_some() {
-            package.write_roles(cluster, &[], report).await?;
+            package.write_roles(cluster, report).await?;
         }
+        report(Event::PluginReady { plugin, version: version(&state), digest: state.digest.clone() });
+        let unmet = state.unmet_requirements().map(|why| Event::RequirementsUnmet(why.into()));
+        unmet.into_iter().chain(state.unserved_kinds().map(|why| Event::KindsUnserved(why.into()))).for_each(report);
         Ok(())
     }
 }
 
-async fn wait_until_loaded(
+pub(crate) async fn await_verdict(
     cluster: &Cluster,
     mut stored: Value,
     timeout: phasegate_contract::Duration,
-    report: Report<'_>,
-) -> Result<(), Error> {
+) -> Result<Verdict, Error> {
     let plugin = objects::name(&stored).to_owned();
     let start = Instant::now();
     loop {
         let state = read_state(cluster, &plugin).await?;
-        let version = state.manifest.as_ref().map(|manifest| manifest.version.clone()).unwrap_or_default();
         match LoadOutcome::of(&state, &stored) {
-            LoadOutcome::Ready => {
-                let unmet = state.unmet_requirements().map(|why| Event::RequirementsUnmet(why.into()));
-                report(Event::PluginReady { plugin, version, digest: state.digest.clone() });
-                let unserved = state.unserved_kinds().map(|why| Event::KindsUnserved(why.into()));
-                unmet.into_iter().chain(unserved).for_each(report);
-                return Ok(());
-            }
-            LoadOutcome::Refused(refusal) if state.is(PluginState::SERVING) => {
-                return Err(Error::UpdateRefused { plugin, refusal, version, digest: state.digest });
-            }
-            LoadOutcome::Refused(refusal) => return Err(Error::Refused { plugin, refusal }),
+            LoadOutcome::Ready => return Ok(Verdict::Loaded(state)),
+            LoadOutcome::Refused(refusal) => return Ok(Verdict::Refused(refusal, state)),
             LoadOutcome::Pending => {}
         }
         // A new label or annotation makes a new resource version, and the host reports only on the latest.

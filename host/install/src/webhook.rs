@@ -139,6 +139,32 @@ pub(crate) async fn cover(cluster: &Cluster, plugin: &str, kinds: &[Kind]) -> Re
     edit(cluster, change).await.map(drop)
 }
 
+/// A plugin's entry as it stands.
+pub(crate) async fn entry_of(cluster: &Cluster, plugin: &str) -> Result<Option<Value>, Error> {
+    let live = live_configuration(cluster).await?.unwrap_or_default();
+    Ok(entries(&live).find(|entry| entry["name"] == entry_name(plugin)).cloned())
+}
+
+/// Puts the entry from `before` back, if the plugin's entry is still what [`cover`] made of `kinds`.
+pub(crate) async fn restore(
+    cluster: &Cluster,
+    plugin: &str,
+    kinds: &[Kind],
+    before: Option<&Value>,
+) -> Result<(), Error> {
+    let covered = |entry: Option<&Value>| -> Vec<_> {
+        let rules = entry.and_then(|entry| entry["rules"].as_array()).into_iter().flatten();
+        rules.map(|rule| ["apiGroups", "apiVersions", "resources"].map(|key| rule[key].clone())).collect()
+    };
+    let change = |live: &Value| {
+        let written = covered(Webhook::of(live).entry(&cluster.namespace, plugin, kinds, &cluster.plurals).as_ref());
+        let (own, others): (Vec<_>, Vec<_>) = entries(live).cloned().partition(|it| it["name"] == entry_name(plugin));
+        (covered(own.first()) == written && covered(before) != written)
+            .then(|| json!({"webhooks": trusted_as(live, others.into_iter().chain(before.cloned()).collect())}))
+    };
+    edit(cluster, change).await.map(drop)
+}
+
 /// Takes the host's rights away before the policy that confines them, and the configuration last: it is how a later
 /// command knows that there is something left to remove.
 pub(crate) async fn remove(cluster: &Cluster) -> Result<(), Error> {

@@ -27,6 +27,8 @@ pub struct Component {
     world: World,
     /// Of the contract.
     version: &'static str,
+    /// As JSON text, which takes far less memory than its values.
+    crds: Box<[u8]>,
 }
 
 impl Component {
@@ -39,7 +41,13 @@ impl Component {
         let mut linker = runtime.linker.clone();
         let prepared = wasi::link(&mut linker, code).and_then(|()| linker.instantiate_pre(code));
         let prepared = prepared.map_err(|error| mismatch(&format!("{error:#}"), version))?;
-        Ok(Self { runtime, prepared, exports, digest: wasm.digest().into(), world: wasm.world(), version })
+        let crds = wasm.crd_section().into();
+        Ok(Self { runtime, prepared, exports, digest: wasm.digest().into(), world: wasm.world(), version, crds })
+    }
+
+    /// The CRDs that it carries; none if they cannot be read, which [`Wasm::crds`] explains.
+    pub fn crds(&self) -> Vec<serde_json::Value> {
+        serde_json::from_slice(&self.crds).unwrap_or_default()
     }
 
     pub fn digest(&self) -> &str {

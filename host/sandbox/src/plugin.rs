@@ -144,6 +144,15 @@ impl Plugin {
         &self.0.rights.granted
     }
 
+    /// The CRD that its component carries for its job kind, in the group that the kind is served under.
+    pub fn own_crd(&self) -> Option<serde_json::Value> {
+        let kind = self.0.manifest.job.as_ref()?.kind();
+        let mut crds = self.0.component.crds();
+        crds.retain(|crd| crd["spec"]["names"]["kind"] == *kind.kind && crd["metadata"].is_object());
+        crds.iter_mut().for_each(|crd| self.0.translation.serve_crd(crd));
+        crds.into_iter().find(|crd| crd["spec"]["group"] == kind.group())
+    }
+
     pub fn component(&self) -> &Arc<Component> {
         &self.0.component
     }

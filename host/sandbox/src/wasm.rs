@@ -63,6 +63,10 @@ impl Wasm {
         Outline::read(&self.bytes).map(|outline| (outline.imports, outline.exports)).unwrap_or_default()
     }
 
+    pub(crate) fn crd_section(&self) -> &[u8] {
+        &self.bytes[self.crds.clone().unwrap_or_default()]
+    }
+
     /// The CustomResourceDefinitions that travel with the component.
     pub fn crds(&self) -> Result<Vec<Value>, LoadError> {
         let Some(range) = self.crds.clone() else { return Ok(Vec::new()) };

@@ -7,13 +7,17 @@ use console::style;
 use phasegate_ops::diff::{Comparison, GrantChanges, Tally};
 use serde_json::json;
 
+use super::crds;
 use super::yaml_diff::yaml_diff;
 use crate::global::{Exit, Global, printable, warn};
 use crate::sources::LocalSources;
 use crate::{candidate, sandbox};
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit code: 0 if nothing would change, 1 if something would, 2 if the comparison failed.")]
+#[command(
+    after_help = "Exit code: 0 if nothing would change for the live jobs, 1 if something would or if stored objects \
+                        do not fit the candidate's CRD, 2 if the comparison failed."
+)]
 pub struct Args {
     /// A component, a project folder with plugin.wasm and config.yaml, or a bundled plugin's name
     /// [default: this folder; with --name and --config, the plugin's present component]
@@ -46,9 +50,8 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     global.checked_host_namespace()?;
 
     let sandbox = sandbox::start()?;
-    let comparison =
-        Comparison::new(global.cluster_and_host().await?.0.client, global.host_namespace(), &sandbox, candidate)
-            .await?;
+    let (cluster, _) = global.cluster_and_host().await?;
+    let comparison = Comparison::new(cluster.client.clone(), global.host_namespace(), &sandbox, candidate).await?;
     if !comparison.has_live_version() {
         eprintln!("note: no plugin {name} runs, so the candidate is compared with none; --name picks another");
     }
@@ -64,7 +67,10 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     if old_guards != new_guards {
         println!("{}\n{}", style("Required guards").bold(), yaml_diff(&old_guards, &new_guards, "  "));
     }
-    let trial = comparison.try_on_jobs(args.local_sources.urls(), |job, change| {
+    let plan = comparison.plan_crds(&cluster).await?;
+    crds::print_changes(&plan);
+    let is_unfit = crds::print_misfits(&plan);
+    let trial = comparison.try_on_jobs(args.local_sources.urls(), plan.preview(), |job, change| {
         println!("{}", style(printable(&format!("{job}, {}", change.call))).bold());
         println!("{}", yaml_diff(&change.live, &change.candidate, "  "));
     });
@@ -73,7 +79,7 @@ async fn compare(global: &Global, args: &Args) -> Result<bool> {
     if jobs == 0 {
         eprintln!("note: `phasegate job plan -f JOB --guard GUARD` tries a guard on the fleet with no live job");
     }
-    Ok(grants_change || old_policy != new_policy || old_guards != new_guards || changed > 0)
+    Ok(is_unfit || grants_change || old_policy != new_policy || old_guards != new_guards || changed > 0)
 }
 
 /// Returns whether there was anything to print.

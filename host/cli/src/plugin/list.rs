@@ -33,11 +33,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     for (name, why) in plugins.iter().filter_map(|it| Some((&it.name, it.status.unmet_requirements()?))) {
         println!("\n{name}: its jobs wait: {}", printable(why));
     }
-    for (name, why) in plugins.iter().filter_map(|it| Some((&it.name, it.status.unserved_kinds()?))) {
-        println!("\n{name}: {}", printable(why));
-    }
-    for (name, why) in plugins.iter().filter_map(|it| Some((&it.name, it.status.slowed_jobs()?))) {
-        println!("\n{name}: {}", printable(why));
+    for plugin in &plugins {
+        let warnings = [plugin.status.unserved_kinds(), plugin.status.crd_mismatch(), plugin.status.slowed_jobs()];
+        for why in warnings.into_iter().flatten() {
+            println!("\n{}: {}", plugin.name, printable(why));
+        }
     }
     if args.name.is_some() {
         let rows = plugins.iter().flat_map(|plugin| &plugin.status.revisions).map(|revision| {

@@ -2,6 +2,7 @@
 
 mod build;
 mod config;
+mod crds;
 mod diff;
 mod inspect;
 mod list;

@@ -9,7 +9,7 @@ use phasegate_project::build::Project;
 use phasegate_project::watch::Snapshot;
 
 use super::registry::RegistryFlags;
-use super::ship::Shipping;
+use super::ship::{Shipping, WRITING};
 use crate::global::{Global, read_input, stop_signal};
 use crate::{progress, sandbox};
 
@@ -46,7 +46,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     }
     let stop = stop_signal()?;
     tokio::select! {
-        () = stop => Ok(()),
+        _ = async { stop.await; WRITING.lock().await } => Ok(()),
         result = watch(global, &args) => result,
     }
 }

@@ -1,20 +1,29 @@
-//! What `push` and `rollback` share: show the grants, ask before changing them, and ship.
+//! What `push` and `rollback` share: show the changes, ask before those to grants, try the version, and ship.
 
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 use phasegate_install::Cluster;
 use phasegate_install::ship::{Permission, Shipment};
+use phasegate_ops::plugin::rehearse::{Rehearsal, rehearse};
+use tokio::sync::Mutex;
 
-use crate::global::printable;
-use crate::progress;
+use super::crds;
+use crate::global::{printable, stop_signal};
+use crate::{progress, sandbox};
+
+/// Held while a version is written or undone, which must not be cut short.
+pub static WRITING: Mutex<()> = Mutex::const_new(());
 
 #[derive(Clone, clap::Args)]
 pub struct Shipping {
     /// Do not ask before the plugin gains grants, or loses grants, required guards or parts of its configuration
     #[arg(short, long)]
     yes: bool,
-    /// Do not wait for the host to load the plugin
+    /// Go on even if stored jobs have fields or phases that the version drops or refuses; --yes does not imply this
+    #[arg(long)]
+    pub allow_data_loss: bool,
+    /// Do not wait for the host to load the plugin, and so undo nothing if it refuses
     #[arg(long)]
     no_wait: bool,
     /// How long to wait for the host
@@ -23,7 +32,13 @@ pub struct Shipping {
 }
 
 impl Shipping {
-    pub async fn ship(&self, cluster: &mut Cluster, shipment: Shipment) -> Result<()> {
+    pub async fn ship(&self, cluster: &mut Cluster, mut shipment: Shipment) -> Result<()> {
+        if self.allow_data_loss {
+            shipment.crds.allow_data_loss();
+        }
+        crds::print_changes(&shipment.crds);
+        shipment.crds.check()?;
+        crds::print_misfits(&shipment.crds);
         let (name, widens) = (shipment.plugin().to_owned(), shipment.widens_grants());
         let line = |it: &Permission| format!("  {} {}", if it.is_new { '+' } else { ' ' }, it.description);
         let lines: Vec<_> = shipment.permissions.iter().map(line).collect();
@@ -45,7 +60,11 @@ impl Shipping {
         if let Some(change) = change.filter(|_| !self.yes) {
             confirm(change).await?;
         }
-        shipment.commit(cluster, (!self.no_wait).then_some(self.timeout), &progress::print).await?;
+        if let Rehearsal::LeftToHost(why) = rehearse(cluster, sandbox::start()?, &shipment).await? {
+            eprintln!("note: the trial is left to the host: {}", printable(&why));
+        }
+        let _writing = WRITING.lock().await;
+        shipment.commit(cluster, (!self.no_wait).then_some(self.timeout), stop_signal()?, &progress::print).await?;
         if self.no_wait {
             println!("plugin {name} is pushed");
         }

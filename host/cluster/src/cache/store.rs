@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use super::interest::{Interest, Subscribers};
 use super::table::{Filter, Table};
-use crate::object::{Key, Object, key};
+use crate::object::{Key, Object, key, may_be_job};
 
 /// An object that came, changed or went. An object that replaces another of its name has both sides.
 #[derive(Clone, Debug)]
@@ -116,6 +116,18 @@ impl Store {
                 Ok(()) => return,
                 Err(_) => interest.changed().await,
             }
+        }
+    }
+
+    /// As [`synced`](Self::synced), but it gives up at the first list that fails.
+    pub async fn try_sync(self: &Arc<Self>) -> Result<(), Unavailable> {
+        loop {
+            let interest = Interest::new();
+            match self.read(&interest, |_| ()) {
+                Err(_) if self.state.lock().problem.is_none() => {}
+                answer => return answer,
+            }
+            interest.changed().await;
         }
     }
 
@@ -257,7 +269,12 @@ impl State {
     }
 
     fn set(&mut self, key: &Key, new: Option<Arc<Object>>) {
-        if self.table.objects().get(key).map(|old| old.version) != new.as_ref().map(|new| new.version) {
+        let has_changed = match (self.table.objects().get(key), &new) {
+            // Under a changed CRD, the same version of an object is pruned and defaulted differently.
+            (Some(old), Some(new)) => old.version != new.version || (may_be_job(&new.kind) && old.json() != new.json()),
+            (old, new) => old.is_some() != new.is_some(),
+        };
+        if has_changed {
             let change = Change { old: self.table.set(key, new.clone()), new };
             self.listeners.retain(|listener| listener.send(change.clone()).is_ok());
         }

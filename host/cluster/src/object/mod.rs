@@ -29,6 +29,12 @@ pub fn key(namespace: Option<&str>, name: &str) -> Key {
     (namespace.unwrap_or_default().into(), name.into())
 }
 
+/// Whether the kind is a custom resource, and not one of our own.
+pub(crate) fn may_be_job(kind: &Kind) -> bool {
+    let group = kind.group();
+    group.contains('.') && !group.ends_with(".k8s.io") && group != phasegate_api::names::GROUP
+}
+
 #[derive(Debug)]
 pub struct Object {
     pub kind: Arc<Kind>,
@@ -101,9 +107,7 @@ impl Object {
         rest.retain(|field, _| field != "apiVersion" && field != "kind");
         let spec = rest.get("spec").and_then(|spec| serde_json::from_str::<Spec>(spec.get()).ok());
         let mut compact = Compact { kind, metadata: serde_json::from_str(raw_metadata)?, rest };
-        let group = kind.group();
-        let may_be_job = group.contains('.') && !group.ends_with(".k8s.io") && group != phasegate_api::names::GROUP;
-        let managed_fields = compact.metadata.remove("managedFields").filter(|_| may_be_job);
+        let managed_fields = compact.metadata.remove("managedFields").filter(|_| may_be_job(kind));
         let json = serde_json::to_string(&compact)?;
         // Every Node is cached, and most of each is its list of images.
         let is_node = kind.kind == "Node" && kind.group().is_empty();

@@ -40,10 +40,16 @@ pub async fn build(host: &Host, name: &str, source: &Source, keys: Keys) -> Resu
         keys.verify(&wasm, &stored, signature.as_deref()).map(|()| wasm)
     });
     let wasm = verify.await.map_err(|error| LoadFailure::transient("Interrupted", error.to_string()))??;
+    load(host, name, source, &wasm).await
+}
+
+/// The steps after the component has been fetched and verified.
+pub async fn load(host: &Host, name: &str, source: &Source, wasm: &Wasm) -> Result<Arc<Plugin>, LoadFailure> {
+    let config = source.config.clone()?;
     let slot = host.registry.slot(name);
     let component = match slot.running.or(slot.compiled_ahead).filter(|known| known.digest() == wasm.digest()) {
         Some(known) => known.component().clone(),
-        None => host.sandbox.compile(&wasm, &config.limits).await?,
+        None => host.sandbox.compile(wasm, &config.limits).await?,
     };
     match Plugin::load(name, component, config).await {
         Ok(plugin) => Ok(Arc::new(plugin.in_namespace(&host.namespace))),

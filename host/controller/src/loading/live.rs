@@ -40,7 +40,7 @@ pub(super) async fn intended_config(host: &Host, name: &str) -> Result<Option<Pl
     Ok(config_map(host, name).await?.map(|object| Source::read(object).intended_config()))
 }
 
-async fn config_map(host: &Host, name: &str) -> Result<Option<Arc<Object>>, ApiError> {
+pub(super) async fn config_map(host: &Host, name: &str) -> Result<Option<Arc<Object>>, ApiError> {
     host.reader.get(&kind_of::<ConfigMap>(), Some(&host.namespace), name).await
 }
 

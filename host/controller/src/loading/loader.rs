@@ -10,6 +10,7 @@ use phasegate_sandbox::Plugin;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::definition::CrdCheck;
 use super::report::{self, condition, stored_state};
 use super::revisions::Revisions;
 use super::source::Source;
@@ -40,6 +41,7 @@ pub struct Loader {
     /// The version of the signing keys that the last good version was checked against.
     restored_under: Option<u64>,
     attempt: Option<Attempt>,
+    crd: CrdCheck,
     backoff: Backoff,
     retry_at: Option<Instant>,
 }
@@ -82,6 +84,7 @@ impl Loader {
             running: None,
             restored_under: None,
             attempt: None,
+            crd: CrdCheck::default(),
             backoff: Backoff::up_to(MAX_RETRY_BACKOFF),
             retry_at: None,
         }
@@ -117,6 +120,7 @@ impl Loader {
                 () = inputs.changed() => self.backoff.reset(),
                 () = waker.notified() => {}
                 () = until(self.retry_at) => {}
+                () = self.crd.changed(&self.host) => {}
             }
         }
     }
@@ -283,7 +287,7 @@ impl Loader {
     }
 
     async fn report(
-        &self,
+        &mut self,
         source: Option<&Source>,
         running: Option<&Plugin>,
         ready: Result<(), LoadFailure>,
@@ -313,6 +317,8 @@ impl Loader {
         }
         let slowed = self.host.slowed.summary(&self.name, interest);
         conditions.extend(slowed.map(|why| condition(PluginState::SETTLES, false, "JobSlowed", &why)));
+        let mismatch = self.crd.mismatch(&self.host, running).await;
+        conditions.extend(mismatch.map(|why| condition(PluginState::CRD_MATCHES, false, "CrdDiffers", &why)));
         let state = PluginState {
             requires,
             digest: running.map(|plugin| plugin.digest().into()).unwrap_or_default(),

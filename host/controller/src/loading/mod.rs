@@ -7,10 +7,12 @@
 //! Each plugin has a loader task of its own, so a slow download or compile delays no other.
 
 mod candidate;
+mod definition;
 mod downloads;
 mod failure;
 mod live;
 mod loader;
+mod rehearsal;
 mod report;
 mod revisions;
 mod source;
@@ -20,6 +22,7 @@ mod trial;
 
 pub use failure::LoadFailure;
 pub use live::{absent_guard, load_live, why_not_running};
+pub use rehearsal::{Objection, Proposal, rehearse};
 pub use report::stored_state;
 pub use standby::follow_leader;
 pub use supervisor::start;

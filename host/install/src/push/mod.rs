@@ -73,7 +73,7 @@ pub async fn package_offline(source: Source, sandbox: Options, report: Report<'_
     assemble(source, None, None, sandbox, report).await
 }
 
-async fn assemble(
+pub(crate) async fn assemble(
     source: Source,
     live: Option<Contents>,
     cluster: Option<&Cluster>,
@@ -120,9 +120,10 @@ async fn assemble(
     let signature = signature.or(live.signature.filter(|_| is_same));
 
     let crds = wasm.as_ref().map(Wasm::crds).transpose().map_err(Error::Crds)?.unwrap_or_default();
-    // Compiling is slow, so the manifest is read only if the grants or the kinds are known from nowhere else.
+    // Compiling is slow, so the manifest is read only if the grants, the kinds or the phases are known from nowhere else.
     let needs_manifest = |wasm: &&Wasm| {
-        text.is_none() || !config.serve_as.is_empty() || (crds.is_empty() && wasm.world() != World::Guard)
+        let needs_kind = wasm.world() != World::Guard && (crds.is_empty() || cluster.is_some());
+        text.is_none() || !config.serve_as.is_empty() || needs_kind
     };
     let manifest = match wasm.as_ref().filter(needs_manifest) {
         Some(wasm) => Some(describe(sandbox, wasm, limits).await.map_err(cannot_load(&origin))?),
@@ -143,6 +144,7 @@ async fn assemble(
         },
         _ => {}
     }
+    package.component = wasm;
     match package.job {
         Some(kind) if !(is_custom(kind.group()) && is_plain(&kind.kind)) => {
             Err(Error::NotACustomKind { plugin: name, kind })

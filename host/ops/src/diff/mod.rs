@@ -1,6 +1,7 @@
 //! What a push would change, tried on the live jobs. It writes nothing.
 //!
-//! [`Comparison::new`] compares grants and policy. [`Comparison::try_on_jobs`] then compares decisions.
+//! [`Comparison::new`] compares grants and policy, and [`Comparison::plan_crds`] the CRDs.
+//! [`Comparison::try_on_jobs`] then compares decisions.
 
 mod trial;
 
@@ -11,10 +12,15 @@ use phasegate_api::{JobRef, PluginConfig, PluginState, SourceUrl, Translation};
 use phasegate_contract::{JobKind, Manifest, Policy};
 use phasegate_controller::LoadFailure;
 use phasegate_controller::Observer;
+use phasegate_install::cluster::{self, Cluster};
+use phasegate_install::crds::{CrdPlan, NewVersion};
 use phasegate_install::local::{self, LocalPlugin};
+use phasegate_install::package::{self, Contents, Package};
+use phasegate_sandbox::schema::Preview;
 use phasegate_sandbox::{
     Component, LoadError, Plugin, Sandbox, added_grants, added_requests, added_sources, missing_grants,
 };
+use serde_json::Value;
 
 pub use self::trial::{Change, JobsError};
 use self::trial::{TriedJob, Versions};
@@ -29,6 +35,10 @@ pub enum Error {
     Live(#[from] LoadFailure),
     #[error(transparent)]
     Local(#[from] local::Error),
+    #[error(transparent)]
+    Package(#[from] package::Error),
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
     #[error(transparent)]
     Trial(#[from] JobsError),
 }
@@ -72,6 +82,9 @@ pub struct Comparison {
     live: Option<Plugin>,
     component: Arc<Component>,
     config: PluginConfig,
+    /// The candidate's kind and the CRDs that it carries, in the group that they are served under.
+    job: Option<JobKind>,
+    crds: Vec<Value>,
 }
 
 impl Comparison {
@@ -89,21 +102,23 @@ impl Comparison {
             false => None,
         };
         let config = config.or_else(|| Some(live.as_ref()?.config().clone()));
-        let (component, manifest, mut config) = match (component, &live) {
+        let (component, crds, manifest, mut config) = match (component, &live) {
             (Some(local), _) => {
                 let (component, manifest) = local.compile(sandbox).await?;
                 let config = config.unwrap_or_else(|| local.config_or_default(&manifest));
-                (component, manifest, config)
+                (component, local.wasm.crds().map_err(Error::Refused)?, manifest, config)
             }
             (None, Some(live)) => {
                 let manifest = live.component().describe(&live.config().limits).await.map_err(Error::Refused)?;
-                (live.component().clone(), manifest, config.unwrap_or_default())
+                (live.component().clone(), live.component().crds(), manifest, config.unwrap_or_default())
             }
             (None, None) => return Err(Error::NoComponent(name)),
         };
         let translation =
             Translation::new(&config.serve_as, &manifest).map_err(|why| Error::Refused(LoadError::Config(why)))?;
         let manifest = translation.served_manifest(manifest);
+        let mut crds = Package::new(&name, Contents::default(), crds)?.crds;
+        crds.iter_mut().for_each(|crd| translation.serve_crd(crd));
         config.grants = translation.served_grants(&config.grants);
         let grants = GrantChanges::between(live.as_ref(), &manifest, &config);
         if !grants.missing.is_empty() {
@@ -124,7 +139,21 @@ impl Comparison {
             live,
             component,
             config,
+            job: manifest.job,
+            crds,
         })
+    }
+
+    /// What the candidate's CRDs and phases would do to the stored objects.
+    pub async fn plan_crds(&self, cluster: &Cluster) -> Result<CrdPlan, Error> {
+        let running = self.states.iter().find(|(name, _)| *name == self.name).map(|(_, state)| state.clone());
+        let version = NewVersion {
+            plugin: &self.name,
+            digest: self.component.digest(),
+            crds: &self.crds,
+            job: self.job.as_ref(),
+        };
+        Ok(CrdPlan::new(cluster, version, &running.unwrap_or_default()).await?)
     }
 
     /// The entries of the candidate's `appliesTo` that would guard nothing.
@@ -150,10 +179,12 @@ impl Comparison {
     }
 
     /// Calls both versions about every live job that either owns or guards, and reports each answer that differs.
-    /// `source_urls` are where this machine reaches their sources, by name, if not at their own URLs.
+    /// `source_urls` are where this machine reaches their sources, by name, if not at their own URLs. The candidate gets
+    /// the jobs of its own kind through `preview`.
     pub async fn try_on_jobs(
         self,
         source_urls: HashMap<String, SourceUrl>,
+        preview: Option<Preview>,
         mut report: impl FnMut(&JobRef, &Change),
     ) -> Result<Tally, Error> {
         self.observer.reach_sources_at(source_urls);
@@ -170,7 +201,8 @@ impl Comparison {
         let all_kinds: Vec<_> = kinds.iter().map(|(kind, _)| kind.clone()).collect();
         let mut tally = Tally::default();
         for (kind, world) in kinds.iter().filter(|(kind, _)| versions.concern(kind)) {
-            for tried in TriedJob::all(&self.observer, kind, *world).await? {
+            let preview = preview.as_ref().filter(|_| self.job.as_ref() == Some(kind));
+            for tried in TriedJob::all(&self.observer, kind, *world, preview).await? {
                 let changes = tried.changes(&self.observer, &versions, &all_kinds).await?;
                 changes.iter().for_each(|change| report(&tried.job, change));
                 tally.jobs += 1;

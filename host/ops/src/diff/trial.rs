@@ -9,6 +9,7 @@ use phasegate_api::{GuardMode, JobRef, NodeRollout, World};
 use phasegate_cluster::{Object, Store, kind_of, scope};
 use phasegate_contract::{JobKind, Kind, ObjectRef};
 use phasegate_controller::{Calls, Observer, inputs, rollouts};
+use phasegate_sandbox::schema::Preview;
 use phasegate_sandbox::{Env, Plugin, Question};
 use serde_json::{Value, json};
 use tokio::time::error::Elapsed;
@@ -56,19 +57,26 @@ pub struct Change {
 }
 
 /// A live job that both versions are asked about.
-pub struct TriedJob {
+pub struct TriedJob<'a> {
     pub job: JobRef,
     object: Arc<Object>,
     kind: Arc<JobKind>,
     /// Of the kind's owner.
     world: World,
+    preview: Option<&'a Preview>,
 }
 
-impl TriedJob {
-    pub async fn all(observer: &Observer, kind: &Arc<JobKind>, world: World) -> Result<Vec<Self>, JobsError> {
-        let mut jobs = listed(observer, kind.kind()).await?.all();
+impl<'a> TriedJob<'a> {
+    pub async fn all(
+        observer: &Observer,
+        kind: &Arc<JobKind>,
+        world: World,
+        preview: Option<&'a Preview>,
+    ) -> Result<Vec<Self>, JobsError> {
+        let mut jobs = listed(observer, preview.map_or_else(|| kind.kind(), |it| it.listed_as.clone())).await?.all();
         jobs.sort_by_key(|job| job.key());
-        let subject = |object: Arc<Object>| Self { job: object.reference().into(), object, kind: kind.clone(), world };
+        let subject =
+            |object: Arc<Object>| Self { job: object.reference().into(), object, kind: kind.clone(), world, preview };
         Ok(jobs.into_iter().map(subject).collect())
     }
 
@@ -80,16 +88,16 @@ impl TriedJob {
         kinds: &[Arc<JobKind>],
     ) -> Result<Vec<Change>, JobsError> {
         let mut changes = Vec::new();
-        for question in self.questions(observer, versions.candidate.world()).await? {
+        for (question, as_served) in self.questions(observer, versions.candidate.world()).await? {
             let now = Timestamp::now();
-            let ask = async |plugin| self.ask(observer, plugin, &question, now, kinds).await;
-            let mut live = ask(versions.live.as_ref()).await?;
+            let ask = async |plugin, question| self.ask(observer, plugin, question, now, kinds).await;
+            let mut live = ask(versions.live.as_ref(), &question).await?;
             for retry in 0..=RETRIES {
-                let candidate = ask(Some(&versions.candidate)).await?;
+                let candidate = ask(Some(&versions.candidate), &as_served).await?;
                 if candidate == live {
                     break;
                 }
-                let earlier = std::mem::replace(&mut live, ask(versions.live.as_ref()).await?);
+                let earlier = std::mem::replace(&mut live, ask(versions.live.as_ref(), &question).await?);
                 if earlier == live || retry == RETRIES {
                     changes.push(Change { call: title(&question), live, candidate });
                     break;
@@ -99,7 +107,8 @@ impl TriedJob {
         Ok(changes)
     }
 
-    async fn questions(&self, observer: &Observer, asked: World) -> Result<Vec<Question>, JobsError> {
+    /// Each question for the live version, and the same for the candidate.
+    async fn questions(&self, observer: &Observer, asked: World) -> Result<Vec<(Question, Question)>, JobsError> {
         let job = inputs::live_job(&self.object, &self.kind, self.world);
         let mut work = None;
         if self.world == World::NodeJob {
@@ -111,7 +120,8 @@ impl TriedJob {
                 work = inputs::remaining_work(&observer.host, &self.job, usize::MAX);
             }
         }
-        Ok(job.questions(asked, work.as_ref()))
+        let served = self.preview.map_or_else(|| job.clone(), |preview| preview.serve(&job));
+        Ok(job.questions(asked, work.as_ref()).into_iter().zip(served.questions(asked, work.as_ref())).collect())
     }
 
     async fn ask(

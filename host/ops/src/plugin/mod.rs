@@ -6,3 +6,4 @@ pub mod inspect;
 pub mod list;
 pub mod logs;
 pub mod records;
+pub mod rehearse;

@@ -13,6 +13,7 @@ use crate::redact;
 pub type StageTarget = (Arc<str>, Vec<StepResult>);
 
 /// A job as it is now. Its state decides which calls it gets.
+#[derive(Clone)]
 pub struct LiveJob {
     pub json: Arc<str>,
     pub kind: Arc<JobKind>,
@@ -69,7 +70,7 @@ impl GatedJob {
 }
 
 /// A node job needs a finalizer even if its plugin names none, so that its rollout can be torn down.
-pub(super) fn finalizer_of(kind: &JobKind, owner_world: World) -> Option<&str> {
+pub fn finalizer_of(kind: &JobKind, owner_world: World) -> Option<&str> {
     kind.finalizer.as_deref().or((owner_world == World::NodeJob).then_some(names::FINALIZER))
 }
 

@@ -26,7 +26,7 @@ mod verdicts;
 
 pub use caller::{Caller, Failure, Notice};
 pub use gates::GateAnswer;
-pub use input::{FrozenJob, GatedJob, LiveJob, StageTarget, frozen_job};
+pub use input::{FrozenJob, GatedJob, LiveJob, StageTarget, finalizer_of, frozen_job};
 pub use questions::{Answer, Question, RemainingWork};
 pub use rejections::Rejection;
 pub use required::Installed;

@@ -19,6 +19,13 @@ pub(super) fn check_for(format: &str) -> Option<fn(&str) -> bool> {
     })
 }
 
+/// Whether the API server enforces a format that [`check_for`] does not. It ignores those that neither names.
+pub(super) fn is_unchecked(format: &str) -> bool {
+    let formats = "bsonobjectid creditcard duration email hexcolor hostname isbn isbn10 isbn13 k8slongname k8sshortname \
+                   mac rgbcolor ssn uri uuid3 uuid4 uuid5";
+    formats.split(' ').any(|known| known == format.replace('-', ""))
+}
+
 fn is_cidr(text: &str) -> bool {
     text.split_once('/').is_some_and(|(address, bits)| match (address.parse::<IpAddr>(), bits.parse::<u8>()) {
         (Ok(address), Ok(bits)) => bits <= if address.is_ipv4() { 32 } else { 128 },

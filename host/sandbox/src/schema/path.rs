@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::Value;
+
 /// Shown as `spec.steps[0].env["HOME"]`. Odd characters in a name are escaped, so it is safe on a terminal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path(Vec<Segment>);
@@ -34,6 +36,39 @@ impl Path {
             _ => Segment::Every,
         };
         Self(self.0.iter().map(general).collect())
+    }
+
+    /// Whether the object has a value here.
+    pub(super) fn is_in(&self, object: &Value) -> bool {
+        let found = self.0.iter().fold(vec![object], |found, segment| {
+            let below = found.into_iter().flat_map(|value| match (segment, value) {
+                (Segment::Field(name) | Segment::Key(name), _) => vec![&value[name]],
+                (Segment::Index(index), _) => vec![&value[index]],
+                (Segment::Every, Value::Array(items)) => items.iter().collect(),
+                (Segment::Every, Value::Object(fields)) => fields.values().collect(),
+                (Segment::Every, _) => Vec::new(),
+            });
+            below.collect()
+        });
+        found.iter().any(|value| !value.is_null())
+    }
+
+    pub(super) fn remove_from(&self, object: &mut Value) {
+        if let Some((Segment::Field(name) | Segment::Key(name), parent)) = self.0.split_last()
+            && let Some(Value::Object(fields)) = object.pointer_mut(&Self(parent.into()).pointer())
+        {
+            fields.remove(name);
+        }
+    }
+
+    /// The part of a schema that describes this place; null if there is none.
+    pub(super) fn schema_in<'a>(&self, root: &'a Value) -> &'a Value {
+        self.0.iter().fold(root, |schema, segment| match segment {
+            Segment::Field(name) | Segment::Key(name) => {
+                schema["properties"].get(name).unwrap_or(&schema["additionalProperties"])
+            }
+            Segment::Index(_) | Segment::Every => &schema["items"],
+        })
     }
 
     pub(super) fn join(&self, segment: Segment) -> Self {

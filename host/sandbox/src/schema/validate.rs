@@ -52,6 +52,11 @@ pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// As `==`, but `1` is `1.0`, as it is to the API server.
+pub(super) fn is_same(one: &Value, other: &Value) -> bool {
+    one == other || (one.is_f64() != other.is_f64() && one.as_f64() == other.as_f64())
+}
+
 /// The type that a schema asks for, if it asks for one.
 pub(super) fn type_of(schema: &Value) -> Option<&str> {
     if schema["x-kubernetes-int-or-string"] == true { Some("integer or string") } else { schema["type"].as_str() }
@@ -80,8 +85,7 @@ impl Check<'_> {
             _ => {}
         }
         let allowed = list(&schema["enum"]);
-        let is_same = |other: &Value| other == value || (other.is_number() && other.as_f64() == value.as_f64());
-        if !allowed.is_empty() && !allowed.iter().any(is_same) {
+        if !allowed.is_empty() && !allowed.iter().any(|other| is_same(other, value)) {
             self.refuse(path, "enum", format!("must be one of {}", schema["enum"]));
         }
         match value {
