@@ -129,10 +129,11 @@ impl Installation {
 }
 
 /// Narrows a plugin's CRDs once the host runs its new version. A host that is itself being replaced may refuse that at
-/// first, so nothing is undone.
+/// first, so a refusal is waited out, and nothing is undone.
 async fn finish_crds(cluster: &Cluster, crds: &StagedCrds, config_map: Value, report: Report<'_>) -> Result<(), Error> {
     let has_host = !matches!(HostState::read(&cluster.client, &cluster.namespace).await, HostState::Absent(_));
-    if has_host && let Ok(Verdict::Loaded(_)) = await_verdict(cluster, config_map, LOAD_WAIT).await {
+    if has_host && let Ok(Verdict::Loaded(_)) = await_verdict(cluster, config_map, LOAD_WAIT, LOAD_WAIT.to_std()).await
+    {
         return Ok(crds.finish(cluster, report).await?);
     }
     crds.leave_bridges(report);

@@ -25,6 +25,8 @@ const MIN_POLL_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// After this long, a Lease that nobody holds means that no host is running. A standby replaces a crashed leader sooner.
 const NO_HOST_TIMEOUT: Duration = Duration::from_secs(30);
+/// The host tries a refused version again at least this often, if the cause may pass.
+const HOST_RETRY_INTERVAL: Duration = Duration::from_secs(40);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -205,8 +207,11 @@ impl Shipment {
             crds.leave_bridges(report);
             return Ok(());
         };
+        // The same ConfigMap again still has its old refusal, which the roles or CRDs just written may have mended.
+        let is_repeat = now.as_ref().is_some_and(|now| Contents::of(now) == package.contents);
+        let ignore_refusal_for = if is_repeat { HOST_RETRY_INTERVAL.min(timeout.to_std()) } else { Duration::ZERO };
         let verdict = tokio::select! {
-            verdict = await_verdict(cluster, stored, timeout) => verdict,
+            verdict = await_verdict(cluster, stored, timeout, ignore_refusal_for) => verdict,
             () = stop => Err(Error::NotAwaited { plugin: plugin.clone() }),
         };
         let version = |state: &PluginState| state.manifest.as_ref().map(|it| it.version.clone()).unwrap_or_default();
@@ -232,6 +237,7 @@ pub(crate) async fn await_verdict(
     cluster: &Cluster,
     mut stored: Value,
     timeout: phasegate_contract::Duration,
+    ignore_refusal_for: Duration,
 ) -> Result<Verdict, Error> {
     let plugin = objects::name(&stored).to_owned();
     let start = Instant::now();
@@ -239,8 +245,10 @@ pub(crate) async fn await_verdict(
         let state = read_state(cluster, &plugin).await?;
         match LoadOutcome::of(&state, &stored) {
             LoadOutcome::Ready => return Ok(Verdict::Loaded(state)),
-            LoadOutcome::Refused(refusal) => return Ok(Verdict::Refused(refusal, state)),
-            LoadOutcome::Pending => {}
+            LoadOutcome::Refused(refusal) if start.elapsed() >= ignore_refusal_for => {
+                return Ok(Verdict::Refused(refusal, state));
+            }
+            LoadOutcome::Refused(_) | LoadOutcome::Pending => {}
         }
         // A new label or annotation makes a new resource version, and the host reports only on the latest.
         match cluster.live(&stored).await? {

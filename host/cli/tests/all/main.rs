@@ -2,6 +2,7 @@
 
 mod agent;
 mod authors;
+mod crds;
 mod deploy;
 mod deploy_dist;
 mod fault_proxy;

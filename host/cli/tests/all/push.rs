@@ -83,8 +83,7 @@ async fn a_guard_is_pushed_widened_refused_rolled_back_watched_and_removed() {
     rig.write("freeze/config.yaml", format!("\u{feff}{NARROW}"));
     let error =
         push(&[project, "--config", &rig.write("first.yaml", format!("{NARROW}settings: {{a: 1}}"))]).await.failed();
-    assert!(error.contains("it has been removed again"), "{error}");
-    rig.wait_gone("PluginStatus", &path).await;
+    assert!(error.contains("Nothing was written"), "{error}");
     assert!(config().await.is_null());
     assert!(push(&[project]).await.ok().contains("plugin freeze is Ready"));
     assert_eq!(config().await, NARROW);
@@ -107,7 +106,10 @@ async fn a_guard_is_pushed_widened_refused_rolled_back_watched_and_removed() {
 
     let misspelt = rig.write("misspelt.yaml", format!("{WIDE}settings:\n  frezes: []\n"));
     let error = push(&[project, "--config", &misspelt]).await.failed();
-    assert!(error.contains("the host refused freeze") && error.contains(r#"did you mean "freezes""#), "{error}");
+    assert!(error.contains("the host would refuse freeze") && error.contains(r#"did you mean "freezes""#), "{error}");
+    assert!(config().await == WIDE && listed().await["state"] == "Ready");
+    rig.put_config("freeze", &std::fs::read_to_string(misspelt).unwrap()).await;
+    rig.plugin_refused("freeze").await;
     let plugin = listed().await;
     assert_eq!((&plugin["state"], &plugin["serving"]), (&json!("Refused"), &json!(true)));
 
@@ -139,7 +141,7 @@ async fn a_guard_is_pushed_widened_refused_rolled_back_watched_and_removed() {
     assert!(push(&["node-upgrade"]).await.failed().contains("pass --yes"));
     push(&["node-upgrade", "--yes"]).await.ok();
     // The wrong file is refused, and costs the running version none of its rights.
-    assert!(push(&[&component, "--name", "node-upgrade"]).await.failed().contains("It still runs"));
+    assert!(push(&[&component, "--name", "node-upgrade"]).await.failed().contains("Nothing was written"));
     assert!(can(&rig, HOST_USER, "patch nodeupgradejobs").await);
     rig.simulate("10ms");
     rig.apply_value(&upgrade_job("pushed", &rig.simulated_nodes("edge", 1, &[EDGE]).await, "")).await;

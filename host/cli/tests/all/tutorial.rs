@@ -65,6 +65,29 @@ async fn the_tutorial_s_commands_end_in_the_example_plugins_running_a_job() {
     }
 }
 
+/// The text under one of a page's `##` headings.
+fn section(page: &str, heading: &str) -> String {
+    let page = fs::read_to_string(repository(page)).unwrap();
+    page.split("\n## ").find(|section| section.starts_with(heading)).unwrap().to_owned()
+}
+
+/// Runs one language's walk through docs/changing-a-kind.md, on the tutorial's cluster.
+async fn a_field_is_renamed_under_a_running_job(language: &str) {
+    let dir = tempfile::tempdir().unwrap();
+    let walk = section("docs/changing-a-kind.md", &format!("Renaming a field in {language}"));
+    let script = script_of(&section("docs/tutorial.md", "1. ")) + &script_of(&walk);
+    let printed = shell(dir.path(), &script).await.ok();
+    let shown = walk.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
+    for words in shown.chain(["diff gave 1", "push gave 1", "It said hello."]) {
+        assert!(printed.contains(words), "no {words} in:\n{printed}");
+    }
+}
+
+#[tokio::test]
+async fn the_manual_s_commands_rename_a_field_under_a_running_job_in_rust() {
+    a_field_is_renamed_under_a_running_job("Rust").await;
+}
+
 #[tokio::test]
 async fn each_new_project_passes_its_tests_from_a_clone_and_runs_its_example_job() {
     let rig = Rig::start("pod-replace").await;

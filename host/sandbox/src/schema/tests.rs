@@ -1,6 +1,8 @@
+use phasegate_api::yaml;
+use phasegate_contract::{JobKind, Kind};
 use serde_json::{Value, json};
 
-use super::Schema;
+use super::{Replacement, Schema, bridge, mismatches, remove_rules, storage_version};
 
 fn with_spec(spec: Value) -> Schema {
     Schema::new(json!({"type": "object", "properties": {"spec": spec}}))
@@ -70,4 +72,135 @@ fn a_crd_has_a_schema_for_each_of_its_versions_alone() {
     let crd = json!({"spec": {"versions": [{"name": "v1", "schema": {"openAPIV3Schema": {"type": "object"}}}]}});
     assert!(Schema::of(&crd, "v1").is_some());
     assert!(Schema::of(&crd, "v2").is_none());
+}
+
+/// With one version, whose spec has these fields.
+fn crd(version: &str, fields: Value) -> Value {
+    let status = json!({"type": "object", "properties": {"phase": {"type": "string"}}});
+    let root =
+        json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}, "status": status}});
+    json!({
+        "spec": {
+            "scope": "Cluster",
+            "names": {"kind": "Job"},
+            "versions": [{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": root}}],
+        },
+        "status": {"storedVersions": [version]},
+    })
+}
+
+fn harms(old: Value, new: Value, spec: Value) -> Vec<String> {
+    let replacement = Replacement::new(&crd("v1", old), &crd("v1", new), Some("v1"));
+    replacement.harms(&json!({"spec": spec})).into_iter().map(|harm| harm.what).collect()
+}
+
+#[test]
+fn each_way_to_narrow_a_field_harms_only_an_object_that_no_longer_fits() {
+    for (old, new, fits, unfit, what) in [
+        ("{type: string}", "{type: integer}", "null", "a", "spec.f must be of type integer"),
+        ("{type: string, enum: [a, b]}", "{type: string, enum: [a]}", "a", "b", r#"spec.f must be one of ["a"]"#),
+        ("{type: integer}", "{type: integer, minimum: 2}", "2", "1", "spec.f must be at least 2"),
+        ("{type: integer}", "{type: integer, format: int32}", "1", "3000000000", "spec.f must have the format int32"),
+        ("{type: string}", "{type: string, maxLength: 1}", "a", "ab", "spec.f must have at most 1 characters"),
+        ("{type: string}", "{type: string, pattern: ^a}", "a", "b", r#"spec.f must match "^a""#),
+        (
+            "{type: array, items: {type: string, nullable: true}}",
+            "{type: array, items: {type: string}}",
+            "[a]",
+            "[null, null]",
+            "spec.f[*] must not be null",
+        ),
+        (
+            "{type: array, items: {type: string}}",
+            "{type: array, items: {type: string}, x-kubernetes-list-type: set}",
+            "[a, b]",
+            "[a, a]",
+            "spec.f must not have an item twice",
+        ),
+        (
+            "{type: object, properties: {a: {type: string}}}",
+            "{type: object, properties: {a: {type: string}}, required: [a]}",
+            "{a: b}",
+            "{}",
+            "spec.f.a is required",
+        ),
+        (
+            "{type: object, properties: {a: {type: integer, default: 1}}}",
+            "{type: object}",
+            "{a: 1}",
+            "{a: 2}",
+            "spec.f.a would be dropped",
+        ),
+        (
+            "{type: string}",
+            "{type: string, format: email}",
+            "null",
+            "a",
+            r#"spec.f gets format "email", which only the API server can check"#,
+        ),
+    ] {
+        let [old, new, fits, unfit] =
+            [old, new, fits, unfit].map(|text| yaml::one::<Value>(format!("f: {text}")).unwrap());
+        assert_eq!(harms(old.clone(), new.clone(), fits), [""; 0], "{what}");
+        assert_eq!(harms(old, new, unfit), [what]);
+    }
+}
+
+#[test]
+fn a_value_that_broke_the_old_schema_is_not_the_new_ones_fault() {
+    let at_most = |bound: u8| json!({"f": {"type": "integer", "maximum": bound}});
+    assert_eq!(harms(at_most(5), at_most(3), json!({"f": 9, "hidden": 1})), [""; 0]);
+}
+
+#[test]
+fn a_wider_schema_needs_no_bridge_and_no_look_at_the_objects_and_a_new_rule_is_only_listed() {
+    let old = crd("v1", json!({"mode": {"type": "string", "enum": ["a"], "maxLength": 5}}));
+    let mut new = crd("v1", json!({"mode": {"type": "string", "enum": ["a", "b"]}, "size": {"type": "integer"}}));
+    assert_eq!(bridge(&old, &new), new);
+    new["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = json!([{"rule": "true"}]);
+    let replacement = Replacement::new(&old, &new, None);
+    let changes = [
+        r#"the object gets the CEL rule "true""#,
+        r#"spec.mode also takes "b""#,
+        "spec.mode loses its maxLength",
+        "spec.size is added",
+    ];
+    assert_eq!(replacement.changes, changes);
+    assert!(replacement.adds_rules && !replacement.can_harm());
+    assert!(!bridge(&old, &new).to_string().contains("rule"));
+    remove_rules(&mut new);
+    assert!(!Replacement::new(&old, &new, None).adds_rules);
+}
+
+#[test]
+fn a_stored_version_cannot_go_and_a_new_one_is_stored_only_after_the_bridge() {
+    let (old, mut new) = (crd("v1", json!({"a": {"type": "string"}})), crd("v2", json!({"b": {"type": "string"}})));
+    assert!(Replacement::new(&old, &new, Some("v2")).obstacles[0].starts_with(r#"version "v1" cannot go"#));
+
+    let mut kept = old["spec"]["versions"][0].clone();
+    kept["storage"] = false.into();
+    new["spec"]["versions"].as_array_mut().unwrap().push(kept);
+    let replacement = Replacement::new(&old, &new, Some("v2"));
+    assert!(replacement.obstacles.is_empty());
+    assert_eq!(replacement.harms(&json!({"spec": {"a": "x"}})).first().unwrap().what, "spec.a would be dropped");
+
+    let both = bridge(&old, &new);
+    assert_eq!(storage_version(&both), "v1");
+    for version in ["v1", "v2"] {
+        let mut object = json!({"spec": {"a": "x", "b": "y"}});
+        assert_eq!(Schema::of(&both, version).unwrap().prune_and_default(&mut object), []);
+    }
+}
+
+#[test]
+fn another_controllers_crd_may_lack_a_field_but_not_a_phase_or_the_version() {
+    let kind = JobKind::new(Kind::new("example.com/v1", "Job")).transition("", &["Done"]);
+    let (own, mut other) = (crd("v1", json!({"a": {"type": "string"}})), crd("v1", json!({"b": {"type": "string"}})));
+    assert_eq!(mismatches(&own, &other, &kind), ["spec.a is dropped"]);
+    other["metadata"]["annotations"]["controller-gen.kubebuilder.io/version"] = "v0.17.0".into();
+    assert_eq!(mismatches(&own, &other, &kind), [""; 0]);
+    let phase = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/phase";
+    other.pointer_mut(phase).unwrap()["enum"] = json!(["Over"]);
+    assert_eq!(mismatches(&own, &other, &kind), [r#"the phase "Done" cannot be stored"#]);
+    assert_eq!(mismatches(&own, &crd("v2", json!({})), &kind), [r#"version "v1" is not served"#]);
 }

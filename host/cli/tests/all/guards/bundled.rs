@@ -104,7 +104,9 @@ async fn two_copies_have_their_own_status_revisions_rollback_and_removal() {
         assert_eq!(rig.plugin_ready(name).await["revisions"].as_array().unwrap().len(), revisions, "{name}");
     }
     let refused = push_copy(&rig, "finance", &freeze("audit, until: 2030-01-04")).await.failed();
-    assert_has(&refused, &["the host refused finance", "has no time of day", "plugin rollback finance"]);
+    assert_has(&refused, &["the host would refuse finance", "has no time of day", "Nothing was written"]);
+    rig.put_config("finance", &freeze("audit, until: 2030-01-04")).await;
+    rig.plugin_refused("finance").await;
     let listed = rig.phasegate(&["plugin", "list", "-o", "json"]).await.json();
     assert_eq!([&listed[0]["state"], &listed[2]["state"]], ["Refused", "Ready"]);
 
