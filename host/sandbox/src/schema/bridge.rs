@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::changes::{CEL_RULES, LOWER_BOUNDS, UPPER_BOUNDS, field_names};
-use super::serve::keeps_unknown_fields;
+use super::serve::{items_of, keeps_unknown_fields};
 use super::validate::{is_same, list, type_of};
 use super::versions::{self, storage_version};
 
@@ -111,7 +111,6 @@ fn widen(keyword: &str, old: &Value, new: &Value) -> Option<Value> {
         "required" => shared(&|name, other| name == other),
         CEL_RULES => shared(&|rule, other| rule["rule"] == other["rule"]),
         _ if old.is_null() => None,
-        "items" => Some(union(old, new)),
         "enum" => {
             Some(list(new).iter().chain(list(old).iter().filter(|it| !list(new).contains(it))).cloned().collect())
         }
@@ -123,9 +122,12 @@ fn widen(keyword: &str, old: &Value, new: &Value) -> Option<Value> {
 
 fn join_members(old: &Value, new: &Value, both: &mut Map<String, Value>) {
     both.retain(|key, _| key != "properties" && key != "additionalProperties");
+    if new["items"].is_object() {
+        both.insert("items".into(), union(&items_of(old), &items_of(new)));
+    }
     let maps = (old.get("additionalProperties"), new.get("additionalProperties"));
     if let (Some(old), Some(new)) = maps {
-        both.insert("additionalProperties".into(), if new.is_object() { union(old, new) } else { true.into() });
+        both.insert("additionalProperties".into(), union(old, new));
     }
     // A schema cannot have both named fields and a map's.
     let is_half_map = maps.0.is_some() != maps.1.is_some();

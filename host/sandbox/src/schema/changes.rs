@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::formats;
 use super::path::{Path, Segment};
-use super::serve::{keeps_unknown_fields, member};
+use super::serve::{items_of, keeps_unknown_fields, member};
 use super::validate::{is_same, list, type_of};
 
 pub(super) const LOWER_BOUNDS: [&str; 4] = ["minimum", "minLength", "minItems", "minProperties"];
@@ -106,7 +106,7 @@ impl Comparison<'_> {
         self.restrictions();
         self.members();
         if new["items"].is_object() {
-            self.descend(Segment::Every, &old["items"], &new["items"]);
+            self.descend(Segment::Every, &items_of(old), &items_of(new));
         }
     }
 
@@ -167,7 +167,10 @@ impl Comparison<'_> {
             if restricts(&new[keyword]) {
                 self.note(effect, format!("gets {keyword} {}", new[keyword]));
             } else if restricts(&old[keyword]) {
-                self.note(Effect::Harmless, format!("loses its {keyword}"));
+                // Only an embedded resource keeps its apiVersion, kind and metadata unasked.
+                let effect =
+                    if keyword == "x-kubernetes-embedded-resource" { Effect::Prunes } else { Effect::Harmless };
+                self.note(effect, format!("loses its {keyword}"));
             }
         }
         for (these, those, effect, verb) in
@@ -203,6 +206,12 @@ impl Comparison<'_> {
                 self.note(Effect::Prunes, "keeps only the fields that it names")
             }
             (false, true) if type_of(old) == type_of(new) => self.note(Effect::Harmless, "keeps fields of any name"),
+            (true, true)
+                if new["additionalProperties"].is_boolean()
+                    && old["additionalProperties"] != new["additionalProperties"] =>
+            {
+                self.note(Effect::Prunes, "keeps no fields within its values");
+            }
             (true, true) if new["additionalProperties"].is_object() => {
                 self.descend(Segment::Every, &old["additionalProperties"], &new["additionalProperties"]);
             }

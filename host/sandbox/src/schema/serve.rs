@@ -19,7 +19,16 @@ pub(super) fn keeps_unknown_fields(schema: &Value) -> bool {
     schema["x-kubernetes-preserve-unknown-fields"] == true
 }
 
-pub(super) fn is_resource_field(schema: &Value, path: &Path, name: &str) -> bool {
+/// The schema of a list's items, which keep unknown fields if the list does.
+pub(super) fn items_of(list: &Value) -> Value {
+    let mut items = list["items"].clone();
+    if keeps_unknown_fields(list) && items.is_object() {
+        items["x-kubernetes-preserve-unknown-fields"] = true.into();
+    }
+    items
+}
+
+fn is_resource_field(schema: &Value, path: &Path, name: &str) -> bool {
     RESOURCE_FIELDS.contains(&name) && (*path == Path::default() || schema["x-kubernetes-embedded-resource"] == true)
 }
 

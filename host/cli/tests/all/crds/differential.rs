@@ -29,7 +29,7 @@ const SCHEMAS: &str = r#"
 - {type: integer, format: int64}
 - {type: integer, minimum: 0, maximum: 4, exclusiveMinimum: true}
 - {type: integer, multipleOf: 2}
-- {type: number, maximum: 1.5, exclusiveMaximum: true}
+- {type: number, maximum: 4, exclusiveMaximum: true}
 - {x-kubernetes-int-or-string: true}
 - {x-kubernetes-preserve-unknown-fields: true}
 - {type: array, items: {type: string}, minItems: 1, maxItems: 1}
@@ -100,6 +100,8 @@ async fn the_api_server_prunes_defaults_and_refuses_as_we_say_and_takes_every_br
         (ours != theirs).then(|| format!("{value} under {}: we say {ours:?}, and it {theirs:?}", schemas[index]))
     };
     let pairs = (0..schemas.len()).flat_map(|index| values.iter().map(move |value| (index, value)));
+    // The API server forgets to check the type of a list where text with a format belongs. No plugin could read one.
+    let pairs = pairs.filter(|(index, value)| !(value.is_array() && schemas[*index]["format"].is_string()));
     let differences: Vec<_> =
         futures::stream::iter(pairs).map(compare).buffered(8).filter_map(async |it| it).collect().await;
     assert!(differences.is_empty(), "{}", differences.join("\n"));
