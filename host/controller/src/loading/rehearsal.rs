@@ -133,7 +133,8 @@ async fn running(host: &Host, state: &PluginState, candidate: &Plugin) -> Result
         world: state.world.unwrap_or(World::Guard),
         is_unchanged,
         plugin: Default::default(),
-        state: state.clone(),
+        // On the host, the new grants bind the running version too, before the trial.
+        state: PluginState { grants: Some(candidate.config().grants.clone()), ..state.clone() },
     })
 }
 

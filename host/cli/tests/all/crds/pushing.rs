@@ -188,7 +188,7 @@ async fn what_jobs_use_is_named_and_not_taken_away(author: &Author) {
     assert!(diff.code == Some(1) && !format!("{diff:?}{push:?}").contains(SECRET), "{diff:?}");
     assert_has(&push.failed(), &[finding, "nothing was written", "--allow-data-loss"]);
 
-    // The same code with another name for its last phase, and for every namespace at once.
+    // The same code with another name for its last phase, and another scope.
     let mut renamed = component.clone();
     for start in (0..component.len()).filter(|start| component[*start..].starts_with(b"Done")) {
         renamed[start..start + 4].copy_from_slice(b"Over");
@@ -250,14 +250,16 @@ async fn a_push_that_breaks_off_is_undone_but_not_over_a_later_one(author: &Auth
     let (before, elsewhere) = (pushed_state(rig).await, config("default, kube-public", ""));
     let first_patch = |resource, fault| rig.proxy().inject(Match::verb(Verb::Patch).of(resource).nth(1), fault);
 
-    let _denied = first_patch("configmaps", Fault::Answer(403));
+    let denied = first_patch("configmaps", Fault::Answer(403));
     assert_has(&failure_of(author.start_push(&versions[1], &elsewhere)).await, &["cannot apply ConfigMap", "All that"]);
     assert_eq!(pushed_state(rig).await, before);
 
-    let _lost = first_patch("roles", Fault::LoseReply);
+    drop(denied);
+    let lost = first_patch("roles", Fault::LoseReply);
     assert_has(&failure_of(author.start_push(&versions[1], &elsewhere)).await, &["cannot apply Role", "All that"]);
     assert_eq!(pushed_state(rig).await, before);
 
+    drop(lost);
     let held = first_patch("roles", Fault::Hold);
     let mut push = author.start_push(&versions[1], &elsewhere);
     held.hit().await;
