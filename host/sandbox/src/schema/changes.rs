@@ -44,6 +44,8 @@ pub enum Effect {
     Harmless,
     Prunes,
     Retypes,
+    /// It gives a type to a field that could hold anything.
+    AddsType,
     Narrows,
     /// It narrows by a pattern or format that only the API server can check.
     NarrowsUnchecked,
@@ -96,8 +98,13 @@ impl Comparison<'_> {
                 (_, None) | (Some("integer"), Some("number")) | (Some("integer" | "string"), Some("integer or string"))
             );
             let [from, to] = [types.0, types.1].map(|name| name.unwrap_or("any type").escape_debug());
-            self.note(if is_wider { Effect::Harmless } else { Effect::Retypes }, format!("goes from {from} to {to}"));
-            if !is_wider && types.0.is_some() {
+            let effect = match types.0 {
+                _ if is_wider => Effect::Harmless,
+                Some(_) => Effect::Retypes,
+                None => Effect::AddsType,
+            };
+            self.note(effect, format!("goes from {from} to {to}"));
+            if effect == Effect::Retypes {
                 return;
             }
         }

@@ -28,7 +28,7 @@ pub fn mismatches(own: &Value, in_cluster: &Value, kind: &JobKind) -> Vec<String
     let is_theirs = metadata["annotations"].get(GENERATED).is_some() && metadata["labels"][PART_OF] != "phasegate";
     let counts = |effect| match effect {
         Effect::Retypes => true,
-        Effect::Prunes | Effect::Narrows | Effect::NarrowsUnchecked => !is_theirs,
+        Effect::Prunes | Effect::AddsType | Effect::Narrows | Effect::NarrowsUnchecked => !is_theirs,
         Effect::Harmless | Effect::AddsRule => false,
     };
     let unfit = phases(kind).into_iter().filter(|phase| !keeps_phase(&schema, &kind.phase_field, phase));

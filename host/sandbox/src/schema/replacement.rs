@@ -68,7 +68,7 @@ impl Replacement {
     }
 
     pub fn can_prune(&self) -> bool {
-        self.effects().any(|effect| matches!(effect, Effect::Prunes | Effect::Retypes))
+        self.effects().any(|effect| matches!(effect, Effect::Prunes | Effect::Retypes | Effect::AddsType))
     }
 
     fn effects(&self) -> impl Iterator<Item = Effect> {

@@ -199,6 +199,8 @@ fn another_controllers_crd_may_lack_a_field_but_not_a_phase_or_the_version() {
     assert_eq!(mismatches(&own, &other, &kind), ["spec.a is dropped"]);
     other["metadata"]["annotations"]["controller-gen.kubebuilder.io/version"] = "v0.17.0".into();
     assert_eq!(mismatches(&own, &other, &kind), [""; 0]);
+    let untyped = crd("v1", json!({"b": {"x-kubernetes-preserve-unknown-fields": true}}));
+    assert_eq!(mismatches(&untyped, &other, &kind), [""; 0]);
     let phase = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/phase";
     other.pointer_mut(phase).unwrap()["enum"] = json!(["Over"]);
     assert_eq!(mismatches(&own, &other, &kind), [r#"the phase "Done" cannot be stored"#]);
