@@ -48,8 +48,8 @@ impl Observer {
     }
 
     /// Makes the host's load checks and its trial on a version that has not been pushed.
-    pub async fn rehearse(&self, proposal: Proposal<'_>) -> Result<(), Objection> {
-        loading::rehearse(&self.host, proposal, &self.states().await?).await
+    pub async fn preflight(&self, proposal: Proposal<'_>) -> Result<(), Objection> {
+        loading::preflight(&self.host, proposal, &self.states().await?).await
     }
 
     /// The owner of a kind and its guards, as the host runs them.

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anyhow::{Result, ensure};
 use phasegate_install::Cluster;
 use phasegate_install::ship::{Permission, Shipment};
-use phasegate_ops::plugin::rehearse::{Rehearsal, rehearse};
+use phasegate_ops::plugin::preflight::{Preflight, preflight};
 use tokio::sync::Mutex;
 
 use super::crds;
@@ -60,7 +60,7 @@ impl Shipping {
         if let Some(change) = change.filter(|_| !self.yes) {
             confirm(change).await?;
         }
-        if let Rehearsal::LeftToHost(why) = rehearse(cluster, sandbox::start()?, &shipment).await? {
+        if let Preflight::LeftToHost(why) = preflight(cluster, sandbox::start()?, &shipment).await? {
             eprintln!("note: the trial is left to the host: {}", printable(&why));
         }
         let _writing = WRITING.lock().await;

@@ -29,7 +29,7 @@ mod tools {
     use phasegate_project::Language;
 
     use crate::harness::repository;
-    use crate::tutorial::{script_of, shell, tutorial_cluster};
+    use crate::tutorial::{a_field_is_renamed_under_a_running_job, script_of, shell, tutorial_cluster};
 
     /// What an author runs in a project: its formatter, linter and type checker, and then its native tests.
     fn checks(language: Language) -> [&'static str; 2] {
@@ -45,7 +45,8 @@ mod tools {
     fn live_script(language: Language) -> String {
         let (name, [lint, test]) = (language.name(), checks(language));
         let page = fs::read_to_string(repository(&format!("docs/languages/{name}.md"))).unwrap();
-        let (cluster, manual, cases) = (tutorial_cluster(), script_of(&page), repository("examples/guards/busy-nodes/cases"));
+        let (cluster, manual, cases) =
+            (tutorial_cluster(), script_of(&page), repository("examples/guards/busy-nodes/cases"));
         format!(
             r#"{cluster}{manual}
             cd "$start/busy-nodes"; {lint}; phasegate plugin test '{}'
@@ -115,6 +116,12 @@ mod tools {
     #[ignore = "needs tools"]
     async fn a_guard_and_both_kinds_in_python_pass_the_common_cases_and_run_from_a_registry() {
         an_author_s_whole_path_works(Language::Python).await;
+    }
+
+    #[tokio::test]
+    #[ignore = "needs tools"]
+    async fn the_manual_s_commands_rename_a_field_under_a_running_job_in_go() {
+        a_field_is_renamed_under_a_running_job("Go").await;
     }
 
     #[tokio::test]

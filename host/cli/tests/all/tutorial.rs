@@ -42,6 +42,8 @@ pub async fn shell(dir: &Path, script: &str) -> Output {
     bash.env("KUBECONFIG", "/nonexistent/kubeconfig").env_remove("KUBERNETES_SERVICE_HOST");
     bash.env("KUBECACHEDIR", dir.join("kubectl-cache"));
     bash.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("projects"));
+    // A host then finds the code that `plugin test` has compiled.
+    bash.env("PHASEGATE_CACHE_DIR", phasegate_toolchain::cache_dir().unwrap().join("compiled"));
     run(bash, "").await
 }
 
@@ -71,11 +73,16 @@ fn section(page: &str, heading: &str) -> String {
     page.split("\n## ").find(|section| section.starts_with(heading)).unwrap().to_owned()
 }
 
+/// The commands that start the tutorial's cluster, host and nodes.
+pub fn tutorial_cluster() -> String {
+    script_of(&section("docs/tutorial.md", "1. "))
+}
+
 /// Runs one language's walk through docs/changing-a-kind.md, on the tutorial's cluster.
-async fn a_field_is_renamed_under_a_running_job(language: &str) {
+pub async fn a_field_is_renamed_under_a_running_job(language: &str) {
     let dir = tempfile::tempdir().unwrap();
     let walk = section("docs/changing-a-kind.md", &format!("Renaming a field in {language}"));
-    let script = script_of(&section("docs/tutorial.md", "1. ")) + &script_of(&walk);
+    let script = tutorial_cluster() + &script_of(&walk);
     let printed = shell(dir.path(), &script).await.ok();
     let shown = walk.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
     for words in shown.chain(["diff gave 1", "push gave 1", "It said hello."]) {

@@ -12,7 +12,7 @@ mod downloads;
 mod failure;
 mod live;
 mod loader;
-mod rehearsal;
+mod preflight;
 mod report;
 mod revisions;
 mod source;
@@ -22,7 +22,7 @@ mod trial;
 
 pub use failure::LoadFailure;
 pub use live::{absent_guard, load_live, why_not_running};
-pub use rehearsal::{Objection, Proposal, rehearse};
+pub use preflight::{Objection, Proposal, preflight};
 pub use report::stored_state;
 pub use standby::follow_leader;
 pub use supervisor::start;

@@ -5,5 +5,5 @@ pub mod diagram;
 pub mod inspect;
 pub mod list;
 pub mod logs;
+pub mod preflight;
 pub mod records;
-pub mod rehearse;

@@ -48,7 +48,7 @@ impl From<LoadFailure> for Objection {
 }
 
 /// `states` are those of all plugins.
-pub async fn rehearse(
+pub async fn preflight(
     host: &Arc<Host>,
     proposal: Proposal<'_>,
     states: &[(String, PluginState)],

@@ -12,23 +12,23 @@ pub struct Refused {
     pub refusal: String,
 }
 
-pub enum Rehearsal {
+pub enum Preflight {
     Passed,
     /// Why some of it could not be done from here. The host still does all of it.
     LeftToHost(String),
 }
 
 /// The version reads what its grants allow, with the user's rights, so the user confirms those first.
-pub async fn rehearse(cluster: &Cluster, sandbox: Sandbox, shipment: &Shipment) -> Result<Rehearsal, Refused> {
+pub async fn preflight(cluster: &Cluster, sandbox: Sandbox, shipment: &Shipment) -> Result<Preflight, Refused> {
     let package = shipment.package();
     let Some(component) = &package.component else {
-        return Ok(Rehearsal::LeftToHost("its component cannot be pulled from here".into()));
+        return Ok(Preflight::LeftToHost("its component cannot be pulled from here".into()));
     };
     let config_map = package.config_map(&cluster.namespace);
     let proposal = Proposal { name: &package.name, config_map, component, preview: shipment.crds.preview() };
-    match Observer::new(cluster.client.clone(), &cluster.namespace, sandbox.into()).rehearse(proposal).await {
-        Ok(()) => Ok(Rehearsal::Passed),
-        Err(Objection::Undecided(why)) => Ok(Rehearsal::LeftToHost(why)),
+    match Observer::new(cluster.client.clone(), &cluster.namespace, sandbox.into()).preflight(proposal).await {
+        Ok(()) => Ok(Preflight::Passed),
+        Err(Objection::Undecided(why)) => Ok(Preflight::LeftToHost(why)),
         Err(Objection::Refused(failure)) => Err(Refused { plugin: package.name.clone(), refusal: failure.message }),
     }
 }
