@@ -406,6 +406,20 @@ const (
 	OperatorDoesNotExist Operator = "DoesNotExist"
 )
 
+// One value of an earlier step's output, and where it goes, as text. It needs either `at` or `env`.
+type OutputRef struct {
+	// The name of an earlier step of the same task.
+	Step string `json:"step"`
+	// A JSON pointer into that step's output, such as `/path`.
+	Field string `json:"field"`
+	// A JSON pointer into an agent step's `input`, or into the `spec` of an object step's `object`, such as `/spec/path`.
+	At string `json:"at,omitzero"`
+	// Stands in for a value that is missing. Without it, the step then fails before it runs.
+	Default string `json:"default,omitzero"`
+	// An environment variable for each container of a pod step.
+	Env string `json:"env,omitzero"`
+}
+
 // Where a job's status lists its tasks or targets, for `phasegate job status`.
 type Parts struct {
 	// What one part is called, such as `task`.
@@ -628,6 +642,8 @@ type Step struct {
 	// The step disturbs nothing, so it runs before the drain and before the task is checked again. The host knows that
 	// of approvals and of the agent's `check`, `fetch` and `confirm`.
 	Preparation bool `json:"preparation,omitzero"`
+	// Values that the step takes from the outputs of earlier steps.
+	Uses []OutputRef `json:"uses,omitzero"`
 }
 
 type StepObjectGrant struct {

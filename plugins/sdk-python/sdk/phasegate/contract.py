@@ -86,13 +86,13 @@ class Drain:
     """Cordon and drain a node before a disruptive task, and uncordon it afterwards."""
 
     _: KW_ONLY
-    delete_empty_dir_data: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    delete_empty_dir_data: bool = True
     """`false` fails a node that has a pod with an `emptyDir` volume, before any pod is removed."""
     disable_eviction: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """Delete pods instead of evicting them, which ignores their disruption budgets."""
     enabled: bool = True
     """`false` turns off a drain that a lower layer asks for."""
-    force: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    force: bool = True
     """`false` fails a node that has a pod without a controller, before any pod is removed."""
     grace_period: timedelta | None = None
     """The time that each pod gets to stop, in place of its own."""
@@ -416,6 +416,24 @@ Operator: TypeAlias = Literal["In", "NotIn", "Exists", "DoesNotExist"]
 
 
 @dataclass
+class OutputRef:
+    """One value of an earlier step's output, and where it goes, as text. It needs either `at` or `env`."""
+
+    step: str
+    """The name of an earlier step of the same task."""
+    field: str
+    """A JSON pointer into that step's output, such as `/path`."""
+    _: KW_ONLY
+    at: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A JSON pointer into an agent step's `input`, or into the `spec` of an object step's `object`, such as
+    `/spec/path`."""
+    default: str | None = None
+    """Stands in for a value that is missing. Without it, the step then fails before it runs."""
+    env: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """An environment variable for each container of a pod step."""
+
+
+@dataclass
 class Parts:
     """Where a job's status lists its tasks or targets, for `phasegate job status`."""
 
@@ -670,6 +688,8 @@ class Step:
     preparation: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """The step disturbs nothing, so it runs before the drain and before the task is checked again. The host
     knows that of approvals and of the agent's `check`, `fetch` and `confirm`."""
+    uses: list[OutputRef] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    """Values that the step takes from the outputs of earlier steps."""
 
 
 @dataclass

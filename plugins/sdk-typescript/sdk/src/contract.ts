@@ -263,6 +263,20 @@ export type ObjectRef = {
 
 export type Operator = "In" | "NotIn" | "Exists" | "DoesNotExist";
 
+/** One value of an earlier step's output, and where it goes, as text. It needs either `at` or `env`. */
+export type OutputRef = {
+  /** A JSON pointer into an agent step's `input`, or into the `spec` of an object step's `object`, such as `/spec/path`. */
+  at?: string | undefined;
+  /** Stands in for a value that is missing. Without it, the step then fails before it runs. */
+  default?: string | undefined;
+  /** An environment variable for each container of a pod step. */
+  env?: string | undefined;
+  /** A JSON pointer into that step's output, such as `/path`. */
+  field: string;
+  /** The name of an earlier step of the same task. */
+  step: string;
+};
+
 /** Where a job's status lists its tasks or targets, for `phasegate job status`. */
 export type Parts = {
   /** A map from name to part, or a list of parts. */
@@ -466,6 +480,8 @@ export type Step = {
    */
   preparation?: boolean | undefined;
   run: Run;
+  /** Values that the step takes from the outputs of earlier steps. */
+  uses?: OutputRef[] | undefined;
 };
 
 export type StepObjectGrant = {
