@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::store::Store;
 use crate::backoff::Backoff;
 use crate::error::ApiError;
-use crate::object::{Object, parse_version};
+use crate::object::{Object, may_be_job, parse_version};
 use crate::reader::{Reader, Resource};
 use crate::term::{Term, TermFailure};
 
@@ -101,6 +101,10 @@ async fn follow(
     while store.strong_count() > 0 {
         let (began, before) = (Instant::now(), version);
         watch(reader, resource, scope, store, &mut version).await?;
+        // The server ends a watch early when the kind's CRD changes, and no event shows what that prunes or defaults.
+        if may_be_job(&scope.kind) && began.elapsed() < Duration::from_secs(WATCH_SECONDS.into()) {
+            break;
+        }
         if began.elapsed() < WATCH_GRACE && version == before {
             sleep(backoff.next_delay()).await;
         }
