@@ -1,25 +1,33 @@
-//! A version of a plugin that has not been pushed, named as for a push.
+//! A version of a plugin that has not been pushed. `push`, `diff` and `job plan` all name it in one way.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use phasegate_install::local::LocalPlugin;
-use phasegate_install::objects;
+use phasegate_install::push::{self, Source};
+use phasegate_install::{Cluster, objects};
 use phasegate_ops::diff::Candidate;
 
 use crate::global::read_input;
+use crate::{progress, sandbox};
 
 /// A name and a configuration alone stand for the live component. `name_flag` is the flag that gives `name`.
-pub fn read(source: Option<&Path>, name: Option<&str>, config: Option<&Path>, name_flag: &str) -> Result<Candidate> {
-    let source = match (source, name, config) {
-        (None, Some(_), Some(_)) => None,
-        _ => Some(source.unwrap_or(Path::new("."))),
+pub fn read(path: Option<&Path>, name: Option<&str>, config: Option<&Path>, name_flag: &str) -> Result<Source> {
+    let mut source = match (path, name, config) {
+        (None, Some(_), Some(_)) => Source::default(),
+        _ => Source::open(path.unwrap_or(Path::new(".")), config.is_none())?,
     };
-    let given = config.map(|path| anyhow::Ok(read_input(path)?.one()?)).transpose()?;
-    let component = source.map(|source| LocalPlugin::open(source, given.clone())).transpose()?;
-    let name = name.or_else(|| Some(&component.as_ref()?.name)).unwrap_or_default().to_owned();
-    objects::check_name("plugin", &name).with_context(|| format!("name the live plugin with {name_flag}"))?;
-    // As for a push, only a folder brings a configuration of its own.
-    let config = given.or_else(|| component.as_ref().filter(|_| source.is_some_and(Path::is_dir))?.config.clone());
+    if let Some(path) = config {
+        source.set_config(&read_input(path)?)?;
+    }
+    source.name = name.map_or(source.name, str::to_owned);
+    objects::check_name("plugin", &source.name)
+        .with_context(|| format!("give the plugin another name with {name_flag}"))?;
+    Ok(source)
+}
+
+/// What a push of `source` would have the host run.
+pub async fn resolve(source: Source, cluster: Option<&Cluster>) -> Result<Candidate> {
+    let name = source.name.clone();
+    let (component, config) = push::resolve(source, cluster, &sandbox::options()?, &progress::print).await?;
     Ok(Candidate { name, component, config })
 }

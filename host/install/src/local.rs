@@ -62,7 +62,7 @@ impl LocalPlugin {
         Self::new(name, origin, Some(folder), config, &stored)
     }
 
-    fn new(
+    pub(crate) fn new(
         name: String,
         origin: String,
         folder: Option<PathBuf>,

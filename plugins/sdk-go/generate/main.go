@@ -254,6 +254,10 @@ func (g *generator) field(owner, key string, s *schema, isRequired bool) string 
 	if s.Default == true {
 		goType, note = "*bool", "// True unless it is set.\n"
 	}
+	// An empty default is a value to use, so it must differ from none.
+	if owner == "OutputRef" && key == "default" {
+		goType = "*string"
+	}
 	// A nil slice or map would be written as null, and the host's error about that would not name the key.
 	if !isRequired || strings.HasPrefix(goType, "[]") || strings.HasPrefix(goType, "map[") {
 		key += ",omitzero"

@@ -415,7 +415,7 @@ type OutputRef struct {
 	// A JSON pointer into an agent step's `input`, or into the `spec` of an object step's `object`, such as `/spec/path`.
 	At string `json:"at,omitzero"`
 	// Stands in for a value that is missing. Without it, the step then fails before it runs.
-	Default string `json:"default,omitzero"`
+	Default *string `json:"default,omitzero"`
 	// An environment variable for each container of a pod step.
 	Env string `json:"env,omitzero"`
 }

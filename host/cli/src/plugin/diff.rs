@@ -45,12 +45,13 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
 
 /// Whether anything would change.
 async fn compare(global: &Global, args: &Args) -> Result<bool> {
-    let candidate = candidate::read(args.source.as_deref(), args.name.as_deref(), args.config.as_deref(), "--name")?;
-    let name = candidate.name.clone();
+    let source = candidate::read(args.source.as_deref(), args.name.as_deref(), args.config.as_deref(), "--name")?;
+    let name = source.name.clone();
     global.checked_host_namespace()?;
 
     let sandbox = sandbox::start()?;
     let (cluster, _) = global.cluster_and_host().await?;
+    let candidate = candidate::resolve(source, Some(&cluster)).await?;
     let comparison = Comparison::new(cluster.client.clone(), global.host_namespace(), &sandbox, candidate).await?;
     if !comparison.has_live_version() {
         eprintln!("note: no plugin {name} runs, so the candidate is compared with none; --name picks another");

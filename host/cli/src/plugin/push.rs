@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use phasegate_install::objects;
+use anyhow::{Result, ensure};
 use phasegate_install::push::{self, Source};
 use phasegate_project::build::Project;
 use phasegate_project::watch::Snapshot;
@@ -11,7 +10,7 @@ use phasegate_project::watch::Snapshot;
 use super::registry::RegistryFlags;
 use super::ship::{Shipping, WRITING};
 use crate::global::{Global, read_input, stop_signal};
-use crate::{progress, sandbox};
+use crate::{candidate, progress, sandbox};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,19 +66,11 @@ async fn push_once(global: &Global, args: &Args) -> Result<()> {
 }
 
 fn read_source(args: &Args) -> Result<Source> {
-    let mut source = match (&args.source, &args.name, &args.config) {
-        (None, Some(_), Some(_)) => Source::default(),
-        (path, _, config) => Source::open(path.as_deref().unwrap_or(Path::new(".")), config.is_none())?,
-    };
-    if let Some(path) = &args.config {
-        source.set_config(&read_input(path)?)?;
-    }
+    let mut source = candidate::read(args.source.as_deref(), args.name.as_deref(), args.config.as_deref(), "--name")?;
     if let Some(path) = &args.signature {
         source.signature = Some(read_input(path)?.text()?);
     }
     source.registry = args.registry.read()?;
-    source.name = args.name.clone().unwrap_or(source.name);
-    objects::check_name("plugin", &source.name).context("give the plugin another name with --name")?;
     Ok(source)
 }
 

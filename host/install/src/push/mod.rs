@@ -15,7 +15,7 @@ pub use self::placement::RegistryOptions;
 pub use self::source::Source;
 use crate::cluster::{self, Cluster};
 use crate::event::{Event, Report};
-use crate::local::{default_config, describe, file_limits};
+use crate::local::{self, LocalPlugin, default_config, describe, file_limits};
 use crate::objects::is_plain;
 use crate::package::{self, Contents, MAX_CONFIG_MAP_BYTES, Package, is_custom};
 use crate::ship::Shipment;
@@ -35,6 +35,10 @@ pub enum Error {
     NotPinned,
     #[error("{plugin} has no component to keep; name one")]
     NoComponent { plugin: String },
+    #[error("there is no component to compare, as {0} cannot be pulled from here")]
+    NotPulled(String),
+    #[error(transparent)]
+    Local(#[from] local::Error),
     #[error(transparent)]
     Placement(#[from] placement::Error),
     #[error("{plugin} may not own {kind}; a job kind is a custom resource")]
@@ -71,6 +75,30 @@ pub async fn prepare(
 /// The package that a first push would write. This needs no cluster.
 pub async fn package_offline(source: Source, sandbox: Options, report: Report<'_>) -> Result<Package, Error> {
     assemble(source, None, None, sandbox, report).await
+}
+
+/// The component and the configuration that a push would ship, each unless the cluster's would stay.
+pub async fn resolve(
+    source: Source,
+    cluster: Option<&Cluster>,
+    sandbox: &Options,
+    report: Report<'_>,
+) -> Result<(Option<LocalPlugin>, Option<PluginConfig>), Error> {
+    let Source { name, mut origin, mut component, config, default_config, .. } = source;
+    let parse = |text: &str| {
+        // An `oci` that an earlier push wrote chooses nothing.
+        let own_text = oci_block::take(text).map_or_else(|| text.to_owned(), |(rest, _)| rest);
+        yaml::one::<PluginConfig>(&own_text).map_err(|source| Error::LiveConfig { plugin: name.clone(), source })
+    };
+    let (config, default_config) = (config.as_deref().map(parse).transpose()?, default_config.map(parse).transpose()?);
+    if let Some(PluginConfig { oci: Some(oci), limits, .. }) = &config {
+        let cache = sandbox.cache_dir.as_deref().map(phasegate_oci::cache::folder_in);
+        let file = registry::pull_or(component.as_deref(), oci, limits, cluster, cache.as_deref(), report).await;
+        component = Some(file.ok_or_else(|| Error::NotPulled(oci.reference.clone()))?);
+        origin.clone_from(&oci.reference);
+    }
+    let local = component.map(|file| LocalPlugin::new(name, origin, None, config.clone().or(default_config), &file));
+    Ok((local.transpose()?, config))
 }
 
 pub(crate) async fn assemble(

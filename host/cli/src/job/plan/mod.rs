@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use phasegate_contract::ObjectRef;
 use phasegate_install::host_state::HostState;
-use phasegate_ops::diff::Candidate;
+use phasegate_install::push::Source;
 use phasegate_ops::kinds::Kinds;
 use phasegate_ops::manifest::jobs_in;
 use phasegate_ops::plan::Planner;
@@ -48,6 +48,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     }
     let mut planner = Planner::new(client, sandbox::start()?, args.local_sources.urls()).await?;
     if let Some((guard, (served, _))) = guard.zip(jobs.first()) {
+        let guard = candidate::resolve(guard, None).await?;
         for grant in planner.add_guard(&served.host_namespace, guard).await? {
             warn(&format!("the host would refuse the guard until it is allowed to {grant}"));
         }
@@ -80,7 +81,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     if would_fail { Err(Exit(1).into()) } else { Ok(()) }
 }
 
-fn read_guard(Args { filename, guard, guard_name, guard_config, .. }: &Args) -> Result<Option<Candidate>> {
+fn read_guard(Args { filename, guard, guard_name, guard_config, .. }: &Args) -> Result<Option<Source>> {
     if guard.is_none() && guard_name.is_none() {
         return Ok(None);
     }

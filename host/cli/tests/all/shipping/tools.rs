@@ -192,6 +192,12 @@ async fn a_registry_with_a_private_ca_and_tokens_takes_uploads_and_serves_the_ho
         let oci = json!({"reference": pushed["reference"], "pullSecret": "pull", "ca": ca});
         plugin(&rig, &["push", "--config", &rig.write("own.yaml", format!("{CONFIG}oci: {oci}"))]).await
     };
+    // With no local component, `diff` judges the one that `oci` names, and never the live one in its place.
+    let missing = json!({"reference": format!("{address}/oras@sha256:{}", "0".repeat(64)), "ca": registry.authority()});
+    let config = rig.write("missing.yaml", format!("{CONFIG}oci: {missing}"));
+    let error = plugin(&rig, &["diff", "--name", "freeze", "--config", &config]).await.failed();
+    assert!(error.contains("there is no component to compare"), "{error}");
+
     let error = push_own("").await.failed();
     assert!(error.split_once("the host refused").is_some_and(|(_, why)| why.contains("set oci.ca")), "{error}");
     let output = push_own(&registry.authority().unwrap()).await;
