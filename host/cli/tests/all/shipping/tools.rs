@@ -193,7 +193,8 @@ async fn a_registry_with_a_private_ca_and_tokens_takes_uploads_and_serves_the_ho
         plugin(&rig, &["push", "--config", &rig.write("own.yaml", format!("{CONFIG}oci: {oci}"))]).await
     };
     // With no local component, `diff` judges the one that `oci` names, and never the live one in its place.
-    let missing = json!({"reference": format!("{address}/oras@sha256:{}", "0".repeat(64)), "ca": registry.authority()});
+    let missing =
+        json!({"reference": format!("{address}/oras@sha256:{}", "0".repeat(64)), "ca": registry.authority().unwrap()});
     let config = rig.write("missing.yaml", format!("{CONFIG}oci: {missing}"));
     let error = plugin(&rig, &["diff", "--name", "freeze", "--config", &config]).await.failed();
     assert!(error.contains("there is no component to compare"), "{error}");
