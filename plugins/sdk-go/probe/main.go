@@ -1,6 +1,6 @@
 // A plugin that takes every branch of the SDK's Wasm bindings, which go test cannot reach. The job's spec.do picks one.
 //
-// To run it, put this file and the cases into a new Go project that has no config.yaml, then build and test that.
+// To run it, put this file, config.yaml and the cases into a new Go project, then build and test that.
 package main
 
 import (

@@ -129,8 +129,9 @@ mod tools {
     async fn every_branch_of_the_bindings_for_go_crosses_the_boundary() {
         let (dir, probe) = (tempfile::tempdir().unwrap(), repository("plugins/sdk-go/probe"));
         let script = format!(
-            "phasegate plugin new probe --guard --lang go; cd probe; rm config.yaml main_test.go
-            cp '{0}/main.go' .; phasegate plugin build; phasegate plugin test '{0}/cases'",
+            "phasegate plugin new probe --guard --lang go; cd probe; rm main_test.go
+            cp '{0}/main.go' '{0}/config.yaml' .; phasegate plugin build
+            '{0}/pressure.sh' | phasegate plugin test '{0}/cases' -",
             probe.display()
         );
         assert!(shell(dir.path(), &script).await.ok().contains(" passed, 0 failed"));

@@ -42,7 +42,7 @@ async fn the_clock_is_the_call_s_and_there_is_nothing_else_to_find() {
 async fn each_job_draws_its_own_numbers_and_a_replay_draws_them_again() {
     let (first, other) = (call("random", "a", "").await, call("random", "b", "").await);
     assert_ne!(first.result.unwrap(), other.result.unwrap());
-    let case: Case = yaml::one(&yaml::to_string(&first.record.to_case(&[]))).unwrap();
+    let case: Case = yaml::one(yaml::to_string(&first.record.to_case(&[]))).unwrap();
     let report = case.run(&component().await, &config("appliesTo: ['*']", "")).await.unwrap();
     assert!(case.expect.passage.is_some() && report.mismatch.is_none(), "{report:?}");
 }

@@ -77,6 +77,8 @@ expect:
   status: {saw: "[{web 15s 3s}] {1 503 busy 2s } {2 0  0s no route} {0 0  0s }"}
 ---
 name: goroutines, sleeps and printing work
+# It writes the time into its status.
+rehearse: false
 job: {spec: {do: sleep}}
 expect:
   effects: [{op: set-status, status: {saw: "2030-01-01T00:00:00Z"}}, {op: event, reason: Slept, message: ""}]
