@@ -35,6 +35,11 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// The name of its CRD, if it is a custom resource.
+    pub(crate) fn definition_name(&self) -> String {
+        format!("{}.{}", self.plural, self.kind.group())
+    }
+
     pub fn at(&self, namespace: Option<&str>) -> Request {
         let root = api_root(&self.kind);
         Request::new(match namespace.filter(|_| self.namespaced) {
@@ -104,19 +109,29 @@ impl Reader {
         Ok(false)
     }
 
+    /// `None` for a CRD that does not exist.
+    pub(crate) async fn definition_version(&self, name: &str) -> Result<Option<u64>, ApiError> {
+        Ok(self.list_definition(name).await?.0)
+    }
+
+    /// The CRD's version, and that of the list.
+    async fn list_definition(&self, name: &str) -> Result<(Option<u64>, String), ApiError> {
+        let request = definitions().list_metadata(&ListParams::default().fields(&named(name)))?;
+        let listed = self.send("list", &kind_of::<CustomResourceDefinition>(), request).await?;
+        let ObjectList::<PartialObjectMeta> { metadata, items, .. } = serde_json::from_str(&listed)?;
+        let version = items.into_iter().next().and_then(|crd| crd.metadata.resource_version);
+        Ok((version.as_deref().map(parse_version).transpose()?, metadata.resource_version.unwrap_or_default()))
+    }
+
     /// Resolves when the CRD may no longer be at `version`, which is `None` for one that does not exist, and after a
     /// few minutes in any case. It reads only metadata, and keeps nothing.
     pub async fn definition_changed(&self, name: &str, version: Option<u64>) -> Result<(), ApiError> {
-        let of = kind_of::<CustomResourceDefinition>();
-        let at = Request::new(format!("{}/customresourcedefinitions", api_root(&of)));
-        let only = format!("metadata.name={name}");
-        let listed = self.send("list", &of, at.list_metadata(&ListParams::default().fields(&only))?).await?;
-        let ObjectList::<PartialObjectMeta> { metadata, items, .. } = serde_json::from_str(&listed)?;
-        if items.into_iter().next().and_then(|crd| crd.metadata.resource_version) != version.map(|it| it.to_string()) {
+        let (found, listed_at) = self.list_definition(name).await?;
+        if found != version {
             return Ok(());
         }
-        let params = WatchParams::default().fields(&only).disable_bookmarks().timeout(DEFINITION_WATCH_SECONDS);
-        let request = at.watch_metadata(&params, &metadata.resource_version.unwrap_or_default())?;
+        let params = WatchParams::default().fields(&named(name)).disable_bookmarks().timeout(DEFINITION_WATCH_SECONDS);
+        let (of, request) = (kind_of::<CustomResourceDefinition>(), definitions().watch_metadata(&params, &listed_at)?);
         let mut events = std::pin::pin!(self.stream(&of, request).await?);
         let deadline = Duration::from_secs(DEFINITION_WATCH_SECONDS.into()) + REQUEST_DEADLINE;
         let first = tokio::time::timeout(deadline, events.fill_buf()).await?;
@@ -206,6 +221,14 @@ fn not_served(kind: &Kind) -> ApiError {
 /// Whether text can stand in a URL path without changing what the path means.
 pub(crate) fn is_path_segment(text: &str) -> bool {
     !matches!(text, "" | "." | "..") && text.bytes().all(|byte| byte.is_ascii_graphic() && !b"/%?#\\".contains(&byte))
+}
+
+fn definitions() -> Request {
+    Request::new(format!("{}/customresourcedefinitions", api_root(&kind_of::<CustomResourceDefinition>())))
+}
+
+fn named(name: &str) -> String {
+    format!("metadata.name={name}")
 }
 
 fn api_root(kind: &Kind) -> String {

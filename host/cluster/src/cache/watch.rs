@@ -37,15 +37,27 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
+struct Listed {
+    resource: Arc<Resource>,
+    /// The version to watch from.
+    version: u64,
+    /// The version of the kind's CRD before the list, if it has one that can be read.
+    definition: Option<u64>,
+}
+
 pub async fn keep_current(reader: Reader, scope: Scope, store: Weak<Store>, term: Term) {
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
     let mut failing_since = None;
     while store.strong_count() > 0 {
         let started = Instant::now();
         let result = match list(&reader, &scope, &store, &term).await {
-            Ok(Some((resource, version))) => {
+            Ok(Some(Listed { resource, version, definition })) => {
                 failing_since = None;
-                follow(&reader, &resource, &scope, &store, version, &mut backoff).await
+                tokio::select! {
+                    biased;
+                    () = redefined(&reader, &resource, definition) => Ok(()),
+                    ended = follow(&reader, &resource, &scope, &store, version, &mut backoff) => ended,
+                }
             }
             Ok(None) => {
                 await_installation(&reader, &scope).await;
@@ -67,25 +79,24 @@ pub async fn keep_current(reader: Reader, scope: Scope, store: Weak<Store>, term
     }
 }
 
-/// Fills the store, and gives the version to watch from. `None` if no CRD defines the kind.
-async fn list(
-    reader: &Reader,
-    scope: &Scope,
-    store: &Weak<Store>,
-    term: &Term,
-) -> Result<Option<(Arc<Resource>, u64)>, ApiError> {
+/// Fills the store. `None` if no CRD defines the kind.
+async fn list(reader: &Reader, scope: &Scope, store: &Weak<Store>, term: &Term) -> Result<Option<Listed>, ApiError> {
     let resource = reader.installed(&scope.kind).await?;
     store.upgrade().inspect(|store| store.discovered(resource.as_ref().map(|resource| resource.namespaced)));
     let Some(resource) = resource else {
         store.upgrade().inspect(|store| store.absent());
         return Ok(None);
     };
+    let definition = match may_be_job(&scope.kind) {
+        true => reader.definition_version(&resource.definition_name()).await.unwrap_or_default(),
+        false => None,
+    };
     let params = ListParams { label_selector: labels(scope), field_selector: fields(scope), ..Default::default() };
     let (objects, version) = reader.list_pages(&resource, scope.namespace.as_deref(), params).await?;
     if store.upgrade().is_some_and(|store| store.listed(objects, version).is_err()) {
         term.fail(TermFailure::Rewound);
     }
-    Ok(Some((resource, version)))
+    Ok(Some(Listed { resource, version, definition }))
 }
 
 /// A watch is resumed only after a clean end. Behind a lost connection there may be a server that was restored, and
@@ -110,6 +121,25 @@ async fn follow(
         }
     }
     Ok(())
+}
+
+/// Resolves when a custom resource's CRD changes. The server goes on serving an open watch by the old schema for a second
+/// or so, in which a new job would be seen pruned or defaulted wrongly. Where the CRD cannot be watched, the end of
+/// that watch is the only sign.
+async fn redefined(reader: &Reader, resource: &Resource, version: Option<u64>) {
+    let changed = async {
+        let name = resource.definition_name();
+        loop {
+            reader.definition_changed(&name, version).await?;
+            if reader.definition_version(&name).await? != version {
+                return Ok::<_, ApiError>(());
+            }
+            sleep(WATCH_GRACE).await;
+        }
+    };
+    if version.is_none() || changed.await.is_err() {
+        std::future::pending().await
+    }
 }
 
 /// Resolves when the kind is served, or when it is time to look for its definition again.
