@@ -69,6 +69,9 @@ fn print_details(result: &Result<Outcome, CaseError>) {
             for mistake in mistakes {
                 println!("{INDENT}- {}", printable(mistake));
             }
+            if !mistakes.is_empty() {
+                println!("{INDENT}If that is intended, give the case `rehearse: false`.");
+            }
             if let Some(mismatch) = mismatch {
                 println!("{INDENT}{}, {}", style("- expected").red(), style("+ actual").green());
                 print!("{}", yaml_diff(&mismatch.expected, &mismatch.actual, INDENT));

@@ -10,6 +10,8 @@ use serde_json::Value;
 /// The most fields of one object that are told apart.
 pub(super) const MAX_FIELDS: usize = 256;
 const MAX_KEY_BYTES: usize = 64;
+/// A larger number is more likely a time than a count.
+const MAX_COUNT: u64 = 1_000_000;
 /// The API server changes these with every write.
 const BOOKKEEPING: [&str; 3] = ["metadata.resourceVersion", "metadata.generation", "metadata.managedFields"];
 
@@ -23,6 +25,8 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum What {
     Field(String),
+    /// A list has reached this length, or a count has reached this value. It comes beside the change of its field.
+    Reached(String, u64),
     /// The job has entered this phase.
     Phase(String),
     Created,
@@ -74,7 +78,11 @@ impl Differ<'_> {
                     self.fields(&format!("{path}[{index}]"), old, new, found);
                 }
             }
-            _ => found.push(What::Field(path.into())),
+            _ => {
+                let count = after.as_array().map(|items| items.len() as u64).or(after.as_u64());
+                found.push(What::Field(path.into()));
+                found.extend(count.filter(|count| *count <= MAX_COUNT).map(|count| What::Reached(path.into(), count)));
+            }
         }
     }
 
@@ -110,8 +118,8 @@ impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let object = self.object.as_ref().map_or("the job".into(), |(kind, name)| format!("{kind} {name}"));
         match &self.what {
-            What::Field(path) if self.object.is_none() => f.write_str(path),
-            What::Field(path) => write!(f, "{path} of {object}"),
+            What::Field(path) | What::Reached(path, _) if self.object.is_none() => f.write_str(path),
+            What::Field(path) | What::Reached(path, _) => write!(f, "{path} of {object}"),
             What::Phase(_) => f.write_str("its phase"),
             What::Created => write!(f, "the creation of {object}"),
             What::Deleted => write!(f, "the deletion of {object}"),

@@ -1,8 +1,9 @@
 //! Tells a job that goes round in circles from one that gets on fast. The live host and `plugin test` share this rule.
 //!
 //! A *round* is the writes of one decision that nothing prompted but the job's earlier writes, or the time. It is
-//! progress if it does something that no round before it did: it enters a phase, changes a field of some object, deletes
-//! an object, or leaves more children than ever. Enough rounds in a row without progress are a loop.
+//! progress if it does something that no round before it did: it enters a phase, changes a field of some object, takes a
+//! count or a list's length to a new value, deletes an object, or leaves more children than ever. Enough rounds in a row
+//! without progress are a loop.
 
 mod change;
 #[cfg(test)]
@@ -17,6 +18,8 @@ use self::change::{MAX_FIELDS, What};
 pub const MAX_REPEATS: usize = 16;
 /// Further objects are no progress, so a job that makes new ones without end is a loop too.
 const MAX_OBJECTS: usize = 10_000;
+/// A cursor cannot be told from a count that rises by mistake, so only this many of its values are progress.
+const MAX_REACHED: usize = 256;
 const MAX_NAMED: usize = 3;
 
 /// A job's rounds since it last rested, or was prompted from outside.
@@ -36,6 +39,8 @@ pub struct Rounds {
 #[derive(Debug, Default)]
 struct Touched {
     changes: BTreeSet<What>,
+    /// How many of those are [`What::Reached`].
+    reached: usize,
     is_child: bool,
     /// It only took the place of a child that was deleted, so nothing that is done to it is progress.
     is_replacement: bool,
@@ -50,7 +55,7 @@ impl Rounds {
             return true;
         }
         self.repeats += 1;
-        for change in changes.into_iter().filter(|change| !matches!(change.what, What::Phase(_))) {
+        for change in changes.into_iter().filter(|change| !matches!(change.what, What::Phase(_) | What::Reached(..))) {
             *self.tally.entry(change).or_default() += 1;
         }
         if self.repeats == MAX_REPEATS {
@@ -76,8 +81,13 @@ impl Rounds {
             touched.is_replacement = self.children <= self.most_children;
             self.most_children = self.most_children.max(self.children);
         }
-        let has_room = touched.changes.len() < MAX_FIELDS || !matches!(what, What::Field(_));
+        let has_room = match what {
+            What::Field(_) => touched.changes.len() - touched.reached < MAX_FIELDS,
+            What::Reached(..) => touched.reached < MAX_REACHED,
+            _ => true,
+        };
         let is_progress = !touched.is_replacement && has_room && touched.changes.insert(what.clone());
+        touched.reached += usize::from(is_progress && matches!(what, What::Reached(..)));
         if *what == What::Deleted && std::mem::take(&mut touched.is_child) {
             self.children -= 1;
             if touched.is_replacement {

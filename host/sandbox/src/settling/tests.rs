@@ -1,7 +1,7 @@
 use phasegate_contract::{JobKind, Kind};
 use serde_json::{Value, json};
 
-use super::{Differ, MAX_OBJECTS, MAX_REPEATS, Rounds};
+use super::{Differ, MAX_OBJECTS, MAX_REACHED, MAX_REPEATS, Rounds};
 
 type Write = (Value, Value);
 
@@ -15,6 +15,10 @@ fn child(name: impl ToString, data: Value) -> Value {
 
 fn status(round: usize, of: impl Fn(usize) -> Value) -> Write {
     (job(of(round)), job(of(round + 1)))
+}
+
+fn time(round: usize) -> Value {
+    json!(1_900_000_000 + round)
 }
 
 fn count(round: usize) -> Write {
@@ -42,16 +46,15 @@ fn cause(limit: usize, writes: impl Fn(usize) -> Vec<Write>) -> Option<String> {
 #[test]
 fn each_way_of_going_round_in_circles_is_named() {
     let named = |writes: &dyn Fn(usize) -> Write| cause(MAX_REPEATS + 3, |round| vec![writes(round)]).unwrap();
-    let conditions = |round| json!({"phase": "Running", "conditions": [{"type": "Ready", "at": round}]});
+    let conditions = |round| json!({"phase": "Running", "conditions": [{"type": "Ready", "at": time(round)}]});
     assert_eq!(named(&|round| status(round, conditions)), "status.conditions[0].at");
-    assert_eq!(named(&|round| status(round, |round| json!({"log": vec![0; round]}))), "status.log");
     assert_eq!(named(&|round| status(round, |round| json!({"phase": (["A", "B"][round % 2])}))), "status.phase");
     assert_eq!(
-        named(&|round| status(round, |round| json!({"a": round, "b": round, "c": round, "d": round}))),
+        named(&|round| status(round, |round| ["a", "b", "c", "d"].map(|key| (key, time(round))).into_iter().collect())),
         "status.a, status.b, status.c and more"
     );
     assert_eq!(
-        named(&|round| (child("c", json!({"a.b": round})), child("c", json!({"a.b": round + 1})))),
+        named(&|round| (child("c", json!({"a.b": time(round)})), child("c", json!({"a.b": time(round + 1)})))),
         r#"data["a.b"] of ConfigMap a/c"#
     );
     assert_eq!(
@@ -63,6 +66,17 @@ fn each_way_of_going_round_in_circles_is_named() {
         "one ConfigMap after another"
     );
     assert!(named(&|_| (job(json!({})), job(json!({})))).contains("changes nothing"));
+}
+
+#[test]
+fn a_cursor_and_a_growing_list_are_progress_up_to_a_bound() {
+    let log = |round| status(round, |round| json!({"log": vec![0; round]}));
+    for (write, field) in [(&count as &dyn Fn(usize) -> Write, "status.count"), (&log, "status.log")] {
+        assert_eq!(cause(MAX_REACHED, |round| vec![write(round)]), None);
+        assert_eq!(cause(MAX_REACHED + MAX_REPEATS, |round| vec![write(round)]).unwrap(), field);
+    }
+    let back_and_forth = |round| status(round, |round| json!({"count": round % 2}));
+    assert_eq!(cause(MAX_REPEATS + 3, |round| vec![back_and_forth(round)]).unwrap(), "status.count");
 }
 
 #[test]
