@@ -45,10 +45,14 @@ impl Project {
         self.folder.join(key::COMPONENT)
     }
 
-    /// Replaces the project's copy of the SDK with the one in this program.
-    pub fn update_sdk(&self) -> Result<(), Error> {
+    /// Replaces the project's copy of the SDK with the one in this program, and returns its folder.
+    pub fn update_sdk(&self) -> Result<PathBuf, Error> {
         let copy = self.folder.join(self.language.sdk_folder());
-        if copy.is_dir() { Ok(sdk::replace(&self.folder, self.language)?) } else { Err(Error::NoSdkCopy(copy)) }
+        if !copy.is_dir() {
+            return Err(Error::NoSdkCopy(copy));
+        }
+        sdk::replace(&self.folder, self.language)?;
+        Ok(copy)
     }
 
     pub async fn build(&self) -> Result<BuiltPlugin, Error> {

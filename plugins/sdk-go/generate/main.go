@@ -17,7 +17,6 @@ import (
 	"strings"
 )
 
-
 var initialisms = map[string]string{"apiVersion": "APIVersion", "uid": "UID"}
 
 // rustLink matches a link in a doc comment of the Rust types, which the descriptions are.

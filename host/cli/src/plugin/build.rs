@@ -20,7 +20,7 @@ pub struct Args {
 pub async fn run(Args { dir, update_sdk }: Args) -> Result<()> {
     let project = Project::open(&dir)?;
     if update_sdk {
-        project.update_sdk()?;
+        println!("Replaced the SDK in {}", project.update_sdk()?.display());
     }
     let (built, output) = (project.build().await?, project.output());
     println!("Built {} ({} kB)", output.display(), built.component.len() / 1000);

@@ -38,14 +38,19 @@ pub fn build_go(project: &Path, sdk: &Path) -> Result<BuiltPlugin> {
     let problem = |problem: String| Error::Plugin { manifest: project.into(), problem };
     let go = Go::find(project)?;
 
-    let printed = output_of(go.command().args(["run", "-buildvcs=false", "."]).stderr(Stdio::inherit()))?;
+    // Go has printed the cause by then.
+    let run = |command: &mut Command| match output_of(command.stderr(Stdio::inherit())) {
+        Err(Error::Command { .. }) => Err(problem("the build failed".into())),
+        other => other,
+    };
+    let printed = run(go.command().args(["run", "-buildvcs=false", "."]))?;
     let description = description_in(&printed).map_err(problem)?;
 
     let scratch = tempfile::tempdir().map_err(Error::io("make a folder in", std::env::temp_dir()))?;
     let module = scratch.path().join("module.wasm");
     let mut build = go.command();
     build.arg("build").args(BUILD_FLAGS).arg("-o").arg(&module).arg(".");
-    output_of(build.env("GOOS", "wasip1").env("GOARCH", "wasm").stderr(Stdio::inherit()))?;
+    run(build.env("GOOS", "wasip1").env("GOARCH", "wasm"))?;
     let module = std::fs::read(&module).map_err(Error::io("read", &module))?;
 
     let component = componentize(module, &sdk.join("wit/plugin.wit"), &description.world);
