@@ -5,6 +5,7 @@
 //!  reads the objects            fits both versions └─ or refuses ──▶ undo: the old one
 //! ```
 
+mod jobs;
 mod plan;
 mod staged;
 mod stored;

@@ -4,11 +4,11 @@ use std::fmt;
 
 use phasegate_api::PluginState;
 use phasegate_contract::{JobKind, Kind};
-use phasegate_sandbox::schema::{Preview, Replacement, Schema, listed_version, mismatches, phases};
+use phasegate_sandbox::schema::{Preview, Replacement, Schema, listed_version, mismatches};
 use serde_json::Value;
 
-use super::stored;
-use crate::cluster::{Cluster, Error};
+use super::{jobs, stored};
+use crate::cluster::{Cluster, Error, own_kind};
 use crate::finding::Finding;
 use crate::objects::{self, INSTALLED_FOR, text};
 use crate::package::{Package, defined_kind};
@@ -99,9 +99,17 @@ impl CrdPlan {
             crds.push(planned);
         }
         let before = running.manifest.as_ref().and_then(|manifest| manifest.job.as_ref());
-        let stranded = match before.zip(version.job).filter(|(old, new)| old.kind().same_resource(&new.kind())) {
-            Some((old, new)) => stranded_jobs(cluster, old, new).await?,
-            None => Vec::new(),
+        let before = before.filter(|old| version.job.is_some_and(|new| old.kind().same_resource(&new.kind())));
+        let own = crds.iter().find(|crd| crd.read_as.is_some() && crd.action != Action::Foreign);
+        let stranded = match (before, version.job, own.and_then(|crd| crd.live.as_ref())) {
+            (Some(old), Some(new), _) if !jobs::keeps_phases(old, new) => {
+                stored::examine_kind(cluster, &old.kind(), |job| jobs::lost_phase(Some(old), new, job)).await?
+            }
+            // The plugin has been removed, and its jobs have stayed.
+            (None, Some(new), Some(crd)) => {
+                stored::examine(cluster, crd, |job| jobs::lost_phase(None, new, job)).await?
+            }
+            _ => Vec::new(),
         };
         let (plugin, digest) = (version.plugin.into(), version.digest.into());
         Ok(Self { crds, stranded, digest, allows_data_loss: false, plugin, job: version.job.cloned() })
@@ -182,9 +190,18 @@ impl PlannedCrd {
             return Ok(Self { action: Action::Foreign, ..planned });
         }
         let replacement = Replacement::new(live, wanted, planned.read_as.as_deref());
-        if replacement.can_harm() {
-            let judge = |object: &Value| replacement.harms(object).into_iter().map(|harm| harm.what).collect();
+        if replacement.can_harm() || replacement.adds_defaults() {
+            let judge = |object: &Value| {
+                let harms = replacement.harms(object).into_iter().map(|harm| harm.what);
+                harms
+                    .chain(job.into_iter().flat_map(|kind| jobs::gained_defaults(&replacement, kind, object)))
+                    .collect()
+            };
             planned.findings = stored::examine(cluster, live, judge).await?;
+        }
+        if let Some(kind) = job.filter(|_| replacement.can_prune()) {
+            let judge = |rollout: &Value| jobs::lost_from_frozen_job(&replacement, kind, rollout);
+            planned.findings.extend(stored::examine_kind(cluster, &own_kind("NodeRollout"), judge).await?);
         }
         let Replacement { changes, obstacles, adds_rules, .. } = replacement;
         Ok(Self { action: Action::Replace, changes, obstacles, adds_rules, ..planned })
@@ -196,20 +213,4 @@ impl PlannedCrd {
             && self.live.is_some()
             && !(self.findings.is_empty() && self.obstacles.is_empty())
     }
-}
-
-/// A job in a phase that its plugin does not know counts as ended, and one whose phase cannot be found starts again.
-async fn stranded_jobs(cluster: &Cluster, old: &JobKind, new: &JobKind) -> Result<Vec<Finding>, Error> {
-    let (before, after) = (phases(old), phases(new));
-    if before.is_subset(&after) && old.phase_field == new.phase_field {
-        return Ok(Vec::new());
-    }
-    let judge = |job: &Value| match old.phase_of(job) {
-        phase if !before.contains(phase) || after.contains(new.phase_of(job)) => Vec::new(),
-        phase if after.contains(phase) => {
-            vec![format!("the phase would be read from {:?}, which has none", new.phase_field)]
-        }
-        phase => vec![format!("the phase {phase:?} would go")],
-    };
-    stored::examine_kind(cluster, &old.kind(), judge).await
 }

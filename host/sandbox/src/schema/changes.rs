@@ -42,6 +42,8 @@ pub struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Harmless,
+    /// It gives a default to a field that had none, and so a value to the objects that lack one.
+    AddsDefault,
     Prunes,
     Retypes,
     /// It gives a type to a field that could hold anything.
@@ -141,6 +143,9 @@ impl Comparison<'_> {
         match &new["default"] {
             default if is_same(default, &old["default"]) => {}
             Value::Null => self.note(Effect::Harmless, "loses its default"),
+            default if old["default"].is_null() => {
+                self.note(Effect::AddsDefault, format!("gets the default {default}"))
+            }
             default => self.note(Effect::Harmless, format!("gets the default {default}")),
         }
     }

@@ -29,7 +29,7 @@ pub fn mismatches(own: &Value, in_cluster: &Value, kind: &JobKind) -> Vec<String
     let counts = |effect| match effect {
         Effect::Retypes => true,
         Effect::Prunes | Effect::AddsType | Effect::Narrows | Effect::NarrowsUnchecked => !is_theirs,
-        Effect::Harmless | Effect::AddsRule => false,
+        Effect::Harmless | Effect::AddsDefault | Effect::AddsRule => false,
     };
     let unfit = phases(kind).into_iter().filter(|phase| !keeps_phase(&schema, &kind.phase_field, phase));
     let mut found: Vec<_> = unfit.map(|phase| format!("the phase {phase:?} cannot be stored")).collect();

@@ -38,8 +38,8 @@ impl Path {
         Self(self.0.iter().map(general).collect())
     }
 
-    /// Whether the object has a value here.
-    pub(super) fn is_in(&self, object: &Value) -> bool {
+    /// How many values the object has here.
+    pub(super) fn count_in(&self, object: &Value) -> usize {
         let found = self.0.iter().fold(vec![object], |found, segment| {
             let below = found.into_iter().flat_map(|value| match (segment, value) {
                 (Segment::Field(name) | Segment::Key(name), _) => vec![&value[name]],
@@ -50,7 +50,7 @@ impl Path {
             });
             below.collect()
         });
-        found.iter().any(|value| !value.is_null())
+        found.iter().filter(|value| !value.is_null()).count()
     }
 
     pub(super) fn remove_from(&self, object: &mut Value) {

@@ -64,11 +64,15 @@ impl Replacement {
 
     /// If not, no stored object needs to be looked at.
     pub fn can_harm(&self) -> bool {
-        self.effects().any(|effect| !matches!(effect, Effect::Harmless | Effect::AddsRule))
+        self.effects().any(|effect| !matches!(effect, Effect::Harmless | Effect::AddsDefault | Effect::AddsRule))
     }
 
     pub fn can_prune(&self) -> bool {
         self.effects().any(|effect| matches!(effect, Effect::Prunes | Effect::Retypes | Effect::AddsType))
+    }
+
+    pub fn adds_defaults(&self) -> bool {
+        self.effects().any(|effect| effect == Effect::AddsDefault)
     }
 
     fn effects(&self) -> impl Iterator<Item = Effect> {
@@ -79,9 +83,21 @@ impl Replacement {
     pub fn harms(&self, object: &Value) -> BTreeSet<Harm> {
         self.passages.iter().flat_map(|passage| passage.harms(object)).collect()
     }
+
+    /// The fields that the object leaves out, that the old definition knows, and that the new one would fill in.
+    pub fn newly_defaulted(&self, object: &Value) -> BTreeSet<&Path> {
+        self.passages.iter().flat_map(|passage| passage.newly_defaulted(object)).collect()
+    }
 }
 
 impl Passage {
+    fn newly_defaulted(&self, object: &Value) -> Vec<&Path> {
+        let mut after = object.clone();
+        self.new.prune_and_default(&mut after);
+        let fields = self.changes.iter().filter(|change| change.effect == Effect::AddsDefault).map(|it| &it.field);
+        fields.filter(|field| field.count_in(&after) > field.count_in(object)).collect()
+    }
+
     fn harms(&self, object: &Value) -> Vec<Harm> {
         let mut before = object.clone();
         self.old.prune_and_default(&mut before);
@@ -105,7 +121,7 @@ impl Passage {
         harms.extend(refusals.map(|refusal| refused(format!("{} {}", refusal.path.field(), refusal.why))));
 
         let unchecked = self.changes.iter().filter(|change| change.effect == Effect::NarrowsUnchecked);
-        let used = unchecked.filter(|change| change.field.is_in(&after));
+        let used = unchecked.filter(|change| change.field.count_in(&after) > 0);
         harms.extend(used.map(|change| refused(format!("{change}, which only the API server can check"))));
         harms
     }

@@ -206,3 +206,19 @@ fn another_controllers_crd_may_lack_a_field_but_not_a_phase_or_the_version() {
     assert_eq!(mismatches(&own, &other, &kind), [r#"the phase "Done" cannot be stored"#]);
     assert_eq!(mismatches(&own, &crd("v2", json!({})), &kind), [r#"version "v1" is not served"#]);
 }
+
+#[test]
+fn a_new_default_is_found_only_where_an_object_lacks_a_field_that_the_old_schema_has() {
+    let steps = |mode: Value| json!({"type": "array", "items": {"type": "object", "properties": {"mode": mode}}});
+    let defaulted = json!({"type": "string", "default": "fast"});
+    let old = crd("v1", json!({"steps": steps(json!({"type": "string"}))}));
+    let new = crd("v1", json!({"steps": steps(defaulted.clone()), "added": defaulted}));
+    let replacement = Replacement::new(&old, &new, None);
+    let found = |steps: Value| {
+        let fields = replacement.newly_defaulted(&json!({"spec": {"steps": steps}}));
+        fields.iter().map(ToString::to_string).collect::<Vec<_>>()
+    };
+    assert!(replacement.adds_defaults() && !replacement.can_harm());
+    assert_eq!(found(json!([{"mode": "slow"}, {}])), ["spec.steps[*].mode"]);
+    assert!(found(json!([{"mode": "slow"}])).is_empty());
+}

@@ -320,6 +320,24 @@ async fn the_crd_fits_both_versions_until_the_new_one_runs_and_no_job_needs_the_
         &["Script default/later, handle-phase", "by-default"],
     );
 
+    assert_has(
+        &author.run("push", &versions[1], &[]).await.failed(),
+        &["spec.awaits would be set to its new default while the job runs: Script default/later"],
+    );
+    author.run("push", &versions[1], &["--allow-data-loss"]).await.ok();
+    // Nothing has written this job, so the host must have read it again.
+    rig.wait_for("Script", "later", |job| job["metadata"]["annotations"][WAITING].to_string().contains("by-default"))
+        .await;
+
+    // A job that comes right after a push is seen as the new schema serves it, and so without the default.
+    let history = rig.record("Script").await;
+    author.run("push", &versions[0], &[]).await.ok();
+    rig.apply_value(&script("default/at-once", json!({}))).await;
+    rig.wait_for_phase("Script", "at-once", "Done").await;
+    let changes = history.changes().await;
+    let mut seen = changes.iter().map(|it| &it.object["metadata"]).filter(|it| it["name"] == "at-once");
+    assert!(seen.all(|metadata| metadata["annotations"][WAITING].is_null()));
+
     let config = config("default, shop", "");
     let held = rig.proxy().inject(Match::all().of("configmaps"), Fault::HoldEvents);
     let mut push = author.start_push(&versions[1], &config);
@@ -329,9 +347,6 @@ async fn the_crd_fits_both_versions_until_the_new_one_runs_and_no_job_needs_the_
     assert!(push.wait().await.unwrap().success(), "{}", push.log());
     assert_has(&push.log(), &["still fits the old version too", "spec.note would be dropped: Script default/a"]);
     assert_eq!(rig.get("Script", "a").await["spec"]["note"], "just in time");
-    // Nothing has written this job, so the host must have read it again.
-    rig.wait_for("Script", "later", |job| job["metadata"]["annotations"][WAITING].to_string().contains("by-default"))
-        .await;
 
     author.run("push", &versions[1], &["--allow-data-loss"]).await.ok();
     author.assert_crd_is(second()).await;
