@@ -331,7 +331,8 @@ async fn the_crd_fits_both_versions_until_the_new_one_runs_and_no_job_needs_the_
 
     // A job that comes right after a push is seen as the new schema serves it, and so without the default.
     let history = rig.record("Script").await;
-    author.run("push", &versions[0], &[]).await.ok();
+    let mut back = author.start_push(&versions[0], &config("default, shop", "tag: back"));
+    assert!(back.wait().await.unwrap().success(), "{}", back.log());
     rig.apply_value(&script("default/at-once", json!({}))).await;
     rig.wait_for_phase("Script", "at-once", "Done").await;
     let changes = history.changes().await;
