@@ -154,6 +154,9 @@ async fn a_job_that_the_first_release_left_with_detached_pods_is_finished() {
     rig.use_first_release("pod-replace").await;
     let space = Space::new(&rig, "shop").await;
     let pods = space.deployment(3, json!({})).await;
+    // A ReplicaSet removes a pod without a node first, and in a real cluster no such pod is Ready.
+    let are_bound = async || space.pods().await.iter().all(|pod| pod["spec"]["nodeName"].is_string());
+    space.with_kubelet(eventually("the pods to be bound", are_bound)).await;
     let history = rig.record("Pod").await;
     space.job("j", &names(&pods), json!({})).await;
     space.wait_for_pods(6).await;
