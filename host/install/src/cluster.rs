@@ -84,7 +84,7 @@ impl Cluster {
     fn api(&self, kind: &Kind, namespace: Option<&str>) -> Api<DynamicObject> {
         let resource = ApiResource {
             group: kind.group().into(),
-            version: kind.api_version.rsplit('/').next().unwrap_or_default().into(),
+            version: kind.version().into(),
             api_version: kind.api_version.clone(),
             kind: kind.kind.clone(),
             plural: self.plurals.of(kind),

@@ -78,7 +78,7 @@ impl Webhook {
         let rule = |kind: &Kind| {
             json!({
                 "apiGroups": [kind.group()],
-                "apiVersions": [kind.api_version.rsplit('/').next()],
+                "apiVersions": [kind.version()],
                 "resources": [plurals.of(kind)],
                 "operations": ["CREATE", "UPDATE"],
             })

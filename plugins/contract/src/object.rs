@@ -25,10 +25,14 @@ impl Kind {
         self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
     }
 
+    /// The version without its group, such as `v1alpha1`.
+    pub fn version(&self) -> &str {
+        self.api_version.rsplit('/').next().unwrap_or_default()
+    }
+
     /// The same kind and version in another API group.
     pub fn in_group(&self, group: &str) -> Self {
-        let version = self.api_version.rsplit('/').next().unwrap_or_default();
-        Self::new(format!("{group}/{version}"), &self.kind)
+        Self::new(format!("{group}/{}", self.version()), &self.kind)
     }
 
     /// Whether both name the same stored objects, whatever their versions.

@@ -8,15 +8,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use phasegate_sandbox::settling::{Change, Rounds};
+use phasegate_sandbox::settling::{Change, QUIET, Rounds};
 use tokio::time::Instant;
 
 use crate::versions::Versions;
 
 /// The time that each write of a slowed job takes up.
 const WRITE_INTERVAL: Duration = Duration::from_secs(1);
-/// A job that has wanted no write for this long has settled. A timer of one second is just slow enough.
-const QUIET: Duration = Duration::from_millis(900);
 /// A job that is never quiet starts afresh with this many known versions, which lets one write through early.
 const MAX_KNOWN: usize = 100_000;
 

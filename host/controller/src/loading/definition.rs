@@ -95,7 +95,7 @@ pub async fn preview(host: &Host, candidate: &Plugin) -> Option<Preview> {
     let (own, kind) = (candidate.own_crd()?, candidate.manifest().job.as_ref()?.kind());
     let in_cluster = read(host, name_of(&own)).await.ok()??;
     let crd = if in_cluster.annotation(BRIDGE_TO) == candidate.digest() { own } else { in_cluster.value() };
-    Some(Preview { schema: Schema::of(&crd, kind.api_version.rsplit('/').next()?)?, listed_as: kind })
+    Some(Preview { schema: Schema::of(&crd, kind.version())?, listed_as: kind })
 }
 
 fn name_of(crd: &Value) -> &str {

@@ -166,7 +166,7 @@ impl PlannedCrd {
             lacks: Vec::new(),
             wanted: wanted.clone(),
             live: cluster.live(wanted).await?,
-            read_as: job.and_then(|job| Some(job.api_version.rsplit_once('/')?.1.to_owned())),
+            read_as: job.map(|job| job.kind().version().to_owned()),
         };
         let Some(live) = &planned.live else {
             let served = stored::discover(cluster, &defined_kind(wanted)).await?;

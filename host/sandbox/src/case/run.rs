@@ -138,7 +138,6 @@ impl Case {
 
     async fn call_plugin(&self, function: Function, plugin: &Plugin) -> Result<Option<Record>, CaseError> {
         let (cluster, kind) = self.cluster(plugin)?;
-        let text = |object: &Value| Arc::<str>::from(object.to_string());
         let (job, frozen) = (text(&cluster.job), FrozenJob::freeze(cluster.job.clone(), &kind));
         let cluster = Arc::new(cluster);
         let env = &Env { reads: cluster.clone(), now: self.now.unwrap_or(DEFAULT_TIME), kind };
@@ -200,4 +199,8 @@ async fn first_stage(plugin: &Plugin, env: &Env, job: Arc<str>) -> Result<String
         Err(error) => format!("fails: {error}"),
     };
     Err(CaseError::Invalid(format!("the case needs a stage, because plan-rollout {why}")))
+}
+
+pub(super) fn text(object: &Value) -> Arc<str> {
+    object.to_string().into()
 }

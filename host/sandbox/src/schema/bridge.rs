@@ -32,7 +32,7 @@ pub fn bridge(old: &Value, new: &Value) -> Value {
         }
         if let Some(before) = before {
             version["served"] = (version["served"] == true || before["served"] == true).into();
-            if before["subresources"]["status"].is_object() {
+            if versions::has_status_subresource(old, &name) {
                 version["subresources"]["status"] = json!({});
             }
         }

@@ -19,7 +19,8 @@ const PART_OF: &str = "app.kubernetes.io/part-of";
 /// Another controller's CRD is that kind's real definition, to which a plugin may add fields that it can do without.
 /// So only its version, its phases and the types of its fields count.
 pub fn mismatches(own: &Value, in_cluster: &Value, kind: &JobKind) -> Vec<String> {
-    let version = kind.api_version.rsplit('/').next().unwrap_or_default();
+    let resource = kind.kind();
+    let version = resource.version();
     let is_served = versions::named(in_cluster, version).is_some_and(|version| version["served"] == true);
     let Some(schema) = Schema::of(in_cluster, version).filter(|_| is_served) else {
         return vec![format!("version {version:?} is not served")];
@@ -38,8 +39,7 @@ pub fn mismatches(own: &Value, in_cluster: &Value, kind: &JobKind) -> Vec<String
     let changes =
         changes.iter().filter(|it| counts(it.effect) && !(names_phases && it.field.pointer() == kind.phase_field));
     found.extend(changes.map(ToString::to_string));
-    let has_status = |crd| versions::named(crd, version).is_some_and(|it| it["subresources"]["status"].is_object());
-    if has_status(own) && !has_status(in_cluster) {
+    if versions::has_status_subresource(own, version) && !versions::has_status_subresource(in_cluster, version) {
         found.push("there is no status subresource".into());
     }
     found

@@ -23,4 +23,4 @@ pub use path::Path;
 pub use replacement::{Harm, Replacement};
 pub use validate::Refusal;
 pub use version_schema::{Preview, Schema};
-pub use versions::{listed_version, storage_version};
+pub use versions::{has_status_subresource, listed_version, storage_version};

@@ -8,6 +8,10 @@ pub(super) fn named<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
     list(&crd["spec"]["versions"]).iter().find(|version| version["name"] == name)
 }
 
+pub fn has_status_subresource(crd: &Value, version: &str) -> bool {
+    named(crd, version).is_some_and(|version| version["subresources"]["status"].is_object())
+}
+
 /// The version in which objects are written.
 pub fn storage_version(crd: &Value) -> &str {
     let storage = list(&crd["spec"]["versions"]).iter().find(|version| version["storage"] == true);

@@ -10,10 +10,13 @@ mod change;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 pub use self::change::{Change, Differ};
 use self::change::{MAX_FIELDS, What};
 
+/// A job that has wanted no write for this long has settled. A timer of one second is just slow enough.
+pub const QUIET: Duration = Duration::from_millis(900);
 /// This many rounds in a row without progress are a loop.
 pub const MAX_REPEATS: usize = 16;
 /// Further objects are no progress, so a job that makes new ones without end is a loop too.

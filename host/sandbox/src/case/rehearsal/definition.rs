@@ -3,7 +3,7 @@
 use phasegate_contract::JobKind;
 use serde_json::Value;
 
-use crate::schema::{Refusal, Schema};
+use crate::schema::{Refusal, Schema, has_status_subresource};
 
 pub(super) struct Definition {
     schema: Schema,
@@ -16,11 +16,9 @@ impl Definition {
     pub fn of(crds: &[Value], kind: &JobKind) -> Option<Self> {
         let kind = kind.kind();
         let crd = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == *kind.kind)?;
-        let name = kind.api_version.rsplit('/').next()?;
-        let version = crd["spec"]["versions"].as_array()?.iter().find(|version| version["name"] == name)?;
         Some(Self {
-            schema: Schema::of(crd, name)?,
-            has_status_subresource: version["subresources"]["status"].is_object(),
+            schema: Schema::of(crd, kind.version())?,
+            has_status_subresource: has_status_subresource(crd, kind.version()),
             is_cluster_scoped: crd["spec"]["scope"] == "Cluster",
         })
     }

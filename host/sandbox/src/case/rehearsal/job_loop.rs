@@ -6,14 +6,12 @@ use serde_json::Value;
 
 use super::effects::Server;
 use super::{Cluster, Rehearser, text};
-use crate::settling::{Change, Differ, Rounds};
+use crate::settling::{Change, Differ, QUIET, Rounds};
 
 /// Between two calls. A time in whole seconds, or in whole milliseconds, is another one after it.
 const TICK: SignedDuration = SignedDuration::from_millis(1001);
 /// As long as a live pass takes. It is for what may honestly change each second: a timer, or a countdown in a wait.
 const SHORT_TICK: SignedDuration = SignedDuration::from_millis(20);
-/// A live job that writes less often than this is never slowed.
-const QUIET: SignedDuration = SignedDuration::from_millis(900);
 const MAX_DECISIONS: usize = 500;
 
 impl Rehearser<'_> {
@@ -68,7 +66,7 @@ impl Rehearser<'_> {
             let after = |tick| now.saturating_add(tick).unwrap_or(now);
             now = match decision.wake_at {
                 _ if is_quiet && !applied.refused.is_empty() && applied.refused != refused => after(SHORT_TICK),
-                Some(time) if is_quiet && time.max(now).duration_since(written_at) < QUIET => {
+                Some(time) if is_quiet && time.max(now).duration_since(written_at).unsigned_abs() < QUIET => {
                     time.max(after(SHORT_TICK))
                 }
                 _ if is_quiet => return now,

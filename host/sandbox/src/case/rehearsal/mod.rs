@@ -17,7 +17,7 @@ use phasegate_contract::{JobKind, NodeSelection, Plan, Run, Stage, Step, Timesta
 use serde_json::{Value, json};
 
 use self::definition::Definition;
-use super::run::DEFAULT_TIME;
+use super::run::{DEFAULT_TIME, text};
 use super::{Case, CaseError, Cluster, name_of};
 use crate::{CallError, Component, Env, ObjectStep, Plugin, frozen_job, missing_grants};
 
@@ -192,8 +192,4 @@ fn stand_in(selection: &NodeSelection) -> Value {
     let metadata = json!({"name": name.unwrap_or("example"), "uid": "uid-node", "labels": labels});
     let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
     json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status})
-}
-
-fn text(object: &Value) -> Arc<str> {
-    object.to_string().into()
 }
