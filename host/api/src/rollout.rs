@@ -113,6 +113,9 @@ pub struct NodeRolloutStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "schema::object")]
     pub conclusion: Option<Conclusion>,
+    /// Every node by its result, written with the conclusion. It lets another job read the results without the tasks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<NodesWithResult>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waits: Vec<JobWait>,
     /// `Complete` once the rollout is over, and with it either `Succeeded` or `Failed`.
@@ -149,6 +152,18 @@ pub struct Exclusion {
     pub cause: Option<Cause>,
     pub reason: String,
     /// Positions in `spec.targets`, from 0, such as `0-4,7`. Names would not fit for a large fleet.
+    pub targets: String,
+}
+
+/// Nodes that ended alike.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct NodesWithResult {
+    #[schemars(with = "String")]
+    pub state: NodeState,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub cause: Option<Cause>,
+    /// Positions in `spec.targets`, such as `0-4,7`.
     pub targets: String,
 }
 

@@ -125,6 +125,36 @@ impl UpdateConfig {
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Reboot {}
 
+/// Asks whether the node needs a reboot, by the file or command in the agent's configuration. If it does not, the output
+/// has `skip`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct NeedsReboot {}
+
+/// Runs one of the `commands` in the agent's configuration. Outputs [`Exited`], and its message is the end of what it printed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct Command {
+    pub name: String,
+    /// Each is one argument, whatever it holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+    /// It may run again if a crash has interrupted it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub repeatable: bool,
+    /// With these exit codes the step succeeds, and its output has `skip`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skip_exit_codes: Vec<u8>,
+}
+
+impl Command {
+    pub fn new(name: impl Into<String>, args: Vec<String>) -> Self {
+        Self { name: name.into(), args, ..Self::default() }
+    }
+}
+
 macro_rules! names {
     ($($action:ident = $name:literal,)*) => {
         $(impl Action for $action { const NAME: &'static str = $name; })*
@@ -154,6 +184,22 @@ names! {
     Pull = "pull",
     UpdateConfig = "update-config",
     Reboot = "reboot",
+    // A custom action is named for its file, so no name with a slash can shadow one that a node already has.
+    NeedsReboot = "phasegate/needs-reboot",
+    Command = "phasegate/command",
+}
+
+/// How a command ended, also when the step failed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct Exited {
+    /// Absent if it did not start, or a signal ended it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<u8>,
+    /// Why the node has no need of the task.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub skip: String,
 }
 
 /// What the service itself reported, also when the step failed. Empty means unknown.

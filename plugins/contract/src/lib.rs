@@ -40,7 +40,9 @@ pub use manifest::{JobKind, Manifest, NodeFields, Parts};
 pub use object::{Kind, ObjectRef, Query};
 pub use output::OutputRef;
 pub use plan::{NodeSelection, Plan, Stage};
-pub use policy::{Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLimit, Unavailable, Window};
+pub use policy::{
+    Bounds, Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLimit, Unavailable, Wave, Window,
+};
 pub use progress::{Cause, Conclusion, Ending, NodeProgress, NodeState, Progress, Recovery, Totals};
 pub use quantity::{Amount, Duration, Ratio};
 pub use reading::{Reading, WorkState};

@@ -36,6 +36,9 @@ pub struct Policy {
     pub superseded: Option<Superseded>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub canary: Option<Canary>,
+    /// Groups of nodes that run one after another, behind the canaries. The nodes left over are the last wave.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<Wave>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub health_gate: Option<HealthGate>,
     /// Tasks start only inside one of these. None means always.
@@ -43,6 +46,9 @@ pub struct Policy {
     pub windows: Vec<Window>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drain: Option<Drain>,
+    /// What no job of the kind may exceed. Only the operator's `rollout` may have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bounds: Option<Bounds>,
 }
 
 impl Policy {
@@ -58,9 +64,11 @@ impl Policy {
             unavailable_deadline: self.unavailable_deadline.or(base.unavailable_deadline),
             superseded: self.superseded.or(base.superseded),
             canary: self.canary.or(base.canary),
+            waves: if self.waves.is_empty() { base.waves } else { self.waves },
             health_gate: self.health_gate.or(base.health_gate),
             windows: if self.windows.is_empty() { base.windows } else { self.windows },
             drain: self.drain.or(base.drain),
+            bounds: self.bounds.or(base.bounds),
         }
     }
 }
@@ -129,6 +137,47 @@ pub struct Canary {
     pub approval: bool,
 }
 
+/// A group of nodes that starts when the wave before it has ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct Wave {
+    /// A count, or a percentage of the job's nodes. Default: all that `selector` matches, or all that are left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<Amount>,
+    /// A label selector that its nodes must match.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub selector: String,
+    /// In place of the job's: a count, or a percentage of the wave's nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrency: Option<Amount>,
+    /// The share of the wave's nodes that may fail, in place of the job's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_tolerance: Option<Ratio>,
+    /// How long the next wave waits after this one has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soak: Option<Duration>,
+    /// Whether the next wave also waits for `phasegate job approve`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub approval: bool,
+}
+
+/// What neither a job's own policy nor `phasegate job set` may exceed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct Bounds {
+    /// The most tasks in flight: a count, or a percentage of the job's nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrency: Option<Amount>,
+    /// The largest tolerance, of the job and of each wave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_tolerance: Option<Ratio>,
+    /// Every job begins with the `canary` and `waves` of this same policy. A job's own waves follow them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub require_waves: bool,
+}
+
 /// After a disruptive task, its node must be Ready and stay so before the slot is freed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -166,12 +215,15 @@ pub struct Window {
     /// An IANA name, such as `Europe/Berlin`. Default UTC.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_zone: Option<String>,
+    /// A node label that names each node's own time zone, as in `Europe.Berlin`. A node without it has `timeZone`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_zone_label: Option<String>,
 }
 
 impl Window {
     /// Every day, in UTC.
     pub fn new(start: &str, end: &str) -> Self {
-        Self { days: Vec::new(), start: start.into(), end: end.into(), time_zone: None }
+        Self { days: Vec::new(), start: start.into(), end: end.into(), time_zone: None, time_zone_label: None }
     }
 }
 

@@ -32,6 +32,9 @@ pub struct Step {
     /// of approvals and of the agent's `check`, `fetch` and `confirm`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub preparation: bool,
+    /// If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_skip: bool,
     /// Values that the step takes from the outputs of earlier steps.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uses: Vec<OutputRef>,
@@ -127,6 +130,7 @@ impl Step {
             on_failure: None,
             cleanup: false,
             preparation: false,
+            may_skip: false,
             uses: Vec::new(),
         }
     }
@@ -182,6 +186,11 @@ impl Step {
 
     pub fn preparation(self) -> Self {
         Self { preparation: true, ..self }
+    }
+
+    /// Makes this a preparation step that can find that the node has no need of the task.
+    pub fn may_skip(self) -> Self {
+        Self { may_skip: true, ..self.preparation() }
     }
 
     /// Whether this is the agent's built-in action `A`.

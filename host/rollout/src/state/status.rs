@@ -1,9 +1,11 @@
 //! The status that a rollout should have.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use phasegate_api::{NodeRolloutStatus, RolloutPhase};
-use phasegate_contract::{Conclusion, Ending, Totals, truncate};
+use phasegate_api::{NodeRolloutStatus, NodesWithResult, RolloutPhase};
+use phasegate_contract::{Conclusion, Ending, NodeState, Totals, truncate};
 
 use super::exclusions;
 use super::rollout::RolloutState;
@@ -11,6 +13,7 @@ use super::row::Standing;
 use super::summary::Summary;
 use super::waits::{MAX_REASON_BYTES, Waits};
 use super::waves::WaveState;
+use crate::positions;
 
 impl RolloutState {
     /// The status to store. It equals the stored one unless something has changed.
@@ -30,6 +33,9 @@ impl RolloutState {
         }
         status.soaked = status.soaked.max(self.soaked);
         status.totals = self.totals_with_unstored(status.conclusion.is_some());
+        if status.conclusion.is_some() {
+            status.results = self.final_results();
+        }
         status.failures = status.totals.failures();
         status.phase = self.phase(summary, &status);
         status.message = match (summary.conclusion.as_ref().or(summary.halt.as_ref()), status.waits.first()) {
@@ -63,6 +69,18 @@ impl RolloutState {
             tally.add(Standing::Done { state: excluded.state, stops_dispatch: false });
         }
         tally.totals(concluded)
+    }
+
+    /// Every node by the result that it has once the rollout has concluded.
+    fn final_results(&self) -> Vec<NodesWithResult> {
+        let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for position in 0..self.rows.len() {
+            let node = self.brief(position);
+            let state = if node.state.is_final() { node.state } else { NodeState::Cancelled };
+            groups.entry((state, node.cause)).or_default().push(position);
+        }
+        let entry = |((state, cause), nodes)| NodesWithResult { state, cause, targets: positions::write(nodes) };
+        groups.into_iter().map(entry).collect()
     }
 
     fn phase(&self, summary: &Summary, status: &NodeRolloutStatus) -> RolloutPhase {
