@@ -21,7 +21,7 @@ const RESERVED: &str = "abstract alloc as async await become box break build con
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{0:?} cannot name a plugin; use lower-case words joined by hyphens, such as node-reboot")]
+    #[error("{0:?} cannot name a plugin; use lower-case words joined by hyphens, such as node-repair")]
     InvalidName(String),
     #[error("a plugin's name has at most {MAX_NAME_BYTES} characters, not {0}")]
     NameTooLong(usize),
@@ -131,7 +131,7 @@ fn check_group(group: &str) -> Result<(), Error> {
     Ok(())
 }
 
-/// `node-reboot` and `node-reboot-job` both give `NodeRebootJob`.
+/// `node-repair` and `node-repair-job` both give `NodeRepairJob`.
 fn kind_name(name: &str) -> String {
     let words = name.strip_suffix("-job").unwrap_or(name).split('-').chain(["job"]);
     words.map(|word| word[..1].to_uppercase() + &word[1..]).collect()

@@ -8,7 +8,7 @@ use phasegate_project::{Language, scaffold};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder to make. Its last part is the plugin's name, such as node-reboot
+    /// The folder to make. Its last part is the plugin's name, such as node-repair
     #[arg(value_name = "NAME")]
     dir: PathBuf,
     #[command(flatten)]

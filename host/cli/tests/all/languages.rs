@@ -16,7 +16,7 @@ async fn assert_passes(component: &Path, example: &str, cases: usize) {
 #[tokio::test]
 async fn the_rust_examples_pass_their_cases() {
     let dir = tempfile::tempdir().unwrap();
-    for (example, cases) in [("guards/busy-nodes", 4), ("kinds/node-reboot", 1)] {
+    for (example, cases) in [("guards/busy-nodes", 4), ("kinds/node-repair", 1)] {
         let (example, component) = (format!("examples/{example}"), dir.path().join("plugin.wasm"));
         std::fs::write(&component, build_plugin(&example).await).unwrap();
         assert_passes(&component, &example, cases).await;

@@ -58,7 +58,7 @@ async fn the_tutorial_s_commands_end_in_the_example_plugins_running_a_job() {
     let read = |path: PathBuf| fs::read_to_string(path).unwrap();
     let shared = ["src/lib.rs", "config.yaml", "cases/basic.yaml"];
     let kind = [&shared[..], &["src/api.rs", "src/phases.rs", "examples/crds.rs", "job.yaml"]].concat();
-    for (folder, name, files) in [("guards", "busy-nodes", &shared[..]), ("kinds", "node-reboot", &kind)] {
+    for (folder, name, files) in [("guards", "busy-nodes", &shared[..]), ("kinds", "node-repair", &kind)] {
         for file in files {
             let example = read(repository(&format!("examples/{folder}/{name}/{file}")));
             let before_tests = example.split("\n#[cfg(test)]").next().unwrap();

@@ -1,6 +1,6 @@
 use phasegate_sdk::{Conclusion, Ending, NodeSelection, json, testing::Scene};
 
-type Plugin = node_reboot::NodeRebootJob;
+type Plugin = node_repair::NodeRepairJob;
 
 #[test]
 fn a_job_must_choose_its_nodes() {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub fn kind() -> Kind {
-    Kind::new("example.com/v1alpha1", "NodeRebootJob")
+    Kind::new("example.com/v1alpha1", "NodeRepairJob")
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -12,7 +12,7 @@ pub fn diagram() -> JobKind {
         .node_fields("/spec/nodeNames", "/spec/labelSelector")
 }
 
-impl Phases for crate::NodeRebootJob {
+impl Phases for crate::NodeRepairJob {
     fn should_reconcile(_cx: &Context<NoSettings>, job: &Job<Self>) -> bool {
         matches!(job.status.phase, None | Some(Phase::Running))
     }

@@ -1,5 +1,5 @@
 apiVersion: example.com/v1alpha1
-kind: NodeRebootJob
+kind: NodeRepairJob
 metadata:
   name: first
 spec:
