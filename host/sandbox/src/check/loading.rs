@@ -1,6 +1,7 @@
 //! Checks of a manifest and a configuration.
 
 use phasegate_api::{GuardMode, MAX_REQUIRED_GUARDS, PluginConfig, World, check_sources};
+use phasegate_contract::actions::BUILT_IN;
 use phasegate_contract::{Grants, JobKind, Kind, LabelSelector, Manifest, Verb, is_default};
 
 use super::{is_dns_label, is_path_segment, protected};
@@ -96,7 +97,8 @@ fn grants(grants: &Grants) -> Result<(), String> {
         require!(!protected::is_reserved(&kind), "grants.stepObjects has {kind}; it takes only custom resources");
     }
     for action in &grants.actions {
-        require!(is_path_segment(action), "grants.actions has {action:?}; name each action in full");
+        let is_name = BUILT_IN.contains(&action.as_str()) || is_path_segment(action);
+        require!(is_name, "grants.actions has {action:?}; name each action in full");
     }
     for pattern in grants.secrets.iter().chain(&grants.pod_images) {
         let start = pattern.strip_suffix('*').unwrap_or(pattern);

@@ -49,6 +49,7 @@ fn a_manifests_names_and_grants_must_be_well_formed() {
     for valid in [
         ask(json!({"namespaces": ["a"]})),
         ask(json!({"kind": "Secret", "verbs": ["create"]})),
+        json!({"grants": {"actions": phasegate_contract::actions::BUILT_IN}}),
         phase(&"p".repeat(63)),
         json!({"job": {"succeeded": ["Done"], "finalizer": "example.com/cleanup"}}),
     ] {
@@ -62,6 +63,7 @@ fn a_manifests_names_and_grants_must_be_well_formed() {
         (ask(json!({"kind": "Tas\u{212a}"})), "not a kind"),
         (ask(json!({"namespaces": ["*"]})), "no namespace"),
         (json!({"grants": {"actions": ["*"]}}), "name each action in full"),
+        (json!({"grants": {"actions": ["phasegate/unknown"]}}), "name each action in full"),
         (json!({"grants": {"secrets": ["pull"]}}), "namespace/name"),
         (json!({"grants": {"podImages": ["*/tool"]}}), "a * before its end"),
         (phase(&"p".repeat(64)), "cannot be the name of a phase"),
