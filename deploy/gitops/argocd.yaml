@@ -38,3 +38,5 @@ data:
   resource.customizations.health.kuscia.secretflow_KusciaJob: *job
   resource.customizations.health.kuscia.secretflow_KusciaTask: *job
   resource.customizations.health.apps.kusionstack.io_OperationJob: *job
+  resource.customizations.health.fleet.phasegate.dev_NodeRebootJob: *job
+  resource.customizations.health.fleet.phasegate.dev_NodeCommandJob: *job

@@ -32,3 +32,9 @@ spec:
       kind: OperationJob
       current: status.?progress.orValue('') == 'Succeeded'
       failed: status.?progress.orValue('') == 'Failed'
+    - apiVersion: fleet.phasegate.dev/v1alpha1
+      kind: NodeRebootJob
+      inProgress: *unseen
+      current: &succeeded status.?phase.orValue('') == 'Succeeded'
+      failed: *refused
+    - {apiVersion: fleet.phasegate.dev/v1alpha1, kind: NodeCommandJob, inProgress: *unseen, current: *succeeded, failed: *refused}

@@ -1,0 +1,2 @@
+grants:
+  actions: [reboot, phasegate/needs-reboot, drain]
