@@ -51,6 +51,10 @@ pub struct PluginState {
     /// The guards that the running version requires.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requires: Vec<String>,
+    /// The `rollout.bounds` of the running version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "schema::object")]
+    pub bounds: Option<phasegate_contract::Bounds>,
     /// The version of the ConfigMap that `Ready` speaks of.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub observed_resource_version: String,

@@ -20,6 +20,7 @@ use crate::{JobRef, JobWait, names, schema};
 #[kube(printcolumn = r#"{"name":"Job","type":"string","jsonPath":".spec.job.name"}"#)]
 #[kube(printcolumn = r#"{"name":"Phase","type":"string","jsonPath":".status.phase"}"#)]
 #[kube(printcolumn = r#"{"name":"Stage","type":"string","priority":1,"jsonPath":".status.stage"}"#)]
+#[kube(printcolumn = r#"{"name":"Wave","type":"integer","priority":1,"jsonPath":".status.wave"}"#)]
 #[kube(printcolumn = r#"{"name":"Nodes","type":"integer","jsonPath":".status.totals.nodes"}"#)]
 #[kube(printcolumn = r#"{"name":"Running","type":"integer","jsonPath":".status.totals.running"}"#)]
 #[kube(printcolumn = r#"{"name":"Succeeded","type":"integer","jsonPath":".status.totals.succeeded"}"#)]
@@ -33,13 +34,16 @@ pub struct NodeRolloutSpec {
     /// The job as it was planned, without status or sensitive fields.
     #[schemars(schema_with = "schema::object")]
     pub frozen_job: Value,
-    /// In the order in which they run.
+    /// In the order in which they run, within each wave.
     pub targets: Vec<Target>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canaries: Option<Canaries>,
+    /// The nodes that each of `policy.waves` may take.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<WavePool>,
     #[schemars(schema_with = "schema::objects")]
     pub stages: Vec<Stage>,
-    /// All layers together, but for the operator's windows and topology limits, which are read live.
+    /// All layers together, but for the operator's windows, topology limits and bounds, which are read live.
     #[schemars(schema_with = "schema::object")]
     pub policy: Policy,
     /// No task starts while this is set.
@@ -53,6 +57,9 @@ pub struct NodeRolloutSpec {
     /// Lets the other nodes follow the canaries.
     #[serde(default, skip_serializing_if = "is_default")]
     pub canary_approved: bool,
+    /// The waves that the next may follow, by number. They count from 1, and the canaries are a wave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approved_waves: Vec<u32>,
     /// Nodes whose tasks may pass an approval step; `*` for all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approved_nodes: Vec<String>,
@@ -79,6 +86,36 @@ pub struct Canaries {
     pub reserves: String,
 }
 
+/// A wave has the first `count` nodes of its pool that take part and that no earlier wave has.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WavePool {
+    /// Positions in `spec.targets`, the preferred ones first, such as `4-6,0`. Labels chose them, and no longer matter.
+    pub targets: String,
+    /// Absent for all of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u32>,
+    /// The operator's bounds asked for this wave, so `phasegate job set` leaves it as it is.
+    #[serde(skip_serializing_if = "is_default")]
+    pub required: bool,
+    /// These nodes had started in the last wave when more waves were set. Only the job's tolerance judges them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cut_short: bool,
+}
+
+/// A wave that has ended, other than the canaries.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EndedWave {
+    pub wave: u32,
+    /// When its soak time began.
+    pub ended_at: Timestamp,
+    /// How much of the soak has counted, if guards that judge health have watched it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "String")]
+    pub soaked: Duration,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeRolloutStatus {
@@ -92,6 +129,9 @@ pub struct NodeRolloutStatus {
     pub validated: bool,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub stage: String,
+    /// The number of the wave that runs, or is next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wave: Option<u32>,
     #[serde(default)]
     pub totals: Totals,
     /// Failed, unknown and rejected nodes together.
@@ -103,13 +143,15 @@ pub struct NodeRolloutStatus {
     /// Nodes whose result no task records. An entry is final.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excluded: Vec<Exclusion>,
-    /// When the soak time began.
+    /// When the canaries' soak time began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canaries_passed_at: Option<Timestamp>,
     /// How much of the soak has counted, if guards that judge health have watched it.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(with = "String")]
     pub soaked: Duration,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ended_waves: Vec<EndedWave>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "schema::object")]
     pub conclusion: Option<Conclusion>,

@@ -41,6 +41,9 @@ pub struct NodeTaskSpec {
     pub node_name: String,
     pub node_uid: String,
     pub stage: String,
+    /// The number of the wave in which it started, if the rollout's waves are for this stage.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wave: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub disruptive: bool,
     #[schemars(schema_with = "schema::objects")]

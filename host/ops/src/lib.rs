@@ -15,6 +15,7 @@ pub mod node;
 pub mod plan;
 pub mod plugin;
 pub mod retry;
+pub mod set;
 pub mod status;
 pub mod steer;
 mod words;

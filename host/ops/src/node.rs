@@ -1,11 +1,16 @@
 //! What a user can do to a node, whichever jobs have worked on it.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::Node;
-use kube::api::{Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::BrokenMark;
 use phasegate_api::names::{self, annotation};
-use phasegate_install::request::{RequestError, failed};
+use phasegate_contract::Timestamp;
+use phasegate_install::request::{RequestError, failed, list};
+use phasegate_rollout::{Fleet, NodeFacts};
 use serde_json::json;
 
 #[derive(Debug, thiserror::Error)]
@@ -17,7 +22,31 @@ pub enum Error {
     )]
     NotBroken(String),
     #[error(transparent)]
+    Malformed(#[from] serde_json::Error),
+    #[error(transparent)]
     Request(#[from] RequestError),
+}
+
+/// One reading of all the cluster's nodes.
+#[derive(Default)]
+pub(crate) struct Nodes {
+    pub fleet: Fleet,
+    pub json: HashMap<String, Arc<str>>,
+}
+
+impl Nodes {
+    pub async fn read(client: &Client) -> Result<Self, Error> {
+        let all = list(&Api::<Node>::all(client.clone()), ListParams::default()).await;
+        let (mut nodes, now) = (Self::default(), Timestamp::now());
+        for mut node in all.map_err(failed("list the nodes"))? {
+            node.metadata.managed_fields = None;
+            let json = serde_json::to_string(&node)?;
+            let facts = NodeFacts::parse(&json, now)?;
+            nodes.json.insert(facts.name.clone(), json.into());
+            nodes.fleet.insert(facts);
+        }
+        Ok(nodes)
+    }
 }
 
 /// A node that is no longer marked broken.

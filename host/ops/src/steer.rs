@@ -1,4 +1,4 @@
-//! Pause, resume, approve, skip and cancel. Each sets fields of the spec of the job's NodeRollout.
+//! Pause, resume, approve, skip, set and cancel. Each sets fields of the spec of the job's NodeRollout.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -7,13 +7,15 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use phasegate_api::{JobRef, NodeRollout, NodeRolloutSpec, names};
 use phasegate_cluster::status_code;
-use phasegate_contract::NodeState;
+use phasegate_contract::{NodeState, is_default};
 use phasegate_install::request::{RequestError, failed};
-use phasegate_rollout::{RolloutState, WaveState};
+use phasegate_rollout::RolloutState;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::job::{self, Job, position};
+use crate::node;
+use crate::set::{self, Changes, NewPolicy, Release};
 
 /// How long to wait for the rollout of a job that was applied a moment ago.
 const NEW_ROLLOUT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,12 +30,20 @@ pub enum Error {
     ReasonTooLong,
     #[error("{0} has already ended")]
     Ended(Box<JobRef>),
-    #[error("nothing in {0} waits for approval now; --node or --all approves ahead")]
+    #[error("nothing in {0} waits for approval now; --node, --wave or --all approves ahead")]
     NothingToApprove(Box<JobRef>),
     #[error("node {node} has already ended as {state:?}, and the job does not hold it")]
     NodeEnded { node: String, state: NodeState },
     #[error("the job's rollout was deleted")]
     RolloutDeleted,
+    #[error("{job} has no wave {wave} that asks for approval")]
+    NoSuchApproval { job: Box<JobRef>, wave: u32 },
+    #[error("someone else has just steered the job, so nothing was changed; look at it, and try again")]
+    SteeredMeanwhile,
+    #[error(transparent)]
+    Set(#[from] set::Error),
+    #[error(transparent)]
+    Node(#[from] node::Error),
     #[error(transparent)]
     Job(#[from] job::Error),
     #[error(transparent)]
@@ -45,14 +55,17 @@ pub enum Action {
     Pause,
     Resume,
     Cancel(Reason),
-    /// Approves the canary gate and the nodes that wait for approval now.
+    /// Approves the waves and the nodes that wait for approval now.
     ApproveWaiting,
     /// Approves these nodes, whether or not they wait yet.
     ApproveNodes(Vec<String>),
-    /// Approves the canary gate and every node, now and later.
+    /// Lets the next wave follow each of these, whether or not it has ended yet.
+    ApproveWaves(Vec<u32>),
+    /// Approves every wave and every node, now and later.
     ApproveAll,
     /// Works after the rollout's end too, to release a node that never reported.
     Skip(Vec<String>),
+    Set(Changes),
 }
 
 /// Why a job is cancelled, short enough for its status.
@@ -65,7 +78,7 @@ impl Reason {
 }
 
 /// What an action does to the job as it stands.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// The nodes in flight finish.
     Pause {
@@ -79,12 +92,17 @@ pub enum Effect {
     },
     AlreadyCancelled,
     Approve {
-        canaries: bool,
+        waves: Vec<u32>,
         nodes: Vec<String>,
     },
     ApproveAll,
     Skip {
         nodes: Vec<String>,
+    },
+    Set {
+        policy: Option<Box<NewPolicy>>,
+        skip: Vec<String>,
+        release: Vec<Release>,
     },
 }
 
@@ -104,14 +122,29 @@ impl Steering {
             job.read_rollout().await?;
         }
         let state = job.rollout_state().await?.ok_or_else(|| job.why_no_rollout())?;
-        Ok(Self { effect: Effect::of(action, &state)?, job })
+        Ok(Self { effect: Effect::of(action, &job, &state).await?, job })
     }
 
     pub async fn commit(&mut self) -> Result<(), Error> {
+        self.write_rollout().await?;
+        if let Effect::Set { release, .. } = &self.effect {
+            for Release { node, .. } in release.iter().filter(|release| release.is_broken) {
+                node::release(self.job.client.clone(), node).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn write_rollout(&mut self) -> Result<(), Error> {
         let parameters = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
         let (api, deadline) = (Api::<NodeRollout>::all(self.job.client.clone()), Instant::now() + CONFLICT_TIMEOUT);
         loop {
             let rollout = self.job.rollout.as_ref().ok_or(Error::RolloutDeleted)?;
+            if let Effect::Set { policy: Some(policy), .. } = &self.effect
+                && policy.generation != rollout.metadata.generation
+            {
+                return Err(Error::SteeredMeanwhile);
+            }
             let Some(spec) = self.effect.patch(&rollout.spec) else { return Ok(()) };
             let mut metadata = json!({"uid": rollout.uid()});
             // A merge patch replaces a list whole, so a list is written only over the version that it was made from.
@@ -131,13 +164,14 @@ impl Steering {
 }
 
 impl Effect {
-    fn of(action: Action, state: &RolloutState) -> Result<Self, Error> {
+    async fn of(action: Action, job: &Job, state: &RolloutState) -> Result<Self, Error> {
         let spec = &state.rollout().spec;
         Ok(match action {
             Action::Skip(nodes) => {
                 nodes.iter().try_for_each(|node| check_can_skip(state, node))?;
                 Self::Skip { nodes }
             }
+            Action::Set(changes) => Self::of_changes(changes, job, state).await?,
             Action::Cancel(_) if spec.cancelled => Self::AlreadyCancelled,
             _ if state.rollout().conclusion().is_some() => return Err(Error::Ended(spec.job.clone().into())),
             Action::Cancel(Reason(reason)) => Self::Cancel { reason },
@@ -148,12 +182,35 @@ impl Effect {
             Action::ApproveAll => Self::ApproveAll,
             Action::ApproveNodes(nodes) => {
                 nodes.iter().try_for_each(|node| position(state, node).map(drop))?;
-                Self::Approve { canaries: false, nodes }
+                Self::Approve { waves: Vec::new(), nodes }
+            }
+            Action::ApproveWaves(waves) => {
+                let asking = waves_with_approval(spec);
+                if let Some(&wave) = waves.iter().find(|wave| !asking.contains(wave)) {
+                    return Err(Error::NoSuchApproval { job: spec.job.clone().into(), wave });
+                }
+                Self::Approve { waves, nodes: Vec::new() }
             }
             Action::ApproveWaiting => {
                 pending_approval(state).ok_or_else(|| Error::NothingToApprove(spec.job.clone().into()))?
             }
         })
+    }
+
+    async fn of_changes(
+        Changes { policy, skip, release }: Changes,
+        job: &Job,
+        state: &RolloutState,
+    ) -> Result<Self, Error> {
+        if state.rollout().conclusion().is_some() && !is_default(&policy) {
+            return Err(Error::Ended(job.reference.clone().into()));
+        }
+        skip.iter().try_for_each(|node| check_can_skip(state, node))?;
+        let mut releases = Vec::new();
+        for node in BTreeSet::from_iter(release) {
+            releases.push(Release::prepare(job, state, node).await?);
+        }
+        Ok(Self::Set { policy: NewPolicy::prepare(job, state, policy).await?.map(Box::new), skip, release: releases })
     }
 
     /// The merge patch for the rollout's spec, if there is anything to write.
@@ -164,23 +221,37 @@ impl Effect {
             Self::Pause { .. } | Self::AlreadyPaused => json!({"paused": true}),
             Self::Resume | Self::NotPaused => json!({"paused": false}),
             Self::Cancel { reason } => json!({"cancelled": true, "cancelReason": reason}),
-            Self::ApproveAll => json!({"canaryApproved": true, "approvedNodes": ["*"]}),
-            Self::Approve { canaries, nodes } => json!({
-                "canaryApproved": *canaries || spec.canary_approved,
+            Self::ApproveAll => {
+                json!({"canaryApproved": true, "approvedWaves": waves_with_approval(spec), "approvedNodes": ["*"]})
+            }
+            Self::Approve { waves, nodes } => json!({
+                "canaryApproved": spec.canary_approved || (spec.canaries.is_some() && waves.contains(&1)),
+                "approvedWaves": spec.approved_waves.iter().chain(waves).collect::<BTreeSet<_>>(),
                 "approvedNodes": union(&spec.approved_nodes, nodes),
             }),
             Self::Skip { nodes } => json!({"skippedNodes": union(&spec.skipped_nodes, nodes)}),
+            Self::Set { policy, skip, release } => {
+                let held = release.iter().filter(|release| release.is_held).map(|release| release.node.clone());
+                let mut patch = policy.as_ref().map_or_else(|| json!({}), |policy| policy.patch.clone());
+                patch["skippedNodes"] = union(&spec.skipped_nodes, &[skip.clone(), held.collect()].concat());
+                patch
+            }
         })
     }
 }
 
 /// The approval that the rollout waits for now, if any.
 pub(crate) fn pending_approval(state: &RolloutState) -> Option<Effect> {
-    let spec = &state.rollout().spec;
-    let needs_approval = spec.policy.canary.as_ref().is_some_and(|canary| canary.approval) && !spec.canary_approved;
-    let canaries = needs_approval && state.summary().wave == WaveState::Passed;
+    let waves = state.unapproved_waves(&state.summary());
     let nodes: Vec<_> = state.nodes().filter(|node| node.awaiting_approval).map(|node| node.name).collect();
-    (canaries || !nodes.is_empty()).then_some(Effect::Approve { canaries, nodes })
+    (!waves.is_empty() || !nodes.is_empty()).then_some(Effect::Approve { waves, nodes })
+}
+
+/// By number. The canaries are the first wave.
+fn waves_with_approval(spec: &NodeRolloutSpec) -> Vec<u32> {
+    let of_canaries = spec.policy.canary.iter().map(|canary| canary.approval);
+    let all = of_canaries.chain(spec.policy.waves.iter().map(|wave| wave.approval));
+    (1..).zip(all).filter_map(|(number, asks)| asks.then_some(number)).collect()
 }
 
 fn check_can_skip(state: &RolloutState, node: &String) -> Result<(), Error> {

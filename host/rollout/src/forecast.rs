@@ -15,10 +15,10 @@ use serde_json::json;
 use crate::dispatch::new_task;
 use crate::machine::Machine;
 use crate::pass::Config;
-use crate::plan::next_open;
+use crate::plan::Windows;
 use crate::protocol::{Answer, CallFailure, Command, Event, JobState, JobView, Plugins, Query, Watched};
 use crate::run_id::RunId;
-use crate::state::{Excluded, RolloutState, Waits};
+use crate::state::{Counting, Excluded, RolloutState, Waits, WaveView};
 
 /// How often one batch may be halved. It finds a few nodes at fault, and bounds the wait for a plugin that always fails.
 const MAX_HALVINGS: usize = 32;
@@ -27,8 +27,9 @@ const MAX_HALVINGS: usize = 32;
 pub struct Forecast {
     /// What would hold the whole job.
     pub waits: Vec<JobWait>,
-    /// In the order in which they would run.
+    /// In the order of the rollout's targets, which is the order in which each wave's nodes would run.
     pub nodes: Vec<PlannedNode>,
+    pub waves: Vec<WaveView>,
     /// Why the job would fail even if all of its work went well.
     pub would_fail: Option<String>,
 }
@@ -38,6 +39,9 @@ pub struct PlannedNode {
     pub name: String,
     pub outcome: Outcome,
     pub canary: bool,
+    /// The number of its wave, if the job has waves and the node takes part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wave: Option<u32>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
     /// The plugin that gave the reason; empty for the host.
@@ -175,7 +179,7 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
                 (None, Some(deferral)) => (Outcome::Wait, deferral.hold.reason.clone(), deferral.plugin.clone()),
                 (None, None) => (Outcome::Run, String::new(), String::new()),
             };
-            PlannedNode { name: name.clone(), outcome, canary: false, reason, plugin, stages: Vec::new() }
+            PlannedNode { name: name.clone(), outcome, canary: false, wave: None, reason, plugin, stages: Vec::new() }
         });
         Ok(planned.collect())
     }
@@ -247,7 +251,7 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
                 waits.add_job(guard, &reason);
             }
         }
-        match next_open(&[&self.rollout.spec.policy.windows, &self.plugins.operator.windows], self.now) {
+        match Windows::of(&self.rollout.spec.policy, &self.plugins.operator).next_open(self.now) {
             Some(time) if time <= self.now => {}
             Some(time) => waits.add_job("", &format!("the next window opens at {time:.0}")),
             None => waits.add_job("", "no window opens in the next two weeks"),
@@ -257,8 +261,13 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
 
     async fn conclude(&self, mut planned: Vec<PlannedNode>) -> Forecast {
         let state = self.state_without(&planned, |node| !node.outcome.takes_part());
-        state.canaries().into_iter().for_each(|position| planned[position].canary = true);
-        Forecast { waits: self.waits().await, nodes: planned, would_fail: why_it_would_fail(&state) }
+        let waves = state.waves();
+        for wave in &waves {
+            for position in wave.nodes.iter().filter_map(|name| state.position(name)) {
+                (planned[position].canary, planned[position].wave) = (wave.canary, Some(wave.number));
+            }
+        }
+        Forecast { waits: self.waits().await, nodes: planned, waves, would_fail: why_it_would_fail(&state) }
     }
 
     /// The rollout as it would stand once its status records the nodes that are left out.
@@ -315,13 +324,9 @@ fn excludes(ruling: &Ruling) -> bool {
 
 fn why_it_would_fail(state: &RolloutState) -> Option<String> {
     let summary = state.summary();
-    let (rejected, counted) = (summary.totals.failures(), summary.totals.counted());
-    let tolerance = state.rollout().spec.policy.failure_tolerance.unwrap_or_default();
     match summary.halt {
         _ if summary.totals.nodes == 0 => Some("no node matches it".into()),
         Some(halt) => Some(halt.reason),
-        None => state.exceeds_tolerance(rejected, &summary.totals).then(|| {
-            format!("{rejected} of {counted} nodes are rejected, which exceeds the failure tolerance of {tolerance}")
-        }),
+        None => state.excess(Counting::All).map(|excess| excess.describe("are rejected")),
     }
 }

@@ -13,6 +13,7 @@
 //! A step costs what has changed. Only the runs that an event concerns get a pass, and a pass looks only at the tasks
 //! and nodes that have changed or whose time has come.
 
+mod amend;
 mod broken;
 mod calls;
 mod cordons;
@@ -40,6 +41,7 @@ mod time;
 mod turns;
 mod watchers;
 
+pub use amend::Amendment;
 pub use cordons::without_our_cordon;
 pub use dispatch::task_steps;
 pub use fleet::{Fleet, NodeFacts};
@@ -51,5 +53,5 @@ pub use protocol::{
     Answer, CallFailure, CallId, Command, ErrorKind, Event, Eviction, JobState, JobView, LogEntry, Plugins, Query,
     Reply, Request, RequestError, RequestId, Sighting, StepObjectQuery, Watched,
 };
-pub use state::{PROGRESS_BYTES, RolloutState, Summary, WaveState};
+pub use state::{PROGRESS_BYTES, RolloutState, Summary, WavePhase, WaveView};
 pub use tasks::{HOST_CLAIM, finish_step, read_task};

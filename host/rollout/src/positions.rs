@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-/// The positions in `text` that are below `limit`.
+/// The positions in `text` that are below `limit`, in the order in which they are written.
 pub(crate) fn read(text: &str, limit: usize) -> impl Iterator<Item = usize> {
     let ranges = text.split(',').filter_map(move |range| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
@@ -13,6 +13,10 @@ pub(crate) fn read(text: &str, limit: usize) -> impl Iterator<Item = usize> {
 
 pub(crate) fn write(mut positions: Vec<usize>) -> String {
     positions.sort_unstable();
+    write_in_order(&positions)
+}
+
+pub(crate) fn write_in_order(positions: &[usize]) -> String {
     let mut text = String::new();
     for run in positions.chunk_by(|a, b| a + 1 == *b) {
         let _ = match run {

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::meta::Meta;
 use crate::pass::Pass;
 use crate::protocol::{Command, Key, Request};
-use crate::state::{PROGRESS_BYTES, RolloutState, Summary, Waits, WaveState};
+use crate::state::{PROGRESS_BYTES, RolloutState, Summary, Waits};
 use crate::time::{Delay, earliest};
 
 const MIN_INTERVAL_MILLIS: u64 = 200;
@@ -83,6 +83,9 @@ impl Reporter {
             pass.requests.abandon(&Key::RolloutStatus);
         } else if pass.send(Key::RolloutStatus, Request::SetStatus(stored.reference.clone(), json!(wanted))) {
             self.status_interval = Some(interval(state, pass.now));
+            if wanted.validated && !state.rollout().status.as_ref().is_some_and(|status| status.validated) {
+                warn_of_empty_waves(state, pass);
+            }
         }
     }
 
@@ -94,7 +97,7 @@ impl Reporter {
 }
 
 /// Whether work waits for the status to be stored: its conclusion, the end of validation, nodes that were left out,
-/// the start of the canaries' soak, or a new plan.
+/// the end of a wave, or a new plan.
 fn is_decisive(state: &RolloutState, summary: &Summary, situation: &Situation) -> bool {
     let (rollout, status) = (state.rollout(), state.rollout().status.as_ref());
     if rollout.conclusion().is_some() {
@@ -106,7 +109,14 @@ fn is_decisive(state: &RolloutState, summary: &Summary, situation: &Situation) -
     summary.conclusion.is_some()
         || (situation.validated && !status.is_some_and(|status| status.validated))
         || (situation.validated && state.has_unstored() && summary.in_flight == 0 && !situation.is_dispatching)
-        || (summary.wave == WaveState::Passed && status.is_some_and(|status| status.canaries_passed_at.is_none()))
+        || (status.is_some() && summary.passed.clone().any(|wave| state.stored_end(wave).is_none()))
+}
+
+/// A misspelt selector would leave its nodes to a later wave, without the limits that were meant for them.
+fn warn_of_empty_waves(state: &RolloutState, pass: &mut Pass) {
+    for message in state.wave_warnings() {
+        pass.command(Command::Warn { about: state.rollout().spec.job.clone().into(), reason: "EmptyWave", message });
+    }
 }
 
 fn interval(state: &RolloutState, now: Timestamp) -> Delay {

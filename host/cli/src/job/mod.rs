@@ -6,6 +6,7 @@ mod node;
 mod plan;
 mod render;
 mod retry;
+mod set;
 mod status;
 mod steer;
 mod text;
@@ -34,10 +35,12 @@ enum Command {
     Pause(JobName),
     /// Go on after a pause
     Resume(JobName),
-    /// Let the canary gate and the nodes that now wait for approval go on
+    /// Let the waves and the nodes that now wait for approval go on
     Approve(steer::ApproveArgs),
     /// Leave nodes out of a job, and release any that it still holds
     Skip(steer::SkipArgs),
+    /// Change a running job's concurrency, tolerance, windows or remaining waves, or skip or release nodes
+    Set(set::Args),
     /// Stop a job for good, and ask its running nodes to stop
     Cancel(steer::CancelArgs),
     /// Make a copy of a finished job for its failed nodes
@@ -53,6 +56,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         Command::Resume(job) => steer::run(global, &job, Action::Resume).await,
         Command::Approve(args) => steer::approve(global, args).await,
         Command::Skip(args) => steer::skip(global, args).await,
+        Command::Set(args) => steer::run(global, &args.job, Action::Set(args.changes())).await,
         Command::Cancel(args) => steer::cancel(global, args).await,
         Command::Retry(args) => retry::run(global, args).await,
     }

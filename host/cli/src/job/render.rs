@@ -3,7 +3,7 @@
 use console::{Style, style};
 use phasegate_api::RolloutPhase;
 use phasegate_contract::{NodeProgress, NodeState, Recovery, Totals};
-use phasegate_ops::status::JobView;
+use phasegate_ops::status::{JobView, WavePhase, WaveView};
 
 use super::text::{self, count, indent, line};
 
@@ -33,6 +33,7 @@ pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
         }
         (None, _) => lines.extend(parts(view)),
     }
+    section(&mut lines, "Waves", view.rollout.as_ref().map(|rollout| waves(&rollout.waves)).unwrap_or_default());
     let is_shown = |subject: &str| view.rollout.is_none() && view.parts.iter().any(|part| part.name == subject);
     section(&mut lines, "Waiting", text::waits(view.waits.iter().filter(|wait| !is_shown(&wait.subject))));
     let broken: Vec<_> = view.nodes.iter().filter(|node| is_broken(node)).map(|node| &node.name).collect();
@@ -61,8 +62,35 @@ pub fn headline(view: &JobView) -> String {
         if let (2.., Some(index)) = (rollout.stages.len(), rollout.stages.iter().position(|it| *it == rollout.stage)) {
             headline += &format!(", stage {} of {} ({})", index + 1, rollout.stages.len(), line(&rollout.stage));
         }
+        if let Some(wave) =
+            rollout.waves.iter().rfind(|wave| matches!(wave.phase, WavePhase::Running | WavePhase::Passed))
+        {
+            headline += &format!(", wave {} of {}", wave.number, rollout.waves.len());
+        }
     }
     headline
+}
+
+/// One row for each wave: how it stands, and its own keys.
+pub fn waves(waves: &[WaveView]) -> Vec<String> {
+    let row = |wave: &WaveView| {
+        let nodes = wave.empty.map(String::from).into_iter().chain(legend(&wave.totals, false));
+        [wave.number.to_string(), format!("{:?}", wave.phase), nodes.collect::<Vec<_>>().join(", "), wave_keys(wave)]
+    };
+    text::table(waves.iter().map(row))
+}
+
+/// What sets a wave apart, in a few words.
+pub fn wave_keys(WaveView { canary, policy, .. }: &WaveView) -> String {
+    let keys = [
+        canary.then(|| "canaries".into()),
+        Some(policy.selector.clone()).filter(|selector| !selector.is_empty()),
+        policy.concurrency.map(|amount| format!("concurrency {amount}")),
+        policy.failure_tolerance.map(|share| format!("tolerance {share}")),
+        policy.soak.map(|time| format!("then a soak of {time}")),
+        policy.approval.then(|| "then approval".into()),
+    ];
+    keys.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// A node's name, its state, and its step or reason.

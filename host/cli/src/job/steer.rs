@@ -1,10 +1,11 @@
-//! `phasegate job pause|resume|approve|skip|cancel`.
+//! `phasegate job pause|resume|approve|skip|set|cancel`.
 
 use anyhow::Result;
+use phasegate_ops::job::Job;
 use phasegate_ops::steer::{Action, Effect, Reason, Steering};
 
 use super::name::JobName;
-use super::text;
+use super::{set, text};
 use crate::global::Global;
 
 #[derive(clap::Args)]
@@ -14,8 +15,11 @@ pub struct ApproveArgs {
     /// Approve only these nodes, whether or not they wait yet
     #[arg(long = "node", value_name = "NAME", value_delimiter = ',')]
     nodes: Vec<String>,
-    /// Approve the canary gate and every node, now and later
-    #[arg(long, conflicts_with = "nodes")]
+    /// Let the next wave follow these, whether or not they have ended yet
+    #[arg(long = "wave", value_name = "NUMBER", value_delimiter = ',', conflicts_with = "nodes")]
+    waves: Vec<u32>,
+    /// Approve every wave and every node, now and later
+    #[arg(long, conflicts_with_all = ["nodes", "waves"])]
     all: bool,
 }
 
@@ -41,9 +45,10 @@ pub async fn cancel(global: &Global, args: CancelArgs) -> Result<()> {
     run(global, &args.job, Action::Cancel(Reason::new(args.reason)?)).await
 }
 
-pub async fn approve(global: &Global, ApproveArgs { job, nodes, all }: ApproveArgs) -> Result<()> {
+pub async fn approve(global: &Global, ApproveArgs { job, nodes, waves, all }: ApproveArgs) -> Result<()> {
     let action = match all {
         true => Action::ApproveAll,
+        false if !waves.is_empty() => Action::ApproveWaves(waves),
         false if nodes.is_empty() => Action::ApproveWaiting,
         false => Action::ApproveNodes(nodes),
     };
@@ -57,6 +62,7 @@ pub async fn skip(global: &Global, args: SkipArgs) -> Result<()> {
 pub async fn run(global: &Global, job: &JobName, action: Action) -> Result<()> {
     let mut steering = Steering::prepare(job.find(global).await?, action).await?;
     steering.commit().await?;
+    let mut details = Vec::new();
     let done = match &steering.effect {
         Effect::Pause { in_flight } => &format!("paused, with {} still at work", text::count(*in_flight, "node")),
         Effect::AlreadyPaused => "was already paused",
@@ -64,10 +70,21 @@ pub async fn run(global: &Global, job: &JobName, action: Action) -> Result<()> {
         Effect::NotPaused => "was not paused",
         Effect::Cancel { .. } => "cancelled",
         Effect::AlreadyCancelled => "was already cancelled",
-        Effect::Approve { canaries: true, .. } => "approved past its canaries",
-        Effect::Approve { nodes, .. } => &format!("approved for {}", text::names(nodes)),
+        Effect::Approve { waves, nodes } => &approved(waves, nodes, &steering.job),
         Effect::ApproveAll => "approved for all nodes",
         Effect::Skip { nodes } => &format!("skips {}", text::names(nodes)),
+        Effect::Set { policy, skip, release } => {
+            details = set::report(policy.as_deref(), skip, release);
+            "is changed:"
+        }
     };
-    text::print(&[text::line(&format!("{} {done}", steering.job.reference))])
+    text::print(&[vec![text::line(&format!("{} {done}", steering.job.reference))], details].concat())
+}
+
+fn approved(waves: &[u32], nodes: &[String], job: &Job) -> String {
+    let has_canaries = job.rollout.as_ref().is_some_and(|rollout| rollout.spec.canaries.is_some());
+    let past =
+        |&wave: &u32| if has_canaries && wave == 1 { "past its canaries".into() } else { format!("past wave {wave}") };
+    let for_nodes = (!nodes.is_empty()).then(|| format!("for {}", text::names(nodes)));
+    format!("approved {}", waves.iter().map(past).chain(for_nodes).collect::<Vec<_>>().join(" and "))
 }

@@ -105,6 +105,8 @@ fn judge(examination: &Examination, Screening { forecast, fails_by_verdicts }: &
         return Outcome::Refused([describe(rejected, "rejects", title), vec![why.clone()]].concat().join("; "));
     }
     let mut warnings = Vec::from_iter(forecast.would_fail.as_deref().map(failure_warning));
+    let empty = forecast.waves.iter().filter(|wave| !wave.canary);
+    warnings.extend(empty.filter_map(|wave| Some(format!("wave {} {}", wave.number, wave.empty?))));
     warnings.extend(describe(with(forecast::Outcome::Reject), "rejects", title));
     warnings.extend(forecast.waits.iter().map(|wait| examination.wait_warning(&wait.plugin, &wait.reason)));
     warnings.extend(describe(with(forecast::Outcome::Wait), "defers", title));
@@ -146,6 +148,7 @@ mod tests {
             name: format!("n{index}"),
             outcome: forecast::Outcome::Reject,
             canary: false,
+            wave: None,
             reason,
             plugin: plugin.into(),
             stages: Vec::new(),

@@ -321,6 +321,7 @@ impl Loader {
         conditions.extend(mismatch.map(|why| condition(PluginState::CRD_MATCHES, false, "CrdDiffers", &why)));
         let state = PluginState {
             requires,
+            bounds: running.and_then(|plugin| plugin.config().rollout.bounds.clone()),
             digest: running.map(|plugin| plugin.digest().into()).unwrap_or_default(),
             world: running.map(Plugin::world),
             manifest: running.map(|plugin| plugin.manifest().clone()),

@@ -1,6 +1,5 @@
 //! Puts a job to its live plugins, and has the rollout machine forecast the rollout that they plan.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use phasegate_api::{GuardMode, JobRef, JobWait, NodeRollout, NodeRolloutSpec, Target};
@@ -8,18 +7,14 @@ use phasegate_contract::{ObjectRef, Policy, Timestamp};
 use phasegate_controller::rollouts::{ask_plugins, plugins};
 use phasegate_controller::{LoadFailure, Observer};
 use phasegate_rollout::forecast::{self, PlannedNode};
-use phasegate_rollout::{Fleet, PlanError, Query, new_rollout};
+use phasegate_rollout::{Fleet, PlanError, Query, WaveView, new_rollout};
 use phasegate_sandbox::{CallError, Guard, Owner, Plugin, Stack, frozen_job};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::audit::{Audit, audit};
 use crate::kinds::Served;
-
-pub(super) struct Nodes {
-    pub fleet: Fleet,
-    pub json: HashMap<String, Arc<str>>,
-}
+use crate::node::Nodes;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,12 +26,14 @@ pub struct Forecast {
     /// Without one, the job has no nodes and no policy, and its guards can only hold its start.
     pub has_rollout: bool,
     pub policy: Policy,
-    /// The operator's windows and topology limits, which bind as well.
+    /// The operator's windows, topology limits and bounds, which bind as well.
     pub operator_limits: Policy,
     /// What would hold the whole job if it started now.
     pub waits: Vec<JobWait>,
     /// In the order in which they would run.
     pub nodes: Vec<PlannedNode>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<WaveView>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub audits: Vec<Audit>,
     /// Why the job would fail even if all of its work went well.
@@ -94,6 +91,7 @@ pub(super) async fn forecast(
         operator_limits: Policy {
             windows: operator.windows.clone(),
             topology: operator.topology.clone(),
+            bounds: operator.bounds.clone(),
             ..Policy::default()
         },
         ..Forecast::default()
@@ -103,12 +101,13 @@ pub(super) async fn forecast(
         let rollout = plan(observer, &owner, job, &nodes.fleet).await?;
         let plugins = plugins(&stack, &owner);
         let planned = forecast::forecast(&rollout, &nodes.json, &plugins, Timestamp::now(), |query| ask(&stack, query));
-        let forecast::Forecast { waits, nodes, would_fail } = planned.await?;
+        let forecast::Forecast { waits, mut nodes, waves, would_fail } = planned.await?;
         let NodeRolloutSpec { policy, targets, frozen_job: frozen, .. } = rollout.spec;
         taking_part
             .extend(targets.into_iter().zip(&nodes).filter(|(_, node)| node.outcome.takes_part()).map(|it| it.0));
         frozen_job = frozen.to_string();
-        result = Forecast { policy, waits, nodes, would_fail, ..result };
+        nodes.sort_by_key(|node| node.wave.unwrap_or(u32::MAX));
+        result = Forecast { policy, waits, nodes, waves, would_fail, ..result };
     } else {
         for plugin in result.guards.clone() {
             let hold = forecast::hold_of(ask(&stack, Query::Gate { plugin: plugin.clone() }).await);

@@ -7,25 +7,23 @@ mod forecast;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::Node;
-use kube::api::ListParams;
-use kube::{Api, Client};
+use kube::Client;
 use phasegate_api::{SourceUrl, World};
 use phasegate_contract::{ObjectRef, Timestamp};
 use phasegate_controller::Observer;
-use phasegate_install::request::{RequestError, failed, list};
+use phasegate_install::request::RequestError;
 pub use phasegate_rollout::forecast::{Outcome, PlannedNode, PlannedStage};
-use phasegate_rollout::{Fleet, NodeFacts};
 use phasegate_sandbox::{Plugin, Sandbox};
 use serde_json::{Value, json};
 
 pub use self::audit::{Audit, Objection};
 pub use self::fields::SchemaError;
+use self::forecast::forecast;
 pub use self::forecast::{Forecast, ForecastError};
-use self::forecast::{Nodes, forecast};
 use crate::diff::{self, Candidate, Comparison};
 use crate::job::{self, check_name};
 use crate::kinds::Served;
+use crate::node::{self, Nodes};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -40,7 +38,7 @@ pub enum Error {
     #[error(transparent)]
     Name(#[from] job::Error),
     #[error(transparent)]
-    MalformedNode(#[from] serde_json::Error),
+    Nodes(#[from] node::Error),
     #[error(transparent)]
     Forecast(#[from] ForecastError),
     #[error(transparent)]
@@ -60,15 +58,7 @@ pub struct Planner {
 impl Planner {
     /// `source_urls` are where this machine reaches the plugins' sources, by name, if not at their own URLs.
     pub async fn new(client: Client, sandbox: Sandbox, source_urls: HashMap<String, SourceUrl>) -> Result<Self, Error> {
-        let all = list(&Api::<Node>::all(client.clone()), ListParams::default()).await;
-        let (mut nodes, now) = (Nodes { fleet: Fleet::default(), json: Default::default() }, Timestamp::now());
-        for mut node in all.map_err(failed("list the nodes"))? {
-            node.metadata.managed_fields = None;
-            let json = serde_json::to_string(&node)?;
-            let facts = NodeFacts::parse(&json, now)?;
-            nodes.json.insert(facts.name.clone(), json.into());
-            nodes.fleet.insert(facts);
-        }
+        let nodes = Nodes::read(&client).await?;
         Ok(Self { client, sandbox: sandbox.into(), nodes, guard: None, source_urls })
     }
 

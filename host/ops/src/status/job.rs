@@ -1,9 +1,9 @@
 //! All that is known of a job of any kind. Serialized, it is the output of `job status -o json`.
 
 use phasegate_api::{JobRef, JobWait, NodeRollout, NodeTask, RolloutPhase, Trouble, names};
-use phasegate_contract::{NodeProgress, Parts, Totals};
+use phasegate_contract::{NodeProgress, Parts, Policy, Totals};
 use phasegate_install::host_state::HostState;
-use phasegate_rollout::RolloutState;
+use phasegate_rollout::{RolloutState, WaveView};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -42,6 +42,10 @@ pub struct RolloutView {
     pub stage: String,
     pub stages: Vec<String>,
     pub totals: Totals,
+    /// As it is now, with what `job set` has changed.
+    pub policy: Policy,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<WaveView>,
 }
 
 /// A task or target of a kind that has no rollout.
@@ -96,6 +100,8 @@ impl JobView {
             stage: stages.get(summary.stage).cloned().unwrap_or_default(),
             stages,
             totals: summary.totals,
+            policy: rollout.spec.policy.clone(),
+            waves: state.waves(),
         });
     }
 }

@@ -6,6 +6,8 @@ mod watch;
 
 pub use phasegate_rollout::RolloutState;
 
+pub use phasegate_rollout::{WavePhase, WaveView};
+
 pub use self::job::{JobView, Part, RolloutView};
 pub use self::node::{Holder, NodeView};
 pub use self::watch::{Update, Watch, WatchError};

@@ -9,7 +9,7 @@ use phasegate_contract::{Duration, Hold};
 use super::creates::{Create, Creates};
 use super::deferrals::Deferral;
 use super::gates::Gates;
-use super::holds::{canary_hold, policy_hold};
+use super::holds::{local_window_hold, policy_hold, wave_hold};
 use super::queue::Queue;
 use super::screening::{Batch, PlannedSteps, Purpose, Screener};
 use super::soak::Soak;
@@ -17,9 +17,9 @@ use super::steps::new_task;
 use crate::job::Job;
 use crate::locks::{Applicant, Rank};
 use crate::pass::Pass;
-use crate::plan::next_close;
+use crate::plan::Windows;
 use crate::protocol::{CallId, ErrorKind, JobState, Plugins, Reply};
-use crate::state::{Excluded, RolloutState, Waits, WaveState};
+use crate::state::{Excluded, RolloutState, Summary, Waits, wave_number};
 use crate::time::{Delay, earliest};
 use crate::turns::Turn;
 
@@ -47,6 +47,8 @@ pub(crate) struct Dispatcher {
     queue: Queue,
     /// The stage that the queue is for. `None` while there is no queue.
     stage: Option<usize>,
+    /// The wave whose nodes are in the queue, in a stage that goes in waves.
+    wave: Option<usize>,
     creates: Creates,
 }
 
@@ -227,7 +229,7 @@ impl Dispatcher {
                 Some(batch) => Round::Reviewing(batch),
                 None => self.ask_gates(state, served, pass),
             }),
-            Round::Reviewing(ref batch) => match self.screener.take_verdicts(batch, state, pass) {
+            Round::Reviewing(ref batch) => match self.screener.take_verdicts(batch, state, served.plugins, pass) {
                 Some(_) => Ok(self.ask_gates(state, served, pass)),
                 None => Err(round),
             },
@@ -237,7 +239,7 @@ impl Dispatcher {
                 let may_pick = are_open && has_slot && !self.screener.is_paused();
                 Ok(if may_pick { self.pick(state, served, pass) } else { self.withdraw(pass) })
             }
-            Round::Screening(ref batch) => match self.screener.take_verdicts(batch, state, pass) {
+            Round::Screening(ref batch) => match self.screener.take_verdicts(batch, state, served.plugins, pass) {
                 Some(accepted) => Ok(self.ask_steps(&batch.nodes, accepted, state, served, pass)),
                 None => Err(round),
             },
@@ -256,15 +258,14 @@ impl Dispatcher {
         let has_work = self.screener.has_validated() && summary.totals.pending > 0;
         self.hold = policy_hold(state, &summary, served.plugins, pass.now).filter(|_| has_work);
         if !has_work || self.hold.is_some() {
-            let awaits_canaries =
-                !state.rollout().spec.paused && canary_hold(state, &summary, served.plugins, pass.now).is_some();
-            pass.shared.turns.give_way(pass.run, has_work && !awaits_canaries);
+            let awaits_wave =
+                !state.rollout().spec.paused && wave_hold(state, &summary, served.plugins, pass.now).is_some();
+            pass.shared.turns.give_way(pass.run, has_work && !awaits_wave);
             self.gates.clear(pass);
             return self.withdraw(pass);
         }
-        let windows = [&state.rollout().spec.policy.windows[..], &served.plugins.operator.windows];
-        self.window_closes = next_close(&windows, pass.now);
-        let has_slot = free_slots(state) > 0;
+        self.window_closes = Windows::of(&state.rollout().spec.policy, &served.plugins.operator).next_close(pass.now);
+        let has_slot = free_slots(state, served.plugins) > 0;
         self.gates.ask(served.job, &served.plugins.gates, has_slot, pass);
         Round::Gates { has_slot }
     }
@@ -284,10 +285,9 @@ impl Dispatcher {
             disruptive: stage.disruptive,
             limits: limits.collect(),
         };
-        let slots = free_slots(state).min(self.screener.batch_size());
-        let only = (summary.wave == WaveState::Running).then(|| state.canaries());
+        let slots = free_slots(state, served.plugins).min(self.screener.batch_size());
         let (locks, fleet) = (&mut pass.shared.locks, &pass.shared.fleet);
-        let picked = self.queue.pick(slots, only.as_deref(), &applicant, state, locks, fleet);
+        let picked = self.queue.pick(slots, &applicant, state, locks, fleet);
         self.reject_overdue(state, pass.now);
         if picked.is_empty() {
             return Round::Idle;
@@ -338,13 +338,18 @@ impl Dispatcher {
         let stage = self.stage.map(|stage| &rollout.spec.stages[stage]);
         let is_unedited = rollout.metadata.generation == self.picked_generation;
         let stage = stage.filter(|_| is_unedited && self.may_still_start(state, served, pass.now));
+        let (wave, windows) = (state.summary().wave, Windows::of(&rollout.spec.policy, &served.plugins.operator));
         let mut planned = planned.into_iter().peekable();
         for &position in picked {
             let target = &rollout.spec.targets[position];
-            let steps = planned.next_if(|(at, _)| *at == position);
+            let node = pass.shared.fleet.target(target);
+            let is_its_turn = wave.is_none_or(|wave| wave == state.wave_of(position))
+                && node.is_none_or(|node| local_window_hold(windows, node, pass.now).is_none());
+            let steps = planned.next_if(|(at, _)| *at == position).filter(|_| is_its_turn);
             match stage.zip(steps).map(|(stage, (_, steps))| new_task(&rollout.spec, target, stage, steps?, pass.now)) {
                 Some(Ok(mut task)) => {
-                    let mark = pass.shared.fleet.target(target).and_then(|node| node.broken.as_ref());
+                    let mark = node.and_then(|node| node.broken.as_ref());
+                    task.spec.wave = wave.map(wave_number);
                     task.spec.repairs = mark.filter(|_| task.spec.disruptive).map(|mark| mark.task.clone());
                     self.creates.start(task, pass);
                 }
@@ -402,7 +407,7 @@ impl Dispatcher {
         state.take_changed();
     }
 
-    /// Brings the queue in line with the nodes that have changed, or with a new stage.
+    /// Brings the queue in line with the nodes that have changed, or with a new stage or wave.
     fn update_queue(&mut self, state: &mut RolloutState, pass: &mut Pass) {
         let mut changed = state.take_changed();
         for &position in changed.iter().filter(|&&position| !state.is_queued(position)) {
@@ -411,10 +416,13 @@ impl Dispatcher {
         changed.append(&mut self.screener.deferrals.take_changed());
         // Picks belong to the stage for which their nodes were reserved.
         let has_picks = matches!(self.round, Round::Screening(_) | Round::Planning(_));
-        let stage = state.summary().stage;
+        let Summary { stage, wave, .. } = state.summary();
         if !has_picks && self.stage.replace(stage) != Some(stage) {
             self.queue = Queue::default();
             pass.shared.turns.join(Rank::of(state.rollout()), &state.rollout().spec.job);
+            changed.extend(0..state.rollout().spec.targets.len());
+        }
+        if std::mem::replace(&mut self.wave, wave) != wave {
             changed.extend(0..state.rollout().spec.targets.len());
         }
         self.requeued |= !changed.is_empty();
@@ -423,7 +431,9 @@ impl Dispatcher {
         for position in changed {
             pass.shared.turns.exclude_if_superseded(pass.run, state, position);
             let (node, is_deferred) = (&state.target(position).name, self.screener.deferrals.contains(position));
-            let is_queued = !is_deferred && state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage);
+            let is_in_wave = wave.is_none_or(|wave| wave == state.wave_of(position));
+            let is_queued =
+                is_in_wave && !is_deferred && state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage);
             let turns = &mut pass.shared.turns;
             if state.position(node) == Some(position) {
                 let turn = if is_deferred { Turn::Yielded } else { Turn::Kept };
@@ -451,8 +461,8 @@ fn served<'a>(state: &RolloutState, job: &'a Job) -> Result<Served<'a>, Option<S
     }
 }
 
-fn free_slots(state: &RolloutState) -> usize {
-    let spec = &state.rollout().spec;
-    let concurrency = spec.policy.concurrency.map_or(1, |amount| amount.of(spec.targets.len()));
-    concurrency.saturating_sub(state.summary().in_flight)
+fn free_slots(state: &RolloutState, plugins: &Plugins) -> usize {
+    let (summary, bound) = (state.summary(), plugins.operator.bounds.as_ref().and_then(|bounds| bounds.concurrency));
+    let most = bound.map_or(usize::MAX, |bound| bound.of(state.rollout().spec.targets.len()));
+    state.concurrency(&summary).min(most).saturating_sub(summary.in_flight)
 }

@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use phasegate_contract::{Duration, Hold};
 
-use crate::plan::next_open;
+use crate::fleet::NodeFacts;
+use crate::plan::{Windows, bounds};
 use crate::protocol::Plugins;
-use crate::state::{RolloutState, Summary, WaveState};
+use crate::state::{RolloutState, Summary, wave_number};
 
 /// Windows are searched only two weeks ahead, so a search that finds none is repeated after this long.
 const WINDOW_SEARCH_INTERVAL: Duration = Duration::from_secs(24 * 3600);
@@ -14,44 +15,79 @@ const RETRY_FAILED_PLUGIN: Duration = Duration::from_secs(10);
 /// A plugin that names a time already past is asked no more often than this.
 const MIN_PLUGIN_HOLD: Duration = Duration::from_millis(100);
 
-/// What keeps the whole rollout from starting tasks: a pause, the canaries' soak or approval, or a closed window.
+/// What keeps the whole rollout from starting tasks: a pause, a wave's soak or approval, a policy that may not be
+/// followed, or a closed window.
 pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, plugins: &Plugins, now: Timestamp) -> Option<Hold> {
     let spec = &state.rollout().spec;
     if spec.paused {
         return held("the rollout is paused; `phasegate job resume` continues it".into(), None);
     }
-    if let Some(hold) = canary_hold(state, summary, plugins, now) {
+    if let Some(hold) = wave_hold(state, summary, plugins, now) {
         return Some(hold);
     }
-    match next_open(&[&spec.policy.windows, &plugins.operator.windows], now) {
+    if spec.waves.len() != spec.policy.waves.len() {
+        let cause =
+            "its NodeRollout definition is older than the host; run `phasegate install`, and create the job again";
+        return held(format!("the API server has dropped the nodes of the job's waves, as {cause}"), None);
+    }
+    if let Err(why) = bounds::check_tolerance(&spec.policy, plugins.operator.bounds.as_ref()) {
+        return held(format!("{why}; `phasegate job set` lowers it"), None);
+    }
+    let windows = Windows::of(&spec.policy, &plugins.operator);
+    window_hold(windows.next_open(now), "the maintenance window", now)
+}
+
+/// What keeps one node back, where windows follow each node's own time zone.
+pub(crate) fn local_window_hold(windows: Windows, node: &NodeFacts, now: Timestamp) -> Option<Hold> {
+    match windows.next_open_on(node, now) {
+        Ok(opens) => window_hold(opens, "the node's own maintenance window", now),
+        Err(why) => held(why, None),
+    }
+}
+
+fn window_hold(opens: Option<Timestamp>, window: &str, now: Timestamp) -> Option<Hold> {
+    match opens {
         Some(opens) if opens == now => None,
-        Some(opens) => held(format!("outside the maintenance window; the next opens at {opens:.0}"), Some(opens)),
+        Some(opens) => held(format!("outside {window}; the next opens at {opens:.0}"), Some(opens)),
         None => {
             held("the job's windows and the operator's do not overlap".into(), Some(WINDOW_SEARCH_INTERVAL.after(now)))
         }
     }
 }
 
-pub(super) fn canary_hold(state: &RolloutState, summary: &Summary, plugins: &Plugins, now: Timestamp) -> Option<Hold> {
-    let (spec, status) = (&state.rollout().spec, state.rollout().status.as_ref());
-    let canary = spec.policy.canary.as_ref().filter(|_| summary.wave == WaveState::Passed)?;
-    let passed_at = status.and_then(|status| status.canaries_passed_at).unwrap_or(now);
-    let ended = if state.canaries().is_empty() { "were all skipped" } else { "have succeeded" };
-    if is_soaking(state, summary, plugins) {
-        return held(format!("the canaries {ended}, and their soak counts only while their checks pass"), None);
+/// The soak or the approval of a wave that has ended.
+pub(super) fn wave_hold(state: &RolloutState, summary: &Summary, plugins: &Plugins, now: Timestamp) -> Option<Hold> {
+    if let Some((wave, _)) = watched_soak(state, summary, plugins) {
+        let (ended, their) = (how_it_ended(state, wave), if state.is_canary(wave) { "their" } else { "its" });
+        return held(format!("{ended}, and {their} soak counts only while {their} checks pass"), None);
     }
-    match canary.soak.map(|soak| soak.after(passed_at)).filter(|end| now < *end && !plugins.judge_health) {
-        Some(end) => held(format!("the canaries {ended} and soak until {end:.0}"), Some(end)),
-        None if canary.approval && !spec.canary_approved => {
-            held(format!("the canaries {ended}; `phasegate job approve` starts the rest"), None)
+    if let Some((wave, soak)) = state.soak(summary).filter(|_| !plugins.judge_health) {
+        let end = soak.after(state.stored_end(wave).map_or(now, |(ended_at, _)| ended_at));
+        if now < end {
+            let soaks = if state.is_canary(wave) { "soak" } else { "soaks" };
+            return held(format!("{} and {soaks} until {end:.0}", how_it_ended(state, wave)), Some(end));
         }
-        None => None,
+    }
+    let wave = summary.passed.clone().find(|&wave| state.lacks_approval(wave))?;
+    let next = if state.rollout().spec.waves.is_empty() { "the rest" } else { "the next wave" };
+    held(format!("{}; `phasegate job approve` starts {next}", how_it_ended(state, wave)), None)
+}
+
+fn how_it_ended(state: &RolloutState, wave: usize) -> String {
+    match (state.is_canary(wave), state.why_empty(wave)) {
+        (true, None) => "the canaries have succeeded".into(),
+        (true, Some(_)) => "the canaries were all skipped".into(),
+        (false, why) => format!("wave {} {}", wave_number(wave), why.unwrap_or("has ended")),
     }
 }
 
-/// Whether the canaries have a soak that guards watch, and the stored count has not reached it.
-pub(super) fn is_soaking(state: &RolloutState, summary: &Summary, plugins: &Plugins) -> bool {
-    plugins.judge_health && summary.wave == WaveState::Passed && state.stored_soak() < state.required_soak()
+/// A wave and its soak, if guards watch that and the stored count has not reached it.
+pub(super) fn watched_soak(state: &RolloutState, summary: &Summary, plugins: &Plugins) -> Option<(usize, Duration)> {
+    state.soak(summary).filter(|&(wave, soak)| plugins.judge_health && stored_soak(state, wave) < soak)
+}
+
+pub(super) fn stored_soak(state: &RolloutState, wave: usize) -> Duration {
+    state.stored_end(wave).map(|(_, soaked)| soaked).unwrap_or_default()
 }
 
 fn held(reason: String, until: Option<Timestamp>) -> Option<Hold> {

@@ -4,8 +4,10 @@ use jiff::Timestamp;
 use phasegate_api::{NodeRollout, Ruling, Target};
 use phasegate_contract::{Cause, Hold, NodeState, Unavailable, Verdict};
 
+use super::holds::local_window_hold;
 use crate::fleet::NodeFacts;
-use crate::plan::DEFAULT_UNAVAILABLE_DEADLINE;
+use crate::plan::{DEFAULT_UNAVAILABLE_DEADLINE, Windows};
+use crate::protocol::Plugins;
 use crate::state::Excluded;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,23 +31,30 @@ pub(super) fn missing(target: &Target, namesake: Option<&NodeFacts>) -> Qualific
     exclude(NodeState::Rejected, Some(Cause::Missing), reason)
 }
 
-/// Judges a node by its plugins' verdict, and then by whether it is available.
+/// Judges a node by its plugins' verdict, then by whether it is available, and then by its own windows.
 ///
 /// `busy` says that another job's task has the node, which excuses its not being Ready.
 pub(crate) fn qualify(
     rollout: &NodeRollout,
+    plugins: &Plugins,
     node: &NodeFacts,
     Ruling { plugin, verdict }: Ruling,
     busy: bool,
     now: Timestamp,
 ) -> Qualification {
-    match verdict {
+    let qualification = match verdict {
         Verdict::Skip(reason) => exclude(NodeState::Skipped, None, &reason),
         Verdict::Reject(reason) => exclude(NodeState::Rejected, None, &reason),
         Verdict::Defer(hold) => Qualification::Defer { hold, plugin },
         Verdict::Accept if node.is_ready() || busy => Qualification::Accept,
         Verdict::Accept => unavailable(rollout, now),
+    };
+    if qualification == Qualification::Accept
+        && let Some(hold) = local_window_hold(Windows::of(&rollout.spec.policy, &plugins.operator), node, now)
+    {
+        return Qualification::Defer { hold, plugin: String::new() };
     }
+    qualification
 }
 
 fn unavailable(rollout: &NodeRollout, now: Timestamp) -> Qualification {

@@ -63,20 +63,16 @@ impl Queue {
     }
 
     /// Takes up to `slots` nodes, in order, and reserves each. If slots are left, the applicant queues for what it was
-    /// refused. While a wave runs, `only` has its members.
+    /// refused.
     pub fn pick(
         &mut self,
         slots: usize,
-        only: Option<&[usize]>,
         applicant: &Applicant,
         state: &RolloutState,
         locks: &mut Locks,
         fleet: &Fleet,
     ) -> Vec<usize> {
-        let first = |nodes: &BTreeSet<usize>| match only {
-            Some(members) => members.iter().find(|member| nodes.contains(member)).copied(),
-            None => nodes.first().copied(),
-        };
+        let first = |nodes: &BTreeSet<usize>| nodes.first().copied();
         // The first node of each resource that has come free.
         let mut freed = BTreeSet::new();
         for (resource, parked) in &mut self.parked {

@@ -12,7 +12,7 @@ use super::deferrals::{Deferral, Deferrals};
 use super::holds::{failure_hold, plugin_hold};
 use super::qualify::{Qualification, missing, qualify};
 use crate::pass::Pass;
-use crate::protocol::{Answer, CallFailure, CallId, Query};
+use crate::protocol::{Answer, CallFailure, CallId, Plugins, Query};
 use crate::state::{RolloutState, Waits};
 use crate::time::{Delay, backoff};
 
@@ -166,7 +166,13 @@ impl Screener {
     }
 
     /// Once the batch has its answer: excludes or defers the nodes that do not qualify now, and gives the others.
-    pub fn take_verdicts(&mut self, batch: &Batch, state: &mut RolloutState, pass: &mut Pass) -> Option<Vec<usize>> {
+    pub fn take_verdicts(
+        &mut self,
+        batch: &Batch,
+        state: &mut RolloutState,
+        plugins: &Plugins,
+        pass: &mut Pass,
+    ) -> Option<Vec<usize>> {
         let rulings = match batch.answer(Answer::Verdicts(Vec::new()), pass)? {
             Answer::Verdicts(rulings) if rulings.len() == batch.asked.len() => rulings,
             other => {
@@ -181,7 +187,7 @@ impl Screener {
             let (qualification, has_changed) = match ruling.zip(fleet.target(target)) {
                 Some((((_, version), ruling), node)) => {
                     let busy = pass.shared.locks.is_disrupted_by_another(&node.name, &state.rollout().spec.job);
-                    (qualify(state.rollout(), node, ruling, busy, pass.now), *version != node.resource_version)
+                    (qualify(state.rollout(), plugins, node, ruling, busy, pass.now), *version != node.resource_version)
                 }
                 None => (missing(target, fleet.get(&target.name).map(Arc::as_ref)), false),
             };

@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use phasegate_api::{Canaries, Edition, JobRef, NodeRollout, NodeRolloutSpec, Target, names};
-use phasegate_contract::{Canary, LabelSelector, NodeSelection, Plan, Policy, Stage, truncate};
+use phasegate_api::{Canaries, Edition, JobRef, NodeRollout, NodeRolloutSpec, Target, WavePool, names};
+use phasegate_contract::{Canary, LabelSelector, NodeSelection, Plan, Policy, Stage, Wave, truncate};
 use serde_json::Value;
 
+use super::bounds::required_waves;
 use super::policy::layer;
+use super::pools::pools;
 use crate::fleet::Fleet;
 use crate::positions;
 use crate::size::stored_size;
@@ -65,16 +67,26 @@ pub fn new_rollout(
     }
     let canary = policy.canary.as_ref().filter(|_| !targets.is_empty());
     let canaries = canary.map(|canary| lead_with_canaries(canary, &mut targets, fleet)).transpose()?;
+    let waves = pools_of_all(&policy.waves, required_waves(operator), &targets, fleet).map_err(PlanError::Policy)?;
     let stages = plan.stages.clone();
-    let spec = NodeRolloutSpec { job, frozen_job, targets, canaries, stages, policy, ..NodeRolloutSpec::default() };
-    let size = stored_size(&spec);
-    if size > MAX_SPEC_BYTES {
-        return Err(PlanError::TooLarge(size));
-    }
+    let spec = NodeRolloutSpec { job, frozen_job, targets, canaries, waves, stages, policy, ..Default::default() };
+    check_size(&spec)?;
     let mut rollout = NodeRollout::new(&NodeRollout::name_for(&spec.job), spec);
     rollout.metadata.labels = Some([(names::label::JOB_UID.into(), rollout.spec.job.uid.clone())].into());
     rollout.metadata.finalizers = Some(vec![names::FINALIZER.into()]);
     Ok(rollout)
+}
+
+pub(crate) fn check_size(spec: &NodeRolloutSpec) -> Result<(), PlanError> {
+    let size = stored_size(spec);
+    if size > MAX_SPEC_BYTES { Err(PlanError::TooLarge(size)) } else { Ok(()) }
+}
+
+/// The `required` waves choose by themselves, or a job's own selectors could leave them no node.
+fn pools_of_all(waves: &[Wave], required: usize, targets: &[Target], fleet: &Fleet) -> Result<Vec<WavePool>, String> {
+    let (all, (operators, own)) = (Vec::from_iter(0..targets.len()), waves.split_at(required));
+    let operators = pools(operators, &all, targets, fleet)?.into_iter().map(|pool| WavePool { required: true, ..pool });
+    Ok(operators.chain(pools(own, &all, targets, fleet)?).collect())
 }
 
 fn check_stages(stages: &[Stage]) -> Result<(), PlanError> {

@@ -4,9 +4,10 @@ use phasegate_api::{names, yaml};
 use phasegate_contract::{Amount, Duration, LabelSelector, Plan, Policy, Ratio, Unavailable};
 use serde_json::Value;
 
-use super::windows;
+use super::{bounds, windows};
 
 const MAX_WINDOWS: usize = 64;
+const MAX_WAVES: usize = 32;
 const MAX_TOPOLOGY_LIMITS: usize = 16;
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 pub(crate) const DEFAULT_UNAVAILABLE_DEADLINE: Duration = Duration::from_secs(24 * 3600);
@@ -14,14 +15,14 @@ pub(crate) const DEFAULT_UNAVAILABLE_DEADLINE: Duration = Duration::from_secs(24
 /// The policy that a rollout freezes. From weakest to strongest: built-in defaults, the kind's
 /// defaults, the operator's, the job's spec, the job's annotation.
 ///
-/// The operator's windows and topology limits are left out: they bind in addition, as they stand at each dispatch.
+/// The operator's windows, topology limits and bounds are left out: they bind in addition, as they stand at each dispatch.
 pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result<Policy, String> {
     let in_annotation = |error: String| format!("annotation {}: {error}", names::annotation::ROLLOUT);
     let annotated: Policy =
         yaml::one(annotation.unwrap_or_default()).map_err(|error| in_annotation(error.to_string()))?;
-    validate(&annotated).and(refuse_bare_keys(annotation.unwrap_or_default())).map_err(in_annotation)?;
-    validate(&plan.policy).map_err(|error| format!("the job's policy: {error}"))?;
-    validate(&plan.defaults).map_err(|error| format!("the plugin's default policy: {error}"))?;
+    validate_unbounded(&annotated).and(refuse_bare_keys(annotation.unwrap_or_default())).map_err(in_annotation)?;
+    validate_unbounded(&plan.policy).map_err(|error| format!("the job's policy: {error}"))?;
+    validate_unbounded(&plan.defaults).map_err(|error| format!("the plugin's default policy: {error}"))?;
 
     let mut defaults = operator.clone().over(plan.defaults.clone());
     if !operator.windows.is_empty() {
@@ -30,7 +31,16 @@ pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result
     if !operator.topology.is_empty() {
         defaults.topology.clear();
     }
-    Ok(with_defaults(annotated.over(plan.policy.clone().over(defaults))))
+    let mut policy = with_defaults(annotated.over(plan.policy.clone().over(defaults)));
+    bounds::apply(&mut policy, operator)?;
+    validate(&policy).map(|()| policy)
+}
+
+fn validate_unbounded(policy: &Policy) -> Result<(), String> {
+    match policy.bounds {
+        Some(_) => Err("only `rollout` in the plugin's config.yaml may have bounds".into()),
+        None => validate(policy),
+    }
 }
 
 /// `drain:` reads as a wish for a drain, but is null, which would mean none.
@@ -78,8 +88,11 @@ pub fn validate(policy: &Policy) -> Result<(), String> {
     if let Some(canary) = &policy.canary {
         canary.selector.parse::<LabelSelector>().map_err(|error| format!("canary.selector: {error}"))?;
     }
-    let lists =
-        [("topology", policy.topology.len(), MAX_TOPOLOGY_LIMITS), ("windows", policy.windows.len(), MAX_WINDOWS)];
+    let lists = [
+        ("topology", policy.topology.len(), MAX_TOPOLOGY_LIMITS),
+        ("windows", policy.windows.len(), MAX_WINDOWS),
+        ("waves", policy.waves.len(), MAX_WAVES),
+    ];
     if let Some((key, length, limit)) = lists.iter().find(|(_, length, limit)| length > limit) {
         return Err(format!("{key} has {length} entries; the limit is {limit}"));
     }
@@ -88,6 +101,12 @@ pub fn validate(policy: &Policy) -> Result<(), String> {
     }
     for (index, window) in policy.windows.iter().enumerate() {
         windows::validate(window).map_err(|error| format!("windows[{index}]: {error}"))?;
+        if let Some(key) = &window.time_zone_label {
+            label_key(key).map_err(|error| format!("windows[{index}].timeZoneLabel: {error}"))?;
+        }
+    }
+    for (index, wave) in policy.waves.iter().enumerate() {
+        wave.selector.parse::<LabelSelector>().map_err(|error| format!("waves[{index}].selector: {error}"))?;
     }
     Ok(())
 }
@@ -140,6 +159,10 @@ mod tests {
             ("drain:\n#  timeout: 5m", "write `drain: {}`"),
             ("orderBy: a b", "orderBy"),
             ("canary: {selector: 'a in b'}", "canary.selector"),
+            ("waves: [{nodes: 1}, {selector: 'a in b'}]", "waves[1].selector"),
+            ("waves: [{nodes: 0}]", "above 0"),
+            ("bounds: {concurrency: 100%}", "config.yaml"),
+            ("windows: [{start: '21:00', end: '05:00', timeZoneLabel: 'a b'}]", "windows[0].timeZoneLabel"),
             ("topology: [{key: '', maxDisrupted: 1}]", "topology[0].key"),
             ("healthGate: {stableFor: 1h}", "longer than its timeout"),
             ("windows: [{start: '9pm', end: '05:00'}]", "windows[0]: start"),

@@ -3,13 +3,66 @@
 use jiff::civil::{Date, Weekday};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
-use phasegate_contract::{Day, Window};
+use phasegate_contract::{Day, Policy, Window};
+
+use crate::fleet::NodeFacts;
 
 const DAY_MINUTES: i64 = 24 * 60;
 
+/// A job's windows and the operator's. A task starts only when each of the two lists has one that is open.
+#[derive(Clone, Copy)]
+pub(crate) struct Windows<'a>([&'a [Window]; 2]);
+
+impl<'a> Windows<'a> {
+    pub fn of(job: &'a Policy, operator: &'a Policy) -> Self {
+        Self([&job.windows, &operator.windows])
+    }
+
+    /// For the job as a whole, so by the lists that are the same for every node.
+    pub fn next_open(self, now: Timestamp) -> Option<Timestamp> {
+        next_open(&self.shared(), now)
+    }
+
+    pub fn next_close(self, now: Timestamp) -> Option<Timestamp> {
+        next_close(&self.shared(), now)
+    }
+
+    /// For one node. It is `now` if no window follows the nodes' own time zones. The error says why the node has none.
+    pub fn next_open_on(self, node: &NodeFacts, now: Timestamp) -> Result<Option<Timestamp>, String> {
+        if !self.0.into_iter().any(is_local) {
+            return Ok(Some(now));
+        }
+        let on_node = |list: &[Window]| list.iter().map(|window| on_node(window, node)).collect::<Result<Vec<_>, _>>();
+        Ok(next_open(&[&on_node(self.0[0])?, &on_node(self.0[1])?], now))
+    }
+
+    fn shared(self) -> [&'a [Window]; 2] {
+        self.0.map(|list| if is_local(list) { &[] } else { list })
+    }
+}
+
+fn is_local(list: &[Window]) -> bool {
+    list.iter().any(|window| window.time_zone_label.is_some())
+}
+
+/// The window in the node's own time zone. A guess at that could disrupt the node in the middle of its day.
+fn on_node(window: &Window, node: &NodeFacts) -> Result<Window, String> {
+    let Some(key) = &window.time_zone_label else { return Ok(window.clone()) };
+    let Some(value) = node.labels.get(key) else {
+        let missing = || format!("the node has no label {key}, and the window has no timeZone for such nodes");
+        return window.time_zone.as_ref().map(|_| window.clone()).ok_or_else(missing);
+    };
+    // A label's value cannot hold a slash.
+    let name = value.replace('.', "/");
+    TimeZone::get(&name).map_err(|_| {
+        format!("the node's label {key} is {value:?}, which is no time zone; write it like Europe.Berlin")
+    })?;
+    Ok(Window { time_zone: Some(name), ..window.clone() })
+}
+
 /// The first moment from `now` on that lies in a window of every list. An empty list is always open.
 /// `None` if there is no such moment in the next two weeks.
-pub(crate) fn next_open(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp> {
+fn next_open(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp> {
     let horizon = now.checked_add(SignedDuration::from_hours(15 * 24)).ok()?;
     let mut moment = now;
     while moment < horizon {
@@ -26,7 +79,7 @@ pub(crate) fn next_open(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp
 }
 
 /// The first moment at which some list that is open `now` may have closed. `None` if every list is empty.
-pub(crate) fn next_close(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp> {
+fn next_close(lists: &[&[Window]], now: Timestamp) -> Option<Timestamp> {
     let closes = |list: &&[Window]| {
         let spans = list.iter().filter_map(|window| next_span(window, now));
         spans.filter(|(start, _)| *start == now).map(|(_, end)| end).max()

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use phasegate_api::{Edition, NodeRollout, NodeTask, Target, TaskPhase};
-use phasegate_contract::{Cause, Duration, NodeProgress, NodeState, Recovery, StepOutcome, StepResult};
+use phasegate_contract::{Cause, Duration, NodeProgress, NodeState, Recovery, StepOutcome, StepResult, Wave};
 
 use super::exclusions::Excluded;
+use super::membership::{Membership, wave_policies};
 use super::row::{Row, Standing};
 use super::tally::Tally;
-use super::waves::Wave;
 use crate::positions;
 
 pub(crate) const SKIPPED: &str = "an operator skipped the node";
@@ -23,7 +23,9 @@ pub struct RolloutState {
     pub(super) rollout: Arc<NodeRollout>,
     pub(super) rows: Vec<Row>,
     pub(super) tally: Tally,
-    pub(super) waves: Vec<Wave>,
+    pub(super) membership: Membership,
+    /// By the wave's index.
+    pub(super) wave_policies: Vec<Wave>,
     /// The latest stage in which any node has a task.
     pub(super) last_stage_run: Option<usize>,
     /// The tasks that have not ended, by position and stage.
@@ -33,8 +35,8 @@ pub struct RolloutState {
     pub(super) unstored: BTreeMap<usize, Excluded>,
     /// The nodes that a task has left broken.
     pub(super) broken: BTreeSet<usize>,
-    /// How much of the soak has counted, for the next status.
-    pub(crate) soaked: Duration,
+    /// By the wave's index: how much of its soak has counted, for the next status.
+    pub(crate) soaked: BTreeMap<usize, Duration>,
     positions: HashMap<String, usize>,
     /// The nodes that an operator has skipped.
     skipped: BTreeSet<usize>,
@@ -52,13 +54,14 @@ impl RolloutState {
             rollout: rollout.clone(),
             rows: vec![Row { tasks: vec![None; spec.stages.len()], excluded: None }; spec.targets.len()],
             tally: Tally::default(),
-            waves: Wave::all(spec),
+            membership: Membership::default(),
+            wave_policies: Vec::new(),
             last_stage_run: None,
             unfinished: BTreeSet::new(),
             picked: BTreeSet::new(),
             unstored: BTreeMap::new(),
             broken: BTreeSet::new(),
-            soaked: Duration::default(),
+            soaked: BTreeMap::new(),
             positions: spec.targets.iter().enumerate().rev().map(|(at, target)| (target.name.clone(), at)).collect(),
             skipped: BTreeSet::new(),
             changed: BTreeSet::new(),
@@ -122,20 +125,6 @@ impl RolloutState {
     /// Every node in full, in the rollout's order.
     pub fn nodes(&self) -> impl Iterator<Item = NodeProgress> {
         (0..self.rows.len()).map(|position| self.node(position))
-    }
-
-    /// The positions of the canaries.
-    pub fn canaries(&self) -> Vec<usize> {
-        self.waves.iter().take(1).flat_map(Wave::members).collect()
-    }
-
-    pub(crate) fn required_soak(&self) -> Duration {
-        self.rollout.spec.policy.canary.as_ref().and_then(|canary| canary.soak).unwrap_or_default()
-    }
-
-    /// How much of a soak that guards watch has counted, by the stored status.
-    pub(crate) fn stored_soak(&self) -> Duration {
-        self.rollout.status.as_ref().map(|status| status.soaked).unwrap_or_default()
     }
 
     /// A node without its step results.
@@ -212,6 +201,7 @@ impl RolloutState {
 
     /// Takes in a later version of the rollout. Its policy and its steering fields apply from now on.
     pub(crate) fn update(&mut self, rollout: Arc<NodeRollout>) {
+        let (spec, has_other_waves) = (&rollout.spec, self.rollout.spec.waves != rollout.spec.waves);
         self.rollout = rollout.clone();
         for entry in rollout.status.iter().flat_map(|status| &status.excluded) {
             let excluded = Arc::new(Excluded::of(entry));
@@ -222,6 +212,11 @@ impl RolloutState {
                 }
             }
         }
+        if has_other_waves || self.membership.waves.is_empty() {
+            self.membership = Membership::new(spec, &self.rows);
+            self.changed.extend(0..self.rows.len());
+        }
+        self.wave_policies = wave_policies(spec);
         self.skipped = rollout.spec.skipped_nodes.iter().filter_map(|name| self.position(name)).collect();
         self.skipped.clone().into_iter().for_each(|position| self.exclude_if_skipped(position));
     }
@@ -319,6 +314,7 @@ impl RolloutState {
 
     /// The nodes that have changed since this was last called.
     pub(crate) fn take_changed(&mut self) -> BTreeSet<usize> {
+        self.changed.extend(std::mem::take(&mut self.membership.moved));
         std::mem::take(&mut self.changed)
     }
 
@@ -348,6 +344,6 @@ impl RolloutState {
     fn index(&mut self, position: usize) {
         let row = &self.rows[position];
         self.tally.add(row.standing());
-        self.waves.iter_mut().for_each(|wave| wave.update(position, row));
+        self.membership.update(position, row);
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use phasegate_api::{NodeRolloutStatus, NodesWithResult, RolloutPhase};
-use phasegate_contract::{Conclusion, Ending, NodeState, Totals, truncate};
+use phasegate_api::{EndedWave, NodeRolloutStatus, NodesWithResult, RolloutPhase};
+use phasegate_contract::{Conclusion, Duration, Ending, NodeState, Totals, truncate};
 
 use super::exclusions;
+use super::membership::wave_number;
 use super::rollout::RolloutState;
 use super::row::Standing;
 use super::summary::Summary;
 use super::waits::{MAX_REASON_BYTES, Waits};
-use super::waves::WaveState;
 use crate::positions;
 
 impl RolloutState {
@@ -28,10 +28,7 @@ impl RolloutState {
         status.stage = self.stage_name(summary);
         status.excluded = exclusions::merge(&status.excluded, &self.unstored, self.rows.len());
         status.conclusion.clone_from(&summary.conclusion);
-        if summary.wave == WaveState::Passed {
-            status.canaries_passed_at.get_or_insert(now);
-        }
-        status.soaked = status.soaked.max(self.soaked);
+        self.record_waves(&mut status, summary, now);
         status.totals = self.totals_with_unstored(status.conclusion.is_some());
         if status.conclusion.is_some() {
             status.results = self.final_results();
@@ -69,6 +66,21 @@ impl RolloutState {
             tally.add(Standing::Done { state: excluded.state, stops_dispatch: false });
         }
         tally.totals(concluded)
+    }
+
+    fn record_waves(&self, status: &mut NodeRolloutStatus, summary: &Summary, now: Timestamp) {
+        status.wave = summary.wave.filter(|_| self.last_wave() > 0).map(wave_number);
+        status.ended_waves.clear();
+        for wave in (0..=self.last_wave()).filter(|&wave| self.is_canary(wave) || self.has_wave_ended(wave)) {
+            let just_ended = summary.passed.contains(&wave).then(|| (now, Duration::default()));
+            let Some((ended_at, stored)) = self.stored_end(wave).or(just_ended) else { continue };
+            let soaked = stored.max(self.soaked.get(&wave).copied().unwrap_or_default());
+            if self.is_canary(wave) {
+                (status.canaries_passed_at, status.soaked) = (Some(ended_at), soaked);
+            } else {
+                status.ended_waves.push(EndedWave { wave: wave_number(wave), ended_at, soaked });
+            }
+        }
     }
 
     /// Every node by the result that it has once the rollout has concluded.

@@ -42,10 +42,6 @@ impl Tally {
         self.due.0.keys().chain(self.running.0.keys()).min().copied()
     }
 
-    pub fn is_any_due(&self, stage: usize) -> bool {
-        self.due.0.contains_key(&stage)
-    }
-
     /// Once a rollout has concluded, the nodes that never had their turn are cancelled.
     pub fn totals(&self, concluded: bool) -> Totals {
         let count = |state| self.by_state.0.get(&state).copied().unwrap_or_default();

@@ -1,136 +1,185 @@
-//! Waves: groups of nodes that must succeed before the nodes behind them may start. The canaries are one.
+//! How a rollout's waves stand: which one runs, and what the ones that have ended still ask for.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use phasegate_api::{Canaries, NodeRolloutSpec};
-use phasegate_contract::NodeState;
+use jiff::Timestamp;
+use phasegate_api::{NodeRollout, NodeRolloutSpec};
+use phasegate_contract::{Duration, Totals, Wave};
+use serde::Serialize;
 
-use super::row::{Row, Standing};
-use crate::positions;
+use super::membership::wave_number;
+use super::rollout::RolloutState;
+use super::summary::Summary;
 
-/// Which nodes the waves let start.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum WaveState {
-    /// Any node may: there is no wave, this is not its stage, or the nodes behind it have begun.
-    Open,
-    /// Only the wave's members may.
+/// One wave, as a user is shown it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WaveView {
+    /// From 1.
+    pub number: u32,
+    pub canary: bool,
+    pub phase: WavePhase,
+    /// As the policy has it. The nodes left over have no keys of their own.
+    pub policy: Wave,
+    pub totals: Totals,
+    /// The nodes that take part in it, in order.
+    pub nodes: Vec<String>,
+    /// Why it has no node, if it has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub empty: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum WavePhase {
+    Pending,
     Running,
-    /// The wave has succeeded. The nodes behind it may follow after its soak time and approval.
+    /// It has ended, and the next has not begun. It may soak, or wait for approval.
     Passed,
-    Failed(String),
+    Ended,
+    /// The rollout stopped before the wave had ended.
+    Stopped,
 }
 
-/// The first `size` nodes of a pool that take part. One that drops out before its turn gives way to the next.
-#[derive(Clone, Debug)]
-pub(super) struct Wave {
-    pub stage: usize,
-    pool: BTreeSet<usize>,
-    size: usize,
-    /// By position, with the result of each in the wave's stage. Every member comes before every reserve.
-    members: BTreeMap<usize, Option<NodeState>>,
-    reserves: BTreeMap<usize, Option<NodeState>>,
-    succeeded: BTreeSet<usize>,
-    failed: BTreeSet<usize>,
-    /// The nodes of the pool that have failed or were rejected, in any stage.
-    pool_failures: BTreeSet<usize>,
-    /// The nodes of the whole rollout that have had a task in the wave's stage and were not left out after all.
-    started: BTreeSet<usize>,
-}
-
-/// How a wave stands. Nodes are given by position.
-pub(super) enum Outcome {
-    MemberFailed(usize),
-    Running,
-    /// Every member has succeeded. `untested` is a node that failed, if the wave has no member at all.
-    Finished {
-        untested: Option<usize>,
-    },
-    /// Nodes behind the wave have begun.
-    Overtaken,
-}
-
-impl Wave {
-    /// A rollout's waves, in order. They know no node until each has been passed to [`update`](Self::update).
-    pub fn all(spec: &NodeRolloutSpec) -> Vec<Self> {
-        // Canaries lead the first disruptive stage, or the last stage if none is disruptive.
-        let first_disruptive = spec.stages.iter().position(|stage| stage.disruptive);
-        let stage = first_disruptive.unwrap_or(spec.stages.len().saturating_sub(1));
-        let nodes = spec.targets.len();
-        let wave = |Canaries { count, among, reserves }: &Canaries| {
-            let pool = (0..nodes.min(*among as usize)).chain(positions::read(reserves, nodes));
-            Self::new(stage, pool.collect(), *count as usize)
+impl RolloutState {
+    /// Empty for a rollout without canaries or waves. The nodes left over are listed only if there are some.
+    pub fn waves(&self) -> Vec<WaveView> {
+        let (summary, last) = (self.summary(), self.last_wave());
+        let is_shown = |&index: &usize| last > 0 && (index < last || self.wave_totals(last).nodes > 0);
+        let view = |index: usize| WaveView {
+            number: wave_number(index),
+            canary: self.is_canary(index),
+            phase: self.wave_phase(index, &summary),
+            policy: self.wave_policies[index].clone(),
+            totals: self.wave_totals(index),
+            nodes: self.membership.waves[index].all.iter().map(|&at| self.target(at).name.clone()).collect(),
+            empty: self.why_empty(index),
         };
-        spec.canaries.iter().map(wave).collect()
+        (0..=last).filter(is_shown).map(view).collect()
     }
 
-    fn new(stage: usize, pool: BTreeSet<usize>, size: usize) -> Self {
-        let (members, reserves, succeeded, failed, pool_failures, started) = Default::default();
-        Self { stage, pool, size, members, reserves, succeeded, failed, pool_failures, started }
+    /// The numbers of the waves that have ended and hold the next back until a person approves.
+    pub fn unapproved_waves(&self, summary: &Summary) -> Vec<u32> {
+        summary.passed.clone().filter(|&index| self.lacks_approval(index)).map(wave_number).collect()
     }
 
-    pub fn members(&self) -> impl Iterator<Item = usize> {
-        self.members.keys().copied()
+    pub(crate) fn wave_of(&self, position: usize) -> usize {
+        self.membership.wave_of(position)
     }
 
-    /// Takes in a node that has changed.
-    pub fn update(&mut self, position: usize, row: &Row) {
-        let (result, standing) = (row.result_in(self.stage), row.standing());
-        set(&mut self.started, position, result.is_some_and(took_part));
-        if !self.pool.contains(&position) {
-            return;
+    pub(crate) fn is_canary(&self, wave: usize) -> bool {
+        wave == 0 && self.rollout.spec.canaries.is_some()
+    }
+
+    pub(crate) fn why_empty(&self, wave: usize) -> Option<&'static str> {
+        let members = Some(&self.membership.waves[wave]).filter(|members| members.all.is_empty())?;
+        Some(match members.planned {
+            0 if members.matches_nothing() && wave < self.last_wave() => "matches no node",
+            0 => "has no node, as earlier waves take all that it matches",
+            _ => "has no node left that takes part",
+        })
+    }
+
+    /// The waves that had no node from the start, each as a sentence.
+    pub(crate) fn wave_warnings(&self) -> Vec<String> {
+        let is_unmatched = |&index: &usize| self.membership.waves[index].planned == 0;
+        let warning = |index| Some(format!("wave {} {}", wave_number(index), self.why_empty(index)?));
+        (0..self.last_wave()).filter(is_unmatched).filter_map(warning).collect()
+    }
+
+    pub(crate) fn lacks_approval(&self, wave: usize) -> bool {
+        let spec = &self.rollout.spec;
+        let is_approved =
+            spec.approved_waves.contains(&wave_number(wave)) || (self.is_canary(wave) && spec.canary_approved);
+        self.wave_policies[wave].approval && !is_approved
+    }
+
+    /// How many tasks may be in flight, before the operator's bounds.
+    pub(crate) fn concurrency(&self, summary: &Summary) -> usize {
+        let spec = &self.rollout.spec;
+        let of_job = || spec.policy.concurrency.map_or(1, |amount| amount.of(spec.targets.len()));
+        summary.wave.and_then(|wave| self.own_concurrency(wave)).unwrap_or_else(of_job)
+    }
+
+    pub(crate) fn own_concurrency(&self, wave: usize) -> Option<usize> {
+        Some(self.wave_policies[wave].concurrency?.of(self.membership.waves[wave].planned))
+    }
+
+    /// The wave whose soak comes before the next may start, with how long that is.
+    ///
+    /// A wave without nodes has nothing to soak. Canaries that were all skipped do soak, as they did in 0.1.0.
+    pub(crate) fn soak(&self, summary: &Summary) -> Option<(usize, Duration)> {
+        let wave =
+            summary.passed.clone().next().filter(|&wave| self.is_canary(wave) || self.why_empty(wave).is_none())?;
+        Some((wave, self.wave_policies[wave].soak?))
+    }
+
+    /// When a wave ended and how much of its soak has counted, by the stored status.
+    pub(crate) fn stored_end(&self, wave: usize) -> Option<(Timestamp, Duration)> {
+        let status = self.rollout.status.as_ref()?;
+        if self.is_canary(wave) {
+            return Some((status.canaries_passed_at?, status.soaked));
         }
-        set(&mut self.pool_failures, position, standing.state().is_failure());
-        self.dismiss(position);
-        self.reserves.remove(&position);
-        let takes_part = match result {
-            Some(state) => took_part(state),
-            None => !matches!(standing, Standing::Done { .. }),
-        };
-        if takes_part {
-            self.reserves.insert(position, result);
-        }
-        // One node has changed, so at most one reserve moves up and at most one member gives way to it.
-        if let Some((first, result)) = self.reserves.pop_first() {
-            self.admit(first, result);
-        }
-        if let Some((&last, &result)) = self.members.last_key_value().filter(|_| self.members.len() > self.size) {
-            self.dismiss(last);
-            self.reserves.insert(last, result);
-        }
+        let ended = status.ended_waves.iter().find(|ended| ended.wave == wave_number(wave))?;
+        Some((ended.ended_at, ended.soaked))
     }
 
-    pub fn outcome(&self) -> Outcome {
-        match (self.failed.first(), self.members.last_key_value()) {
-            (Some(&failed), _) => Outcome::MemberFailed(failed),
-            (None, Some(_)) if self.succeeded.len() < self.members.len() => Outcome::Running,
-            _ if self.started.len() > self.members.len() => Outcome::Overtaken,
-            (None, Some(_)) => Outcome::Finished { untested: None },
-            (None, None) => Outcome::Finished { untested: self.pool_failures.first().copied() },
+    /// The members whose health says how a wave went. One that failed within the tolerance would object for ever.
+    pub(crate) fn changed_by(&self, wave: usize) -> impl Iterator<Item = usize> {
+        let members = &self.membership.waves[wave];
+        members.all.difference(&members.failed).copied()
+    }
+
+    /// The first wave that has not ended, and those before it that no later one has yet followed.
+    pub(super) fn open_wave(&self, stage: usize) -> (Option<usize>, Range<usize>) {
+        let waves = &self.membership.waves;
+        let open = (0..waves.len()).find(|&wave| !self.has_wave_ended(wave)).filter(|_| stage == self.membership.stage);
+        let begun = waves.iter().rposition(|wave| !wave.started.is_empty()).unwrap_or_default();
+        (open, open.map_or(0..0, |open| begun.min(open)..open))
+    }
+
+    pub(super) fn has_wave_ended(&self, wave: usize) -> bool {
+        self.membership.waves[wave].tally.open_stage().is_none_or(|stage| stage > self.membership.stage)
+    }
+
+    pub(super) fn last_wave(&self) -> usize {
+        self.membership.waves.len() - 1
+    }
+
+    fn wave_totals(&self, wave: usize) -> Totals {
+        self.membership.waves[wave].tally.totals(self.rollout.conclusion().is_some())
+    }
+
+    fn wave_phase(&self, wave: usize, summary: &Summary) -> WavePhase {
+        let has_stopped = summary.halt.is_some() || summary.conclusion.is_some();
+        let is_reached = summary.stage >= self.membership.stage && summary.wave.is_none_or(|open| wave <= open);
+        match is_reached && self.has_wave_ended(wave) {
+            true if summary.passed.contains(&wave) && !has_stopped => WavePhase::Passed,
+            true => WavePhase::Ended,
+            false if has_stopped => WavePhase::Stopped,
+            false if self.membership.waves[wave].started.is_empty() => WavePhase::Pending,
+            false => WavePhase::Running,
         }
-    }
-
-    fn admit(&mut self, position: usize, result: Option<NodeState>) {
-        self.members.insert(position, result);
-        set(&mut self.succeeded, position, result == Some(NodeState::Succeeded));
-        set(&mut self.failed, position, result.is_some_and(NodeState::is_failure));
-    }
-
-    fn dismiss(&mut self, position: usize) {
-        self.members.remove(&position);
-        self.succeeded.remove(&position);
-        self.failed.remove(&position);
     }
 }
 
-/// A task can end with its node skipped by an operator, or left out at a checkpoint.
-fn took_part(result: NodeState) -> bool {
-    !matches!(result, NodeState::Skipped | NodeState::Rejected)
-}
+/// What `job set` needs, to plan the remaining waves anew.
+impl RolloutState {
+    /// The same rollout under a spec that differs only in its policy, its waves and its steering fields.
+    pub fn with_spec(&self, spec: NodeRolloutSpec) -> Self {
+        let mut changed = self.clone();
+        changed.update(NodeRollout { spec, ..NodeRollout::clone(&self.rollout) }.into());
+        changed
+    }
 
-fn set(positions: &mut BTreeSet<usize>, position: usize, present: bool) {
-    if present {
-        positions.insert(position);
-    } else {
-        positions.remove(&position);
+    /// The latest wave in which a node has started, with the positions of those that have.
+    pub(crate) fn latest_begun(&self) -> Option<(usize, Vec<usize>)> {
+        let (index, wave) = self.membership.waves.iter().enumerate().rfind(|(_, wave)| !wave.started.is_empty())?;
+        Some((index, wave.started.iter().copied().collect()))
+    }
+
+    /// Whether the node has yet to start in the stage that goes in waves.
+    pub(crate) fn awaits_wave(&self, position: usize) -> bool {
+        let members = &self.membership.waves[self.wave_of(position)];
+        members.all.contains(&position) && !members.started.contains(&position)
     }
 }

@@ -9,7 +9,7 @@ use crate::dispatch::{POLICY_STEP_PREFIX, Qualification, failure_hold, plugin_ho
 use crate::fleet::NodeFacts;
 use crate::job::Job;
 use crate::pass::Pass;
-use crate::protocol::{Answer, CallId, JobState, Query};
+use crate::protocol::{Answer, CallId, JobState, Plugins, Query};
 use crate::state::{Excluded, RolloutState};
 use crate::time::Delay;
 
@@ -72,12 +72,15 @@ impl Rechecks {
         let name = task.metadata.name.as_deref().unwrap_or_default();
         self.by_task.entry(name.into()).or_default();
         let (Some(state), Some(job)) = (state, job) else { return Clearance::Pending };
-        if let Err(clearance) = hosts_own_checks(task, node, state, job, pass) {
-            self.end_inquiry(name, pass);
-            return clearance;
-        }
+        let plugins = match hosts_own_checks(task, node, state, job, pass) {
+            Ok(plugins) => plugins,
+            Err(clearance) => {
+                self.end_inquiry(name, pass);
+                return clearance;
+            }
+        };
         let Some(ruling) = self.ruling(name, task, state, job, pass) else { return Clearance::Pending };
-        match qualify(state.rollout(), node, ruling, false, pass.now) {
+        match qualify(state.rollout(), plugins, node, ruling, false, pass.now) {
             Qualification::Accept => Clearance::Granted,
             Qualification::Defer { hold, plugin } => Clearance::Held { hold, plugin },
             Qualification::Exclude(excluded) => Clearance::LeftOut(excluded),
@@ -137,13 +140,13 @@ impl Rechecks {
 }
 
 /// The rollout, the job, the windows and the zones. The error is the result of the first that does not let the task by.
-fn hosts_own_checks(
+fn hosts_own_checks<'a>(
     task: &NodeTask,
     node: &NodeFacts,
     state: &RolloutState,
-    job: &Job,
+    job: &'a Job,
     pass: &mut Pass,
-) -> Result<(), Clearance> {
+) -> Result<&'a Plugins, Clearance> {
     let held = |reason, until| Clearance::Held { hold: Hold { reason, until }, plugin: String::new() };
     let (rollout, summary) = (state.rollout(), state.summary());
     if let Some(halt) = summary.halt {
@@ -160,7 +163,7 @@ fn hosts_own_checks(
         return Err(held(reason, until));
     }
     let limits = rollout.spec.policy.topology.iter().chain(&plugins.operator.topology).filter(|_| task.spec.disruptive);
-    let Some((zone, refusal)) = pass.shared.locks.recheck_zones(pass.run, node, limits) else { return Ok(()) };
+    let Some((zone, refusal)) = pass.shared.locks.recheck_zones(pass.run, node, limits) else { return Ok(plugins) };
     Err(match refusal.deadline(rollout) {
         Some(deadline) if deadline <= pass.now => {
             Clearance::LeftOut(Excluded::rejected(&refusal.rejection(&zone, rollout)))

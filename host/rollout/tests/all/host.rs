@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout, NodeRolloutStatus, NodeTask, Ruling, TaskPhase, yaml};
-use phasegate_contract::{Duration, NodeSelection, Passage, Policy, Progress, Stage, Step, StepOutcome, Verdict};
+use phasegate_contract::{Duration, NodeSelection, Passage, Plan, Policy, Progress, Stage, Step, StepOutcome, Verdict};
 use phasegate_rollout::*;
 use phasegate_simulation::api::{ApiServer, Key, Object, Resource};
 use serde_json::{Value, json};
@@ -90,7 +90,9 @@ impl Host {
         policy: &str,
     ) {
         let nodes = NodeSelection::Names(nodes.into_iter().map(|node| format!("n{node}")).collect());
-        let rollout = crate::rollout(job, nodes, stages, policy, self.machine.fleet()).unwrap();
+        let operator = self.view.plugins.as_ref().map(|plugins| plugins.operator.clone()).unwrap_or_default();
+        let rollout =
+            crate::rollout_under(&operator, job, Plan::new(nodes, stages), policy, self.machine.fleet()).unwrap();
         self.write(Request::Create(json!(rollout)));
     }
 
@@ -138,6 +140,24 @@ impl Host {
             order.push(node);
         }
         order
+    }
+
+    /// Lets all running tasks succeed together, until there are none. Gives their nodes, round by round.
+    pub fn finish_rounds(&mut self) -> Vec<Vec<String>> {
+        let round = || {
+            self.wait("20ms");
+            let nodes = Some(self.busy_nodes()).filter(|nodes| !nodes.is_empty())?;
+            nodes.iter().for_each(|node| self.finish(node, StepOutcome::Succeeded));
+            Some(nodes)
+        };
+        std::iter::from_fn(round).collect()
+    }
+
+    /// A node whose task has failed shows that it is alive.
+    pub fn come_back(&mut self, node: &str) {
+        self.wait("2s");
+        self.set_ready(node, true);
+        self.wait("5s");
     }
 
     pub fn wait(&mut self, time: &str) {
@@ -278,10 +298,19 @@ impl Host {
         self.status(job).waits.iter().map(|it| format!("{}/{}: {}", it.subject, it.plugin, it.reason)).collect()
     }
 
-    /// The state and reason of a job's node, from what is stored.
-    pub fn result(&self, job: &str, position: usize) -> String {
+    /// A job's rollout, from what is stored.
+    pub fn state(&self, job: &str) -> RolloutState {
         let objects = self.api.objects();
-        let node = RolloutState::new(objects.rollout_of(job).unwrap().clone(), objects.tasks().cloned()).node(position);
+        RolloutState::new(objects.rollout_of(job).unwrap().clone(), objects.tasks().cloned())
+    }
+
+    pub fn members(&self, job: &str) -> Vec<Vec<String>> {
+        self.state(job).waves().into_iter().map(|wave| wave.nodes).collect()
+    }
+
+    /// The state and reason of a job's node.
+    pub fn result(&self, job: &str, position: usize) -> String {
+        let node = self.state(job).node(position);
         format!("{:?}: {}", node.state, node.reason)
     }
 

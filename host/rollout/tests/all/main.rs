@@ -9,12 +9,15 @@ mod gates;
 mod host;
 mod host_steps;
 mod lifecycle;
+mod local_windows;
 mod object_steps;
 mod outputs;
 mod planning;
 mod queues;
 mod screening;
 mod soak;
+mod steering;
+mod waves;
 mod window_times;
 
 use jiff::Timestamp;
@@ -39,8 +42,18 @@ fn rollout(
     policy: &str,
     fleet: &Fleet,
 ) -> Result<NodeRollout, PlanError> {
+    rollout_under(&Policy::default(), job, Plan::new(nodes, stages), policy, fleet)
+}
+
+fn rollout_under(
+    operator: &Policy,
+    job: &str,
+    plan: Plan,
+    policy: &str,
+    fleet: &Fleet,
+) -> Result<NodeRollout, PlanError> {
     let (api_version, kind) = (Resource::Job.api_version().into(), Resource::Job.kind().into());
     let job = JobRef { api_version, kind, namespace: None, name: job.into(), uid: job.into() };
     let frozen_job = json!({"metadata": {"annotations": {"phasegate.dev/rollout": policy}}});
-    new_rollout(job, frozen_job, &Plan::new(nodes, stages), &Policy::default(), fleet)
+    new_rollout(job, frozen_job, &plan, operator, fleet)
 }

@@ -4,7 +4,7 @@ use phasegate_contract::{Policy, Window};
 
 fn can_start_at(start: &str) -> bool {
     let mut policy = Policy::default();
-    policy.windows.push(Window { days: Vec::new(), start: start.into(), end: "12:15".into(), time_zone: None });
+    policy.windows.push(Window::new(start, "12:15"));
     phasegate_rollout::validate(&policy).is_ok()
 }
 

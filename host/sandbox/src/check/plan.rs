@@ -33,8 +33,9 @@ impl Checker<'_> {
             selector.validate().map_err(invalid)?;
         }
         for policy in [&plan.policy, &plan.defaults] {
-            if let Some(canary) = &policy.canary {
-                canary.selector.parse::<LabelSelector>().map_err(invalid)?;
+            let of_waves = policy.waves.iter().map(|wave| &wave.selector);
+            for selector in policy.canary.iter().map(|canary| &canary.selector).chain(of_waves) {
+                selector.parse::<LabelSelector>().map_err(invalid)?;
             }
             self.policy(policy)?;
         }

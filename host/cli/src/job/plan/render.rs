@@ -3,9 +3,10 @@
 use phasegate_contract::{Policy, is_default};
 use serde_json::{Value, json};
 
-use crate::job::render::section;
+use crate::job::render::{section, wave_keys};
 use crate::job::text::{self, count, line};
 use phasegate_ops::plan::{Audit, Forecast, Objection, Outcome, PlannedNode};
+use phasegate_ops::status::WaveView;
 
 pub fn forecast(forecast: &Forecast) -> Vec<String> {
     let (taken, left): (Vec<_>, Vec<_>) = forecast.nodes.iter().partition(|node| node.outcome.takes_part());
@@ -22,9 +23,15 @@ pub fn forecast(forecast: &Forecast) -> Vec<String> {
         section(&mut lines, "The operator's limits", policy(&forecast.operator_limits));
     }
     section(&mut lines, "Steps", steps(&taken));
+    let wave = |wave: &WaveView| {
+        let nodes = wave.empty.map_or_else(|| count(wave.nodes.len(), "node"), String::from);
+        [wave.number.to_string(), nodes, wave_keys(wave)]
+    };
+    section(&mut lines, "Waves", text::table(forecast.waves.iter().map(wave)));
     let in_order = taken.iter().enumerate().map(|(index, node)| {
         let waits = (node.outcome == Outcome::Wait).then(|| format!("waits: {}", reason(node)));
-        let notes: Vec<String> = node.canary.then(|| "canary".into()).into_iter().chain(waits).collect();
+        let in_wave = node.wave.filter(|_| !forecast.policy.waves.is_empty()).map(|wave| format!("wave {wave}"));
+        let notes: Vec<String> = node.canary.then(|| "canary".into()).or(in_wave).into_iter().chain(waits).collect();
         [(index + 1).to_string(), node.name.clone(), notes.join("; ")]
     });
     section(&mut lines, "Order", text::table(in_order));
@@ -59,7 +66,8 @@ fn reason(node: &PlannedNode) -> String {
 
 fn policy(policy: &Policy) -> Vec<String> {
     let Value::Object(keys) = json!(policy) else { return Vec::new() };
-    text::table(keys.into_iter().map(|(key, value)| [key, flow(&value)]))
+    // The waves have a section of their own.
+    text::table(keys.into_iter().filter(|(key, _)| key != "waves").map(|(key, value)| [key, flow(&value)]))
 }
 
 /// As YAML's flow style, without quotes.

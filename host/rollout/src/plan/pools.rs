@@ -1,0 +1,40 @@
+//! Chooses the nodes that each wave may take. This is the only time at which their labels matter to that.
+
+use phasegate_api::{Target, WavePool};
+use phasegate_contract::{LabelSelector, Wave};
+
+use crate::fleet::Fleet;
+use crate::positions;
+
+/// One pool for each wave, from the `candidates`, which are positions in `targets`.
+pub(crate) fn pools(
+    waves: &[Wave],
+    candidates: &[usize],
+    targets: &[Target],
+    fleet: &Fleet,
+) -> Result<Vec<WavePool>, String> {
+    let parse = |wave: &Wave| (!wave.selector.trim().is_empty()).then(|| wave.selector.parse()).transpose();
+    let selectors: Vec<Option<LabelSelector>> = waves.iter().map(parse).collect::<Result<_, _>>()?;
+    let node = |position: usize| fleet.target(&targets[position]);
+    let matches = |selector: &LabelSelector, position| node(position).is_some_and(|it| selector.matches(&it.labels));
+
+    let pool_of = |(index, wave): (usize, &Wave)| {
+        let claimant = |position| selectors[index + 1..].iter().flatten().position(|later| matches(later, position));
+        let mut pool = candidates.to_vec();
+        match &selectors[index] {
+            Some(selector) => pool.retain(|&position| matches(selector, position)),
+            // A later wave's limits are meant for its nodes. If they are all spoken for, the nearest wave gives some up.
+            None if wave.nodes.is_some() && pool.iter().all(|&position| claimant(position).is_some()) => {
+                pool.sort_by_cached_key(|&position| claimant(position));
+            }
+            None => pool.retain(|&position| claimant(position).is_none()),
+        }
+        if wave.nodes.is_some() {
+            // An offline node then holds up no other.
+            pool.sort_by_key(|&position| !node(position).is_some_and(|node| node.is_ready()));
+        }
+        let count = wave.nodes.map(|nodes| nodes.of(targets.len()) as u32);
+        WavePool { targets: positions::write_in_order(&pool), count, ..WavePool::default() }
+    };
+    Ok(waves.iter().enumerate().map(pool_of).collect())
+}

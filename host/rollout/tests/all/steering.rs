@@ -1,0 +1,155 @@
+//! Changes to a running rollout's policy, and the operator's bounds on them.
+
+use phasegate_api::yaml;
+use phasegate_contract::{Bounds, NodeSelection, Plan, Policy, Stage, StepOutcome};
+use phasegate_rollout::{Amendment, layer};
+use serde_json::json;
+
+use crate::host::Host;
+
+fn set(host: &mut Host, amendment: Amendment) -> Result<(), String> {
+    let bounds = host.view.plugins.as_ref().unwrap().operator.bounds.clone();
+    let spec = amendment.apply(&host.state("job"), bounds.as_ref(), host.machine.fleet())?;
+    let mut policy = json!(spec.policy);
+    (policy["waves"], policy["windows"]) = (json!(spec.policy.waves), json!(spec.policy.windows));
+    host.steer("job", json!({"policy": policy, "waves": spec.waves, "approvedWaves": spec.approved_waves}));
+    host.wait("20ms");
+    Ok(())
+}
+
+fn waves(text: &str) -> Amendment {
+    Amendment { waves: Some(yaml::one(text).unwrap()), ..Amendment::default() }
+}
+
+fn concurrency(amount: &str, wave: Option<u32>) -> Amendment {
+    Amendment { wave, concurrency: Some(amount.parse().unwrap()), ..Amendment::default() }
+}
+
+fn tolerance(share: &str) -> Amendment {
+    Amendment { failure_tolerance: Some(share.parse().unwrap()), ..Amendment::default() }
+}
+
+fn with_operator(nodes: usize, policy: &str) -> Host {
+    let mut host = Host::of(nodes);
+    host.view.plugins.as_mut().unwrap().operator = yaml::one(policy).unwrap();
+    host
+}
+
+#[test]
+fn the_jobs_concurrency_leaves_a_waves_own_alone() {
+    let mut host = Host::of(9);
+    host.start("job", 0..9, "waves: [{nodes: 4, concurrency: 1}]");
+    set(&mut host, concurrency("3", None)).unwrap();
+    assert_eq!(host.busy_nodes(), ["n0"]);
+    set(&mut host, concurrency("50%", Some(1))).unwrap();
+    let sizes: Vec<_> = host.finish_rounds().iter().map(Vec::len).collect();
+    assert_eq!(sizes, [2, 2, 3, 2]);
+}
+
+#[test]
+fn new_waves_replace_those_that_have_not_begun_and_their_approvals() {
+    let mut host = Host::of(8);
+    host.start("job", 0..8, "waves: [{nodes: 2, approval: true}, {nodes: 4, approval: true}]");
+    host.steer("job", json!({"approvedWaves": [1, 2]}));
+    set(&mut host, waves("[{nodes: 1, approval: true}, {nodes: 3}]")).unwrap();
+    assert_eq!(host.members("job"), [vec!["n0", "n1"], vec!["n2"], vec!["n3", "n4", "n5"], vec!["n6", "n7"]]);
+    assert_eq!(host.finish_all(), ["n0", "n1", "n2"]);
+    assert_eq!(host.waits("job"), ["/: wave 2 has ended; `phasegate job approve` starts the next wave"]);
+}
+
+#[test]
+fn a_job_without_waves_can_be_given_some_and_its_failures_keep_their_meaning() {
+    let mut host = Host::of(10);
+    host.start("job", 0..10, "failureTolerance: 10%");
+    host.finish("n0", StepOutcome::Failed);
+    host.come_back("n0");
+    set(&mut host, waves("[{nodes: 2, soak: 1h}]")).unwrap();
+    host.restart();
+    assert_eq!(host.members("job")[..2], [["n0", "n1"], ["n2", "n3"]]);
+    assert_eq!(host.finish_all(), ["n1", "n2", "n3"]);
+
+    let shorter = Amendment { wave: Some(2), soak: Some("1s".parse().unwrap()), ..Amendment::default() };
+    set(&mut host, shorter).unwrap();
+    host.wait("2s");
+    assert_eq!(host.finish_all().len(), 6);
+}
+
+#[test]
+fn a_node_that_starts_while_waves_are_replaced_opens_no_gate() {
+    let mut host = Host::of(6);
+    host.start("job", 0..6, "waves: [{nodes: 1}, {nodes: 1}]");
+    host.set_ready("n1", false);
+    let late = waves("[{nodes: 2, approval: true}]").apply(&host.state("job"), None, host.machine.fleet()).unwrap();
+    host.set_ready("n1", true);
+    host.finish("n0", StepOutcome::Succeeded);
+    host.wait("1s");
+    host.steer("job", json!({"policy": late.policy, "waves": late.waves}));
+    assert_eq!(host.finish_all(), ["n1", "n2"]);
+    assert_eq!(host.waits("job"), ["/: wave 2 has ended; `phasegate job approve` starts the next wave"]);
+}
+
+#[test]
+fn what_cannot_be_set_is_refused_with_its_cause() {
+    let mut host = with_operator(
+        10,
+        "{waves: [{nodes: 2}], bounds: {concurrency: 30%, failureTolerance: 10%, requireWaves: true}}",
+    );
+    host.start("job", 0..10, "waves: [{nodes: 3}]");
+    for (amendment, cause) in [
+        (concurrency("4", None), "a concurrency of 4 is above the operator's bound of 30%, which is 3 here"),
+        (waves("[{concurrency: 100%}]"), "a concurrency of 8 is above"),
+        (tolerance("11%"), "0.11 is above the operator's bound of 0.1"),
+        (waves("[{failureTolerance: 1}]"), "1 is above the operator's bound of 0.1"),
+        (waves("[{selector: 'a in b'}]"), "waves[0].selector"),
+        (concurrency("2", Some(1)), "the operator requires wave 1 as it is"),
+        (concurrency("2", Some(3)), "wave 3 has the nodes left over"),
+        (concurrency("2", Some(0)), "it has no wave 0; its waves are 1 to 3"),
+    ] {
+        let error = set(&mut host, amendment).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
+    set(&mut host, waves("[]")).unwrap();
+    assert_eq!(host.members("job").iter().map(Vec::len).collect::<Vec<_>>(), [2, 8]);
+    host.finish("n0", StepOutcome::Failed);
+    assert!(set(&mut host, tolerance("10%")).unwrap_err().starts_with("it has stopped"));
+}
+
+#[test]
+fn the_bounds_bind_a_rollout_that_is_running_whoever_has_written_it() {
+    let mut host = with_operator(8, "bounds: {concurrency: 2, failureTolerance: 25%}");
+    host.start("job", 0..8, "{concurrency: 5, failureTolerance: 1}");
+    assert_eq!(host.busy_nodes(), ["n0", "n1"]);
+    host.steer("job", json!({"policy": {"failureTolerance": 1}}));
+    assert_eq!(host.finish_all(), ["n0", "n1"]);
+    let wait = "/: a failure tolerance of 1 is above the operator's bound of 0.25; `phasegate job set` lowers it";
+    assert_eq!(host.waits("job"), [wait]);
+    set(&mut host, tolerance("25%")).unwrap();
+    assert_eq!(host.busy_nodes(), ["n2", "n3"]);
+}
+
+#[test]
+fn a_job_gets_the_required_waves_first_and_no_more_tolerance_than_the_bound() {
+    let plan = Plan::new(NodeSelection::Names(Vec::new()), vec![Stage::disruptive("work")]);
+    let operator: Policy =
+        yaml::one("{waves: [{nodes: 1}], bounds: {failureTolerance: 5%, requireWaves: true}}").unwrap();
+    let layered = |operator: &Policy, own: &str| {
+        layer(&plan, operator, Some(own)).map(|it| json!([it.waves, it.failure_tolerance]))
+    };
+    let expected = layered(&Policy::default(), "{waves: [{nodes: 1}, {failureTolerance: 5%}], failureTolerance: 5%}");
+    assert_eq!(layered(&operator, "{waves: [{failureTolerance: 1}], failureTolerance: 1}"), expected);
+    assert_eq!(layered(&operator, "{waves: [{nodes: 1}, {failureTolerance: 1}], failureTolerance: 1}"), expected);
+    assert!(layered(&operator, "canary: {nodes: 100%}").unwrap_err().contains("write the job's canary as a wave"));
+
+    let any_waves = Policy { bounds: Some(Bounds { require_waves: true, ..Bounds::default() }), ..Policy::default() };
+    assert!(layered(&any_waves, "").unwrap_err().contains("requires waves"));
+    assert!(layered(&any_waves, "canary: {}").is_ok());
+}
+
+#[test]
+fn a_jobs_selectors_cannot_empty_a_required_wave() {
+    let mut host = Host::with_nodes(&["zone: a", "zone: a", ""]);
+    host.view.plugins.as_mut().unwrap().operator =
+        yaml::one("{waves: [{nodes: 2}], bounds: {requireWaves: true}}").unwrap();
+    host.start("job", 0..3, "waves: [{selector: zone}]");
+    assert_eq!(host.members("job")[0], ["n0", "n1"]);
+}
