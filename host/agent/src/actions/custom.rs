@@ -24,14 +24,17 @@ struct Note {
     group: Option<Group>,
 }
 
+fn is_name(action: &str) -> bool {
+    action.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && action.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
 /// Finds the action's executable, and returns its path as the node sees it.
 pub(super) fn find(agent: &Agent, action: &str) -> Result<PathBuf> {
     let folder = &agent.config.actions_dir;
-    let is_name = action.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && action.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     let name = std::path::absolute(folder.join(action))?;
     let file = agent.host.path(&name);
-    if !is_name || !file.is_file() {
+    if !is_name(action) || !file.is_file() {
         bail!("unknown action {action:?}: it is not built in, and not in {}", folder.display());
     }
     ensure!(file.metadata()?.permissions().mode() & 0o111 != 0, "{} is not executable; chmod +x it", name.display());
@@ -122,5 +125,17 @@ impl Secrets {
             let quoted = Value::from(line).to_string();
             text.replace(&quoted[1..quoted.len() - 1], "***").replace(line, "***")
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_contract::actions::BUILT_IN;
+
+    /// A built-in action wins over a custom one of its name, so a new one would change what a node's jobs run.
+    #[test]
+    fn only_the_built_in_actions_of_the_first_release_have_names_that_a_custom_one_could_have() {
+        let first = ["check", "fetch", "confirm", "backup", "upgrade", "rollback", "pull", "update-config", "reboot"];
+        assert_eq!(Vec::from_iter(BUILT_IN.iter().copied().filter(|action| super::is_name(action))), first);
     }
 }
