@@ -60,9 +60,9 @@ groups:
           summary: Over a tenth of the host's API requests fail.
           description: Code 403 means that a role is missing; `phasegate plugin push` writes a plugin's roles again.
       - alert: PhasegateQueueBacklog
-        expr: sum by (kind) (phasegate_queue_depth) > 100
+        expr: sum by (group, kind) (phasegate_queue_depth) > 100
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Over 100 {{ $labels.kind }} jobs keep waiting for their turn.
+          summary: Over 100 {{ $labels.kind }}.{{ $labels.group }} jobs keep waiting for their turn.
           description: Raise the plugin's concurrentCalls or writesPerSecond limit, or give the host more CPU.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use phasegate_api::TaskPhase;
 use phasegate_cluster::{ApiError, RequestMetrics};
+use phasegate_contract::Kind;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -21,10 +22,10 @@ pub struct Metrics {
     loads: Family<Labels<2>, Counter>,
     ready: Family<Labels<1>, Gauge>,
     serving: Family<Labels<1>, Gauge>,
-    jobs: Family<Labels<2>, Gauge>,
+    jobs: Family<Labels<3>, Gauge>,
     tasks: Family<Labels<1>, Gauge>,
     broken_nodes: Gauge,
-    queue_depth: Family<Labels<1>, Gauge>,
+    queue_depth: Family<Labels<2>, Gauge>,
     api_requests: Family<Labels<2>, Counter>,
     fetches: Family<Labels<3>, Counter>,
     subscriptions: Family<Labels<2>, Gauge>,
@@ -129,12 +130,13 @@ impl Metrics {
         self.broken_nodes.set(0);
     }
 
-    pub fn job(&self, kind: &str, phase: &str) -> Counted {
-        count(self.jobs.get_or_create_owned(&[("kind", kind.into()), ("phase", phase.into())]))
+    pub fn job(&self, kind: &Kind, phase: &str) -> Counted {
+        let labels = [("group", kind.group().into()), ("kind", kind.kind.clone()), ("phase", phase.into())];
+        count(self.jobs.get_or_create_owned(&labels))
     }
 
-    pub fn queued(&self, kind: &str) -> Counted {
-        count(self.queue_depth.get_or_create_owned(&[("kind", kind.into())]))
+    pub fn queued(&self, kind: &Kind) -> Counted {
+        count(self.queue_depth.get_or_create_owned(&[("group", kind.group().into()), ("kind", kind.kind.clone())]))
     }
 
     pub fn set_broken_nodes(&self, count: usize) {

@@ -4,6 +4,7 @@ use futures::future::OptionFuture;
 use kube::api::ListParams;
 use kube::{Api, Client};
 use phasegate_api::{JobRef, NodeRollout, NodeTask, names, yaml};
+use phasegate_cluster::status_code;
 use phasegate_contract::{Ending, ObjectRef};
 use phasegate_install::host_state::HostState;
 use phasegate_install::request::{RequestError, failed, list};
@@ -24,6 +25,8 @@ pub enum Error {
     NotFound { kind: String, name: String, namespace: Option<String>, rollout: Option<String> },
     #[error("{ours} and {theirs} both exist, and only the first is Phasegate's; to mean that one, name it so")]
     Ambiguous { ours: String, theirs: String },
+    #[error("several groups have a job of that name; write {}", .0.join(" or "))]
+    InSeveralGroups(Vec<String>),
     #[error("{theirs} is not Phasegate's job; Phasegate serves that kind in the group {group}")]
     NotOurs { theirs: String, group: String },
     #[error("{0} is not a node job, so it has no rollout; its own spec steers it")]
@@ -66,8 +69,40 @@ impl Job {
     ) -> Result<Self, Error> {
         match kind.to_lowercase().replace(&format!(".{}", names::GROUP), "").as_str() {
             "noderollout" | "noderollouts" => Self::of_rollout(client, kinds, name).await,
-            _ => Self::named(client, kinds.named(kind)?, kind, namespace, name).await,
+            _ => Self::of_any(client, kinds, kind, namespace, name).await,
         }
+    }
+
+    /// Where kinds of several groups answer to a word, it means the one that has a job of this name. So a command goes
+    /// on working when a plugin is added for a kind of the same name.
+    async fn of_any(
+        client: Client,
+        kinds: &Kinds,
+        word: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Self, Error> {
+        let (mut found, mut misses) = (Vec::new(), Vec::new());
+        for served in kinds.named(word) {
+            match Self::named(client.clone(), served, word, namespace, name).await {
+                Ok(job) => found.push(job),
+                Err(miss @ Error::NotFound { .. }) => misses.push(miss),
+                // A user who may not read a group's jobs cannot have meant one.
+                Err(Error::Request(error)) if status_code(&error.cause) == Some(403) => misses.push(error.into()),
+                Err(error) => return Err(error),
+            }
+        }
+        if found.len() > 1 {
+            let in_full =
+                |job: &Self| format!("{}.{}/{name}", job.reference.kind.to_lowercase(), job.reference.kind().group());
+            return Err(Error::InSeveralGroups(found.iter().map(in_full).collect()));
+        }
+        misses.sort_by_key(|miss| match miss {
+            Error::NotFound { rollout: Some(_), .. } => 0,
+            Error::Request(_) => 1,
+            _ => 2,
+        });
+        found.pop().ok_or_else(|| misses.into_iter().next().unwrap_or_else(|| kinds.unknown(word).into()))
     }
 
     /// The job that a word for its kind names. Unless the word has the served group, the other controller must have no
@@ -102,7 +137,9 @@ impl Job {
         let Some(object) = object.map_err(failed(format!("read {kind} {name}")))? else {
             let namespace = served.is_namespaced().then(|| namespace.unwrap_or(client.default_namespace()).into());
             let rollouts = list(&Api::<NodeRollout>::all(client), ListParams::default()).await.unwrap_or_default();
-            let left = rollouts.into_iter().find(|it| (&it.spec.job.kind, it.spec.job.name.as_str()) == (kind, name));
+            let left = rollouts
+                .into_iter()
+                .find(|it| it.spec.job.name == name && it.spec.job.kind().same_resource(&served.kind.kind()));
             let rollout = left.and_then(|rollout| rollout.metadata.name);
             return Err(Error::NotFound { kind: kind.clone(), name: name.into(), namespace, rollout });
         };

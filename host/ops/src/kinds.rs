@@ -16,8 +16,6 @@ pub enum Error {
     Unknown { word: String, served: Vec<String> },
     #[error("the API server does not serve {0}; its CRD is gone, or has `served: false`")]
     NotServed(Kind),
-    #[error("{word:?} could be {first} or {second}; write KIND.GROUP/NAME")]
-    Ambiguous { word: String, first: Kind, second: Kind },
     #[error(transparent)]
     Request(#[from] RequestError),
 }
@@ -138,16 +136,11 @@ impl Kinds {
         self.of(kind).or_else(|| self.served.iter().find(is_declared))
     }
 
-    pub fn named(&self, word: &str) -> Result<&Served, Error> {
-        if let Some(exact) = self.served.iter().find(|served| served.answers_to(word) && served.is_in_group(word)) {
-            return Ok(exact);
-        }
-        let mut matching = self.served.iter().filter(|served| served.answers_to(word));
-        let Some(first) = matching.next() else { return Err(self.unknown(word)) };
-        if let Some(other) = matching.find(|other| !other.kind.kind().same_resource(&first.kind.kind())) {
-            return Err(Error::Ambiguous { word: word.into(), first: first.kind.kind(), second: other.kind.kind() });
-        }
-        Ok(first)
+    /// Each kind that a word can mean, once. There are several if it has no group, and groups share the name.
+    pub fn named(&self, word: &str) -> Vec<&Served> {
+        let is_in_charge = |served: &&Served| self.of(&served.kind.kind()).is_some_and(|it| std::ptr::eq(it, *served));
+        let matching: Vec<_> = self.served.iter().filter(is_in_charge).filter(|it| it.answers_to(word)).collect();
+        matching.iter().find(|served| served.is_in_group(word)).map(|exact| vec![*exact]).unwrap_or(matching)
     }
 
     pub fn unknown(&self, word: &str) -> Error {

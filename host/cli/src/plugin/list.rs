@@ -1,6 +1,7 @@
 //! `phasegate plugin list`.
 
 use anyhow::Result;
+use phasegate_contract::Kind;
 use phasegate_install::status::short_digest;
 use phasegate_ops::plugin::list::{PluginView, list};
 
@@ -26,7 +27,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     }
     let mut header = vec!["NAME", "WORLD", "KINDS", "VERSION", "DIGEST", "STATE", "SERVING"];
     header.extend(plugins.iter().any(|plugin| !plugin.status.requires.is_empty()).then_some("REQUIRES"));
-    print!("{}", table(&header, plugins.iter().map(|plugin| row(plugin)[..header.len()].to_vec())));
+    print!("{}", table(&header, plugins.iter().map(|plugin| row(plugin, &plugins)[..header.len()].to_vec())));
     for plugin in plugins.iter().filter(|plugin| !plugin.message.is_empty()) {
         println!("\n{}: {}", plugin.name, printable(&plugin.message));
     }
@@ -49,13 +50,20 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn row(plugin: &PluginView) -> Vec<String> {
+fn kind_of(plugin: &PluginView) -> Option<Kind> {
+    Some(plugin.status.manifest.as_ref()?.job.as_ref()?.kind())
+}
+
+fn row(plugin: &PluginView, all: &[PluginView]) -> Vec<String> {
     let manifest = plugin.status.manifest.as_ref();
-    let job = manifest.and_then(|manifest| manifest.job.as_ref());
+    let shown = |kind: Kind| {
+        let is_shared = all.iter().filter_map(kind_of).any(|it| it.kind == kind.kind && it.group() != kind.group());
+        if is_shared { format!("{}.{}", kind.kind, kind.group()) } else { kind.kind }
+    };
     vec![
         plugin.name.clone(),
         plugin.status.world.map(|world| world.to_string()).unwrap_or_default(),
-        job.map_or_else(|| plugin.applies_to.join(","), |job| job.kind.clone()),
+        kind_of(plugin).map_or_else(|| plugin.applies_to.join(","), shown),
         manifest.map(|manifest| manifest.version.clone()).unwrap_or_default(),
         short_digest(&plugin.status.digest),
         format!("{:?}", plugin.state),

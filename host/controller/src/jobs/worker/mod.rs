@@ -118,7 +118,7 @@ impl Worker {
 
     pub async fn run(mut self) {
         loop {
-            let (interest, queued) = (Interest::new(), self.kind.host.metrics.queued(&self.job.kind));
+            let (interest, queued) = (Interest::new(), self.kind.host.metrics.queued(&self.job.kind()));
             let wake_at = match self.pass(&interest).await {
                 Ok(wake_at) => wake_at,
                 Err(error) if error.is_conflict() => Some(Instant::now()),
@@ -165,7 +165,7 @@ impl Worker {
         let live = inputs::live_job(&job, &owner.kind, owner.plugin.world());
         let phase = live.phase.clone();
         let declared = owner.kind.transitions.iter().any(|(from, to)| *from == phase || to.contains(&phase));
-        self.counted = Some(self.kind.host.metrics.job(&self.job.kind, if declared { &phase } else { "other" }));
+        self.counted = Some(self.kind.host.metrics.job(&self.job.kind(), if declared { &phase } else { "other" }));
 
         let calls = Calls::new(&self.kind.host, &self.job, &owner.kind, interest).noting_versions();
         let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
