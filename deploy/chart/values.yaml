@@ -5,8 +5,9 @@ agentImage: ""
 imagePullSecrets: []
 
 # The bundled plugins to install: names, and `all` for every job kind. A guard is installed only by its name.
+# PLUGIN=NAME installs one under another name, for when a plugin of your own has its name.
 plugins: []
-# By plugin: `settings`, `rollout`, `limits`, `requires`, and a guard's `appliesTo`, `mode` and `sources`, laid
+# By bundled name: `settings`, `rollout`, `limits`, `requires`, and a guard's `appliesTo`, `mode` and `sources`, laid
 # over its default config.yaml. A guard holds nothing until it has settings. To change a
 # plugin's grants, leave it out of `plugins` and ship it with `phasegate plugin push`.
 pluginConfig: {}

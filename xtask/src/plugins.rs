@@ -13,8 +13,7 @@ use crate::workspace;
 
 const COMPONENTS: &str = "plugins/bundle/components";
 const CRDS: &str = "crds";
-const GUARDS: &str = "plugins/guards";
-/// Holds a bundled guard's name. A copy may have any name, and a user's own plugin may have a bundled one, so an upgrade
+/// Holds a bundled plugin's name. A copy may have any name, and a user's own plugin may have a bundled one, so an upgrade
 /// goes by this section.
 const BUNDLED_SECTION: &str = "phasegate:bundled";
 
@@ -97,9 +96,7 @@ fn generate(names: &[String]) -> Result<Files> {
     let (rust, mut files, mut crds) = (WasmRust::pinned()?, Files::new(), Vec::new());
     for (name, dir) in plugins {
         let mut plugin = build_plugin(&dir.join("Cargo.toml"), &rust)?;
-        if dir.starts_with(GUARDS) {
-            append_section(&mut plugin.component, BUNDLED_SECTION, name.as_bytes());
-        }
+        append_section(&mut plugin.component, BUNDLED_SECTION, name.as_bytes());
         let packed = zstd::bulk::compress(&plugin.component, 19)?;
         println!("{name:<16}{:>5} kB, compressed {:>4} kB", plugin.component.len() / 1000, packed.len() / 1000);
         files.insert(Path::new(COMPONENTS).join(format!("{name}.wasm.zst")), packed);

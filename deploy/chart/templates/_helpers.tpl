@@ -15,21 +15,73 @@
 {{ $text | replace "${NAMESPACE}" $root.Release.Namespace | replace "${IMAGE}" $image }}
 {{- end }}
 
-{{/* The names of the chosen plugins, as a JSON list. `all` leaves out the guards. */}}
-{{- define "phasegate.plugins" -}}
+{{/*
+The chosen plugins, as JSON. `plugins` has each one's entry by its bundled name, with the `name` that it is installed
+under. `leftOut` says why `all` leaves out a kind.
+*/}}
+{{- define "phasegate.choice" -}}
 {{- $offered := include "phasegate.file" (list . "generated/plugins.json") | fromJson -}}
-{{- $bundled := keys $offered | sortAlpha -}}
-{{- $chosen := without .Values.plugins "all" -}}
-{{- range $name, $plugin := $offered -}}
-  {{- if and (has "all" $.Values.plugins) (not $plugin.isGuard) }}{{ $chosen = append $chosen $name | uniq }}{{ end -}}
+{{- $named := dict -}}
+{{- range without .Values.plugins "all" -}}
+  {{- $words := splitList "=" . -}}
+  {{- $bundled := first $words }}{{ $name := last $words -}}
+  {{- if not (hasKey $offered $bundled) }}{{ fail (printf "no plugin %q is bundled; there are %s" $bundled (keys $offered | sortAlpha | join ", ")) }}{{ end -}}
+  {{- if not (regexMatch "^[^=]+(=[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)?$" .) }}{{ fail (printf "plugins has %q; a name is up to 63 lowercase letters, digits and dashes" .) }}{{ end -}}
+  {{- if and (ne $name $bundled) (hasKey $offered $name) }}{{ fail (printf "%s is the name of another bundled plugin; choose a different one" $name) }}{{ end -}}
+  {{- if or (hasKey $named $bundled) (has $name (values $named)) }}{{ fail (printf "plugins has %s, and that plugin or that name once more" .) }}{{ end -}}
+  {{- $_ := set $named $bundled $name -}}
 {{- end -}}
-{{- range $chosen -}}
-  {{- if not (has . $bundled) }}{{ fail (printf "no plugin %q is bundled; there are %s" . (join ", " $bundled)) }}{{ end -}}
+{{- $plugins := dict }}{{ $leftOut := dict -}}
+{{- range $bundled, $plugin := $offered -}}
+{{- if or (hasKey $named $bundled) (and (has "all" $.Values.plugins) $plugin.kind) -}}
+  {{- $name := get $named $bundled | default $bundled -}}
+  {{- $configMap := lookup "v1" "ConfigMap" $.Release.Namespace $name -}}
+  {{- $isInRelease := eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $configMap) $.Release.Name -}}
+  {{- $isTaken := include "phasegate.isTaken" (list $plugin $name $configMap $isInRelease) -}}
+  {{- $remedy := printf "add %s=bundled-%s to `plugins`" $bundled $bundled -}}
+  {{- $taken := printf "the name %s belongs to another plugin or ConfigMap, which stays as it is. To have the bundled %s too, %s" $name $bundled $remedy -}}
+  {{- /* Without `lookup`, a name is known to be free only where Phasegate is new, or this kind has it already. */ -}}
+  {{- $serves := $.Capabilities.APIVersions -}}
+  {{- $isUnsure := and $plugin.isLaterKind (not (include "phasegate.seesCluster" $)) ($serves.Has "phasegate.dev/v1alpha1/PluginStatus") (not ($serves.Has $plugin.kind.id)) -}}
+  {{- if and $isTaken $isInRelease -}}
+    {{- fail (printf "another plugin was pushed over this release's %s, and Helm would overwrite or delete it. Remove it with `phasegate plugin remove`, and push it under another name" $name) -}}
+  {{- else if and $isTaken (hasKey $named $bundled) -}}
+    {{- fail $taken -}}
+  {{- else if $isTaken -}}
+    {{- $_ := set $leftOut $bundled $taken -}}
+  {{- else if and $isUnsure (not (hasKey $named $bundled)) -}}
+    {{- $_ := set $leftOut $bundled (printf "the chart cannot see whether a plugin of yours has that name. If none has, add %s to `plugins`, and otherwise %s" $bundled $remedy) -}}
+  {{- else -}}
+    {{- $_ := set $plugins $bundled (set (toJson $plugin | replace "${PLUGIN}" $name | fromJson) "name" $name) -}}
+  {{- end -}}
+{{- end -}}
 {{- end -}}
 {{- range keys .Values.pluginConfig -}}
-  {{- if not (has . $chosen) }}{{ fail (printf "pluginConfig names %q, which is not in plugins" .) }}{{ end -}}
+  {{- if not (or (hasKey $plugins .) (hasKey $leftOut .)) }}{{ fail (printf "pluginConfig names %q, which is not in plugins" .) }}{{ end -}}
 {{- end -}}
-{{ toJson $chosen }}
+{{ dict "plugins" $plugins "leftOut" $leftOut | toJson }}
+{{- end }}
+
+{{/*
+Not empty if a name belongs to something else than this bundled plugin. A template cannot read a component, but a
+plugin's role tells which kind it owns. Takes (list ENTRY NAME CONFIGMAP IS-IN-RELEASE).
+*/}}
+{{- define "phasegate.isTaken" -}}
+{{- $kind := (index . 0).kind }}{{ $configMap := index . 2 -}}
+{{- $config := dig "data" "config.yaml" "" $configMap | fromYaml -}}
+{{- $owned := list -}}
+{{- range (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (printf "phasegate:plugin:%s" (index . 1))).rules -}}
+  {{- $resource := .resources | default list | join "," -}}
+  {{- if hasSuffix "/finalizers" $resource }}{{ $owned = append $owned (printf "%s.%s" (dir $resource) (first .apiGroups)) }}{{ end -}}
+{{- end -}}
+{{- if not $kind -}}
+  {{- if $owned }}yes{{ end -}}
+{{- else if $owned -}}
+  {{- $served := get ($config.serveAs | default dict) $kind.declaredGroup -}}
+  {{- if not (or (has (printf "%s.%s" $kind.plural $kind.declaredGroup) $owned) (has (printf "%s.%s" $kind.plural $served) $owned)) }}yes{{ end -}}
+{{- else if or $config.appliesTo (and $configMap (not (index . 3))) -}}
+  yes
+{{- end -}}
 {{- end }}
 
 {{/* Not empty if `lookup` works. It finds nothing at all under Argo CD and `helm template`. */}}

@@ -1,9 +1,11 @@
 {{- /* Templates, because Helm never upgrades what is in crds/. */}}
-{{- $plugins := include "phasegate.file" (list . "generated/plugins.json") | fromJson }}
+{{- $plugins := (include "phasegate.choice" . | fromJson).plugins }}
 {{- $needed := list }}
-{{- range include "phasegate.plugins" . | fromJsonArray }}{{ $needed = concat $needed (get $plugins .).crds }}{{ end }}
+{{- range $plugins }}{{ $needed = concat $needed .crds }}{{ end }}
 {{- range include "phasegate.file" (list . "generated/crds.json") | fromJsonArray }}
 {{- $ofPlugin := hasKey .metadata.labels "phasegate.dev/installed-for" }}
+{{- $labels := .metadata.labels }}
+{{- with get $plugins (get $labels "phasegate.dev/installed-for") }}{{ $_ := set $labels "phasegate.dev/installed-for" .name }}{{ end }}
 {{- $live := lookup .apiVersion .kind "" .metadata.name }}
 {{- $foreign := and $live (not (dig "metadata" "labels" "phasegate.dev/installed-for" "" $live)) }}
 {{- if not (or (include "phasegate.seesCluster" $) $.Values.overwriteCRDs) }}

@@ -1,8 +1,12 @@
-{{- $plugins := include "phasegate.file" (list . "generated/plugins.json") | fromJson }}
-{{- $chosen := include "phasegate.plugins" . | fromJsonArray }}
-{{- range $name := $chosen }}
-{{- range $object := (get $plugins $name).objects }}
-{{- $changes := get $.Values.pluginConfig $name }}
+{{- $choice := include "phasegate.choice" . | fromJson }}
+{{- range $bundled, $why := $choice.leftOut }}
+# The bundled {{ $bundled }} is left out: {{ $why }}.
+{{- end }}
+{{- $chosen := list }}
+{{- range $bundled, $plugin := $choice.plugins }}
+{{- $chosen = append $chosen (list $bundled $plugin.name | uniq | join "=") }}
+{{- range $object := $plugin.objects }}
+{{- $changes := get $.Values.pluginConfig $bundled }}
 {{- if and $changes (eq $object.kind "ConfigMap") }}
   {{- $_ := set $object.data "config.yaml" (mergeOverwrite (get $object.data "config.yaml" | fromYaml) $changes | toYaml) }}
 {{- end }}

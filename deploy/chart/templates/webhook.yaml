@@ -5,10 +5,9 @@
   {{- if not (lookup "admissionregistration.k8s.io/v1" . "" "phasegate-webhook") }}{{ $confined = false }}{{ end }}
 {{- end }}
 {{- $defer := and (include "phasegate.seesCluster" .) (not $confined) }}
-{{- $plugins := include "phasegate.file" (list . "generated/plugins.json") | fromJson }}
 {{- $entries := list }}
-{{- range include "phasegate.plugins" . | fromJsonArray | sortAlpha }}
-  {{- with (get $plugins .).webhook }}{{ $entries = append $entries . }}{{ end }}
+{{- range (include "phasegate.choice" . | fromJson).plugins }}
+  {{- with .webhook }}{{ $entries = append $entries . }}{{ end }}
 {{- end }}
 {{- range include "phasegate.file" (list . "manifests/webhook.yaml") | splitList "\n---\n" }}
 {{- $object := fromYaml . }}

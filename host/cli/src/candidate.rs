@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use phasegate_install::push::{self, Source};
 use phasegate_install::{Cluster, objects};
 use phasegate_ops::diff::Candidate;
+use phasegate_project::build::Project;
 
 use crate::global::read_input;
 use crate::{progress, sandbox};
@@ -14,6 +15,8 @@ use crate::{progress, sandbox};
 pub fn read(path: Option<&Path>, name: Option<&str>, config: Option<&Path>, name_flag: &str) -> Result<Source> {
     let mut source = match (path, name, config) {
         (None, Some(_), Some(_)) => Source::default(),
+        // A project that is not built yet must not be taken for the bundled plugin of its name.
+        (Some(path), ..) if Project::open(path).is_ok() => Source::open(&Path::new(".").join(path), config.is_none())?,
         _ => Source::open(path.unwrap_or(Path::new(".")), config.is_none())?,
     };
     if let Some(path) = config {

@@ -15,7 +15,7 @@ use crate::{progress, sandbox};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The bundled plugins to install or upgrade: `all` for every job kind, `none`, or names, as in `all,GUARD`
+    /// The bundled plugins to install or upgrade: `all` for every job kind, `none`, or names, as in `all,GUARD`. PLUGIN=NAME installs one under another name
     #[arg(long, value_name = "NAME,…", value_delimiter = ',', required = true)]
     plugins: Vec<String>,
     /// Serve the kinds of one API group under another, to run beside their own controller
@@ -83,10 +83,18 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let installation = Installation { plugins, workloads, webhook, allow_data_loss: args.allow_data_loss };
     if args.print {
         progress::print_manifests(&installation.manifests(namespace).await?);
+        let names = installation.plugins.names_to_check();
+        if !names.is_empty() {
+            eprintln!(
+                "note: --print does not see the cluster. Applying this would replace a plugin of your own that is named \
+                 {}; if you have one, add PLUGIN=OTHER-NAME to --plugins",
+                names.join(" or ")
+            );
+        }
         return Ok(());
     }
     if let Some(folder) = &args.chart {
-        return Ok(chart::write(folder, &installation.plugins.offered().packages().await?)?);
+        return Ok(chart::write(folder, &installation.plugins.offered()?.packages().await?)?);
     }
     let mut cluster = global.cluster().await?;
     if args.components_only {

@@ -44,6 +44,7 @@ pub fn print(event: Event) {
             };
             warn(&format!("leaving plugin {plugin} as it is: {why}"));
         }
+        Event::LeftOut(taken) => warn(&format!("leaving out the bundled {}: {taken}", taken.bundled)),
         Event::GrantsKept { plugin, lacking } => {
             eprintln!("note: {plugin} keeps your grants; by default it may also: {}", lacking.join("; "));
         }

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use phasegate_bundle::Bundled;
+use phasegate_contract::JobKind;
 use serde_json::{Map, Value, json};
 
 use crate::objects;
@@ -59,13 +61,19 @@ pub fn write(folder: &Path, packages: &[Package]) -> Result<(), Error> {
     Ok(())
 }
 
+/// The chart fills in the plugin's name, since its values may choose another.
 fn entry(package: &Package, crds: &[Value]) -> Value {
-    let mut package = package.clone();
+    let is_later_kind = phasegate_bundle::named(&package.name).is_some_and(Bundled::is_later_kind);
+    let mut package = Package { name: "${PLUGIN}".into(), ..package.clone() };
     package.contents.component = None;
     let needed: Vec<_> = package.crds.iter().map(objects::name).collect();
     let webhook = package.webhook_entry(&Webhook::Service, "${NAMESPACE}", crds);
     let objects = package.roles_and_config_map("${NAMESPACE}", crds);
-    json!({"crds": needed, "isGuard": package.job.is_none(), "objects": objects, "webhook": webhook})
+    let kind = package.job.as_ref().zip(package.crds.first()).map(|(kind, crd)| {
+        let declared = package.job_kind.as_ref().and_then(JobKind::declared_kind).unwrap_or_else(|| kind.clone());
+        json!({"id": format!("{}/{}", kind.api_version, kind.kind), "declaredGroup": declared.group(), "plural": crd["spec"]["names"]["plural"]})
+    });
+    json!({"crds": needed, "kind": kind, "isLaterKind": is_later_kind, "objects": objects, "webhook": webhook})
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use phasegate_api::{JobRef, yaml};
 use phasegate_contract::{Duration, ObjectRef};
 
 use crate::finding::Finding;
+use crate::occupant::NameTaken;
 
 /// Receives each event as it happens, so that the user sees what was done even if a later step fails.
 pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
@@ -33,6 +34,8 @@ pub enum Event {
         plugin: String,
         reason: SkipReason,
     },
+    /// An installation went on without one of the plugins that `all` stands for.
+    LeftOut(NameTaken),
     /// An upgrade kept the operator's grants, which lack some of the bundled defaults.
     GrantsKept {
         plugin: String,

@@ -20,6 +20,7 @@ pub mod input;
 pub mod installation;
 pub mod local;
 pub mod objects;
+pub mod occupant;
 pub mod package;
 pub mod push;
 pub mod remove;

@@ -101,10 +101,12 @@ pub(crate) fn default_config(manifest: &Manifest, world: World) -> PluginConfig 
     }
 }
 
-/// The bundled plugin that `source` names, unless a component on disk has that path.
+/// The bundled plugin that `source` names, unless that path has a component, or a configuration that names one.
 pub fn bundled(source: &Path) -> Option<&'static Bundled> {
-    let is_local = source.is_file() || source.join(key::COMPONENT).exists();
-    source.to_str().and_then(phasegate_bundle::named).filter(|_| !is_local)
+    let plugin = phasegate_bundle::named(source.to_str()?)?;
+    let config = Input::file(&source.join(key::CONFIG)).and_then(|input| input.one::<PluginConfig>());
+    let is_local = source.is_file() || source.join(key::COMPONENT).exists() || config.is_ok_and(|it| it.oci.is_some());
+    (!is_local).then_some(plugin)
 }
 
 /// A plugin is named after its file up to the first dot, or for `plugin.wasm` after its folder.

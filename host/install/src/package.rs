@@ -77,10 +77,12 @@ impl Contents {
         }
     }
 
-    /// The bundled guard of which this holds some release, and that release.
-    pub(crate) fn bundled_guard(&self) -> Option<(&'static Bundled, Wasm)> {
-        let wasm = Wasm::unpack(self.component.as_deref()?, &Limits::default()).ok()?;
-        Some((phasegate_bundle::guards().find(|guard| Some(guard.name) == wasm.bundled_as())?, wasm))
+    /// The bundled plugin of which this holds some release, and that release.
+    pub(crate) fn bundled(&self) -> Option<(&'static Bundled, Wasm)> {
+        let component = self.component.as_deref()?;
+        let wasm = Wasm::unpack(component, &Limits::default()).ok()?;
+        let is_it = |plugin: &&Bundled| plugin.component == component || Some(plugin.name) == wasm.bundled_as();
+        Some((phasegate_bundle::PLUGINS.iter().find(is_it)?, wasm))
     }
 
     pub fn size(&self) -> usize {

@@ -16,6 +16,7 @@ use crate::cluster::{self, Cluster};
 use crate::crds::{CrdPlan, StagedCrds, Unsafe};
 use crate::event::{Event, Report};
 use crate::host_state::HostState;
+use crate::occupant::Purpose;
 use crate::package::{self, Contents, Package};
 use crate::status::{LoadOutcome, owned_kinds, read_state, short_digest};
 use crate::undo::{Leftovers, Undo};
@@ -134,7 +135,7 @@ impl Shipment {
             added_grants(&package.grants(), &granted),
             added_sources(sources, &old_sources),
             dropped_keys(&old.config, &package.contents.config),
-            replaced_guard(&old, &package.contents).into_iter().collect(),
+            replaced_bundled(&old, &package).into_iter().collect(),
             lifted,
             dependents
                 .iter()
@@ -282,11 +283,16 @@ fn permissions(package: &Package, granted: &Grants, old_sources: &Sources, owned
     own_kind.into_iter().chain(kept).chain(added).collect()
 }
 
-/// A copy of one bundled guard can be overwritten with another by a slip in its name.
-fn replaced_guard(old: &Contents, new: &Contents) -> Option<String> {
-    let guard_in = |contents: &Contents| contents.bundled_guard().map(|(guard, _)| guard.name);
-    let guard = guard_in(old).filter(|guard| new.component.is_some() && guard_in(new) != Some(guard))?;
-    Some(format!("its component, the bundled guard {guard}, to another plugin"))
+/// A copy of a bundled guard can be overwritten with another by a slip in its name. A bundled kind is lost to a push of
+/// another kind under its name, which an earlier release may have left free.
+fn replaced_bundled(old: &Contents, new: &Package) -> Option<String> {
+    let (plugin, wasm) = old.bundled()?;
+    let is_replaced = match plugin.is_guard {
+        true => new.contents.component.is_some() && new.contents.bundled().is_none_or(|(it, _)| it.name != plugin.name),
+        false => new.component.as_ref().and_then(Purpose::of).is_some_and(|it| Some(it) != Purpose::of(&wasm)),
+    };
+    let what = if plugin.is_guard { "guard" } else { "kind" };
+    is_replaced.then(|| format!("its component, the bundled {what} {}, to another plugin", plugin.name))
 }
 
 /// A new config.yaml replaces the old one whole, which someone who only meant to add a key does not expect.

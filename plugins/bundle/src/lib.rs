@@ -12,6 +12,17 @@ pub struct Bundled {
     pub config: &'static str,
 }
 
+/// The job kinds of release 0.1.0.
+const FIRST_KINDS: &[&str] =
+    &["config-update", "image-prepull", "kuscia-job", "kuscia-task", "node-upgrade", "pod-replace"];
+
+impl Bundled {
+    /// Whether `all` has come to include it since the first release, so that a user's own plugin may have its name.
+    pub fn is_later_kind(&self) -> bool {
+        !self.is_guard && !FIRST_KINDS.contains(&self.name)
+    }
+}
+
 macro_rules! bundled {
     ($name:literal, $parent:literal, $is_guard:literal) => {
         Bundled {

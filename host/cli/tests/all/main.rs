@@ -16,6 +16,7 @@ mod kubeedge;
 mod kuscia;
 mod languages;
 mod misbehaving;
+mod name_clashes;
 mod output;
 mod pod_replace;
 mod proxies;

@@ -141,7 +141,9 @@ async fn a_guard_is_pushed_widened_refused_rolled_back_watched_and_removed() {
     assert!(push(&["node-upgrade"]).await.failed().contains("pass --yes"));
     push(&["node-upgrade", "--yes"]).await.ok();
     // The wrong file is refused, and costs the running version none of its rights.
-    assert!(push(&[&component, "--name", "node-upgrade"]).await.failed().contains("Nothing was written"));
+    let unconfirmed = push(&[&component, "--name", "node-upgrade"]).await;
+    assert!(unconfirmed.stdout.contains("the bundled kind node-upgrade") && unconfirmed.code == Some(1));
+    assert!(push(&[&component, "--name", "node-upgrade", "--yes"]).await.failed().contains("Nothing was written"));
     assert!(can(&rig, HOST_USER, "patch nodeupgradejobs").await);
     rig.simulate("10ms");
     rig.apply_value(&upgrade_job("pushed", &rig.simulated_nodes("edge", 1, &[EDGE]).await, "")).await;

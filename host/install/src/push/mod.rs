@@ -17,6 +17,7 @@ use crate::cluster::{self, Cluster};
 use crate::event::{Event, Report};
 use crate::local::{self, LocalPlugin, default_config, describe, file_limits};
 use crate::objects::is_plain;
+use crate::occupant::{self, NameTaken};
 use crate::package::{self, Contents, MAX_CONFIG_MAP_BYTES, Package, is_custom};
 use crate::ship::Shipment;
 use crate::status::{owned_kinds, read_state};
@@ -31,6 +32,8 @@ pub enum Error {
     LiveConfig { plugin: String, source: yaml::Error },
     #[error("{plugin} comes from {reference}; to ship another component, give a configuration with --config")]
     FromRegistry { plugin: String, reference: String },
+    #[error("nothing was written: {0}. To push a project of your own, give its path, as in ./{name}", name = .0.name)]
+    NameTaken(NameTaken),
     #[error("oci.reference must be pinned by digest, as in REGISTRY/NAME@sha256:DIGEST")]
     NotPinned,
     #[error("{plugin} has no component to keep; name one")]
@@ -68,7 +71,13 @@ pub async fn prepare(
 ) -> Result<Shipment, Error> {
     cluster.check_installed().await?;
     let live = package::live(cluster, &source.name).await?;
-    let package = assemble(source, live.as_ref().map(Contents::of), Some(cluster), sandbox, report).await?;
+    let contents = live.as_ref().map(Contents::of);
+    if let Some(bundled) = source.bundled
+        && let Some(occupant) = occupant::find(cluster, bundled, &source.name, contents.as_ref()).await?
+    {
+        return Err(Error::NameTaken(NameTaken { bundled: bundled.name, name: source.name, occupant }));
+    }
+    let package = assemble(source, contents, Some(cluster), sandbox, report).await?;
     Ok(Shipment::prepare(cluster, package, live).await?)
 }
 
@@ -84,7 +93,8 @@ pub async fn resolve(
     sandbox: &Options,
     report: Report<'_>,
 ) -> Result<(Option<LocalPlugin>, Option<PluginConfig>), Error> {
-    let Source { name, mut origin, mut component, config, default_config, .. } = source;
+    let Source { name, mut origin, mut component, config, bundled, .. } = source;
+    let default_config = bundled.map(|plugin| plugin.config);
     let parse = |text: &str| {
         // An `oci` that an earlier push wrote chooses nothing.
         let own_text = oci_block::take(text).map_or_else(|| text.to_owned(), |(rest, _)| rest);
@@ -108,12 +118,13 @@ pub(crate) async fn assemble(
     sandbox: Options,
     report: Report<'_>,
 ) -> Result<Package, Error> {
-    let Source { name, origin, component, signature, config, default_config, registry } = source;
+    let Source { name, origin, component, signature, config, bundled, registry } = source;
     let keeps_config = config.is_none();
-    if keeps_config && live.is_none() && phasegate_bundle::guards().any(|it| Some(it.config) == default_config) {
+    if keeps_config && live.is_none() && bundled.is_some_and(|plugin| plugin.is_guard) {
         report(Event::GuardNeedsSettings { plugin: name.clone() });
     }
-    let mut text = config.or_else(|| Some(live.as_ref()?.config.clone())).or(default_config.map(str::to_owned));
+    let mut text =
+        config.or_else(|| Some(live.as_ref()?.config.clone())).or(bundled.map(|plugin| plugin.config.into()));
     let placement = Placement::new(&mut text, component.is_some(), live.as_ref(), registry, report);
     let config: PluginConfig = yaml::one(text.as_deref().unwrap_or_default())
         .map_err(|source| Error::LiveConfig { plugin: name.clone(), source })?;

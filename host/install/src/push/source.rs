@@ -4,6 +4,7 @@ use std::path::Path;
 
 use phasegate_api::PluginConfig;
 use phasegate_api::names::key;
+use phasegate_bundle::Bundled;
 
 use super::placement::RegistryOptions;
 use crate::input::{self, Input};
@@ -13,7 +14,7 @@ use crate::local::{self, Error, name_of};
 const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// What the user gave. A push takes whatever is missing from the version in the cluster.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Source {
     pub name: String,
     /// Where the component came from, for messages.
@@ -23,8 +24,8 @@ pub struct Source {
     pub signature: Option<String>,
     /// The configuration is kept as text, so that the operator's comments reach the ConfigMap.
     pub config: Option<String>,
-    /// The configuration for a plugin that the cluster does not have yet.
-    pub default_config: Option<&'static str>,
+    /// The bundled plugin that the user named. Its configuration is for a plugin that the cluster does not have yet.
+    pub bundled: Option<&'static Bundled>,
     pub registry: RegistryOptions,
 }
 
@@ -37,7 +38,7 @@ impl Source {
                 name: plugin.name.into(),
                 origin: format!("the bundled {}", plugin.name),
                 component: Some(plugin.component.into()),
-                default_config: Some(plugin.config),
+                bundled: Some(plugin),
                 ..Self::default()
             });
         }
