@@ -135,6 +135,9 @@ spec:
                 type: array
               timeout:
                 type: string
+              unreported:
+                description: The node was found broken before the task's runner had reported, so the host looks again after the report.
+                type: boolean
               uses:
                 description: "By step: the outputs of earlier steps that it uses."
                 type: object

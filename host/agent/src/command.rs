@@ -1,6 +1,7 @@
 //! Running a program: no shell, a process group of its own, a time limit and bounded output.
 
 use std::fmt;
+use std::os::fd::OwnedFd;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
 
 use crate::Host;
@@ -41,14 +42,25 @@ impl Argv {
 
     /// Runs the program. An error means that it did not start, or did not end within `limit`.
     pub(crate) async fn run(&self, host: &Host, limit: Duration) -> Result<Output> {
-        self.run_keeping(STDOUT_BYTES, host, limit).await
+        self.run_with(host, limit, |_| {}).await
     }
 
-    async fn run_keeping(&self, stdout_bytes: usize, host: &Host, limit: Duration) -> Result<Output> {
+    /// As [`Self::run`], for a program that may stop the agent and must then go on.
+    pub(crate) async fn run_beyond_exit(&self, host: &Host, limit: Duration) -> Result<Output> {
+        self.run_with(host, limit, |running| running.outlives_agent = true).await
+    }
+
+    pub(crate) fn command(&self, host: &Host) -> Command {
         let mut command = host.command(&self.0[0]);
-        let mut running = Running::start(command.args(&self.0[1..])).with_context(|| format!("cannot run {self}"))?;
-        running.stdout_bytes = stdout_bytes;
+        command.args(&self.0[1..]);
+        command
+    }
+
+    async fn run_with(&self, host: &Host, limit: Duration, adjust: impl FnOnce(&mut Running)) -> Result<Output> {
+        let mut running = Running::start(&mut self.command(host)).with_context(|| format!("cannot run {self}"))?;
+        adjust(&mut running);
         let status = timeout(limit, running.wait(&[])).await;
+        running.outlives_agent = false;
         let status = status.map_err(|_| anyhow!("{self} did not end within {} s", limit.as_secs_f32()))??;
         Ok(running.output(status))
     }
@@ -62,7 +74,7 @@ impl Argv {
 
     /// As [`Self::check`], for a program whose whole output is needed.
     pub(crate) async fn read_all(&self, max_bytes: usize, host: &Host, limit: Duration) -> Result<Vec<u8>> {
-        let output = self.run_keeping(max_bytes, host, limit).await?;
+        let output = self.run_with(host, limit, |running| running.stdout_bytes = max_bytes).await?;
         ensure!(output.status.success(), "{self} {}", output.failure());
         ensure!(output.stdout.len() <= max_bytes, "{self} printed more than {max_bytes} bytes");
         Ok(output.stdout)
@@ -108,13 +120,29 @@ pub(crate) struct Running {
     /// How much of the start of its standard output is kept.
     stdout_bytes: usize,
     tail: Vec<u8>,
+    /// It is not killed when this is dropped.
+    outlives_agent: bool,
 }
 
 impl Running {
     pub fn start(command: &mut Command) -> std::io::Result<Self> {
-        let child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
-        Ok(Self { child, stdout: Vec::new(), stdout_bytes: STDOUT_BYTES, tail: Vec::new() })
+        Self::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
+    }
+
+    /// Gives the program one pipe for both streams, so that its output is read in the order in which it was written.
+    pub fn start_with_one_stream(command: &mut Command) -> std::io::Result<Self> {
+        let (reader, writer) = std::io::pipe()?;
+        let reader = ChildStdout::from_std(OwnedFd::from(reader).into())?;
+        let mut running = Self::spawn(command.stdout(writer.try_clone()?).stderr(writer))?;
+        // The pipe ends only once our own copies of its writer are closed.
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        running.child.stdout = Some(reader);
+        Ok(running)
+    }
+
+    fn spawn(command: &mut Command) -> std::io::Result<Self> {
+        let child = command.stdin(Stdio::piped()).process_group(0).spawn()?;
+        Ok(Self { child, stdout: Vec::new(), stdout_bytes: STDOUT_BYTES, tail: Vec::new(), outlives_agent: false })
     }
 
     pub fn group(&self) -> Option<Group> {
@@ -144,6 +172,8 @@ impl Running {
                 };
                 self.tail.extend(chunk);
                 self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+                // A flood would otherwise use up each turn of the task, and its timeout would never be looked at.
+                tokio::task::yield_now().await;
             }
         });
         let mut is_read = false;
@@ -182,7 +212,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        signal(self.leader(), Signal::KILL);
+        signal(self.leader().filter(|_| !self.outlives_agent), Signal::KILL);
     }
 }
 
@@ -248,6 +278,15 @@ mod tests {
         let output = shell("sleep 100 & echo $!", Duration::from_secs(60)).await.unwrap();
         let daemon = Pid::from_raw(output.tail.parse().unwrap()).unwrap();
         rustix::process::kill_process(daemon, Signal::KILL).expect("the daemon outlives the command");
+    }
+
+    #[tokio::test]
+    async fn one_stream_keeps_the_order_and_any_bytes_become_text() {
+        let script = r"for i in 1 2 3; do printf o$i; printf e$i >&2; done; printf '\0\377'";
+        let mut command = Argv::new("sh", ["-c", script]).command(&Host::default());
+        let mut running = Running::start_with_one_stream(&mut command).unwrap();
+        let status = running.wait(&[]).await.unwrap();
+        assert_eq!(running.output(status).tail, "o1e1o2e2o3e3??");
     }
 
     #[tokio::test]

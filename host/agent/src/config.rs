@@ -1,5 +1,6 @@
 //! The agent's configuration file.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::command::Argv;
 use crate::files;
+use crate::offer::Offer;
 
 /// With `host_root`, every other path is the node's, and is taken below that folder.
 #[derive(Clone, Debug, Deserialize)]
@@ -30,6 +32,8 @@ pub struct Config {
     pub disk_path: PathBuf,
     pub mirrors: Vec<Mirror>,
     pub reboot: Reboot,
+    /// All that `phasegate/command` can run, by name.
+    pub commands: BTreeMap<String, Offer>,
     /// For how many jobs the fetched binary and the backup are kept.
     pub keep_jobs: NonZeroUsize,
 }
@@ -49,6 +53,8 @@ pub struct Reboot {
     pub boot_id_file: PathBuf,
     /// How long the node may take to go down.
     pub timeout: Duration,
+    pub sentinel_file: Option<PathBuf>,
+    pub sentinel_command: Option<Argv>,
 }
 
 impl Default for Config {
@@ -65,6 +71,7 @@ impl Default for Config {
             disk_path: "/".into(),
             mirrors: Vec::new(),
             reboot: Reboot::default(),
+            commands: BTreeMap::new(),
             keep_jobs: NonZeroUsize::new(3).expect("3 is not 0"),
         }
     }
@@ -82,6 +89,8 @@ impl Default for Reboot {
             command: Argv::new("systemctl", ["reboot"]),
             boot_id_file: crate::command::BOOT_ID.into(),
             timeout: Duration::from_secs(600),
+            sentinel_file: None,
+            sentinel_command: None,
         }
     }
 }
@@ -103,6 +112,13 @@ impl Config {
         let Thresholds { cpu, mem, disk } = self.max_usage_percent;
         for (item, percent) in [("cpu", cpu), ("mem", mem), ("disk", disk)] {
             ensure!((0.0..=100.0).contains(&percent), "maxUsagePercent.{item} is {percent}; it takes 0 to 100");
+        }
+        ensure!(
+            self.reboot.sentinel_file.is_none() || self.reboot.sentinel_command.is_none(),
+            "reboot takes `sentinelFile` or `sentinelCommand`, not both"
+        );
+        for (name, offer) in &self.commands {
+            offer.validate(name).with_context(|| format!("command {name:?}"))?;
         }
         for Mirror { prefix, registry, layout, .. } in &self.mirrors {
             ensure!(registry.is_none() || layout.is_none(), "mirror {prefix:?} takes `registry` or `layout`, not both");
@@ -128,7 +144,7 @@ mod tests {
 
     fn refusal(text: &str) -> String {
         let checked = yaml::one::<Config>(text).map_err(Into::into).and_then(|config| config.validate());
-        checked.unwrap_err().to_string()
+        format!("{:#}", checked.unwrap_err())
     }
 
     #[test]
@@ -138,5 +154,8 @@ mod tests {
         assert!(refusal("node: a\nmaxUsagePercent: {disk: 800}").contains("maxUsagePercent.disk"));
         assert!(refusal("node: a\nreboot: {command: []}").contains("program"));
         assert!(refusal("node: a\nmirrors: [{prefix: a, registry: 'http://b'}]").contains("plainHttp"));
+        assert!(refusal("node: a\nreboot: {sentinelFile: /a, sentinelCommand: [b]}").contains("not both"));
+        assert!(refusal("node: a\ncommands: {a/b: {run: [b]}}").contains("command \"a/b\": a name has"));
+        assert!(refusal("node: a\ncommands: {a: {run: [b], allowedArgs: ['[']}}").contains("allowedArgs has"));
     }
 }

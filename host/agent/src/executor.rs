@@ -8,6 +8,7 @@ use kube::Api;
 use kube::runtime::watcher;
 use phasegate_api::NodeTask;
 use phasegate_cluster::{Backoff, describe};
+use phasegate_contract::Step;
 use serde_json::Value;
 use tokio::time::sleep;
 use tracing::{info, warn};
@@ -47,12 +48,12 @@ impl Executor for Agent {
         std::future::pending().await
     }
 
-    fn accepts(&self, action: &str, input: &Value) -> Result<(), String> {
-        Call::new(self, action, input).map(drop).map_err(|error| format!("{error:#}"))
+    fn accepts(&self, task: &NodeTask, step: &Step, action: &str, input: &Value) -> Result<(), String> {
+        Call::new(self, task, step, action, input).map(drop).map_err(|error| format!("{error:#}"))
     }
 
     async fn run(&self, attempt: &Attempt<'_>) -> Outcome {
-        match Call::new(self, attempt.action, attempt.input) {
+        match Call::new(self, attempt.task, attempt.step, attempt.action, attempt.input) {
             // Boxed, so that a task that only waits does not carry the largest action's state.
             Ok(call) => Box::pin(call.run(self, attempt)).await,
             Err(error) if attempt.earlier_note::<Value>().is_some_and(|note| !note.is_null()) => {

@@ -1,6 +1,9 @@
 //! Answers the tasks of nodes that do not exist, with the real agent's protocol.
 
-use std::collections::HashMap;
+mod command;
+mod reboot;
+
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
@@ -17,8 +20,10 @@ use kube::{Api, Client, ResourceExt};
 use parking_lot::Mutex;
 use phasegate_api::NodeTask;
 use phasegate_api::names::{self, label};
-use phasegate_contract::actions::{Action, Backup, Confirm, Pull, Pulled, PulledImage, Rollback, Upgrade, Versions};
-use phasegate_contract::{HostAction, Run, Step};
+use phasegate_contract::actions::{
+    Action, Backup, Command, Confirm, NeedsReboot, Pull, Pulled, PulledImage, Reboot, Rollback, Upgrade, Versions,
+};
+use phasegate_contract::{HostAction, Labels, Run, Step};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -31,13 +36,14 @@ const LEASE_SECONDS: u32 = 10;
 
 /// Answers, for ever, the tasks of every Node labelled as simulated. Each task takes `delay`.
 pub async fn run(client: Client, delay: Duration) {
-    let simulator = Arc::new(Simulator { delay, ..Simulator::default() });
+    let (nodes, upgraded, listened_for, down) = Default::default();
+    let simulator = Arc::new(Simulator { client: client.clone(), delay, nodes, upgraded, listened_for, down });
     let tasks = protocol::serve(client.clone(), <_>::default(), simulator.clone(), Arc::new(NoJournal), Vec::new());
-    tokio::join!(simulator.follow_nodes(client.clone()), simulator.send_heartbeats(client), tasks);
+    tokio::join!(simulator.follow_nodes(client), simulator.send_heartbeats(), tasks);
 }
 
-#[derive(Default)]
 struct Simulator {
+    client: Client,
     delay: Duration,
     /// The simulated nodes, by UID.
     nodes: watch::Sender<HashMap<String, SimulatedNode>>,
@@ -45,6 +51,8 @@ struct Simulator {
     upgraded: Mutex<HashMap<String, Versions>>,
     /// By task name: the name and UID of a node for whose heartbeat the host listens.
     listened_for: Mutex<HashMap<String, (String, String)>>,
+    /// The UIDs of the nodes that have not come back from a reboot.
+    down: Mutex<HashSet<String>>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -53,18 +61,33 @@ struct SimulatedNode {
     /// The name of the step or action that fails on this node.
     fails: String,
     silent: bool,
+    needs_reboot: bool,
+    stays_down: bool,
+    /// The labels that say how its commands end.
+    commands: Labels,
 }
 
 impl SimulatedNode {
     fn of(node: &Node) -> (String, Self) {
         let info = node.status.as_ref().and_then(|status| status.node_info.as_ref());
         let kubelet = info.map_or("", |info| &info.kubelet_version);
+        let is_set = |label| node.labels().get(label).is_some_and(|value| value == "true");
+        let commands = node.labels().iter().filter(|(label, _)| command::is_steered_by(label));
         let simulated = Self {
             version: kubelet.split_once("-kubeedge-").map_or(kubelet, |(_, version)| version).into(),
             fails: node.labels().get(label::SIMULATE_FAIL).cloned().unwrap_or_default(),
-            silent: node.labels().get(label::SIMULATE_SILENT).is_some_and(|value| value == "true"),
+            silent: is_set(label::SIMULATE_SILENT),
+            needs_reboot: is_set(label::SIMULATE_REBOOT_NEEDED),
+            stays_down: is_set(label::SIMULATE_STAYS_DOWN),
+            commands: commands.map(|(label, value)| (label.clone(), value.clone())).collect(),
         };
         (node.uid().unwrap_or_default(), simulated)
+    }
+
+    /// A label's value cannot hold a slash, so an action goes by the last part of its name.
+    fn fails(&self, attempt: &Attempt<'_>) -> bool {
+        let action = attempt.action.rsplit('/').next().unwrap_or_default();
+        [&attempt.step.name, action].iter().any(|name| name.eq_ignore_ascii_case(&self.fails))
     }
 }
 
@@ -91,28 +114,48 @@ impl Simulator {
     }
 
     /// Renews only the Leases that the host is reading, as those of a whole fleet would swamp a small API server.
-    async fn send_heartbeats(&self, client: Client) {
-        let leases = Api::<Lease>::namespaced(client, names::NODE_LEASE_NAMESPACE);
-        let parameters = PatchParams::apply(names::AGENT_SERVICE_ACCOUNT).force();
+    async fn send_heartbeats(&self) {
         loop {
             tokio::time::sleep(HEARTBEAT_INTERVAL).await;
             let mut nodes: Vec<_> = self.listened_for.lock().values().cloned().collect();
             nodes.retain(|(_, uid)| self.nodes.borrow().get(uid).is_some_and(|node| !node.silent));
+            nodes.retain(|(_, uid)| !self.down.lock().contains(uid));
             for (name, _) in nodes {
-                let now = format!("{:.6}", Timestamp::now());
-                let spec = json!({"holderIdentity": name, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
-                let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
-                if let Err(error) = leases.patch(&name, &parameters, &Patch::Apply(lease)).await {
-                    warn!(node = name, %error, "cannot renew the node's Lease");
-                }
+                self.renew_lease(&name).await;
             }
         }
+    }
+
+    async fn renew_lease(&self, name: &str) {
+        let leases = Api::<Lease>::namespaced(self.client.clone(), names::NODE_LEASE_NAMESPACE);
+        let parameters = PatchParams::apply(names::AGENT_SERVICE_ACCOUNT).force();
+        let now = format!("{:.6}", Timestamp::now());
+        let spec = json!({"holderIdentity": name, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
+        let lease =
+            json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
+        if let Err(error) = leases.patch(name, &parameters, &Patch::Apply(lease)).await {
+            warn!(node = name, %error, "cannot renew the node's Lease");
+        }
+    }
+
+    async fn reboot(&self, attempt: &Attempt<'_>) -> Outcome {
+        let spec = &attempt.task.spec;
+        let stays_down = |nodes: &HashMap<_, SimulatedNode>| nodes.get(&spec.node_uid).is_some_and(|it| it.stays_down);
+        if stays_down(&self.nodes.borrow()) {
+            attempt.waits_for("rebooting");
+            self.down.lock().insert(spec.node_uid.clone());
+            // The Lease tells the host how soon the node counts as silent.
+            self.renew_lease(&spec.node_name).await;
+            let _ = self.nodes.subscribe().wait_for(|nodes| !stays_down(nodes)).await;
+            self.down.lock().remove(&spec.node_uid);
+        }
+        reboot::come_back(self.client.clone(), attempt.task).await
     }
 
     fn act(&self, attempt: &Attempt<'_>) -> Outcome {
         let uid = &attempt.task.spec.node_uid;
         let node = self.nodes.borrow().get(uid).cloned().unwrap_or_default();
-        let fails = [&attempt.step.name, attempt.action].iter().any(|name| name.eq_ignore_ascii_case(&node.fails));
+        let fails = node.fails(attempt);
         let outcome = match fails {
             true => Outcome::failed(format!("simulated failure of {}", attempt.step.name)),
             false => Outcome::succeeded(),
@@ -142,7 +185,9 @@ impl Simulator {
                 let images = images.into_iter().map(pulled).collect();
                 outcome.with_output(Pulled { images })
             }
+            Command::NAME => command::run(attempt.input, &node.commands, fails.then_some(outcome.message)),
             _ if fails => outcome,
+            NeedsReboot::NAME => reboot::needs_reboot(node.needs_reboot),
             _ => outcome.with_output(stand_in_output(attempt)),
         }
     }
@@ -172,14 +217,17 @@ impl Executor for Simulator {
 
     fn observe(&self, name: &str, task: Option<&NodeTask>) {
         let is_gate = |step: &Step| matches!(step.run, Run::Host(HostAction::WaitReady { .. }));
+        let is_listened_for = |task: &NodeTask| {
+            task.awaits_recovery() || task.is_overdue_in_change() || task.current_step().is_some_and(is_gate)
+        };
         let mut listened_for = self.listened_for.lock();
-        match task.filter(|task| task.awaits_recovery() || task.current_step().is_some_and(is_gate)) {
+        match task.filter(|task| is_listened_for(task)) {
             Some(task) => listened_for.insert(name.into(), (task.spec.node_name.clone(), task.spec.node_uid.clone())),
             None => listened_for.remove(name),
         };
     }
 
-    fn accepts(&self, _action: &str, _input: &Value) -> Result<(), String> {
+    fn accepts(&self, _task: &NodeTask, _step: &Step, _action: &str, _input: &Value) -> Result<(), String> {
         Ok(())
     }
 
@@ -195,6 +243,10 @@ impl Executor for Simulator {
             Ok::<_, Infallible>(self.act(attempt))
         };
         let Ok(outcome) = attempt.unless_stopped(work).await;
+        // As on a real node, a reboot that has begun cannot be stopped.
+        if attempt.action == Reboot::NAME && outcome == Outcome::succeeded() {
+            return self.reboot(attempt).await;
+        }
         outcome
     }
 }

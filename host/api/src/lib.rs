@@ -28,7 +28,7 @@ pub use broken::BrokenMark;
 pub use config::{GuardMode, MAX_REQUIRED_GUARDS, OciSource, PluginConfig};
 pub use job::{Edition, JobRef, JobWait};
 pub use limits::{Bytes, Limits};
-pub use outputs::{Uses, check_uses, store_uses};
+pub use outputs::{Uses, check_skips, check_uses, store_skips, store_uses};
 pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};
 pub use rollout::*;
 pub use scope::{Scope, Unavailable};

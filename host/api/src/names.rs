@@ -36,6 +36,10 @@ pub mod label {
     pub const SIMULATED: &str = "phasegate.dev/simulated";
     pub const SIMULATE_FAIL: &str = "phasegate.dev/simulate-fail";
     pub const SIMULATE_SILENT: &str = "phasegate.dev/simulate-silent";
+    pub const SIMULATE_REBOOT_NEEDED: &str = "phasegate.dev/simulate-reboot-needed";
+    pub const SIMULATE_STAYS_DOWN: &str = "phasegate.dev/simulate-stays-down";
+    pub const SIMULATE_OUTPUT: &str = "phasegate.dev/simulate-output";
+    pub const SIMULATE_EXIT_CODE: &str = "phasegate.dev/simulate-exit-code";
 }
 
 pub mod annotation {

@@ -12,7 +12,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use kube::CustomResource;
-use phasegate_contract::actions::{Backup, Confirm};
+use phasegate_contract::actions::Backup;
 use phasegate_contract::{
     Cause, Duration, HostAction, Next, NodeState, ObjectRef, Recovery, Run, Step, StepOutcome, StepResult, is_default,
     truncate,
@@ -89,6 +89,9 @@ pub struct NodeTaskSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub recovery: Option<Recovery>,
+    /// The node was found broken before the task's runner had reported, so the host looks again after the report.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreported: bool,
 }
 
 /// The result of a node that stopped qualifying while its task waited.
@@ -200,7 +203,23 @@ impl NodeTask {
     pub fn awaits_recovery(&self) -> bool {
         let has_failed = !self.holds_node() && self.phase() != TaskPhase::Succeeded;
         let was_released = self.status.as_ref().is_some_and(|status| status.cause.is_some());
-        self.spec.disruptive && has_failed && !was_released && self.spec.recovery.is_none() && self.has_changed_node()
+        let is_unseen = self.spec.recovery.is_none() || self.spec.unreported;
+        self.spec.disruptive && has_failed && !was_released && is_unseen && self.has_changed_node()
+    }
+
+    /// Whether the task has ended under a claim, and its node may have gone down in a change that was never reported.
+    /// What became of an object step is for its plugin to say.
+    pub fn is_overdue_in_change(&self) -> bool {
+        let is_overdue = self.phase().is_final() && self.claim().is_some() && self.spec.recovery.is_none();
+        let steps = if self.spec.disruptive && is_overdue { self.remaining_steps() } else { &[] };
+        // An agent reports its quick steps late, so it may have got to any of those that follow under the same claim.
+        let mut agents = steps.iter().take_while(|step| matches!(step.run, Run::Agent { .. }));
+        match steps.first() {
+            None | Some(Step { run: Run::Object { .. }, .. }) => false,
+            Some(step) => {
+                self.has_changed_node() || self.begins_change(step) || agents.any(|step| self.begins_change(step))
+            }
+        }
     }
 
     /// Whether the task has ended and may have left its node changed.
@@ -211,12 +230,24 @@ impl NodeTask {
 
     /// A task that 0.1.0 made has no checkpoints, so its old failure is not looked into now.
     fn has_changed_node(&self) -> bool {
-        let is_change =
-            |step: &Step| self.is_checkpoint(step) && !matches!(step.run, Run::Host(_)) && !step.is::<Backup>();
         let may_have_changed = |result: &StepResult| {
-            result.outcome == StepOutcome::Unknown || self.step(&result.name).is_some_and(is_change)
+            result.outcome == StepOutcome::Unknown
+                || self.step(&result.name).is_some_and(|step| self.begins_change(step))
         };
         !self.spec.checkpoints.is_empty() && self.results().iter().any(may_have_changed)
+    }
+
+    /// Whether the step is the checkpoint at which the node's own change begins.
+    pub fn begins_change(&self, step: &Step) -> bool {
+        self.is_checkpoint(step) && !matches!(step.run, Run::Host(_)) && !step.is::<Backup>()
+    }
+
+    /// Whether the step comes once the change has begun, and after any drain. A preparation step comes before.
+    pub fn may_disrupt_in(&self, step: &Step) -> bool {
+        let Some(index) = self.spec.steps.iter().position(|other| other.name == step.name) else { return false };
+        let (so_far, later) = self.spec.steps.split_at(index + 1);
+        so_far.iter().rfind(|step| self.is_checkpoint(step)).is_some_and(|step| self.begins_change(step))
+            && !later.iter().any(|step| matches!(step.run, Run::Host(HostAction::Drain { .. })))
     }
 
     pub fn step(&self, name: &str) -> Option<&Step> {
@@ -244,9 +275,15 @@ impl NodeTask {
         self.spec.checkpoints.contains(&step.name)
     }
 
-    /// The step that the edges lead to, and all that follow it.
+    /// Why the node has no need of the task, if a step has found that. The task then ends as Cancelled.
+    pub fn skip_reason(&self) -> Option<&str> {
+        outputs::skip_reason(&self.spec.steps, self.results())
+    }
+
+    /// The step that the edges lead to, and all that follow it. None is left once a step has skipped the node.
     pub fn remaining_steps(&self) -> &[Step] {
         match Next::after(&self.spec.steps, self.results()) {
+            _ if self.skip_reason().is_some() => &[],
             Next::Run(index) => &self.spec.steps[index..],
             Next::End(_) => &[],
         }
@@ -259,10 +296,9 @@ impl NodeTask {
 
     /// Whether the task waits for a person's approval. A runner's word counts only in a step that asks for one.
     pub fn awaits_approval(&self) -> bool {
-        let asks = |step: &Step| step.is::<Confirm>() || step.run == Run::Host(HostAction::Approval);
         self.status.as_ref().is_some_and(|status| status.awaiting_approval)
             && !self.spec.approved
-            && self.current_step().is_some_and(asks)
+            && self.current_step().is_some_and(Step::is_approval)
     }
 
     /// The agent's question at a checkpoint, unless the host has answered it with yes.
@@ -281,8 +317,7 @@ impl NodeTask {
     /// The step to run now. A task that is stopping has one only if its edges lead to a cleanup
     /// step. A task that ended with no claim has none, so it can never start late.
     pub fn current_step(&self) -> Option<&Step> {
-        let Next::Run(index) = Next::after(&self.spec.steps, self.results()) else { return None };
-        let step = &self.spec.steps[index];
+        let step = self.remaining_steps().first()?;
         let undoes_work = step.cleanup && !self.results().is_empty();
         (self.holds_node() && (self.stop_reason().is_none() || undoes_work)).then_some(step)
     }
@@ -302,6 +337,7 @@ impl NodeTask {
         let step = self.current_step().map(|step| step.name.clone());
         let next = Next::after(&self.spec.steps, self.results());
         let stop_reason = self.stop_reason().map(str::to_owned);
+        let skip_reason = self.skip_reason().map(|reason| truncate(reason, Self::MAX_MESSAGE_BYTES));
         let status = self.status.get_or_insert_default();
         status.step = step.unwrap_or_default();
         if status.phase.is_final() {
@@ -310,6 +346,7 @@ impl NodeTask {
         let cause = status.results.iter().find(|result| result.outcome != StepOutcome::Succeeded);
         let cause = cause.map_or_else(|| "the task's steps ended in failure".into(), |result| result.message.clone());
         (status.phase, status.reason) = match (next, stop_reason) {
+            _ if let Some(reason) = skip_reason => (TaskPhase::Cancelled, reason),
             _ if !status.step.is_empty() => (TaskPhase::Running, String::new()),
             (Next::End(StepOutcome::Succeeded), _) => (TaskPhase::Succeeded, String::new()),
             (Next::End(StepOutcome::Unknown), _) => (TaskPhase::Unknown, cause),
@@ -350,6 +387,19 @@ mod tests {
             finish(&mut task, outcome);
         }
         assert_eq!((task.phase(), task.status.unwrap().reason.as_str()), (TaskPhase::Failed, "Change: Failed"));
+    }
+
+    #[test]
+    fn only_the_change_and_what_follows_it_may_disrupt() {
+        let mut task = task();
+        let allowed =
+            |task: &NodeTask| task.spec.steps.iter().map(|step| task.may_disrupt_in(step)).collect::<Vec<_>>();
+        assert_eq!(allowed(&task), [false; 3]);
+        task.spec.checkpoints = vec!["Change".into()];
+        assert_eq!(allowed(&task), [false, true, true]);
+        task.spec.steps.insert(1, Step::host("Drain", HostAction::Drain { timeout: Duration::default() }));
+        task.spec.checkpoints = ["Check", "Drain", "Change"].map(Into::into).into();
+        assert_eq!(allowed(&task), [false, false, true, true]);
     }
 
     #[test]

@@ -29,7 +29,7 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "is_default")]
     pub cleanup: bool,
     /// The step disturbs nothing, so it runs before the drain and before the task is checked again. The host knows that
-    /// of approvals and of the agent's `check`, `fetch` and `confirm`.
+    /// of approvals and of the agent's `check`, `fetch`, `confirm` and `phasegate/needs-reboot`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub preparation: bool,
     /// If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that reason.
@@ -217,6 +217,24 @@ impl Step {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(feature = "host")]
+impl Step {
+    /// Whether the step disturbs nothing, and cannot lead past one that does.
+    pub fn is_preparation(&self) -> bool {
+        use crate::actions::{Check, Fetch, NeedsReboot};
+        let only_looks = self.is::<Check>() || self.is::<Fetch>() || self.is::<NeedsReboot>();
+        !self.jumps() && (self.preparation || self.is_approval() || only_looks)
+    }
+
+    pub fn jumps(&self) -> bool {
+        [&self.on_success, &self.on_failure].iter().any(|edge| matches!(edge, Some(Edge::Goto(_))))
+    }
+
+    pub fn is_approval(&self) -> bool {
+        self.is::<crate::actions::Confirm>() || self.run == Run::Host(HostAction::Approval)
     }
 }
 

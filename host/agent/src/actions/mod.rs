@@ -2,31 +2,39 @@
 //!
 //! | Action | When the task is stopped | After a crash |
 //! |---|---|---|
-//! | check, fetch, confirm, pull | dropped | repeated |
+//! | check, fetch, confirm, pull, needs-reboot | dropped | repeated |
 //! | backup | finishes | repeated |
 //! | upgrade, update-config, rollback | finishes | goes on from its note |
 //! | reboot | finishes | judged by the boot ID |
 //! | custom | killed | killed; Unknown, and its cleanup step runs |
+//! | command | killed | as a custom action, or killed and repeated if the node and the step allow that |
 
 mod backup;
 mod change;
 mod check;
 mod custom;
 mod fetch;
+mod needs_reboot;
+mod offered;
+mod program;
 mod pull;
 mod reboot;
+mod secrets;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use phasegate_api::NodeTask;
+use phasegate_contract::Step;
 use phasegate_contract::actions::{
-    Action, Backup, Check, Confirm, Fetch, Pull, Reboot, Rollback, UpdateConfig, Upgrade,
+    Action, Backup, Check, Command, Confirm, Fetch, NeedsReboot, Pull, Reboot, Rollback, UpdateConfig, Upgrade,
 };
 use serde_json::{Value, json};
 
 use crate::Agent;
 use crate::config_file::Patch;
+use crate::offer::Offer;
 use crate::protocol::{Attempt, Outcome};
 use crate::service::Service;
 
@@ -41,11 +49,13 @@ pub(crate) enum Call<'a> {
     Pull(Pull),
     UpdateConfig(Service<'a>, UpdateConfig),
     Reboot,
+    NeedsReboot,
+    Command(&'a Offer, Command),
     Custom(PathBuf),
 }
 
 impl<'a> Call<'a> {
-    pub fn new(agent: &'a Agent, action: &str, input: &Value) -> Result<Self> {
+    pub fn new(agent: &'a Agent, task: &NodeTask, step: &Step, action: &str, input: &Value) -> Result<Self> {
         Ok(match action {
             Check::NAME => Self::Check(read(input)?),
             Fetch::NAME => Self::Fetch(agent.service()?, read(input)?),
@@ -56,6 +66,11 @@ impl<'a> Call<'a> {
             Pull::NAME => Self::Pull(read(input)?),
             UpdateConfig::NAME => Self::UpdateConfig(agent.service()?, read(input)?),
             Reboot::NAME => read(input).map(|Reboot {}| Self::Reboot)?,
+            NeedsReboot::NAME => read(input).map(|NeedsReboot {}| Self::NeedsReboot)?,
+            Command::NAME => {
+                let command = read(input)?;
+                Self::Command(offered::find(agent, &command, task, step)?, command)
+            }
             custom => Self::Custom(custom::find(agent, custom)?),
         })
     }
@@ -81,6 +96,8 @@ impl<'a> Call<'a> {
                 Err(error) => Err(error),
             },
             Self::Reboot => reboot::run(agent, attempt).await,
+            Self::NeedsReboot => attempt.unless_stopped(needs_reboot::run(agent)).await,
+            Self::Command(offer, command) => Ok(offered::run(agent, offer, &command, attempt).await),
             Self::Custom(program) => custom::run(agent, &program, attempt).await,
         };
         outcome.unwrap_or_else(Outcome::failed)

@@ -1,6 +1,7 @@
 //! How an agent in a pod runs the node's programs: it starts itself, changes root, and becomes the program.
 //! So its image needs neither a shell nor `chroot`.
 
+use std::convert::Infallible;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,8 @@ use crate::Host;
 pub const NAME: &str = "inside";
 /// Where programs are looked for on the node. The pod's own PATH says nothing about that.
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/// As from a shell. The usual code of an error, 1, is how a sentinel or a check says "not needed".
+const CANNOT_RUN: i32 = 127;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +29,13 @@ pub fn host(root: &Path) -> Host {
     Host::mounted_at(root, vec!["/proc/self/exe".into(), "agent".into(), NAME.into(), root.into(), "--".into()])
 }
 
-pub fn run(Args { root, command }: Args) -> Result<()> {
+pub fn run(args: Args) -> ! {
+    let Err(error) = enter(args);
+    phasegate_process::fail(&error);
+    std::process::exit(CANNOT_RUN)
+}
+
+fn enter(Args { root, command }: Args) -> Result<Infallible> {
     rustix::process::chroot(&root)
         .with_context(|| format!("cannot enter {}; the agent must be root", root.display()))?;
     let mut program = Command::new(&command[0]);

@@ -23,6 +23,7 @@ use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::NodeTask;
+use phasegate_contract::Step;
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 use tracing::{Instrument, info, info_span, warn};
@@ -42,8 +43,8 @@ pub trait Executor: Send + Sync + 'static {
     /// Hears of each version of each task, whoever's turn it is. `None` says that the task is gone.
     fn observe(&self, _name: &str, _task: Option<&NodeTask>) {}
 
-    /// Says why this executor could never run the action with this input.
-    fn accepts(&self, action: &str, input: &serde_json::Value) -> Result<(), String>;
+    /// Says why this executor could never run the action with this input, as this step of the task.
+    fn accepts(&self, task: &NodeTask, step: &Step, action: &str, input: &serde_json::Value) -> Result<(), String>;
 
     /// Runs a step to its end, or settles one that a crash interrupted.
     fn run(&self, attempt: &Attempt<'_>) -> impl Future<Output = Outcome> + Send;

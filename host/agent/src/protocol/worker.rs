@@ -93,9 +93,10 @@ impl<M: Executor> Worker<M> {
         Step::validate(&task.spec.steps)?;
         // A step whose `uses` are lost fails when its turn comes.
         task.remaining_steps().iter().filter_map(|step| task.as_planned(step)).try_for_each(|step| match &step.run {
-            Run::Agent { action, input, .. } => {
-                self.executor.accepts(action, input).map_err(|why| format!("step {:?} cannot run: {why}", step.name))
-            }
+            Run::Agent { action, input, .. } => self
+                .executor
+                .accepts(task, &step, action, input)
+                .map_err(|why| format!("step {:?} cannot run: {why}", step.name)),
             _ => Ok(()),
         })
     }

@@ -1,4 +1,4 @@
-//! Steps that use the outputs of earlier ones.
+//! What a step's output can do: give a value to a later step, or skip the node.
 //!
 //! ```text
 //! plan-tasks ─▶ check ─▶ store ─▶ NodeTask ─▶ restore ─▶ fill ─▶ the agent, a pod or an object
@@ -8,14 +8,17 @@
 
 mod check;
 mod fill;
+mod skip;
 mod stored;
 #[cfg(test)]
 mod tests;
 
 pub use self::check::check_uses;
 pub(crate) use self::fill::fill;
+pub use self::skip::check_skips;
+pub(crate) use self::skip::skip_reason;
 pub(crate) use self::stored::restore;
-pub use self::stored::{Uses, store_uses};
+pub use self::stored::{Uses, store_skips, store_uses};
 
 /// The lists of a pod's spec whose containers get the variables.
 const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];

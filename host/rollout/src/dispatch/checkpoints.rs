@@ -1,7 +1,7 @@
 //! Which of a task's steps disturb its node, and so before which of them it is checked again.
 
-use phasegate_contract::actions::{Backup, Check, Confirm, Fetch};
-use phasegate_contract::{Edge, HostAction, Next, Run, Step, StepOutcome, StepResult, Timestamp};
+use phasegate_contract::actions::Backup;
+use phasegate_contract::{HostAction, Next, Run, Step, StepOutcome, StepResult, Timestamp};
 
 /// The first step that disturbs the node, and the first after each wait for an approval, a drain or a backup.
 ///
@@ -10,8 +10,8 @@ pub(crate) fn checkpoints(steps: &[Step]) -> Vec<String> {
     let (mut names, mut is_due) = (Vec::new(), true);
     for step in success_path(steps).filter(|step| !step.cleanup) {
         match step.run {
-            _ if is_approval(step) => is_due = true,
-            _ if is_preparation(step) => {}
+            _ if step.is_approval() => is_due = true,
+            _ if step.is_preparation() => {}
             Run::Host(HostAction::WaitReady { .. } | HostAction::Uncordon) => {}
             _ => {
                 names.extend(is_due.then(|| step.name.clone()));
@@ -20,19 +20,6 @@ pub(crate) fn checkpoints(steps: &[Step]) -> Vec<String> {
         }
     }
     names
-}
-
-/// A step that disturbs nothing, and that cannot lead past one that does.
-pub(super) fn is_preparation(step: &Step) -> bool {
-    !jumps(step) && (step.preparation || is_approval(step) || step.is::<Check>() || step.is::<Fetch>())
-}
-
-pub(super) fn jumps(step: &Step) -> bool {
-    [&step.on_success, &step.on_failure].iter().any(|edge| matches!(edge, Some(Edge::Goto(_))))
-}
-
-fn is_approval(step: &Step) -> bool {
-    step.is::<Confirm>() || step.run == Run::Host(HostAction::Approval)
 }
 
 /// The steps that run if none fails.

@@ -1,10 +1,10 @@
 //! Makes a node's task: the plugin's steps, with the steps that the policy adds around them.
 
 use jiff::Timestamp;
-use phasegate_api::{NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, names, store_uses};
+use phasegate_api::{NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, check_skips, names, store_skips, store_uses};
 use phasegate_contract::{Drain, Edge, HostAction, Policy, Run, Stage, Step};
 
-use super::checkpoints::{checkpoints, is_preparation, jumps};
+use super::checkpoints::checkpoints;
 use crate::plan::DEFAULT_TIMEOUT;
 use crate::size::stored_size;
 
@@ -26,6 +26,7 @@ pub(crate) fn new_task(
     let checkpoints = checkpoints(&steps);
     // An agent of 0.1.0 ignores a task whose steps have a field that it does not know.
     steps.iter_mut().for_each(|step| step.preparation = false);
+    store_skips(&mut steps);
     let uses = store_uses(&mut steps);
     let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let spec = NodeTaskSpec {
@@ -52,8 +53,10 @@ pub(crate) fn new_task(
 /// A plugin's steps with those that the policy adds, or why no task can hold them.
 pub fn task_steps(steps: Vec<Step>, stage: &Stage, policy: &Policy) -> Result<Vec<Step>, String> {
     Step::validate(&steps)?;
+    check_skips(&steps)?;
     let steps = if stage.disruptive { with_policy_steps(steps, policy) } else { steps };
-    Step::validate(&steps).map_err(|error| format!("with the steps that the rollout policy adds, {error}"))?;
+    let checked = Step::validate(&steps).and_then(|()| check_skips(&steps));
+    checked.map_err(|error| format!("with the steps that the rollout policy adds, {error}"))?;
     let size = stored_size(&steps);
     if size > MAX_STEPS_BYTES {
         return Err(format!("the task's steps take {size} bytes; the limit is {MAX_STEPS_BYTES}"));
@@ -71,10 +74,10 @@ fn with_policy_steps(mut steps: Vec<Step>, policy: &Policy) -> Vec<Step> {
     insert_after_success(&mut steps, after.collect());
     if let Some(drain) = drain {
         // What runs before an approval runs unapproved, so it disturbs nothing, whoever runs it.
-        let mut straight = steps.iter().take_while(|step| !jumps(step));
+        let mut straight = steps.iter().take_while(|step| !step.jumps());
         let approved = straight.position(|step| step.run == Run::Host(HostAction::Approval)).unwrap_or(0);
         // Preparation goes first, so that no node is emptied only to fail a check or await approval.
-        let at = (approved..steps.len()).find(|index| !is_preparation(&steps[*index])).unwrap_or(0);
+        let at = (approved..steps.len()).find(|index| !steps[*index].is_preparation()).unwrap_or(0);
         let cordon = Step::host("policy/cordon", HostAction::Cordon);
         steps.splice(at..at, [cordon, Step::host("policy/drain", HostAction::Drain { timeout: drain.timeout })]);
     }

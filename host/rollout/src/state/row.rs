@@ -78,6 +78,7 @@ fn task_state(task: &NodeTask) -> NodeState {
         TaskPhase::Failed => NodeState::Failed,
         TaskPhase::Unknown | TaskPhase::TimedOut => NodeState::Unknown,
         TaskPhase::Cancelled if status.cause == Some(Cause::Operator) => NodeState::Skipped,
+        TaskPhase::Cancelled if task.skip_reason().is_some() => NodeState::Skipped,
         // The host says why before it stops a task, so one that has stopped without that was stopped by its deletion.
         TaskPhase::Cancelled if task.spec.cancel.is_none() && task.metadata.deletion_timestamp.is_some() => {
             NodeState::Failed

@@ -30,16 +30,19 @@ pub(super) fn examine<'a>(
     let Some(node) = node.filter(|node| node.uid == task.spec.node_uid) else {
         return Finding::Store(Recovery::Released);
     };
-    if node.broken.as_ref().is_some_and(|mark| Some(&mark.task) == task.metadata.name.as_ref()) {
+    let mut cleanups = task.results().iter().filter(|result| task.step(&result.name).is_some_and(|step| step.cleanup));
+    let has_cleaned_up = cleanups.clone().next().is_some() || task.status.as_ref().is_some_and(|it| it.rolled_back);
+    let failed_cleanup = cleanups.find(|result| result.outcome != StepOutcome::Succeeded);
+    let own_mark = node.broken.as_ref().filter(|mark| Some(&mark.task) == task.metadata.name.as_ref());
+    // A late report of a failed rollback makes the mark of a node that was only silent a lasting one.
+    if own_mark.is_some_and(|mark| !mark.ends_when_ready || failed_cleanup.is_none()) {
         return Finding::Store(Recovery::Broken);
     }
-    if is_skipped {
+    if is_skipped && own_mark.is_none() {
         return Finding::Store(Recovery::Released);
     }
     let job = &task.spec.job;
-    let mut cleanups = task.results().iter().filter(|result| task.step(&result.name).is_some_and(|step| step.cleanup));
-    let has_cleaned_up = cleanups.clone().next().is_some() || task.status.as_ref().is_some_and(|it| it.rolled_back);
-    if let Some(failed) = cleanups.find(|result| result.outcome != StepOutcome::Succeeded) {
+    if let Some(failed) = failed_cleanup {
         let reason = format!("step {} of {job} failed to undo a change: {}", failed.name, failed.message);
         return Finding::Mark(node, Breakage { reason, ends_when_ready: false });
     }

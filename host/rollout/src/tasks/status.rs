@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use phasegate_api::{NodeTask, NodeTaskStatus, names};
-use phasegate_contract::{Next, Run, StepOutcome, StepResult, truncate};
+use phasegate_contract::{Run, StepOutcome, StepResult, truncate};
 use serde_json::{Value, json};
 
 use crate::meta::Meta;
@@ -20,8 +20,7 @@ pub fn finish_step(
     now: Timestamp,
 ) -> NodeTaskStatus {
     let mut task = task.clone();
-    if let Next::Run(index) = Next::after(&task.spec.steps, task.results()) {
-        let name = task.spec.steps[index].name.clone();
+    if let Some(name) = task.remaining_steps().first().map(|step| step.name.clone()) {
         task.record(StepResult { name, outcome, message: message.into(), output, finished_at: now });
     }
     task.status.unwrap_or_default()

@@ -19,8 +19,11 @@ pub fn read_task(json: &str) -> Result<NodeTask, serde_json::Error> {
     })?;
     let is_failed_change = task.phase() != TaskPhase::Succeeded && task.has_left_a_change();
     if !task.locks_node() && !is_failed_change {
-        // Thousands of these stay for as long as their job does, and nothing reads their steps again.
-        (task.spec.steps, task.spec.checkpoints, task.metadata.labels) = Default::default();
+        // Thousands of these stay for as long as their job does, and nothing reads their steps again, but for the
+        // ones that led to a skip.
+        let results = if task.skip_reason().is_some() { task.results() } else { &[] };
+        task.spec.steps = results.iter().filter_map(|result| task.step(&result.name).cloned()).collect();
+        (task.spec.checkpoints, task.metadata.labels) = Default::default();
     }
     Ok(task)
 }

@@ -165,6 +165,70 @@ fn a_repair_takes_no_slot_keeps_its_cordon_through_a_release_and_clears_the_mark
     }
 }
 
+/// An agent claims the task on n0, and says no more.
+fn claim(host: &mut Host) {
+    let mut task = host.task_on("n0");
+    task.status.get_or_insert_default().claim = Some("agent/n0/1".into());
+    task.advance();
+    host.set_status(Resource::Task, task.metadata.name.as_ref().unwrap(), json!(task.status));
+}
+
+#[test]
+fn a_node_that_goes_silent_under_a_claim_is_broken_and_its_late_report_decides_for_how_long() {
+    for undo_fails in [false, true] {
+        let mut host = with_rollback(2);
+        host.start("job", 0..2, "{timeout: 1m, drain: {}}");
+        claim(&mut host);
+        silence(&mut host, "n0");
+        host.wait("80s");
+        assert_eq!((host.status("job").conclusion, standing(&host)), (None, (false, true)));
+        host.restart();
+        host.wait("45s");
+        assert_eq!(host.result("job", 0), "Unknown: still broken: the task timed out after 1m in step Change");
+        assert_eq!((standing(&host), host.status("job").broken, host.count(Resource::Task)), ((true, true), 1, 1));
+        assert_eq!(host.status("job").phase.to_string(), "Failed");
+
+        host.api.silent_since.clear();
+        host.set_ready("n0", true);
+        host.wait("10s");
+        let mut task = host.task_on("n0");
+        let outcomes = if undo_fails { &[StepOutcome::Failed; 2][..] } else { &[StepOutcome::Succeeded] };
+        for outcome in outcomes {
+            task.status = Some(phasegate_rollout::finish_step(&task, *outcome, "late", Value::Null, host.now));
+        }
+        task.status.as_mut().unwrap().claim = None;
+        host.set_status(Resource::Task, task.metadata.name.as_ref().unwrap(), json!(task.status));
+        host.wait("1m");
+        assert_eq!(standing(&host), (undo_fails, undo_fails));
+        assert!(!host.api.objects().tasks().any(|task| task.locks_node()));
+    }
+}
+
+#[test]
+fn a_node_that_outlives_its_timeout_is_broken_only_once_it_goes_down() {
+    let mut host = with_rollback(1);
+    host.start("job", [0], "timeout: 1m");
+    claim(&mut host);
+    host.wait("1h");
+    assert_eq!((host.status("job").phase.to_string(), standing(&host)), ("Failed".into(), (false, false)));
+    assert!(host.requests(|request| matches!(request, Request::GetHeartbeat { .. })).len() < 5);
+    silence(&mut host, "n0");
+    host.set_ready("n0", false);
+    host.wait("45s");
+    assert_eq!(standing(&host), (true, true));
+}
+
+#[test]
+fn a_node_that_goes_silent_before_its_drain_is_not_ours_to_call_broken() {
+    let mut host = with_rollback(1);
+    host.steps.insert(0, Step::custom("check", "check", Value::Null));
+    host.start("job", [0], "{timeout: 1m, drain: {}}");
+    claim(&mut host);
+    silence(&mut host, "n0");
+    host.wait("1h");
+    assert_eq!(standing(&host), (false, false));
+}
+
 #[test]
 fn a_failure_before_the_change_needs_no_look_at_the_node() {
     let mut host = with_rollback(1);

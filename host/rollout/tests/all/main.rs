@@ -15,6 +15,7 @@ mod outputs;
 mod planning;
 mod queues;
 mod screening;
+mod skips;
 mod soak;
 mod steering;
 mod waves;

@@ -1,6 +1,6 @@
 //! Checks of plans and steps.
 
-use phasegate_api::check_uses;
+use phasegate_api::{check_skips, check_uses};
 use phasegate_contract::actions::DRAIN;
 use phasegate_contract::{HostAction, LabelSelector, NodeSelection, ObjectRef, Plan, Policy, Run, SecretRef, Step};
 
@@ -52,7 +52,8 @@ impl Checker<'_> {
             return Err(malformed("task", format!("it has {} bytes; the limit is {MAX_STEPS_BYTES}", json.len())));
         }
         let steps: Vec<Step> = parse(json, "task")?;
-        Step::validate(&steps).and_then(|()| check_uses(&steps)).map_err(|why| malformed("task", why))?;
+        let checked = Step::validate(&steps).and_then(|()| check_uses(&steps)).and_then(|()| check_skips(&steps));
+        checked.map_err(|why| malformed("task", why))?;
         for step in &steps {
             object_steps::check(&step.run, self.kind, reads_steps).map_err(|why| malformed("task", why))?;
         }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::Session;
 use crate::protocol::Outcome;
 use crate::protocol::entry::Wait;
+use crate::protocol::remote::TaskView;
 
 /// A step that is running.
 pub struct Attempt<'a> {
@@ -48,6 +49,12 @@ impl Attempt<'_> {
         }
         let reason = self.session.remote.until(|view| self.session.task(view).stop_reason().map(str::to_owned)).await;
         Outcome::failed(format!("stopped: {reason}"))
+    }
+
+    /// Whether a step that a crash has interrupted may start again. Only a cleanup step need not hear that first.
+    pub async fn is_still_wanted(&self) -> bool {
+        let is_wanted = |view: &TaskView| view.fresh.then(|| self.session.task(view).stop_reason().is_none());
+        self.step.cleanup || self.session.remote.until(is_wanted).await
     }
 
     /// Runs work that is safe to drop when the task is told to stop.

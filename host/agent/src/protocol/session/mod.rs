@@ -48,7 +48,11 @@ impl<'a> Session<'a> {
     /// `checked_at` is when the host dispatched the task, if that is known.
     pub async fn run(self, executor: &impl Executor, mut checked_at: Option<Instant>) -> Entry {
         let interrupted = {
-            let entry = self.entry.lock();
+            let mut entry = self.entry.lock();
+            // Every change is noted before it is made. One without a note has not begun, and the task may have been
+            // stopped or held since the crash, so it starts as new work does.
+            let is_change = entry.started_step().is_some_and(|step| entry.task.begins_change(step));
+            entry.started.take_if(|started| is_change && started.note.is_null());
             entry.started_step().cloned().zip(entry.started.as_ref().map(|started| started.note.clone()))
         };
         if let Some((step, note)) = interrupted {

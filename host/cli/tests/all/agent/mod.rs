@@ -3,12 +3,14 @@
 
 mod actions;
 mod binary;
+mod commands;
 mod crashes;
 mod full_disk;
 mod identity;
 pub mod node;
 mod profiles;
 mod protocol;
+mod reboots;
 mod registries;
 mod simulator;
 

@@ -122,6 +122,12 @@ impl<'a> Node<'a> {
         self.start_agent();
     }
 
+    /// Merges `changes` into the agent's config, and starts the agent again.
+    pub fn change_config(&mut self, changes: Value) {
+        json_patch::merge(&mut self.config, &changes);
+        self.start_agent();
+    }
+
     /// Has the node send heartbeats while one of these versions is installed, as if its service were the kubelet.
     pub fn heartbeats_with(&mut self, versions: &'static [&'static str]) {
         let (client, name, binary) = (self.rig.client(), self.name, self.file("beacon"));

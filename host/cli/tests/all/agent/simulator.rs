@@ -1,7 +1,9 @@
 //! `phasegate dev simulate`.
 
 use phasegate_api::names::label;
-use phasegate_api::{NodeTask, NodeTaskSpec, NodeTaskStatus};
+use phasegate_api::{NodeTask, NodeTaskSpec, NodeTaskStatus, store_skips};
+use phasegate_contract::Step;
+use phasegate_contract::actions::{Command, NeedsReboot};
 use serde_json::json;
 
 use super::node::{NEW, assert_ended, cluster};
@@ -36,4 +38,25 @@ async fn the_simulator_answers_as_its_nodes_labels_say() {
     }
     rig.patch("Node", "silent", json!({"metadata": {"labels": {label::SIMULATE_SILENT: null}}})).await;
     ended("silent", "Succeeded").await;
+
+    let needed = (label::SIMULATE_REBOOT_NEEDED, "true");
+    let exit_code = format!("{}.uname", label::SIMULATE_EXIT_CODE);
+    rig.node("due", &[simulated, needed, (label::SIMULATE_STAYS_DOWN, "true"), (label::SIMULATE_OUTPUT, "6.1")]).await;
+    rig.node("odd", &[simulated, needed, (&exit_code, "3")]).await;
+    rig.node("fresh", &[simulated]).await;
+    for name in ["due", "odd", "fresh"] {
+        let node_uid = rig.get("Node", name).await["metadata"]["uid"].as_str().unwrap().into();
+        let uname = Step::agent("Run", Command::new("uname", Vec::new()));
+        let mut steps = vec![Step::agent("Look", NeedsReboot {}).may_skip(), step("reboot"), uname];
+        store_skips(&mut steps);
+        let spec = NodeTaskSpec { node_name: name.into(), node_uid, steps, ..<_>::default() };
+        rig.apply_value(&json!(NodeTask::new(name, spec))).await;
+    }
+    assert_ended(&ended("fresh", "Cancelled").await, "Cancelled: Look", "no reboot is needed");
+    assert_eq!(ended("odd", "Failed").await.results[2].output, json!({"exitCode": 3}));
+    rig.wait_for("NodeTask", "due", |task| task["status"]["reason"] == "rebooting").await;
+    rig.patch("Node", "due", json!({"metadata": {"labels": {label::SIMULATE_STAYS_DOWN: null}}})).await;
+    assert_eq!(ended("due", "Succeeded").await.results[2].message, "6.1");
+    let node = rig.get("Node", "due").await;
+    assert!(node["metadata"]["labels"][needed.0].is_null() && node["status"]["nodeInfo"]["bootID"] != "", "{node}");
 }

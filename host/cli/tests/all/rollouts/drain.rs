@@ -131,7 +131,11 @@ async fn a_timeout_lifts_our_cordon(rig: &Rig) {
         job.task("late-0", |task| task["status"]["step"] == "BackUp" && task["spec"]["deadline"].is_string()).await;
     job.claim("late-0").await;
     rig.patch("NodeTask", text(&task["metadata"]["name"]), json!({"spec": {"deadline": "2000-01-01T00:00:00Z"}})).await;
-    job.ends("Failure").await;
+    let is_over = async || {
+        phasegate_testbed::nodes::heartbeat(&rig.client(), "late-0", 40).await.unwrap();
+        rig.get(super::UPGRADE, "late").await["status"]["phase"] == "Failure"
+    };
+    eventually("the job to fail on a node that is alive", is_over).await;
     assert_eq!(cordon(rig, "late-0").await, (true, true), "the agent may still be at work");
     job.report("late-0", json!({"claim": null})).await;
     eventually("the cordon to be lifted", async || cordon(rig, "late-0").await == (false, false)).await;

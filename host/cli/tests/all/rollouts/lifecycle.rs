@@ -108,6 +108,8 @@ async fn a_timed_out_claim_locks_its_node_until_it_is_skipped(rig: &Rig) {
     let nodes = edge_nodes(rig, "locked", 1, &[SILENT]).await;
     let first = Job::start(rig, "locked-first", &nodes, "").await;
     first.claim("locked-0").await;
+    // The job ends once the node counts as silent, which without a Lease takes 40 s.
+    phasegate_testbed::nodes::heartbeat(&rig.client(), "locked-0", 1).await.unwrap();
     let task = first.task_in("locked-0", "Running").await;
     rig.patch("NodeTask", text(&task["metadata"]["name"]), json!({"spec": {"deadline": "2000-01-01T00:00:00Z"}})).await;
     first.ends("Failure").await;

@@ -5,7 +5,7 @@ mod writes;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use phasegate_api::NodeTask;
+use phasegate_api::{BrokenMark, NodeTask};
 use phasegate_contract::Recovery;
 use serde_json::json;
 
@@ -48,6 +48,8 @@ pub(crate) struct Supervisor {
     is_halted: bool,
     heartbeats: Heartbeats,
     recovering: BTreeSet<String>,
+    /// The tasks that have ended under a claim, and whose node has been heard since.
+    alive: BTreeSet<String>,
     /// The last write to each task of fields that an old definition lacks, until the task changes or the write fails.
     field_writes: BTreeMap<String, Request>,
     drains: BTreeMap<String, Drain>,
@@ -69,6 +71,7 @@ impl Supervisor {
     pub fn task_changed(&mut self, task: &str, pass: &mut Pass) {
         self.waits.reset(task);
         self.refusals.remove(task);
+        self.alive.remove(task);
         self.field_writes.remove(task);
         self.heartbeats.stop(task, pass);
         self.requeue(task);
@@ -196,6 +199,16 @@ impl Supervisor {
         pass: &mut Pass,
     ) -> Option<Timestamp> {
         let steering = steering(task, around);
+        let overdue =
+            node.filter(|it| it.uid == task.spec.node_uid && !steering.skipped && task.is_overdue_in_change());
+        let mut listen_at = None;
+        if let Some(node) = overdue {
+            match self.listen_for_overdue(name, task, node, pass) {
+                Finding::NotYet { next_look } => listen_at = next_look,
+                Finding::Store(Recovery::Ready | Recovery::RolledBack) => {}
+                broken => return self.settle(name, task, Some(node), broken, pass),
+            }
+        }
         self.objects.look(name, task, self.starts.is_pending(name), around.state, pass);
         let is_at_object = self.objects.follows(name) && !self.may_have_pod(name, task, pass);
         let clearance = self.clearance(name, task, steering, node, around, pass);
@@ -204,6 +217,7 @@ impl Supervisor {
                 end_health_gate(task, self.heartbeats.listen(name, node, pass), deadline, pass.now)
             }
             (action @ TaskAction::TendStep { .. }, _) if is_at_object => action,
+            (action, _) if overdue.is_some() => action,
             (action, _) => {
                 self.heartbeats.stop(name, pass);
                 action
@@ -250,7 +264,30 @@ impl Supervisor {
                 self.tend_pod(name, task, pass);
             }
         }
-        earliest([wake_at, show_wait_at])
+        earliest([wake_at, show_wait_at, listen_at])
+    }
+
+    /// How the node of a task stands whose runner has not reported. One that is well keeps its task, and is listened
+    /// for anew when it stops being Ready.
+    fn listen_for_overdue<'a>(
+        &mut self,
+        name: &str,
+        task: &NodeTask,
+        node: &'a NodeFacts,
+        pass: &mut Pass,
+    ) -> Finding<'a> {
+        if node.is_ready() && self.alive.contains(name) {
+            return Finding::Store(Recovery::Ready);
+        }
+        self.alive.remove(name);
+        let finding = examine(task, Some(node), false, |node| self.heartbeats.listen(name, node, pass));
+        if matches!(finding, Finding::Store(Recovery::Ready | Recovery::RolledBack)) {
+            self.alive.insert(name.into());
+            self.heartbeats.stop(name, pass);
+        } else {
+            self.recovering.insert(name.into());
+        }
+        finding
     }
 
     /// Whether the task may go on, if it is at a checkpoint.
@@ -296,8 +333,21 @@ impl Supervisor {
         self.rechecks.forget(name, pass);
         self.end_drain(name, pass);
         let is_skipped = steering(task, around).skipped;
+        let finding = examine(task, node, is_skipped, |node| self.heartbeats.listen(name, node, pass));
+        self.settle(name, task, node, finding, pass)
+    }
+
+    /// Acts on what was found of a task's node, and gives the time at which to look again.
+    fn settle(
+        &mut self,
+        name: &str,
+        task: &NodeTask,
+        node: Option<&NodeFacts>,
+        finding: Finding,
+        pass: &mut Pass,
+    ) -> Option<Timestamp> {
         let key = Key::Task(name.into());
-        match examine(task, node, is_skipped, |node| self.heartbeats.listen(name, node, pass)) {
+        match finding {
             Finding::NotYet { next_look } => {
                 pass.requests.abandon(&key);
                 return earliest([next_look, self.waits.note(name, task, "", Some(AWAITS_RECOVERY), pass.now)]);
@@ -305,14 +355,18 @@ impl Supervisor {
             Finding::Mark(node, breakage) => pass.want(key, Some(broken::mark(node, task, &breakage, pass.now))),
             Finding::Store(recovery) => {
                 let broken = node.and_then(|node| Some((node, node.broken.as_ref()?)));
-                if let Some((node, mark)) = broken.filter(|_| recovery == Recovery::Broken) {
+                let is_news = |mark: &BrokenMark| !task.spec.unreported || !mark.ends_when_ready;
+                if let Some((node, mark)) = broken.filter(|(_, mark)| recovery == Recovery::Broken && is_news(mark)) {
                     let (name, reason) = (&node.name, &mark.reason);
                     let message = format!(
                         "the node is broken, because {reason}; after its repair, `phasegate node release {name}`"
                     );
                     pass.command(Command::Warn { about: node.reference(), reason: "NodeBroken", message });
                 }
-                self.patch_spec(name, task, json!({"recovery": recovery}), pass);
+                // A second look may change the mark on the node, but not what the task says of the first.
+                let recovery = task.spec.recovery.unwrap_or(recovery);
+                let unreported = task.holds_node().then_some(true);
+                self.patch_spec(name, task, json!({"recovery": recovery, "unreported": unreported}), pass);
             }
         }
         None
