@@ -30,9 +30,8 @@ impl Oracle {
         // If nothing else happens, the machine sleeps until its timer, so nothing may come due before then either.
         // A node that was heard and is not Ready has until its Lease runs out. The machine is at work until that timer.
         let is_down = |uid: &str| facts.stored.with_uid(Resource::Node, uid).is_some_and(|node| !node.is_ready());
-        if host.wake.is_some()
-            && facts.stored.tasks().any(|task| task.awaits_recovery() && is_down(&task.spec.node_uid))
-        {
+        let is_unseen = |task: &NodeTask| task.awaits_recovery() || task.is_overdue_in_change();
+        if host.wake.is_some() && facts.stored.tasks().any(|task| is_unseen(task) && is_down(&task.spec.node_uid)) {
             return Ok(());
         }
         let last_moment =
@@ -44,6 +43,9 @@ impl Oracle {
         stored.tasks().filter(|task| task.holds_node()).try_for_each(|task| check_task(facts, host, task))?;
         let unseen = stored.all(Resource::Task).find(|task| task.task().awaits_recovery()).map(|task| &task.key.name);
         ensure!(unseen.is_none(), LOST, "the machine sleeps, and has not looked at the node of {unseen:?}");
+        let is_lost = |task: &&NodeTask| task.is_overdue_in_change() && is_down(&task.spec.node_uid);
+        let lost = stored.tasks().find(is_lost).map(|task| &task.spec.node_name);
+        ensure!(lost.is_none(), Invariant::BrokenNodes, "{lost:?} went down under a claim, and is not marked");
         let is_left = |task: &&NodeTask| task.status.as_ref().is_some_and(|it| it.step_object.is_some());
         let left = stored.tasks().filter(|task| task.claim() != Some(HOST_CLAIM)).find(is_left);
         let left = left.and_then(|task| task.metadata.name.as_ref());
