@@ -64,11 +64,23 @@ pub enum Format {
 impl Format {
     pub fn print(self, value: &impl Serialize) -> Result<()> {
         match self {
-            Self::Json => println!("{}", serde_json::to_string_pretty(value)?),
+            Self::Json => println!("{}", escape_controls(&serde_json::to_string_pretty(value)?)),
             Self::Yaml => print!("{}", yaml::to_string(value)),
         }
         Ok(())
     }
+}
+
+/// JSON lets a text hold DEL and the C1 controls as they are, and some terminals obey those.
+fn escape_controls(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", u32::from(character)),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
 }
 
 /// Reads a file, or standard input for `-`.

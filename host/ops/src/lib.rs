@@ -10,6 +10,7 @@ pub mod diff;
 pub mod explain;
 pub mod job;
 pub mod kinds;
+pub mod logs;
 pub mod manifest;
 pub mod node;
 pub mod plan;

@@ -1,6 +1,7 @@
 //! `phasegate job`: see and steer jobs of any kind that a plugin serves.
 
 mod explain;
+mod logs;
 mod name;
 mod node;
 mod plan;
@@ -31,6 +32,8 @@ enum Command {
     Status(status::Args),
     /// Say what a job waits for, and which plugin said so
     Explain(explain::Args),
+    /// Show what the steps of a node job printed and returned, by node or in groups of equal results
+    Logs(logs::Args),
     /// Start no more nodes. Those that are running finish
     Pause(JobName),
     /// Go on after a pause
@@ -52,6 +55,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         Command::Plan(args) => plan::run(global, args).await,
         Command::Status(args) => status::run(global, args).await,
         Command::Explain(args) => explain::run(global, args).await,
+        Command::Logs(args) => logs::run(global, args).await,
         Command::Pause(job) => steer::run(global, &job, Action::Pause).await,
         Command::Resume(job) => steer::run(global, &job, Action::Resume).await,
         Command::Approve(args) => steer::approve(global, args).await,

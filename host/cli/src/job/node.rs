@@ -3,11 +3,11 @@
 use kube::ResourceExt;
 use phasegate_api::NodeTask;
 use phasegate_contract::Step;
+use phasegate_ops::logs::StepLog;
 use phasegate_ops::status::{Holder, NodeView};
 
-use super::render;
 use super::text::{self, line};
-use crate::global::printable;
+use super::{logs, render};
 
 pub fn lines(view: &NodeView) -> Vec<String> {
     let mut lines = vec![line(&format!("Node {} in {}: {:?}", view.node.name, view.job, view.node.state))];
@@ -47,7 +47,7 @@ fn steps(task: &NodeTask) -> Vec<String> {
     let current = task.status.as_ref().filter(|status| !status.step.is_empty());
     let row = |step: &Step| {
         let (state, time) = match (result(step), current.filter(|status| status.step == step.name)) {
-            (Some(result), _) => (format!("{:?}", result.outcome), format!("{:.0}", result.finished_at)),
+            (Some(result), _) => (logs::ending(&StepLog::of(result)), format!("{:.0}", result.finished_at)),
             (None, Some(_)) if task.spec.hold.is_some() => ("Held".into(), String::new()),
             (None, Some(_)) if task.awaits_approval() => ("Awaiting approval".into(), String::new()),
             (None, Some(_)) => ("Running".into(), String::new()),
@@ -58,10 +58,7 @@ fn steps(task: &NodeTask) -> Vec<String> {
     let mut lines = Vec::new();
     for (step, row) in task.spec.steps.iter().zip(text::table(task.spec.steps.iter().map(row))) {
         lines.push(row);
-        if let Some(result) = result(step) {
-            lines.extend(result.message.lines().map(|text| format!("  | {}", printable(text))));
-            lines.extend((!result.output.is_null()).then(|| format!("  = {}", line(&result.output.to_string()))));
-        }
+        lines.extend(result(step).into_iter().flat_map(|result| logs::said(&StepLog::of(result))));
     }
     lines
 }
