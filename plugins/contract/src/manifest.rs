@@ -22,7 +22,7 @@ pub struct Manifest {
     pub job: Option<JobKind>,
     #[serde(default)]
     pub grants: Grants,
-    /// The guard says whether things are well, so a canary's soak counts only while it has no objection.
+    /// The guard says whether things are well, so a wave's soak counts only while it has no objection.
     #[serde(default, skip_serializing_if = "is_default")]
     pub judges_health: bool,
     /// Verbs that it asks for on whichever kinds its operator grants, for a plugin whose settings say what it works on.

@@ -12,6 +12,7 @@ use super::render::{section, waves};
 use super::text;
 
 #[derive(clap::Args)]
+#[command(override_usage = "phasegate job set <KIND/NAME> <OPTIONS>")]
 #[command(group(ArgGroup::new("change").required(true).multiple(true)))]
 #[command(group(ArgGroup::new("limit").multiple(true)))]
 pub struct Args {

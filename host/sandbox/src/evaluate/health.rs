@@ -1,4 +1,4 @@
-//! Asks the guards that judge health whether a job's canaries may go on soaking.
+//! Asks the guards that judge health whether a job's wave may go on soaking.
 
 use std::sync::Arc;
 
@@ -8,18 +8,18 @@ use phasegate_contract::{Hold, ObjectRef, Passage, Verdict};
 use super::{Caller, Failure, FrozenJob, GatedJob, Guard, OnGuardFailure, Stack};
 
 impl Stack {
-    /// Whether a canary's soak counts only while [`health`](Self::health) accepts.
+    /// Whether a wave's soak counts only while [`health`](Self::health) accepts.
     pub fn judges_health(&self) -> bool {
         self.guards.iter().any(judges_health)
     }
 
-    /// The first objection of such a guard, to the job or to one of the canaries, as a deferral.
+    /// The first objection of such a guard, to the job or to one of the wave's nodes, as a deferral.
     pub async fn health(
         &self,
         caller: &impl Caller,
         job: GatedJob,
         frozen_job: &FrozenJob,
-        canaries: &[Arc<str>],
+        nodes: &[Arc<str>],
     ) -> Result<Ruling, Failure> {
         let judges = Self { owner: None, guards: self.guards.iter().filter(|it| judges_health(it)).cloned().collect() };
         for plugin in judges.gate_names() {
@@ -27,7 +27,7 @@ impl Stack {
                 return Ok(Ruling { plugin, verdict: Verdict::Defer(hold) });
             }
         }
-        for batch in canaries.chunks(MAX_BATCH) {
+        for batch in nodes.chunks(MAX_BATCH) {
             let rulings = judges.verdicts(caller, frozen_job, batch, OnGuardFailure::FailBatch).await?;
             for (node, Ruling { plugin, verdict }) in batch.iter().zip(rulings) {
                 let (reason, until) = match verdict {
@@ -36,7 +36,7 @@ impl Stack {
                     Verdict::Reject(reason) => (reason, None),
                 };
                 let node = ObjectRef::of(&serde_json::from_str(node).unwrap_or_default()).name;
-                let hold = Hold { reason: format!("canary {node}: {reason}"), until };
+                let hold = Hold { reason: format!("node {node}: {reason}"), until };
                 return Ok(Ruling { plugin, verdict: Verdict::Defer(hold) });
             }
         }

@@ -3,6 +3,7 @@
 mod other_kinds;
 mod plan;
 mod steering;
+mod waves;
 
 use serde_json::Value;
 

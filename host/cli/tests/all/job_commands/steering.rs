@@ -11,6 +11,7 @@ async fn an_operator_sees_and_steers_node_jobs() {
     let rig = Rig::start("node-upgrade").await;
     rig.simulate("20ms");
     tokio::join!(canaries_pause_skip_and_retry(&rig), confirm_and_cancel(&rig), mistakes_are_named(&rig));
+    super::waves::waves_are_shown_and_set_within_bounds(&rig).await;
     a_node_that_never_reports_is_released_after_its_job_is_deleted(&rig).await;
 }
 

@@ -65,6 +65,7 @@ async fn a_node_whose_rollback_fails_stays_out_of_service_until_it_is_released(r
 
     run(rig, upgrade("third", &["bad"], "")).await;
     assert_says(&job_command(rig, "explain", "third").await, &["phasegate node release bad"]);
-    rig.phasegate(&["node", "release", "bad"]).await.ok();
+    let released = rig.phasegate(&["job", "set", "nodeupgradejob/third", "--release", "bad"]).await;
+    assert_says(&released.ok(), &["it releases bad"]);
     assert!(!job_command(rig, "explain", "third").await.contains("node release"));
 }

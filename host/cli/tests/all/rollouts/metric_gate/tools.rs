@@ -139,7 +139,7 @@ async fn a_soak_counts_only_while_the_canary_is_well() {
     let job = Job::start(&rig, "job", &nodes, "canary: {nodes: 1, soak: 15s}").await;
     job.waits_for("if their checks keep passing").await;
     expose(9);
-    job.explains(&["the canaries' soak stands still", "canary edge-0: check load: 9 is above max 8"]).await;
+    job.explains(&["the canaries' soak stands still", "node edge-0: check load: 9 is above max 8"]).await;
 
     // Taking the guard away does not end the soak, if the kind requires it.
     rig.configure("node-upgrade", "requires: [health]").await;
