@@ -17,6 +17,7 @@ mod kuscia;
 mod languages;
 mod misbehaving;
 mod name_clashes;
+mod month;
 mod output;
 mod pod_replace;
 mod proxies;

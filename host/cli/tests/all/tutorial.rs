@@ -28,6 +28,11 @@ pub fn script_of(page: &str) -> String {
     blocks.map(command).collect()
 }
 
+/// The page's `console` blocks, which show what its commands print.
+pub fn shown_in(page: &str) -> impl Iterator<Item = &str> {
+    page.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap())
+}
+
 /// Runs a script in `dir` as a user with `phasegate` and `kubectl` installed. All projects share a target folder.
 pub async fn shell(dir: &Path, script: &str) -> Output {
     let programs = tempfile::tempdir().unwrap();
@@ -84,8 +89,7 @@ pub async fn a_field_is_renamed_under_a_running_job(language: &str) {
     let walk = section("docs/changing-a-kind.md", &format!("Renaming a field in {language}"));
     let script = tutorial_cluster() + &script_of(&walk);
     let printed = shell(dir.path(), &script).await.ok();
-    let shown = walk.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
-    for words in shown.chain(["diff gave 1", "push gave 1", "It said hello."]) {
+    for words in shown_in(&walk).chain(["diff gave 1", "push gave 1", "It said hello."]) {
         assert!(printed.contains(words), "no {words} in:\n{printed}");
     }
 }
