@@ -22,6 +22,12 @@ pub(crate) const STDOUT_BYTES: usize = 8192;
 /// The time between SIGTERM and SIGKILL.
 const KILL_GRACE: Duration = Duration::from_secs(5);
 
+/// Whether a custom action or an offered command may be called this.
+pub(crate) fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
 /// A program and its arguments.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<String>")]

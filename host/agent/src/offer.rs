@@ -5,7 +5,7 @@ use glob::{MatchOptions, Pattern};
 use phasegate_contract::{Duration, truncate};
 use serde::Deserialize;
 
-use crate::command::Argv;
+use crate::command::{Argv, is_name};
 
 pub(crate) const MAX_NAME_BYTES: usize = 63;
 const MAX_ARGS: usize = 64;
@@ -38,10 +38,8 @@ fn yes() -> bool {
 
 impl Offer {
     pub(crate) fn validate(&self, name: &str) -> Result<()> {
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
         ensure!(
-            is_name && name.len() <= MAX_NAME_BYTES,
+            is_name(name) && name.len() <= MAX_NAME_BYTES,
             "a name has up to {MAX_NAME_BYTES} letters, digits, `.`, `_` and `-`, and starts with a letter or a digit"
         );
         ensure!(!self.any_args || self.allowed_args.is_empty(), "it takes `allowedArgs` or `anyArgs`, not both");

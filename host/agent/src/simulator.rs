@@ -23,7 +23,7 @@ use phasegate_api::names::{self, label};
 use phasegate_contract::actions::{
     Action, Backup, Command, Confirm, NeedsReboot, Pull, Pulled, PulledImage, Reboot, Rollback, Upgrade, Versions,
 };
-use phasegate_contract::{HostAction, Labels, Run, Step};
+use phasegate_contract::{HostAction, Labels, Run, Step, StepOutcome};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -244,7 +244,7 @@ impl Executor for Simulator {
         };
         let Ok(outcome) = attempt.unless_stopped(work).await;
         // As on a real node, a reboot that has begun cannot be stopped.
-        if attempt.action == Reboot::NAME && outcome == Outcome::succeeded() {
+        if attempt.action == Reboot::NAME && outcome.outcome == StepOutcome::Succeeded {
             return self.reboot(attempt).await;
         }
         outcome

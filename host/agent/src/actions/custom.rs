@@ -8,12 +8,8 @@ use serde_json::Value;
 
 use super::program::{End, Program};
 use crate::Agent;
+use crate::command::is_name;
 use crate::protocol::{Attempt, Outcome};
-
-fn is_name(action: &str) -> bool {
-    action.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && action.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-}
 
 /// Finds the action's executable, and returns its path as the node sees it.
 pub(super) fn find(agent: &Agent, action: &str) -> Result<PathBuf> {
