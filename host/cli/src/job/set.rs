@@ -49,9 +49,10 @@ type List<T> = Vec<T>;
 
 /// An empty text is more likely a shell variable that was not set than a wish for no windows.
 fn list<T: DeserializeOwned>(text: &str) -> Result<List<T>, String> {
-    yaml::one::<Option<_>>(text)
-        .map_err(|error| error.to_string())?
-        .ok_or_else(|| "it is empty; write [] for none".into())
+    if text.trim().is_empty() {
+        return Err("it is empty; write [] for none".into());
+    }
+    yaml::one(text).map_err(|error| error.to_string())
 }
 
 impl Args {
