@@ -7,6 +7,7 @@
 mod abridge;
 mod batch;
 mod broken;
+mod children;
 mod config;
 mod job;
 mod limits;
@@ -25,6 +26,7 @@ pub mod yaml;
 pub use abridge::abridge;
 pub use batch::{MAX_BATCH, Ruling};
 pub use broken::BrokenMark;
+pub use children::{current_child, templates};
 pub use config::{GuardMode, MAX_REQUIRED_GUARDS, OciSource, PluginConfig};
 pub use job::{Edition, JobRef, JobWait};
 pub use limits::{Bytes, Limits};

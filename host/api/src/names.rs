@@ -53,8 +53,17 @@ pub mod annotation {
     pub const OBSERVED_GENERATION: &str = "phasegate.dev/observed-generation";
     /// On a node job that was edited too late: a sentence that says so.
     pub const UNAPPLIED_EDIT: &str = "phasegate.dev/unapplied-edit";
-    /// All that the host writes on a job.
-    pub const HOST_WRITTEN: [&str; 4] = [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT];
+    /// On a job: any value but `false` pauses its rollout, or holds the start of a job without nodes.
+    pub const PAUSED: &str = "phasegate.dev/paused";
+    /// On a node job, or a job with children: why it is cancelled.
+    pub const CANCELLED: &str = "phasegate.dev/cancelled";
+    /// On a job with children: `failed` or `all`. Its plugin takes the request off, as it does [`CANCELLED`].
+    pub const RETRY: &str = "phasegate.dev/retry";
+    /// All that Phasegate writes on a job. It is no part of what the job asks for, so no copy has it.
+    pub const HOST_WRITTEN: [&str; 7] =
+        [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT, PAUSED, CANCELLED, RETRY];
+    /// On a node job that goes on with another's work: `true` lets any node be the canary if `canary.selector` matches none.
+    pub const ANY_CANARY: &str = "phasegate.dev/any-canary";
     /// On a job: the field managers, with commas between, of controllers that wrote its status and have been turned off.
     pub const TAKEN_FROM: &str = "phasegate.dev/taken-from";
     /// On a step's pod or object: the step's name. Its task is its owner.

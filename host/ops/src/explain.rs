@@ -6,10 +6,10 @@ use phasegate_api::names::annotation;
 use phasegate_api::{JobWait, PluginState};
 use phasegate_contract::Recovery;
 use phasegate_install::host_state::{HostState, storage_failure};
-use phasegate_install::request::RequestError;
 use phasegate_rollout::RolloutState;
 
-use crate::job::Job;
+use crate::children;
+use crate::job::{Error, Job};
 use crate::status::JobView;
 use crate::steer::pending_approval;
 use crate::words::count_nodes;
@@ -38,7 +38,21 @@ pub enum Suggestion {
     RemoveByForce(String),
 }
 
-pub async fn explain(job: &Job) -> Result<Explanation, RequestError> {
+/// A job with children also waits for all that its running child waits for, and is steered in that one's place.
+pub async fn explain(job: &Job) -> Result<Explanation, Error> {
+    let mut own = explain_alone(job).await?;
+    if let Some(child) = children::current(job).await? {
+        let Explanation { view, mut next, .. } = explain_alone(&child).await?;
+        own.view.waits.extend(view.waits.iter().cloned());
+        own.view.child = Some(view.into());
+        next.retain(|suggestion| *suggestion != Suggestion::Retry && !own.next.contains(suggestion));
+        own.next.extend(next);
+        own.summary = summary(job, &own.view);
+    }
+    Ok(own)
+}
+
+async fn explain_alone(job: &Job) -> Result<Explanation, Error> {
     let state = job.rollout_state().await?;
     let mut view = JobView::of(job, state.as_ref());
     view.waits.splice(..0, plugin_wait(job));
@@ -49,6 +63,10 @@ pub async fn explain(job: &Job) -> Result<Explanation, RequestError> {
     if let Some(state) = &state {
         next = suggestions(job, state);
         next.extend(still_marked(job, state).await.into_iter().map(Suggestion::Release));
+    }
+    if let Some(object) = job.object.as_ref().filter(|_| job.has_children()) {
+        next.extend(object["metadata"]["annotations"].get(annotation::PAUSED).map(|_| Suggestion::Resume));
+        next.extend((job.succeeded() == Some(false) && !view.parts.is_empty()).then_some(Suggestion::Retry));
     }
     if let Some((plugin, reason)) = stranded(job) {
         view.waits.insert(0, JobWait { reason: format!("plugin {plugin}: {reason}"), ..JobWait::default() });
@@ -74,16 +92,19 @@ fn plugin_wait(job: &Job) -> Option<JobWait> {
 }
 
 fn summary(job: &Job, view: &JobView) -> String {
-    let running = view.rollout.as_ref().map_or(0, |rollout| rollout.totals.running as usize);
+    let running =
+        view.child.as_deref().unwrap_or(view).rollout.as_ref().map_or(0, |rollout| rollout.totals.running as usize);
     let summary = match view.succeeded {
         _ if job.object.is_none() => "The job is gone, or no plugin serves it; this is its rollout".into(),
         _ if job.is_deleting() => "It is being deleted".into(),
+        Some(true) if job.has_children() => "It runs no job now".into(),
         Some(true) => "It has ended".into(),
         Some(false) => "It has failed".into(),
         None if matches!(job.host, HostState::Absent(_)) => "It waits for a host".into(),
         None if running > 0 => format!("It has work out on {}", count_nodes(running)),
         None if !view.waits.is_empty() => "It is waiting".into(),
         None if view.phase.is_empty() => "The host has not acted on it yet".into(),
+        None if job.has_children() => "It runs no job now".into(),
         None => format!("Neither the host nor plugin {} reports a wait", view.plugin),
     };
     if view.reason.is_empty() { format!("{summary}.") } else { format!("{summary}: {}", view.reason) }

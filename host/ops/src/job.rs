@@ -3,6 +3,7 @@
 use futures::future::OptionFuture;
 use kube::api::ListParams;
 use kube::{Api, Client};
+use phasegate_api::names::annotation;
 use phasegate_api::{JobRef, NodeRollout, NodeTask, names, yaml};
 use phasegate_cluster::status_code;
 use phasegate_contract::{Ending, ObjectRef};
@@ -31,6 +32,8 @@ pub enum Error {
     NotOurs { theirs: String, group: String },
     #[error("{0} is not a node job, so it has no rollout; its own spec steers it")]
     NotANodeJob(Box<JobRef>),
+    #[error("{0} runs no job now; `phasegate job status` says why")]
+    NoChild(Box<JobRef>),
     #[error("{0} ended without a rollout; `phasegate job status` says why")]
     EndedWithoutRollout(Box<JobRef>),
     #[error("{0} has no rollout yet; `phasegate job explain` says what it waits for")]
@@ -130,7 +133,12 @@ impl Job {
         })
     }
 
-    async fn get(client: Client, served: &Served, namespace: Option<&str>, name: &str) -> Result<Self, Error> {
+    pub(crate) async fn get(
+        client: Client,
+        served: &Served,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Self, Error> {
         namespace.into_iter().chain([name]).try_for_each(check_name)?;
         let kind = &served.kind.kind;
         let object = served.api(&client, namespace).get_opt(name).await;
@@ -198,6 +206,10 @@ impl Job {
         self.served.as_ref().is_none_or(Served::has_rollouts)
     }
 
+    pub fn has_children(&self) -> bool {
+        self.served.as_ref().is_some_and(|served| served.kind.children.is_some())
+    }
+
     pub(crate) fn task_selector(&self) -> String {
         format!("{}={}", names::label::JOB_UID, self.reference.uid)
     }
@@ -226,13 +238,23 @@ impl Job {
 
     /// Whether the job succeeded, or `None` until it has ended.
     pub fn succeeded(&self) -> Option<bool> {
-        let (Some(served), Some(_)) = (&self.served, &self.object) else {
+        let (Some(served), Some(object)) = (&self.served, &self.object) else {
             return Some(self.rollout.as_ref()?.conclusion()?.ending == Ending::Succeeded);
         };
+        if self.has_children() && has_unanswered_request(object) {
+            return None;
+        }
         let (kind, phase) = (&served.kind, self.phase().to_owned());
         let has_ended = kind.is_final(&phase) || kind.succeeded.contains(&phase);
         if kind.failed.contains(&phase) { Some(false) } else { has_ended.then_some(true) }
     }
+}
+
+/// A job with children can run again, so its phase says nothing while an edit or a request has yet to be taken in.
+fn has_unanswered_request(job: &Value) -> bool {
+    let (metadata, observed) = (&job["metadata"], &job["status"]["observedGeneration"]);
+    (!observed.is_null() && *observed != metadata["generation"])
+        || [annotation::RETRY, annotation::CANCELLED].iter().any(|key| !metadata["annotations"][key].is_null())
 }
 
 fn host_namespace(served: Option<&Served>) -> &str {

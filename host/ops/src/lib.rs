@@ -6,6 +6,7 @@
 //!               └─▶ steer, retry: prepare ─▶ (the user confirms) ─▶ commit
 //! ```
 
+pub mod children;
 pub mod diff;
 pub mod explain;
 pub mod job;
@@ -13,6 +14,7 @@ pub mod kinds;
 pub mod logs;
 pub mod manifest;
 pub mod node;
+pub mod parent;
 pub mod plan;
 pub mod plugin;
 pub mod retry;

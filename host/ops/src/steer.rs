@@ -69,7 +69,7 @@ pub enum Action {
 }
 
 /// Why a job is cancelled, short enough for its status.
-pub struct Reason(String);
+pub struct Reason(pub(crate) String);
 
 impl Reason {
     pub fn new(text: String) -> Result<Self, Error> {

@@ -17,6 +17,7 @@ use crate::check::{self, Checker, StepGrants};
 use crate::engine::SLOTS_PER_PLUGIN;
 use crate::reads::Reader;
 use crate::record::Arguments;
+use crate::redact::with_children;
 use crate::rights::Rights;
 use crate::session::{Session, View};
 use crate::{CallError, Component, LoadError, Reads, Record, missing_grants, requests};
@@ -273,6 +274,8 @@ impl Plugin {
         finish: impl FnOnce(Answer, Checker) -> Result<T, CallError> + Send + 'static,
     ) -> Call<T> {
         let Request { job, arguments, sees_sensitive_fields } = request;
+        let kind = with_children(&env.kind, &job, |kind| env.reads.job_kind(kind).ok().flatten());
+        let env = &Env { kind, ..env.clone() };
         let (plugin, name) = (self.0.clone(), export(&self.0.component.exports).name);
         let mut record = plugin.blank_record(env, name, job.clone(), arguments);
         let mut reader = Reader::new(env.reads.clone(), &plugin.name, plugin.rights.clone());

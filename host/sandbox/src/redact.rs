@@ -8,7 +8,8 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use phasegate_api::names::annotation::LAST_APPLIED;
-use phasegate_contract::JobKind;
+use phasegate_api::templates;
+use phasegate_contract::{JobKind, Kind, ObjectRef};
 use serde_json::Value;
 
 pub const REDACTED: &str = "[redacted]";
@@ -22,6 +23,25 @@ const MIN_SCRUBBED_BYTES: usize = 4;
 /// [`REDACTED`] and its numbers 0. A `*` in a pointer stands for every item or key.
 pub fn redact(job: &mut Value, kind: &JobKind) {
     Secrets::default().take_from_job(job, kind);
+}
+
+/// `kind` for this one job: with the sensitive fields of the jobs that it holds as templates. While `kind_of` does not
+/// know a template's kind, its whole spec counts as sensitive.
+pub(crate) fn with_children(
+    kind: &Arc<JobKind>,
+    job: &str,
+    kind_of: impl Fn(&Kind) -> Option<Arc<JobKind>>,
+) -> Arc<JobKind> {
+    if kind.children.is_none() {
+        return kind.clone();
+    }
+    let (mut whole, job) = (JobKind::clone(kind), serde_json::from_str(job).unwrap_or_default());
+    for (place, template) in templates(kind, &job) {
+        let known = kind_of(&ObjectRef::of(template).kind()).filter(|child| child.children.is_none());
+        let fields = known.map_or_else(|| vec!["/spec".into()], |child| child.sensitive_fields.clone());
+        whole.sensitive_fields.extend(fields.iter().map(|field| format!("{place}{field}")));
+    }
+    whole.into()
 }
 
 /// The sensitive values that a call has seen, longest first so that scrubbing a short one cannot leave part of a longer one.
@@ -111,5 +131,25 @@ fn may_hold(json: &str, pointer: &str) -> bool {
 pub(crate) fn drop_last_applied(object: &mut Value) {
     if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
         annotations.remove(LAST_APPLIED);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_template_is_redacted_as_its_kind_says_and_whole_if_that_is_not_known() {
+        let kind = |name: &str| JobKind::new(Kind::new("example.com/v1", name));
+        let job = |kind: &str, token: &str, size: &str| json!({"apiVersion": "example.com/v1", "kind": kind, "spec": {"token": token, "size": size}});
+        let mut parent = json!({"spec": {"jobs": [job("Known", "hunter2", "big"), job("Other", "hunter3", "big")]}});
+        let (chain, known) =
+            (kind("Chain").children("/spec/jobs/*", "/status/job"), kind("Known").sensitive("/spec/token"));
+        let kind_of = |asked: &Kind| (asked.kind == "Known").then(|| known.clone().into());
+        let whole = with_children(&chain.into(), &parent.to_string(), kind_of);
+        redact(&mut parent, &whole);
+        assert_eq!(parent["spec"]["jobs"], json!([job("Known", REDACTED, "big"), job("Other", REDACTED, REDACTED)]));
     }
 }

@@ -8,7 +8,7 @@ use phasegate_contract::{JobKind, Kind, Query, SourceReply, SourceRequest, Times
 
 use crate::log::{Level, Log};
 use crate::reads::{Found, Reader, bytes_of};
-use crate::redact::Secrets;
+use crate::redact::{Secrets, with_children};
 use crate::system::{Output, System};
 use crate::{CallError, rights};
 
@@ -171,8 +171,10 @@ impl Session {
         };
         let shown = |object: Found| {
             // A guard may be granted the jobs of any kind, not only of the one that it is asked about.
-            let json =
-                job_kind.iter().fold(object.json, |json, kind| Secrets::default().take_from_job_text(&json, kind));
+            let kind_of = |kind: &Kind| self.view.as_ref()?.reader.job_kind(kind).ok().flatten();
+            let json = job_kind.iter().fold(object.json, |json, kind| {
+                Secrets::default().take_from_job_text(&json, &with_children(kind, &json, kind_of))
+            });
             let json = self.reveal(kind, json);
             self.swap(json)
         };

@@ -109,6 +109,8 @@ pub struct JobKind {
     pub parts: Option<Parts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node_fields: Option<NodeFields>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub children: Option<Children>,
     /// Keys of the status that only this plugin writes. If another controller has written one, the job is held.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exclusive_status: Vec<String>,
@@ -170,6 +172,17 @@ pub struct NodeFields {
     pub selector: String,
 }
 
+/// Where a job that runs other jobs has them. The host hides their sensitive fields, and `phasegate job` reaches through.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct Children {
+    /// Whole jobs without their names. One `*` stands for every item of a list.
+    pub templates: String,
+    /// The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now.
+    pub current: String,
+}
+
 impl JobKind {
     pub fn new(kind: Kind) -> Self {
         Self { api_version: kind.api_version, kind: kind.kind, phase_field: default_phase_field(), ..Self::default() }
@@ -207,6 +220,10 @@ impl JobKind {
 
     pub fn node_fields(self, names: &str, selector: &str) -> Self {
         Self { node_fields: Some(NodeFields { names: names.into(), selector: selector.into() }), ..self }
+    }
+
+    pub fn children(self, templates: &str, current: &str) -> Self {
+        Self { children: Some(Children { templates: templates.into(), current: current.into() }), ..self }
     }
 
     pub fn exclusive_status(self, keys: &[&str]) -> Self {

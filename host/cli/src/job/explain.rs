@@ -55,8 +55,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     }
     let mut lines = [render::warnings(&view), vec![render::headline(&view), text::line(&summary)]].concat();
     render::section(&mut lines, "Waiting", text::waits(&view.waits));
-    render::section(&mut lines, "Running", render::running(&view));
-    render::section(&mut lines, "Failures", render::by_reason(&view, NodeState::is_failure));
+    let at_work = view.child.as_deref().unwrap_or(&view);
+    render::section(&mut lines, "Running", render::running(at_work));
+    render::section(&mut lines, "Failures", render::by_reason(at_work, NodeState::is_failure));
     render::section(&mut lines, "Next", next);
     text::print(&lines)
 }

@@ -4,6 +4,7 @@ mod explain;
 mod logs;
 mod name;
 mod node;
+mod parent;
 mod plan;
 mod render;
 mod retry;
@@ -46,7 +47,7 @@ enum Command {
     Set(set::Args),
     /// Stop a job for good, and ask its running nodes to stop
     Cancel(steer::CancelArgs),
-    /// Make a copy of a finished job for its failed nodes
+    /// Make a copy of a finished job for its failed nodes, or have a job that runs other jobs try them again
     Retry(retry::Args),
 }
 

@@ -40,6 +40,7 @@ pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
     section(&mut lines, "Left broken", Vec::from_iter((!broken.is_empty()).then(|| text::names(&broken))));
     section(&mut lines, "Failures", by_reason(view, NodeState::is_failure));
     section(&mut lines, "Skipped", by_reason(view, |state| state == NodeState::Skipped));
+    lines.extend(view.child.iter().flat_map(|child| [vec![String::new()], status(child, columns)].concat()));
     lines
 }
 

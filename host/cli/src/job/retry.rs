@@ -1,10 +1,10 @@
 //! `phasegate job retry`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phasegate_ops::retry::{Options, Retry, unfinished_hint};
 
 use super::name::JobName;
-use super::text;
+use super::{parent, text};
 use crate::global::{Format, Global};
 
 #[derive(clap::Args)]
@@ -14,6 +14,9 @@ pub struct Args {
     /// Also take the nodes that the job stopped before finishing
     #[arg(long)]
     unfinished: bool,
+    /// For a job that runs other jobs: start a new run now, for all of its nodes
+    #[arg(long, conflicts_with = "unfinished")]
+    all: bool,
     /// The copy's name [default: NAME-retry-1, and so on]
     #[arg(long)]
     name: Option<String>,
@@ -26,6 +29,16 @@ pub struct Args {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let job = args.job.find(global).await?;
+    if job.has_children() {
+        let wants_copy = args.name.is_some() || args.dry_run || args.output.is_some();
+        ensure!(!wants_copy, "{} is retried in place, so --name, --dry-run and -o do not apply", job.reference);
+        return parent::retry(job, args.all).await;
+    }
+    ensure!(
+        !args.all,
+        "--all is for a job that runs other jobs; to run all of {} again, create it anew",
+        job.reference
+    );
     let retry = Retry::prepare(&job, Options { with_unfinished: args.unfinished, name: args.name }).await?;
     if args.dry_run {
         return args.output.unwrap_or(Format::Yaml).print(&retry.copy);

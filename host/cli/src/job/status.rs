@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use console::Term;
+use phasegate_ops::children;
 use phasegate_ops::job::Job;
-use phasegate_ops::status::{JobView, NodeView, RolloutState, Update, Watch};
+use phasegate_ops::status::{ChildWatch, JobView, NodeView, RolloutState, Update, Watch};
 
 use super::name::JobName;
 use super::{node, render, text};
@@ -26,19 +27,25 @@ pub struct Args {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let job = if args.node.is_some() { args.job.find(global).await? } else { args.job.read(global).await? };
-    let mut screen = Screen { args: &args, term: Term::stdout(), shown: Vec::new() };
+    let job = match args.node {
+        Some(_) => children::at_work(args.job.find(global).await?).await?,
+        None => args.job.read(global).await?,
+    };
+    let mut screen = Screen { args: &args, term: Term::stdout(), shown: Vec::new(), child: ChildWatch::default() };
     if !args.watch || job.succeeded().is_some() {
         return screen.finish(&job).await;
     }
     let mut watch = Watch::start(job);
-    while let Some(update) = watch.next().await? {
-        match update {
-            Update::Changed(state) => screen.show(watch.job(), state.as_deref(), false).await?,
-            Update::Interrupted(why) => screen.interrupted(&why),
+    loop {
+        tokio::select! {
+            update = watch.next() => match update? {
+                Some(Update::Changed(state)) => screen.show(watch.job(), state.as_deref(), false).await?,
+                Some(Update::Interrupted(why)) => screen.interrupted(&why),
+                None => return screen.finish(watch.job()).await,
+            },
+            () = screen.child.changed() => screen.show(watch.job(), None, false).await?,
         }
     }
-    screen.finish(watch.job()).await
 }
 
 struct Screen<'a> {
@@ -46,6 +53,7 @@ struct Screen<'a> {
     term: Term,
     /// The last frame.
     shown: Vec<String>,
+    child: ChildWatch,
 }
 
 impl Screen<'_> {
@@ -66,7 +74,8 @@ impl Screen<'_> {
                 node::lines(&view)
             }
             (None, _) => {
-                let view = JobView::of(job, state);
+                self.child.follow(job).await?;
+                let view = JobView { child: self.child.view(), ..JobView::of(job, state) };
                 match self.args.output {
                     Some(format) => return self.document(format, &view),
                     None if columns.is_none() && !is_last => log_lines(&view),
@@ -129,5 +138,6 @@ fn log_lines(view: &JobView) -> Vec<String> {
     let nodes = view.nodes.iter().map(render::node_row).filter(|[_, state, _]| state != "Pending");
     let rows = nodes.chain(render::part_rows(view)).map(|row| text::line(&row.join(" ")));
     let waits = text::waits(&view.waits).into_iter().map(|wait| format!("waiting: {wait}"));
-    render::warnings(view).into_iter().chain([render::headline(view)]).chain(rows).chain(waits).collect()
+    let own = render::warnings(view).into_iter().chain([render::headline(view)]).chain(rows).chain(waits);
+    own.chain(view.child.iter().flat_map(|child| log_lines(child))).collect()
 }

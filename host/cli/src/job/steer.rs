@@ -3,6 +3,7 @@
 use anyhow::Result;
 use phasegate_ops::job::Job;
 use phasegate_ops::steer::{Action, Effect, Reason, Steering};
+use phasegate_ops::{children, parent};
 
 use super::name::JobName;
 use super::{set, text};
@@ -60,7 +61,11 @@ pub async fn skip(global: &Global, args: SkipArgs) -> Result<()> {
 }
 
 pub async fn run(global: &Global, job: &JobName, action: Action) -> Result<()> {
-    let mut steering = Steering::prepare(job.find(global).await?, action).await?;
+    let job = job.find(global).await?;
+    if parent::takes(&job, &action) {
+        return super::parent::steer(job, action).await;
+    }
+    let mut steering = Steering::prepare(children::at_work(job).await?, action).await?;
     steering.commit().await?;
     let mut details = Vec::new();
     let done = match &steering.effect {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::job::Job;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobView {
     /// Why the rest may not be what it seems: no host runs, or an edit was not applied.
@@ -33,9 +33,12 @@ pub struct JobView {
     pub noun: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
+    /// The job that this one runs now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub child: Option<Box<JobView>>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct RolloutView {
     pub name: String,
     pub phase: RolloutPhase,
@@ -49,7 +52,7 @@ pub struct RolloutView {
 }
 
 /// A task or target of a kind that has no rollout.
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Part {
     pub name: String,
     pub phase: String,
@@ -80,6 +83,13 @@ impl JobView {
             view.add_rollout(state);
         }
         view.waits.splice(..0, troubles(job, state));
+        view
+    }
+
+    /// Without the warning about the host, which its parent's view has.
+    pub(crate) fn of_child(job: &Job, state: Option<&RolloutState>) -> Self {
+        let mut view = Self::of(job, state);
+        view.warnings.retain(|warning| Some(warning) != job.host_warning().as_ref());
         view
     }
 

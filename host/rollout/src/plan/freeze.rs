@@ -56,8 +56,11 @@ pub fn new_rollout(
         return Err(PlanError::Misspelt(key.clone()));
     }
     let annotation = frozen_job["metadata"]["annotations"][names::annotation::ROLLOUT].as_str();
-    let policy = layer(plan, operator, annotation).map_err(PlanError::Policy)?;
+    let mut policy = layer(plan, operator, annotation).map_err(PlanError::Policy)?;
     let mut targets = select(&plan.nodes, fleet)?;
+    if frozen_job["metadata"]["annotations"][names::annotation::ANY_CANARY] == "true" {
+        policy.canary.iter_mut().for_each(|canary| drop_unmatched_selector(canary, &targets, fleet));
+    }
     if let Some(key) = &policy.order_by {
         targets.sort_by_cached_key(|target| {
             let value = fleet.get(&target.name).and_then(|node| node.labels.get(key));
@@ -125,6 +128,14 @@ fn select(selection: &NodeSelection, fleet: &Fleet) -> Result<Vec<Target>, PlanE
     }
     let uid = |name: &str| fleet.get(name).map(|node| node.uid.clone()).unwrap_or_default();
     Ok(names.into_iter().map(|name| Target { name: name.clone(), uid: uid(name) }).collect())
+}
+
+/// The canaries keep their number, soak and approval.
+fn drop_unmatched_selector(canary: &mut Canary, targets: &[Target], fleet: &Fleet) {
+    let Ok(selector) = canary.selector.parse::<LabelSelector>() else { return };
+    if !targets.iter().filter_map(|target| fleet.target(target)).any(|node| selector.matches(&node.labels)) {
+        canary.selector.clear();
+    }
 }
 
 /// Moves the canaries to the front. Ready nodes are chosen first, so that an offline one holds up no other.

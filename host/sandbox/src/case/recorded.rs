@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Case, CaseSource, CaseStep, name_of};
 use crate::record::Arguments;
-use crate::redact::{Secrets, drop_last_applied};
+use crate::redact::{Secrets, drop_last_applied, with_children};
 use crate::rights::is_secret;
 use crate::{REDACTED, Record};
 
@@ -165,8 +165,10 @@ impl Redactor<'_> {
         if is_secret(kind) {
             self.secrets.take_from_secret(object);
         }
+        let kind_of = |kind: &Kind| self.kinds.iter().copied().find(|known| known.kind().same_resource(kind)).cloned();
         for job_kind in self.kinds.iter().filter(|job_kind| job_kind.kind().same_resource(kind)) {
-            self.secrets.take_from_job(object, job_kind);
+            let whole = with_children(job_kind, &object.to_string(), kind_of);
+            self.secrets.take_from_job(object, &whole);
         }
         drop_last_applied(object);
     }

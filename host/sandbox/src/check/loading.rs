@@ -2,7 +2,7 @@
 
 use phasegate_api::{GuardMode, MAX_REQUIRED_GUARDS, PluginConfig, World, check_sources};
 use phasegate_contract::actions::BUILT_IN;
-use phasegate_contract::{Grants, JobKind, Kind, LabelSelector, Manifest, Verb, is_default};
+use phasegate_contract::{Children, Grants, JobKind, Kind, LabelSelector, Manifest, Verb, is_default};
 
 use super::{is_dns_label, is_path_segment, protected};
 use crate::rights::is_secret;
@@ -151,6 +151,13 @@ fn job_kind(job: &JobKind) -> Result<(), String> {
     }
     for pointer in &job.sensitive_fields {
         require!(pointer.starts_with('/'), "sensitive field {pointer:?} must be a JSON pointer, such as /spec/token");
+    }
+    if let Some(Children { templates, current }) = &job.children {
+        require!(
+            templates.starts_with("/spec/") && templates.split('/').filter(|key| *key == "*").count() == 1,
+            "children.templates {templates:?} must be a JSON pointer into /spec with one *, such as /spec/steps/*/job"
+        );
+        require!(current.starts_with("/status/"), "children.current {current:?} must be a JSON pointer into /status");
     }
     if let Some(finalizer) = &job.finalizer {
         require!(

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use phasegate_contract::ObjectRef;
 use phasegate_install::host_state::HostState;
 use phasegate_install::push::Source;
+use phasegate_ops::children;
 use phasegate_ops::kinds::Kinds;
 use phasegate_ops::manifest::jobs_in;
 use phasegate_ops::plan::Planner;
@@ -43,6 +44,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let client = global.client().await?;
     let kinds = Kinds::discover(&client).await?;
     let jobs = jobs_in(&read_input(&args.filename)?, &kinds, global.namespace.as_deref())?;
+    let jobs = children::with_templates(jobs, &kinds)?;
     if let Some(namespace) = jobs.first().map(|(served, _)| &served.host_namespace) {
         HostState::read(&client, namespace).await.warning(namespace).iter().for_each(|warning| warn(warning));
     }

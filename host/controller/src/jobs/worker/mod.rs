@@ -3,6 +3,7 @@
 mod edits;
 mod pacing;
 mod plan;
+mod steering;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -272,9 +273,10 @@ impl Worker {
         }
     }
 
-    /// Guards hold a node job's dispatch, and any other job's start.
+    /// Guards and a pause hold a node job's dispatch, and any other job's start.
     async fn hold_start(&mut self, cx: &JobContext, stack: &Stack) -> Result<Option<PassResult>, Stop> {
         let mut result = PassResult::default();
+        result.waits.extend(steering::start_hold(cx).map(|reason| wait("", reason)));
         for guard in &stack.guards {
             let (reason, wake_at) = match stack.gate(&cx.calls, &guard.name, cx.job.json()).await.passage {
                 Ok(Passage::Open) => continue,
@@ -303,6 +305,8 @@ impl Worker {
             return Ok(PassResult { waits: waits.collect(), wake_at: Some(due) });
         }
         let mut outcome = executor.run(decision.effects, &self.published_events, wake_at).await;
+        // The API server quotes the values that it refuses, and a plugin may put its words into a status.
+        outcome.refused.iter_mut().for_each(|refusal| refusal.message = scrub(&refusal.message));
         self.pacing.wrote(&self.kind.host, cx, Writer::Plugin, &outcome.writes, scrub);
         self.in_doubt = outcome.in_doubt;
         let has_failed = outcome.error.is_some() || !outcome.refused.is_empty() || !decision.not_granted.is_empty();

@@ -5,9 +5,8 @@ use phasegate_cluster::ApiError;
 use phasegate_contract::{Conclusion, Ending, ObjectRef, Progress, truncate};
 use phasegate_rollout::new_rollout;
 use phasegate_sandbox::{CallError, Caller, frozen_job};
-use serde_json::json;
 
-use super::{JobContext, KindContext, Place, Stop};
+use super::{JobContext, KindContext, Place, Stop, steering};
 use crate::host::Host;
 
 const MAX_REASON_BYTES: usize = 2048;
@@ -20,9 +19,13 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
     if !has_ended {
         rollouts.listed().await.map_err(Stop::Delay)?;
     }
-    if has_ended || rollouts.of(&cx.reference).is_some() {
+    if has_ended {
         *place = None;
         return Ok(());
+    }
+    if let Some(rollout) = rollouts.of(&cx.reference) {
+        *place = None;
+        return Ok(steering::follow(kind, &cx.job, &rollout).await?);
     }
     if let Some(older) = place.as_ref().and_then(|place| place.ahead(&cx.interest)) {
         return Err(Stop::Delay(format!("{older} is older, and is planned first")));
@@ -43,7 +46,7 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
         Err(error) => return refuse(host, cx, &error.to_string()),
     };
     host.progress.withdraw(&cx.reference.uid);
-    match writer.create(&json!(rollout)).await {
+    match writer.create(&steering::steered(&rollout, &cx.job)).await {
         Err(error) if matches!(error.code(), Some(400 | 413 | 422)) => {
             refuse(host, cx, &format!("the API server refuses the job's rollout: {error}"))
         }
