@@ -19,7 +19,7 @@ data:
   resource.customizations.health.operations.kubeedge.io_NodeUpgradeJob: &job |
     ---@type table<string, string>
     local final = {
-      Completed = "Healthy", Succeeded = "Healthy",
+      Completed = "Healthy", Succeeded = "Healthy", Idle = "Healthy",
       Failure = "Degraded", Failed = "Degraded", Cancelled = "Degraded", ApprovalReject = "Degraded",
     }
     local status = obj.status or {}
@@ -40,3 +40,4 @@ data:
   resource.customizations.health.apps.kusionstack.io_OperationJob: *job
   resource.customizations.health.fleet.phasegate.dev_NodeRebootJob: *job
   resource.customizations.health.fleet.phasegate.dev_NodeCommandJob: *job
+  resource.customizations.health.fleet.phasegate.dev_Campaign: *job

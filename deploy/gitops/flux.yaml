@@ -38,3 +38,8 @@ spec:
       current: &succeeded status.?phase.orValue('') == 'Succeeded'
       failed: *refused
     - {apiVersion: fleet.phasegate.dev/v1alpha1, kind: NodeCommandJob, inProgress: *unseen, current: *succeeded, failed: *refused}
+    - apiVersion: fleet.phasegate.dev/v1alpha1
+      kind: Campaign
+      inProgress: has(status.observedGeneration) && string(status.observedGeneration) != string(metadata.generation)
+      current: status.?phase.orValue('') in ['Succeeded', 'Idle']
+      failed: status.?phase.orValue('') == 'Failed'

@@ -105,7 +105,7 @@ async fn examples_complete(rig: &Rig) {
     for entry in std::fs::read_dir(repository("examples/jobs")).expect("there are examples") {
         let path = entry.expect("the folder can be read").path();
         let manifest = std::fs::read_to_string(&path).unwrap_or_default();
-        if !manifest.contains("apiVersion: operations.kubeedge.io/") {
+        if !manifest.lines().any(|line| line.starts_with("apiVersion: operations.kubeedge.io/")) {
             continue;
         }
         let file = path.display().to_string();
