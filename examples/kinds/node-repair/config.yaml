@@ -1,2 +1,2 @@
 grants:
-  actions: [drain, reboot]
+  actions: [drain, confirm]

@@ -57,8 +57,9 @@ async fn the_tutorial_s_commands_end_in_the_example_plugins_running_a_job() {
     let dir = tempfile::tempdir().unwrap();
     let page = fs::read_to_string(repository("docs/tutorial.md")).unwrap();
     let printed = shell(dir.path(), &script_of(&page)).await.ok();
-    let status = printed.split("condition met").nth(1).unwrap();
-    assert!(status.contains("it runs Pod default/train"), "{printed}");
+    let after_waits: Vec<_> = printed.split("condition met").skip(1).collect();
+    assert_eq!(after_waits[0].matches("SchedulingDisabled").count(), 1, "{printed}");
+    assert!(after_waits[1].contains("it runs Pod default/train"), "{printed}");
 
     let read = |path: PathBuf| fs::read_to_string(path).unwrap();
     let shared = ["src/lib.rs", "config.yaml", "cases/basic.yaml"];
