@@ -7,6 +7,7 @@ mod deploy;
 mod deploy_dist;
 mod fault_proxy;
 mod faults;
+mod fleet;
 mod guards;
 mod harness;
 mod host;

@@ -7,6 +7,7 @@
 
 mod agent_kills;
 mod disturb;
+mod fleet_jobs;
 mod invariants;
 mod node_jobs;
 mod pod_jobs;
@@ -18,11 +19,12 @@ use phasegate_testbed::proxy::{Verb, Write};
 use serde_json::Value;
 
 use self::disturb::{Disturbance, Stage};
+use self::fleet_jobs::FleetJob;
 use self::node_jobs::NodeJob;
 use self::pod_jobs::{KusciaJob, KusciaTask, Replacement};
 use crate::harness::{Rig, SYSTEM, Setup};
 
-const KINDS: usize = 6;
+const KINDS: usize = 8;
 
 trait Scenario {
     fn setup(&self) -> Setup;
@@ -66,6 +68,16 @@ async fn a_kuscia_task_survives_faults() {
 #[tokio::test]
 async fn a_pod_replacement_survives_faults() {
     survives(5, Replacement).await;
+}
+
+#[tokio::test]
+async fn a_node_reboot_survives_faults() {
+    survives(6, FleetJob::REBOOT).await;
+}
+
+#[tokio::test]
+async fn a_node_command_survives_faults() {
+    survives(7, FleetJob::COMMAND).await;
 }
 
 async fn survives(position: usize, scenario: impl Scenario) {

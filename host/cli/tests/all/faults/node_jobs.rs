@@ -77,13 +77,7 @@ impl Scenario for NodeJob {
         }))
         .await;
         let mut job = retrying::until_one(rig, self.kind, name, |job| job["status"]["phase"] == "Completed").await;
-        retrying::delete(rig, self.kind, "", name).await;
-        for kind in [self.kind, "NodeRollout", "NodeTask"] {
-            retrying::until(rig, kind, <[_]>::is_empty).await;
-        }
-        let is_clean =
-            |node: &Value| node["spec"]["unschedulable"] != true && node["metadata"]["annotations"].is_null();
-        retrying::until(rig, "Node", |nodes| nodes.iter().all(is_clean)).await;
+        delete_and_leave_nothing(rig, self.kind, name).await;
         // A simulated node remembers the version that the run before gave it.
         job["status"]["nodeStatus"]
             .as_array_mut()
@@ -95,4 +89,13 @@ impl Scenario for NodeJob {
         job["status"]["action"].take();
         job["status"].take()
     }
+}
+
+pub async fn delete_and_leave_nothing(rig: &Rig, kind: &str, name: &str) {
+    retrying::delete(rig, kind, "", name).await;
+    for kind in [kind, "NodeRollout", "NodeTask"] {
+        retrying::until(rig, kind, <[_]>::is_empty).await;
+    }
+    let is_clean = |node: &Value| node["spec"]["unschedulable"] != true && node["metadata"]["annotations"].is_null();
+    retrying::until(rig, "Node", |nodes| nodes.iter().all(is_clean)).await;
 }

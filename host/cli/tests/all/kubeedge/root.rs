@@ -8,12 +8,13 @@ use crate::harness::{Rig, SYSTEM, Setup};
 
 #[tokio::test]
 #[ignore = "needs root and containerd"]
-async fn pods_pull_images_and_upgrade_a_node_that_has_no_agent() {
+async fn pods_pull_images_upgrade_and_run_scripts_on_a_node_that_has_no_agent() {
     let setup = Setup { plugins: "node-upgrade,image-prepull", controller_manager: true, ..Setup::default() };
     let rig = Rig::with(setup).await;
     let node = RealNode::start(&rig.cluster, "bare", &[EDGE, ("agent", "none")]).await.unwrap();
     pre_pull(&rig, &node).await;
     upgrade(&rig, &node).await;
+    crate::fleet::command::scripts_keep_their_text_their_exit_codes_and_their_output(&rig, &node).await;
 }
 
 async fn pre_pull(rig: &Rig, node: &RealNode) {
