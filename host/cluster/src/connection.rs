@@ -13,6 +13,7 @@ use kube::{Client, Config};
 use tower::{BoxError, Service, ServiceBuilder};
 
 use crate::proxy;
+use crate::restart::Restarts;
 
 /// How long the API server may take to start its answer. A server that goes mute then costs one retry.
 pub const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
@@ -124,12 +125,13 @@ where
     let http = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .build::<_, Body>(config.rustls_https_connector_with_connector(connector)?);
+    let restarts = Restarts::default();
     let service = ServiceBuilder::new()
         .timeout(REQUEST_DEADLINE)
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
-        .map_err(BoxError::from)
+        .map_result(move |result| restarts.follow(result))
         .service(http);
     Ok(Client::new(service, &config.default_namespace))
 }

@@ -18,6 +18,7 @@ mod lease;
 mod object;
 mod proxy;
 mod reader;
+mod restart;
 mod term;
 mod writer;
 
