@@ -1,5 +1,7 @@
 //! Changes the policy of a rollout that is running, as `phasegate job set` does.
 
+use std::collections::BTreeSet;
+
 use phasegate_api::{NodeRolloutSpec, WavePool};
 use phasegate_contract::{Amount, Bounds, Duration, Policy, Ratio, Wave, Window};
 
@@ -70,7 +72,10 @@ impl Amendment {
             0 => "it has no waves".to_owned(),
             count => format!("it has no wave {number}; its waves are 1 to {count}"),
         })?;
-        if view.phase == WavePhase::Ended {
+        // Such a tolerance holds the whole job, so it can be lowered in any wave.
+        let only_meets_bound =
+            bounds::is_above(view.policy.failure_tolerance, bounds) && (self.concurrency, self.soak) == (None, None);
+        if view.phase == WavePhase::Ended && !only_meets_bound {
             return Err(format!("wave {number} has ended"));
         }
         let required = || format!("the operator requires wave {number} as it is");
@@ -85,7 +90,7 @@ impl Amendment {
         let Some((wave, pool)) = spec.policy.waves.get_mut(index).zip(spec.waves.get(index)) else {
             return Err(format!("wave {number} has the nodes left over, and so the job's own limits; name no wave"));
         };
-        if pool.required {
+        if pool.required && !only_meets_bound {
             return Err(required());
         }
         wave.concurrency = self.concurrency.or(wave.concurrency);
@@ -137,7 +142,8 @@ fn replace_waves(
     let is_free =
         |position: &usize| state.wave_of(*position) >= canaries + kept && started.binary_search(position).is_err();
     let candidates: Vec<usize> = (0..spec.targets.len()).filter(is_free).collect();
-    if !candidates.iter().any(|&position| state.awaits_wave(position)) {
+    let mut waiting: BTreeSet<_> = candidates.iter().copied().filter(|&position| state.awaits_wave(position)).collect();
+    if waiting.is_empty() {
         return Err(
             "no node is left for new waves; each is in a wave that has begun or that the operator requires".into()
         );
@@ -148,7 +154,7 @@ fn replace_waves(
     }
     spec.policy.waves.extend_from_slice(waves);
     validate(&Policy { waves: waves.to_vec(), ..Default::default() })?;
-    spec.waves.extend(pools(waves, &candidates, &spec.targets, fleet)?);
+    spec.waves.extend(pools(waves, &candidates, &mut waiting, &spec.targets, fleet)?);
     if bounds.is_some_and(|bounds| bounds.require_waves) && canaries + spec.waves.len() == 0 {
         return Err("the operator requires waves for this kind".into());
     }

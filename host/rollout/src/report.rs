@@ -109,7 +109,8 @@ fn is_decisive(state: &RolloutState, summary: &Summary, situation: &Situation) -
     summary.conclusion.is_some()
         || (situation.validated && !status.is_some_and(|status| status.validated))
         || (situation.validated && state.has_unstored() && summary.in_flight == 0 && !situation.is_dispatching)
-        || (status.is_some() && summary.passed.clone().any(|wave| state.stored_end(wave).is_none()))
+        || (status.is_some()
+            && summary.passed.clone().any(|wave| state.can_soak(wave) && state.stored_end(wave).is_none()))
 }
 
 /// A misspelt selector would leave its nodes to a later wave, without the limits that were meant for them.

@@ -87,6 +87,10 @@ impl Deferrals {
         self.due.extend(self.contains(position).then_some(position));
     }
 
+    pub fn make_all_due(&mut self) {
+        self.due.extend(self.all.keys());
+    }
+
     /// The nodes that are due, in order. Each stays so until it is judged again.
     pub fn due(&mut self, now: Timestamp) -> impl Iterator<Item = usize> {
         self.due.extend(self.timers.take_due(now));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeTask};
-use phasegate_contract::{Duration, Hold};
+use phasegate_contract::{Duration, Hold, Window};
 
 use super::creates::{Create, Creates};
 use super::deferrals::Deferral;
@@ -39,6 +39,8 @@ pub(crate) struct Dispatcher {
     hold: Option<Hold>,
     /// When the rollout's window closes, and it has to give way to other jobs.
     window_closes: Option<Timestamp>,
+    /// The job's windows and the operator's, on which the deferrals rest.
+    windows: [Vec<Window>; 2],
     /// When it stops waiting for a zone that is stuck.
     zone_deadline: Option<Timestamp>,
     soak: Soak,
@@ -173,6 +175,7 @@ impl Dispatcher {
             }
         };
         self.soak.advance(state, served.job, served.plugins, pass);
+        self.follow_windows([&state.rollout().spec.policy.windows, &served.plugins.operator.windows]);
         self.requeued |= self.next_look().is_some_and(|time| time <= pass.now) || self.screener.has_pause_ended(pass);
         self.interval.take_if(|interval| interval.is_over(pass.now));
         loop {
@@ -207,6 +210,15 @@ impl Dispatcher {
         self.gates.explain(waits);
         self.queue.explain(state, waits);
         self.screener.explain(waits);
+    }
+
+    /// No call goes stale when the windows change, and a node may be waiting for one of the old.
+    fn follow_windows(&mut self, windows: [&Vec<Window>; 2]) {
+        if self.windows.each_ref() != windows {
+            self.windows = windows.map(Vec::clone);
+            self.screener.deferrals.make_all_due();
+            self.requeue();
+        }
     }
 
     /// When the time alone next changes what the rollout may do.

@@ -30,8 +30,11 @@ pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, plugins: &Plu
             "its NodeRollout definition is older than the host; run `phasegate install`, and create the job again";
         return held(format!("the API server has dropped the nodes of the job's waves, as {cause}"), None);
     }
-    if let Err(why) = bounds::check_tolerance(&spec.policy, plugins.operator.bounds.as_ref()) {
-        return held(format!("{why}; `phasegate job set` lowers it"), None);
+    let bounds = plugins.operator.bounds.as_ref();
+    if let Err(why) = bounds::check_tolerance(&spec.policy, bounds) {
+        let index = spec.policy.waves.iter().position(|wave| bounds::is_above(wave.failure_tolerance, bounds));
+        let flag = index.map(|index| format!(" --wave {}", wave_number(spec.canaries.iter().len() + index)));
+        return held(format!("{why}; `phasegate job set{}` lowers it", flag.unwrap_or_default()), None);
     }
     let windows = Windows::of(&spec.policy, &plugins.operator);
     window_hold(windows.next_open(now), "the maintenance window", now)

@@ -49,7 +49,10 @@ pub(crate) fn qualify(
         Verdict::Accept if node.is_ready() || busy => Qualification::Accept,
         Verdict::Accept => unavailable(rollout, now),
     };
+    // An excused node is judged when its turn comes. As a deferral, nothing would wake it when the other task ends.
+    let is_excused = busy && !node.is_ready();
     if qualification == Qualification::Accept
+        && !is_excused
         && let Some(hold) = local_window_hold(Windows::of(&rollout.spec.policy, &plugins.operator), node, now)
     {
         return Qualification::Defer { hold, plugin: String::new() };

@@ -2,7 +2,7 @@
 //!
 //! Dispatch applies the bound on concurrency, as it stands at each pick. The others shape the policy that is frozen.
 
-use phasegate_contract::{Amount, Bounds, Policy};
+use phasegate_contract::{Amount, Bounds, Policy, Ratio};
 
 /// Brings a job's layered policy within the bounds in the operator's.
 pub(super) fn apply(policy: &mut Policy, operator: &Policy) -> Result<(), String> {
@@ -34,6 +34,10 @@ fn require_waves(policy: &mut Policy, operator: &Policy) -> Result<(), String> {
         policy.waves.splice(..0, operator.waves.iter().cloned());
     }
     Ok(())
+}
+
+pub(crate) fn is_above(tolerance: Option<Ratio>, bounds: Option<&Bounds>) -> bool {
+    tolerance.zip(bounds.and_then(|bounds| bounds.failure_tolerance)).is_some_and(|(own, most)| own > most)
 }
 
 /// The error names the first tolerance that is above its bound.

@@ -70,7 +70,8 @@ pub fn new_rollout(
     }
     let canary = policy.canary.as_ref().filter(|_| !targets.is_empty());
     let canaries = canary.map(|canary| lead_with_canaries(canary, &mut targets, fleet)).transpose()?;
-    let waves = pools_of_all(&policy.waves, required_waves(operator), &targets, fleet).map_err(PlanError::Policy)?;
+    let waves = pools_of_all(&policy.waves, required_waves(operator), canaries.as_ref(), &targets, fleet)
+        .map_err(PlanError::Policy)?;
     let stages = plan.stages.clone();
     let spec = NodeRolloutSpec { job, frozen_job, targets, canaries, waves, stages, policy, ..Default::default() };
     check_size(&spec)?;
@@ -86,10 +87,18 @@ pub(crate) fn check_size(spec: &NodeRolloutSpec) -> Result<(), PlanError> {
 }
 
 /// The `required` waves choose by themselves, or a job's own selectors could leave them no node.
-fn pools_of_all(waves: &[Wave], required: usize, targets: &[Target], fleet: &Fleet) -> Result<Vec<WavePool>, String> {
+fn pools_of_all(
+    waves: &[Wave],
+    required: usize,
+    canaries: Option<&Canaries>,
+    targets: &[Target],
+    fleet: &Fleet,
+) -> Result<Vec<WavePool>, String> {
     let (all, (operators, own)) = (Vec::from_iter(0..targets.len()), waves.split_at(required));
-    let operators = pools(operators, &all, targets, fleet)?.into_iter().map(|pool| WavePool { required: true, ..pool });
-    Ok(operators.chain(pools(own, &all, targets, fleet)?).collect())
+    let mut free = (canaries.map_or(0, |canaries| canaries.count as usize)..targets.len()).collect();
+    let operators = pools(operators, &all, &mut free, targets, fleet)?;
+    let operators = operators.into_iter().map(|pool| WavePool { required: true, ..pool });
+    Ok(operators.chain(pools(own, &all, &mut free, targets, fleet)?).collect())
 }
 
 fn check_stages(stages: &[Stage]) -> Result<(), PlanError> {

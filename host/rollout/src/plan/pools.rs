@@ -1,5 +1,7 @@
 //! Chooses the nodes that each wave may take. This is the only time at which their labels matter to that.
 
+use std::collections::BTreeSet;
+
 use phasegate_api::{Target, WavePool};
 use phasegate_contract::{LabelSelector, Wave};
 
@@ -7,9 +9,12 @@ use crate::fleet::Fleet;
 use crate::positions;
 
 /// One pool for each wave, from the `candidates`, which are positions in `targets`.
+///
+/// `free` has those that no earlier wave will have unless a node drops out. It loses those that these waves will have.
 pub(crate) fn pools(
     waves: &[Wave],
     candidates: &[usize],
+    free: &mut BTreeSet<usize>,
     targets: &[Target],
     fleet: &Fleet,
 ) -> Result<Vec<WavePool>, String> {
@@ -24,7 +29,7 @@ pub(crate) fn pools(
         match &selectors[index] {
             Some(selector) => pool.retain(|&position| matches(selector, position)),
             // A later wave's limits are meant for its nodes. If they are all spoken for, the nearest wave gives some up.
-            None if wave.nodes.is_some() && pool.iter().all(|&position| claimant(position).is_some()) => {
+            None if wave.nodes.is_some() && free.iter().all(|&position| claimant(position).is_some()) => {
                 pool.sort_by_cached_key(|&position| claimant(position));
             }
             None => pool.retain(|&position| claimant(position).is_none()),
@@ -33,7 +38,9 @@ pub(crate) fn pools(
             // An offline node then holds up no other.
             pool.sort_by_key(|&position| !node(position).is_some_and(|node| node.is_ready()));
         }
-        let count = wave.nodes.map(|nodes| nodes.of(targets.len()) as u32);
+        let count = wave.nodes.map(|nodes| nodes.of(targets.len()));
+        pool.iter().filter(|position| free.remove(position)).take(count.unwrap_or(usize::MAX)).for_each(drop);
+        let count = count.map(|count| count as u32);
         WavePool { targets: positions::write_in_order(&pool), count, ..WavePool::default() }
     };
     Ok(waves.iter().enumerate().map(pool_of).collect())

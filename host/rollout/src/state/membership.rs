@@ -19,7 +19,7 @@ pub(super) struct Membership {
     pub stage: usize,
     pub waves: Vec<Members>,
     /// The latest wave that a task names. Those before it take no further node.
-    latest: usize,
+    pub latest: Option<usize>,
     seats: Vec<Seat>,
     /// The nodes that failed or were rejected before their turn in a wave.
     lost: BTreeSet<usize>,
@@ -122,8 +122,9 @@ impl Membership {
 
     /// For a wave that is to try the change on some of its pool and has found none: a node of the pool that failed.
     pub fn why_untested(&self, wave: usize) -> Option<usize> {
-        let wave = Some(&self.waves[wave]).filter(|wave| wave.count.is_some() && wave.all.is_empty())?;
-        wave.pool.iter().copied().find(|position| self.lost.contains(position))
+        let members = Some(&self.waves[wave]).filter(|members| members.count.is_some() && members.all.is_empty())?;
+        // One that an earlier wave answers for was never to be this one's.
+        members.pool.iter().copied().find(|position| self.lost.contains(position) && self.seats[*position].home > wave)
     }
 
     /// Takes in a node that has changed. Only a change that no dropping out explains costs a walk over all nodes.
@@ -134,7 +135,7 @@ impl Membership {
         self.seats[position].facts = facts;
         let has_come_in =
             facts.takes_part() && (!before.takes_part() || facts.started_in.is_some_and(|started| started != wave));
-        if has_come_in || facts.started_in > Some(self.latest) {
+        if has_come_in || facts.started_in > self.latest {
             self.seat_all();
         } else if facts.takes_part() {
             self.place(position, wave);
@@ -156,7 +157,7 @@ impl Membership {
             *wave = Members { pool, count, planned, ..Members::default() };
         }
         self.lost.clear();
-        self.latest = self.seats.iter().filter_map(|seat| seat.facts.started_in).max().unwrap_or_default();
+        self.latest = self.seats.iter().filter_map(|seat| seat.facts.started_in).max();
         let last = self.waves.len() - 1;
         for position in 0..self.seats.len() {
             let Seat { home, facts, .. } = self.seats[position];
@@ -171,7 +172,7 @@ impl Membership {
             while let Some(position) = self.waves[index].next_candidate() {
                 let Seat { wave, facts, .. } = self.seats[position];
                 // The tasks of 0.1.0 name no wave.
-                let is_free = facts.started_in.is_none() && (index >= self.latest || facts.result.is_some());
+                let is_free = facts.started_in.is_none() && (Some(index) >= self.latest || facts.result.is_some());
                 if facts.takes_part() && is_free && wave > index {
                     self.lift(position);
                     self.place(position, index);

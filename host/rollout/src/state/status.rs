@@ -71,7 +71,9 @@ impl RolloutState {
     fn record_waves(&self, status: &mut NodeRolloutStatus, summary: &Summary, now: Timestamp) {
         status.wave = summary.wave.filter(|_| self.last_wave() > 0).map(wave_number);
         status.ended_waves.clear();
-        for wave in (0..=self.last_wave()).filter(|&wave| self.is_canary(wave) || self.has_wave_ended(wave)) {
+        // `job set` can put another wave in the place of an empty one, which must not inherit its end.
+        let is_recorded = |&wave: &usize| self.is_canary(wave) || self.has_wave_ended(wave) && self.can_soak(wave);
+        for wave in (0..=self.last_wave()).filter(is_recorded) {
             let just_ended = summary.passed.contains(&wave).then(|| (now, Duration::default()));
             let Some((ended_at, stored)) = self.stored_end(wave).or(just_ended) else { continue };
             let soaked = stored.max(self.soaked.get(&wave).copied().unwrap_or_default());

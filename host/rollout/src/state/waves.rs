@@ -104,12 +104,14 @@ impl RolloutState {
         Some(self.wave_policies[wave].concurrency?.of(self.membership.waves[wave].planned))
     }
 
-    /// The wave whose soak comes before the next may start, with how long that is.
-    ///
     /// A wave without nodes has nothing to soak. Canaries that were all skipped do soak, as they did in 0.1.0.
+    pub(crate) fn can_soak(&self, wave: usize) -> bool {
+        self.is_canary(wave) || self.why_empty(wave).is_none()
+    }
+
+    /// The wave whose soak comes before the next may start, with how long that is.
     pub(crate) fn soak(&self, summary: &Summary) -> Option<(usize, Duration)> {
-        let wave =
-            summary.passed.clone().next().filter(|&wave| self.is_canary(wave) || self.why_empty(wave).is_none())?;
+        let wave = summary.passed.clone().next().filter(|&wave| self.can_soak(wave))?;
         Some((wave, self.wave_policies[wave].soak?))
     }
 
@@ -171,10 +173,12 @@ impl RolloutState {
         changed
     }
 
-    /// The latest wave in which a node has started, with the positions of those that have.
+    /// The latest wave in which a node has started, with the positions of those that have and still take part.
     pub(crate) fn latest_begun(&self) -> Option<(usize, Vec<usize>)> {
-        let (index, wave) = self.membership.waves.iter().enumerate().rfind(|(_, wave)| !wave.started.is_empty())?;
-        Some((index, wave.started.iter().copied().collect()))
+        let waves = &self.membership.waves;
+        // A task that was skipped counts too, since no wave before the one that it names takes a further node.
+        let index = waves.iter().rposition(|wave| !wave.started.is_empty()).max(self.membership.latest)?;
+        Some((index, waves[index].started.iter().copied().collect()))
     }
 
     /// Whether the node has yet to start in the stage that goes in waves.

@@ -1,6 +1,6 @@
 //! Windows that follow each node's own time zone. The tests start at 08:00 UTC, in January.
 
-use phasegate_contract::{HostAction, Step};
+use phasegate_contract::{HostAction, Step, StepOutcome};
 use phasegate_simulation::api::Resource;
 use serde_json::json;
 
@@ -48,4 +48,15 @@ fn a_task_that_has_waited_past_its_nodes_window_is_held_until_the_next() {
     assert_eq!(host.task_on("n0").spec.hold.as_deref(), Some(hold));
     host.wait("21h1s");
     assert_eq!(host.task_on("n0").spec.hold, None);
+}
+
+#[test]
+fn a_node_that_another_job_leaves_not_ready_is_rejected_without_waiting_for_its_window() {
+    let mut host = Host::with_nodes(&["tz: Asia.Tokyo"]);
+    host.start("first", 0..1, "");
+    host.set_ready("n0", false);
+    host.start("second", 0..1, &format!("{{superseded: run, {NIGHTS}}}"));
+    host.finish("n0", StepOutcome::Succeeded);
+    host.wait("2s");
+    assert_eq!(host.status("second").totals.rejected, 1);
 }

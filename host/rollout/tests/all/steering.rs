@@ -153,3 +153,32 @@ fn a_jobs_selectors_cannot_empty_a_required_wave() {
     host.start("job", 0..3, "waves: [{selector: zone}]");
     assert_eq!(host.members("job")[0], ["n0", "n1"]);
 }
+
+#[test]
+fn new_windows_free_a_node_that_waits_for_its_own() {
+    let mut host = Host::with_nodes(&["tz: Asia.Tokyo"]);
+    host.start("job", 0..1, "windows: [{start: '02:00', end: '04:00', timeZoneLabel: tz}]");
+    assert!(host.busy_nodes().is_empty());
+    set(&mut host, Amendment { windows: Some(Vec::new()), ..Amendment::default() }).unwrap();
+    assert_eq!(host.busy_nodes(), ["n0"]);
+}
+
+#[test]
+fn new_waves_get_their_nodes_after_a_wave_whose_only_task_was_skipped() {
+    let mut host = Host::of(4);
+    host.start("job", 0..4, "waves: [{selector: unmatched}]");
+    host.steer("job", json!({"paused": true, "skippedNodes": ["n0"]}));
+    host.wait("1s");
+    set(&mut host, waves("[{nodes: 1, approval: true}]")).unwrap();
+    host.steer("job", json!({"paused": false}));
+    assert_eq!(host.finish_all(), ["n1"]);
+}
+
+#[test]
+fn an_empty_wave_stores_no_end_that_a_wave_in_its_place_could_inherit() {
+    let mut host = Host::of(3);
+    host.start("job", 0..3, "waves: [{nodes: 1}, {selector: unmatched, approval: true}]");
+    assert_eq!(host.finish_all(), ["n0"]);
+    host.wait("1s");
+    assert_eq!(host.status("job").ended_waves.iter().map(|ended| ended.wave).collect::<Vec<_>>(), [1]);
+}

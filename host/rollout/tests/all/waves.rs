@@ -182,3 +182,22 @@ fn the_conclusion_comes_with_every_nodes_result() {
     ]);
     assert_eq!(json!(host.status("job").results), expected);
 }
+
+#[test]
+fn a_wave_by_count_takes_from_a_later_one_if_earlier_waves_have_all_the_others() {
+    for first in ["canary: {}, waves: [", "waves: [{nodes: 1},", "waves: [{selector: role=control},"] {
+        let mut host = Host::with_nodes(&[CONTROL, "role: edge", "role: edge"]);
+        host.start("job", 0..3, &format!("{{{first} {{nodes: 1}}, {{selector: role=edge}}]}}"));
+        assert_eq!(host.members("job"), [["n0"], ["n1"], ["n2"]], "{first}");
+    }
+}
+
+#[test]
+fn a_rejected_node_that_an_earlier_wave_has_tolerated_does_not_fail_an_empty_one() {
+    let mut host = Host::with_nodes(&[CONTROL, CONTROL, ""]);
+    host.set_ready("n0", false);
+    let waves = "[{selector: role=control, failureTolerance: 50%}, {selector: role=control, nodes: 1}]";
+    host.start("job", 0..3, &format!("waves: {waves}"));
+    assert_eq!(host.finish_all(), ["n1", "n2"]);
+    assert_eq!(conclusion(&mut host).0, Ending::Succeeded);
+}
