@@ -3,14 +3,17 @@
 use std::rc::Rc;
 
 use fastrand::Rng;
-use phasegate_contract::Amount;
-use phasegate_rollout::{ErrorKind, Query, Request};
+use phasegate_rollout::{Amendment, ErrorKind, Query, Request};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::api::{Object, Resource};
 use crate::oracle::{Actor, Check};
 use crate::plugins::{Gate, NodeRule};
-use crate::scenario::{JobPlan, NodePlan, Workload, ZONE, pick, random_operator_policy, random_zone};
+use crate::scenario::{
+    JobPlan, NodePlan, TIME_ZONE, Workload, ZONE, pick, random_concurrency, random_operator_policy, random_time_zone,
+    random_tolerance, random_waves, random_windows, random_zone,
+};
 use crate::world::network::{Aim, RequestFault};
 use crate::world::user::FOREIGN_FINALIZER;
 use crate::world::{StepFault, World};
@@ -38,7 +41,7 @@ pub const FAULTS: &[Fault] = &[
     fault("stalled watch", 10, stall_watch),
     fault("reload", 3, reload),
     fault("plugin removed or restored", 3, toggle_plugin),
-    fault("operator's policy changed", 2, change_operator_policy),
+    fault("operator's policy changed", 5, change_operator_policy),
     fault("guard's gate", 7, set_gate),
     fault("verdict on a node", 18, set_node_rule),
     fault("guard removed", 2, remove_guard),
@@ -50,7 +53,7 @@ pub const FAULTS: &[Fault] = &[
     fault("blackout", 4, blackout),
     fault("node deleted", 2, delete_node),
     fault("node replaced", 2, replace_node),
-    fault("node relabelled", 3, relabel_node),
+    fault("node relabelled", 5, relabel_node),
     fault("node cordoned or uncordoned by hand", 4, toggle_cordon),
     fault("pod scheduled", 2, schedule_pod),
     fault("disruption budget", 3, set_budget),
@@ -62,7 +65,11 @@ pub const FAULTS: &[Fault] = &[
     fault("cancel", 3, cancel),
     fault("retry", 3, retry),
     fault("job edited", 6, edit_job),
-    fault("concurrency raised", 1, raise_concurrency),
+    fault("wave approved", 5, approve_wave),
+    fault("job set: concurrency, tolerance or soak", 12, set_limit),
+    fault("job set: windows", 3, set_windows),
+    fault("job set: waves", 12, set_waves),
+    fault("job set: release", 3, release_node),
     fault("job ended by its plugin", 1, end_job),
     fault("job deleted", 3, delete_job),
     fault("job replaced", 2, replace_job),
@@ -171,6 +178,9 @@ fn toggle_plugin(world: &mut World, _: &mut Rng) -> Applied {
 
 fn change_operator_policy(world: &mut World, rng: &mut Rng) -> Applied {
     let policy = random_operator_policy(rng);
+    // Required waves refuse a job's own canary, and an edit that cannot be planned is tried again for ever.
+    let is_edited = world.stored().all(Resource::Job).any(|job| job.value["spec"]["version"] != 1);
+    (!is_edited || !policy.contains_key("waves")).then_some(())?;
     world.configure_operator(&policy);
     say(world, || format!("the operator's policy is now {}", Value::from(policy)))
 }
@@ -276,13 +286,15 @@ fn delete_node(world: &mut World, rng: &mut Rng) -> Applied {
 fn replace_node(world: &mut World, rng: &mut Rng) -> Applied {
     let node = any_node(world, rng)?;
     say(world, || format!("{} is replaced by another of its name", node.key));
-    let plan = NodePlan { name: node.key.name.clone(), zone: random_zone(rng), pods: vec![Workload::Plain] };
+    let plan = NodePlan { pods: vec![Workload::Plain], ..NodePlan::random(node.key.name.clone(), rng) };
     Some(world.remove_node(&node).and_then(|()| world.add_node(&plan)))
 }
 
 fn relabel_node(world: &mut World, rng: &mut Rng) -> Applied {
     let node = any_node(world, rng)?;
-    patch(world, &node, json!({"metadata": {"labels": {ZONE: random_zone(rng)}}}))
+    let labels =
+        if rng.u8(..3) == 0 { json!({TIME_ZONE: random_time_zone(rng)}) } else { json!({ZONE: random_zone(rng)}) };
+    patch(world, &node, json!({"metadata": {"labels": labels}}))
 }
 
 /// A cordon made by hand while the host's annotation is still there cannot be told from the host's own, so none is.
@@ -357,21 +369,71 @@ fn retry(world: &mut World, rng: &mut Rng) -> Applied {
 }
 
 fn edit_job(world: &mut World, rng: &mut Rng) -> Applied {
-    // An edit that cannot be planned is tried again for ever, and only a canary's selector can bring that about here.
-    let has_selector = |job: &Object| {
-        job.annotation(phasegate_api::names::annotation::ROLLOUT).is_some_and(|it| it.contains("selector"))
+    let operator = &world.plugins.operator;
+    let requires_waves = operator.bounds.as_ref().is_some_and(|bounds| bounds.require_waves);
+    // An edit that cannot be planned is tried again for ever, and only a canary can bring that about here.
+    let can_be_planned = |job: &Object| {
+        let canary = world.plugins.jobs[&job.uid].plan.policy.get("canary");
+        canary.is_none_or(|canary| canary["selector"].is_null() && !requires_waves)
     };
-    let job = any_where(world, rng, Resource::Job, |job| !has_selector(job))?;
+    let job = any_where(world, rng, Resource::Job, can_be_planned)?;
     // A new plan then has its nodes in other positions.
     world.plugins.jobs.get_mut(&job.uid)?.plan.nodes.reverse();
     patch(world, &job, json!({"spec": {"version": rng.u8(2..)}}))
 }
 
-fn raise_concurrency(world: &mut World, rng: &mut Rng) -> Applied {
-    let rollout = any(world, rng, Resource::Rollout)?;
+fn any_running_rollout(world: &World, rng: &mut Rng) -> Option<Rc<Object>> {
+    any_where(world, rng, Resource::Rollout, |it| it.rollout().conclusion().is_none())
+}
+
+/// Whether or not the wave has ended.
+fn approve_wave(world: &mut World, rng: &mut Rng) -> Applied {
+    let rollout = any_running_rollout(world, rng)?;
     let spec = &rollout.rollout().spec;
-    let raised = Amount::Count(spec.policy.concurrency?.of(spec.targets.len()) as u32 + 1);
-    patch(world, &rollout, json!({"spec": {"policy": {"concurrency": raised}}}))
+    let numbered = (1 + u32::from(spec.canaries.is_some())..).zip(&spec.policy.waves);
+    let (number, _) = rng.choice(numbered.filter(|(_, wave)| wave.approval).collect::<Vec<_>>())?;
+    let approved = [&spec.approved_waves[..], &[number]].concat();
+    patch(world, &rollout, json!({"spec": {"approvedWaves": approved}}))
+}
+
+fn parse<T: DeserializeOwned>(value: Value) -> Option<T> {
+    serde_json::from_value(value).expect("a scenario's policy is valid")
+}
+
+fn set(world: &mut World, rng: &mut Rng, asked: Amendment) -> Applied {
+    let (rollout, delay) = (any_running_rollout(world, rng)?, pick(rng, &[0, 0, 30, 500, 8_000]));
+    say(world, || format!("job set, which takes {delay} ms, asks of {} for {asked:?}", rollout.key));
+    Some(world.set_policy(&rollout, &asked, delay))
+}
+
+fn set_limit(world: &mut World, rng: &mut Rng) -> Applied {
+    let mut asked = Amendment { wave: rng.bool().then(|| rng.u32(1..=3)), ..Amendment::default() };
+    match rng.u8(..if asked.wave.is_some() { 3 } else { 2 }) {
+        0 => asked.concurrency = parse(random_concurrency(rng)),
+        1 => asked.failure_tolerance = parse(random_tolerance(rng)),
+        _ => asked.soak = parse(pick(rng, &["1s", "70s"]).into()),
+    }
+    set(world, rng, asked)
+}
+
+fn set_windows(world: &mut World, rng: &mut Rng) -> Applied {
+    let windows = parse(if rng.u8(..3) == 0 { json!([]) } else { random_windows(rng) });
+    set(world, rng, Amendment { windows, ..Amendment::default() })
+}
+
+fn set_waves(world: &mut World, rng: &mut Rng) -> Applied {
+    let waves = parse(if rng.u8(..6) == 0 { json!([]) } else { random_waves(rng) });
+    set(world, rng, Amendment { waves, ..Amendment::default() })
+}
+
+/// As `job set --release` does it, for a node that a task which has ended still holds.
+fn release_node(world: &mut World, rng: &mut Rng) -> Applied {
+    let is_due = |task: &Object| task.task().phase().is_final() && task.task().locks_node();
+    let task = any_where(world, rng, Resource::Task, is_due)?;
+    let spec = &task.task().spec;
+    let rollout = any_where(world, rng, Resource::Rollout, |it| it.rollout().spec.job == spec.job)?;
+    let nodes = [&rollout.rollout().spec.skipped_nodes[..], std::slice::from_ref(&spec.node_name)].concat();
+    patch(world, &rollout, json!({"spec": {"skippedNodes": nodes}}))
 }
 
 fn end_job(world: &mut World, rng: &mut Rng) -> Applied {

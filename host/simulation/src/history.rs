@@ -5,12 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use phasegate_api::names::FINALIZER;
+use phasegate_rollout::Amendment;
 use serde_json::json;
 
 use crate::api::{Object, Resource};
 use crate::faults::{FAULTS, Fault};
 use crate::oracle::{self, Check, Invariant, Violation, ensure};
-use crate::scenario::{Scenario, pick};
+use crate::scenario::{Scenario, TIME_ZONE, TIME_ZONES, pick};
 use crate::world::World;
 use crate::world::network::Network;
 
@@ -138,6 +139,9 @@ fn clear_waits(world: &mut World) -> Check {
     world.agents.dead.clone().iter().for_each(|node| world.revive_agent(node));
     for node in select(world, Resource::Node, |_| true) {
         world.set_ready(&node, true)?;
+        if TIME_ZONES.iter().all(|(name, _)| node.label(TIME_ZONE) != Some(name)) {
+            world.patch(&node, json!({"metadata": {"labels": {TIME_ZONE: "UTC"}}}))?;
+        }
     }
     // A node that only failed to come back is now found well without anyone's word.
     settle(world)?;
@@ -146,11 +150,29 @@ fn clear_waits(world: &mut World) -> Check {
         world.release_broken_nodes()?;
         for rollout in select(world, Resource::Rollout, |it| it.rollout().conclusion().is_none()) {
             world.note_disturbance();
-            world.patch(&rollout, json!({"spec": {"paused": null, "canaryApproved": true, "approvedNodes": ["*"]}}))?;
+            let waves: Vec<_> = (1..=rollout.rollout().spec.waves.len() + 1).collect();
+            let spec = json!({"paused": null, "canaryApproved": true, "approvedWaves": waves, "approvedNodes": ["*"]});
+            world.patch(&rollout, json!({"spec": spec}))?;
+            lower_tolerances(world, &rollout.uid)?;
         }
         settle(world)?;
     }
     oracle::check_all_ended(&world.facts())
+}
+
+/// Brings the tolerances of a job and its waves within the operator's bound, by `job set` alone.
+fn lower_tolerances(world: &mut World, rollout_uid: &str) -> Check {
+    let bound = world.plugins.operator.bounds.as_ref().and_then(|bounds| bounds.failure_tolerance);
+    let stored = |world: &World| world.stored().with_uid(Resource::Rollout, rollout_uid).cloned();
+    let Some(rollout) = stored(world).filter(|_| bound.is_some()) else { return Ok(()) };
+    let spec = &rollout.rollout().spec;
+    let waves = (1 + u32::from(spec.canaries.is_some())..).zip(&spec.policy.waves);
+    let tolerances = waves.map(|(number, wave)| (Some(number), wave.failure_tolerance));
+    for (wave, _) in tolerances.chain([(None, spec.policy.failure_tolerance)]).filter(|(_, it)| *it > bound) {
+        let asked = Amendment { wave, failure_tolerance: bound, ..Amendment::default() };
+        stored(world).map_or(Ok(()), |rollout| world.set_policy(&rollout, &asked, 0))?;
+    }
+    Ok(())
 }
 
 /// Every job is deleted. Nothing of any is left.

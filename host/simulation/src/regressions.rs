@@ -14,13 +14,16 @@ use crate::world::{StepFault, World};
 
 /// Plays the script on three nodes of one zone, with several sets of latencies.
 fn play(script: impl Fn(&mut World) -> Check) {
-    let nodes = ["n0", "n1", "n2"].map(|name| NodePlan { name: name.into(), zone: Some("a"), pods: Vec::new() }).into();
+    let nodes = ["n0", "n1", "n2"]
+        .map(|name| NodePlan { name: name.into(), zone: Some("a"), time_zone: None, pods: Vec::new() })
+        .into();
     let scenario = Scenario {
         nodes,
         jobs: Vec::new(),
         operator: Default::default(),
         disruptions_allowed: 0,
         guard_judges_health: false,
+        guard_loaded: false,
     };
     for latency_seed in 0..6 {
         let mut world = World::new(latency_seed, true);

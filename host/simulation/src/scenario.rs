@@ -10,16 +10,23 @@ use serde_json::{Map, Value, json};
 
 use crate::api::Resource;
 
-/// Noon, UTC. Every window that a scenario uses opens within minutes of it.
+/// Noon, UTC. Every window that a scenario uses opens within minutes of it, or on some nodes an hour later.
 pub const START: Timestamp = Timestamp::constant(1_800_014_400, 0);
 /// Midnight, long after every wait but those for a person, and before the windows close again.
 pub const END: Timestamp = Timestamp::constant(1_800_057_600, 0);
 pub const NAMESPACE: &str = "phasegate-system";
 /// The label that topology limits use.
 pub const ZONE: &str = "zone";
+/// The label that names a node's time zone.
+pub const TIME_ZONE: &str = "time-zone";
+/// Each with the minutes that it is ahead of UTC at [`START`].
+pub const TIME_ZONES: [(&str, i64); 3] = [("UTC", 0), ("Europe.Berlin", 60), ("Asia.Kolkata", 330)];
 /// The step of each task that disturbs its node.
 pub const CHANGE: &str = "Change";
 pub const UNDO: &str = "Undo";
+/// The step that skips its node, if that is one of [`UP_TO_DATE`].
+pub const ASK: &str = "Ask";
+pub const UP_TO_DATE: [&str; 3] = ["n0", "n1", "n4"];
 
 /// Rollout policy by key, so that shrinking can take one key out at a time.
 pub type PolicyKeys = Map<String, Value>;
@@ -34,12 +41,15 @@ pub struct Scenario {
     pub disruptions_allowed: u32,
     /// Whether the guard, while it is loaded, judges health.
     pub guard_judges_health: bool,
+    /// Whether it is loaded from the start, and not only by a fault.
+    pub guard_loaded: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct NodePlan {
     pub name: String,
     pub zone: Option<&'static str>,
+    pub time_zone: Option<&'static str>,
     pub pods: Vec<Workload>,
 }
 
@@ -73,6 +83,7 @@ pub struct StagePlan {
 pub enum Program {
     Agent,
     ConfirmThenAgent,
+    AskThenAgent,
     Pod,
     ApproveThenPod,
     AgentThenPod,
@@ -88,9 +99,7 @@ pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
 
 impl Scenario {
     pub fn random(rng: &mut Rng) -> Self {
-        let mut nodes: Vec<_> = (0..rng.usize(2..=6))
-            .map(|index| NodePlan { name: format!("n{index}"), zone: random_zone(rng), pods: Vec::new() })
-            .collect();
+        let mut nodes: Vec<_> = (0..rng.usize(2..=6)).map(|index| NodePlan::random(format!("n{index}"), rng)).collect();
         let jobs: Vec<_> = (0..pick(rng, &[1, 2, 2, 3, 3])).map(|index| JobPlan::random(index, &nodes, rng)).collect();
         if jobs.iter().any(|job| job.policy.contains_key("drain")) {
             let kinds =
@@ -98,7 +107,14 @@ impl Scenario {
             nodes.iter_mut().for_each(|node| node.pods = (0..rng.usize(..3)).map(|_| pick(rng, &kinds)).collect());
         }
         let (operator, disruptions_allowed) = (random_operator_policy(rng), pick(rng, &[0, 1, 100, 100]));
-        Self { nodes, jobs, operator, disruptions_allowed, guard_judges_health: rng.bool() }
+        Self {
+            nodes,
+            jobs,
+            operator,
+            disruptions_allowed,
+            guard_judges_health: rng.bool(),
+            guard_loaded: rng.u8(..4) == 0,
+        }
     }
 
     /// About how many ticks the jobs take if nothing goes wrong.
@@ -107,13 +123,62 @@ impl Scenario {
     }
 }
 
+impl NodePlan {
+    pub fn random(name: String, rng: &mut Rng) -> Self {
+        Self { name, zone: random_zone(rng), time_zone: random_time_zone(rng), pods: Vec::new() }
+    }
+}
+
+pub fn random_time_zone(rng: &mut Rng) -> Option<&'static str> {
+    let [utc, berlin, kolkata] = TIME_ZONES.map(|(name, _)| Some(name));
+    pick(rng, &[utc, berlin, berlin, berlin, kolkata, kolkata, Some("Nowhere"), None])
+}
+
 pub fn random_zone(rng: &mut Rng) -> Option<&'static str> {
     pick(rng, &[Some("a"), Some("a"), Some("a"), Some("b"), Some("b"), None])
 }
 
 pub fn random_operator_policy(rng: &mut Rng) -> PolicyKeys {
-    let keys = [("topology", 40, random_topology(rng)), ("windows", 10, random_windows(rng))];
-    some_keys(rng, keys)
+    let bounds = [
+        ("concurrency", 60, pick(rng, &["1", "2", "50%"]).into()),
+        ("failureTolerance", 50, pick(rng, &["0", "0.34", "0.5"]).into()),
+        ("requireWaves", 25, true.into()),
+    ];
+    let bounds = some_keys(rng, bounds);
+    let requires_waves = bounds.contains_key("requireWaves");
+    let keys =
+        [("topology", 40, random_topology(rng)), ("windows", 10, random_windows(rng)), ("bounds", 35, bounds.into())];
+    let mut policy = some_keys(rng, keys);
+    if requires_waves && policy.contains_key("bounds") {
+        let wave = [("nodes", 100, 1.into()), ("soak", 50, "40s".into()), ("failureTolerance", 30, "0.5".into())];
+        policy.insert("waves".into(), json!([some_keys(rng, wave)]));
+    }
+    policy
+}
+
+pub fn random_concurrency(rng: &mut Rng) -> Value {
+    pick(rng, &["1", "2", "3", "50%", "100%"]).into()
+}
+
+pub fn random_tolerance(rng: &mut Rng) -> Value {
+    pick(rng, &["0", "0.34", "0.5", "1"]).into()
+}
+
+/// No node is in zone c.
+pub fn random_waves(rng: &mut Rng) -> Value {
+    let count = pick(rng, &[1, 1, 2, 2, 3]);
+    let wave = |_| {
+        let keys = [
+            ("nodes", 60, pick(rng, &["1", "1", "2", "50%"]).into()),
+            ("selector", 45, format!("{ZONE}={}", pick(rng, &["a", "a", "b", "b", "c"])).into()),
+            ("concurrency", 35, random_concurrency(rng)),
+            ("failureTolerance", 35, random_tolerance(rng)),
+            ("soak", 35, pick(rng, &["10s", "40s"]).into()),
+            ("approval", 25, true.into()),
+        ];
+        some_keys(rng, keys)
+    };
+    (0..count).map(wave).collect()
 }
 
 fn random_topology(rng: &mut Rng) -> Value {
@@ -121,7 +186,13 @@ fn random_topology(rng: &mut Rng) -> Value {
 }
 
 /// Any two of these overlap, so no job is shut out for good.
-fn random_windows(rng: &mut Rng) -> Value {
+pub fn random_windows(rng: &mut Rng) -> Value {
+    if rng.u8(..3) == 0 {
+        let fallback = pick(rng, &[None, Some("UTC")]);
+        let local =
+            |(start, end)| json!({"start": start, "end": end, "timeZoneLabel": TIME_ZONE, "timeZone": fallback});
+        return [pick(rng, &[("11:00", "12:01"), ("13:00", "13:01")]), ("13:03", "10:00")].map(local).into();
+    }
     let (start, end) = pick(rng, &[("11:00", "12:01"), ("12:01", "12:02"), ("12:02", "12:04")]);
     json!([{"start": start, "end": end}, {"start": "12:10", "end": "10:00"}])
 }
@@ -155,7 +226,8 @@ impl JobPlan {
             ("unavailableDeadline", 90, "3m".into()),
             ("superseded", 60, pick(rng, &["skip", "run", "run"]).into()),
             ("orderBy", 10, ZONE.into()),
-            ("canary", 35, some_keys(rng, canary).into()),
+            ("canary", 30, some_keys(rng, canary).into()),
+            ("waves", 45, random_waves(rng)),
             ("topology", 25, random_topology(rng)),
             ("windows", 15, random_windows(rng)),
             ("healthGate", 25, json!({"stableFor": pick(rng, &["5s", "25s"]), "timeout": "40s"})),
@@ -190,7 +262,7 @@ impl StagePlan {
     fn random(rng: &mut Rng) -> Self {
         use Program::*;
         let programs = [Agent, Agent, Agent, Agent, Agent, ConfirmThenAgent, Pod, Pod, ApproveThenPod, AgentThenPod];
-        let programs = [&programs[..], &[Order, Order, PodThenEagerOrder]].concat();
+        let programs = [&programs[..], &[Order, Order, PodThenEagerOrder, AskThenAgent, AskThenAgent]].concat();
         Self { disruptive: rng.u8(..4) > 0, program: pick(rng, &programs) }
     }
 }
@@ -209,6 +281,9 @@ impl Program {
         match self {
             Self::Agent => vec![change(agent(CHANGE, "change")), undo(agent(UNDO, "undo"))],
             Self::ConfirmThenAgent => vec![agent("Confirm", Confirm::NAME), agent(CHANGE, "change")],
+            Self::AskThenAgent => {
+                vec![agent(ASK, "ask").may_skip(), change(agent(CHANGE, "change")), undo(agent(UNDO, "undo"))]
+            }
             Self::Pod => vec![change(pod(CHANGE)), undo(pod(UNDO))],
             Self::ApproveThenPod => vec![Step::host("Confirm", HostAction::Approval), pod(CHANGE)],
             Self::AgentThenPod => vec![agent("Check", Check::NAME), change(pod(CHANGE)), undo(agent(UNDO, "undo"))],
@@ -220,10 +295,11 @@ impl Program {
 
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for NodePlan { name, zone, pods } in &self.nodes {
-            writeln!(f, "node {name}: zone {}, pods {pods:?}", zone.unwrap_or("none"))?;
+        for NodePlan { name, zone, time_zone, pods } in &self.nodes {
+            let [zone, time_zone] = [zone, time_zone].map(|it| it.unwrap_or("none"));
+            writeln!(f, "node {name}: zone {zone}, time zone {time_zone}, pods {pods:?}")?;
         }
-        writeln!(f, "the guard judges health: {}", self.guard_judges_health)?;
+        writeln!(f, "the guard is loaded: {}, and judges health: {}", self.guard_loaded, self.guard_judges_health)?;
         writeln!(f, "operator's policy: {}", Value::from(self.operator.clone()))?;
         writeln!(f, "the disruption budget lets {} pods go", self.disruptions_allowed)?;
         for JobPlan { name, is_other_kind, nodes, stages, policy, .. } in &self.jobs {

@@ -1,5 +1,7 @@
 //! Makes a failing history smaller, for as long as it still fails.
 
+use serde_json::{Map, Value};
+
 use crate::history::History;
 
 /// Taking anything out shifts all later latencies, which can hide a race. So each smaller history gets several tries.
@@ -47,6 +49,16 @@ fn smaller(history: &History) -> Vec<History> {
         (0..job.nodes.len()).for_each(|node| add(&|it| _ = it.scenario.jobs[index].nodes.remove(node)));
         let stages = (0..job.stages.len()).filter(|_| job.stages.len() > 1);
         stages.for_each(|stage| add(&|it| _ = it.scenario.jobs[index].stages.remove(stage)));
+        let waves = job.policy.get("waves").and_then(Value::as_array).into_iter().flatten();
+        for (wave, keys) in waves.enumerate() {
+            let edit = |history: &mut History, change: &dyn Fn(&mut Vec<Value>)| {
+                history.scenario.jobs[index].policy["waves"].as_array_mut().into_iter().for_each(change);
+            };
+            add(&|it| edit(it, &|waves| _ = waves.remove(wave)));
+            for key in keys.as_object().into_iter().flat_map(Map::keys) {
+                add(&|it| edit(it, &|waves| _ = waves[wave].as_object_mut().map(|keys| keys.remove(key))));
+            }
+        }
         job.policy.keys().for_each(|key| add(&|it| _ = it.scenario.jobs[index].policy.remove(key)));
     }
     all

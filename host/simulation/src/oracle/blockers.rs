@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use phasegate_api::{NodeRollout, NodeTask};
-use phasegate_contract::{Policy, TopologyLimit, Unavailable, Window};
+use phasegate_contract::{Policy, TopologyLimit, Unavailable};
 
-use super::Facts;
+use super::membership::{WaveKind, WaveRecount};
 use super::recount::{Recount, Row};
+use super::{Facts, windows};
 use crate::api::{Object, Objects, Resource};
 use crate::plugins::{Gate, NodeRule};
 use crate::scenario::ZONE;
@@ -18,8 +19,12 @@ pub enum Blocker {
     NoPlugin,
     Paused,
     Soak,
-    CanaryApproval,
+    WaveApproval,
+    /// The operator has lowered the bound below a tolerance of the job's.
+    OverBound,
     Window,
+    /// A window that follows the node's time zone is closed.
+    OwnWindow,
     Gate,
     Deferred,
     PluginFails,
@@ -33,16 +38,6 @@ pub enum Blocker {
     Promised,
     /// An older job of the same kind has yet to change the node.
     OthersTurn,
-}
-
-/// A scenario's windows are daily and in UTC.
-pub fn in_windows(windows: &[Window], now: Timestamp) -> bool {
-    let time = now.strftime("%H:%M").to_string();
-    let contains = |Window { start, end, .. }: &Window| match start < end {
-        true => *start <= time && time < *end,
-        false => *start <= time || time < *end,
-    };
-    windows.is_empty() || windows.iter().any(contains)
 }
 
 pub fn zone_of<'a>(objects: &'a Objects, node_uid: &str) -> Option<Option<&'a str>> {
@@ -84,24 +79,28 @@ pub fn job_is_active(objects: &Objects, job_uid: &str) -> bool {
 
 pub fn of_job(facts: &Facts, recount: &Recount) -> Vec<Blocker> {
     let (spec, now) = (&recount.rollout.spec, facts.now);
-    let canary = spec.policy.canary.as_ref().filter(|_| recount.is_after_canaries());
-    let soaks =
-        canary.and_then(|canary| canary.soak).zip(recount.rollout.status.as_ref()).is_some_and(|(soak, status)| {
-            match facts.plugins.judge_health() {
-                true => status.soaked < soak,
-                false => status.canaries_passed_at.is_some_and(|at| now < soak.after(at)),
-            }
-        });
-    let in_window = in_windows(&spec.policy.windows, now) && in_windows(&facts.plugins.operator.windows, now);
+    let (operator, ended) = (&facts.plugins.operator, recount.waves_just_ended());
     those_that_hold([
         (Blocker::JobOver, !job_is_active(facts.stored, &spec.job.uid)),
         (Blocker::NoPlugin, facts.plugins.removed),
         (Blocker::Paused, spec.paused),
-        (Blocker::Soak, soaks),
-        (Blocker::CanaryApproval, canary.is_some_and(|canary| canary.approval) && !spec.canary_approved),
-        (Blocker::Window, !in_window),
+        (Blocker::Soak, ended.iter().any(|wave| soaks(facts, recount.rollout, wave))),
+        (Blocker::WaveApproval, ended.iter().any(|wave| recount.awaits_approval(wave))),
+        (Blocker::OverBound, recount.is_over_bound(operator)),
+        (Blocker::Window, !windows::are_open_for_job(&spec.policy, operator, now)),
         (Blocker::Gate, !facts.plugins.removed && !facts.plugins.lets_pass(&spec.job.uid, now)),
     ])
+}
+
+fn soaks(facts: &Facts, rollout: &NodeRollout, wave: &WaveRecount) -> bool {
+    let (Some(soak), Some(status)) = (wave.policy.soak, &rollout.status) else { return false };
+    let ended = status.ended_waves.iter().find(|ended| ended.wave == wave.number);
+    let (since, soaked) = match wave.kind {
+        WaveKind::Canaries => (status.canaries_passed_at, status.soaked),
+        _ if wave.members.is_empty() => return false,
+        _ => (ended.map(|it| it.ended_at), ended.map(|it| it.soaked).unwrap_or_default()),
+    };
+    if facts.plugins.judge_health() { soaked < soak } else { since.is_some_and(|it| facts.now < soak.after(it)) }
 }
 
 /// What keeps one queued node back, but for older jobs. A node that is gone has nothing to wait for.
@@ -120,6 +119,7 @@ pub fn of_node_itself(facts: &Facts, rollout: &NodeRollout, row: &Row) -> Vec<Bl
         (Blocker::Deferred, matches!(rule, Some(NodeRule::Defer(_)))),
         (Blocker::PluginFails, rule.is_some_and(NodeRule::fails)),
         (Blocker::NotReady, waits_for_ready(rollout, node, facts.now)),
+        (Blocker::OwnWindow, !windows::are_open_for_node(&spec.policy, &facts.plugins.operator, node, facts.now)),
         (Blocker::Locked, holders().filter(in_the_way).any(|task| !is_overdue(task))),
         (Blocker::Overdue, holders().filter(in_the_way).any(is_overdue)),
         (Blocker::ZoneFull, limit.is_some_and(|limit| disrupted_nodes(stored, zone, |_| true).len() >= limit)),
@@ -141,7 +141,7 @@ pub fn of_node(facts: &Facts, rollout: &NodeRollout, row: &Row) -> Vec<Blocker> 
         let closes_unseen = matches!(facts.plugins.jobs[&older.spec.job.uid].gate, Gate::Freeze(..));
         let recount = Recount::new(older, stored);
         let is_free = of_job(facts, &recount).iter().all(|blocker| closes_unseen && *blocker == Blocker::Gate);
-        let is_in_line = is_free && recount.in_flight() < recount.concurrency();
+        let is_in_line = is_free && recount.has_free_slot(&facts.plugins.operator);
         is_in_line
             && recount.candidates().into_iter().any(|theirs| {
                 let blockers = of_node_itself(facts, older, theirs);
@@ -168,12 +168,12 @@ fn may_have_turn(facts: &Facts, older: &NodeRollout, row: &Row) -> bool {
     let mut stages = older.spec.stages.iter().zip(&theirs.tasks);
     let is_ahead = !theirs.state.is_final() && stages.any(|(stage, task)| stage.disruptive && task.is_none());
     let (blockers, has_work) = (of_job(facts, &recount), recount.totals().pending > 0);
-    let awaits_canaries = blockers.contains(&Blocker::Soak) || blockers.contains(&Blocker::CanaryApproval);
+    let is_between_waves = blockers.contains(&Blocker::Soak) || blockers.contains(&Blocker::WaveApproval);
     let gives_way = blockers.iter().any(|blocker| match blocker {
         Blocker::JobOver => true,
         Blocker::Paused => has_work,
-        Blocker::Window => has_work && !awaits_canaries,
-        Blocker::Gate => has_work && !awaits_canaries && facts.plugins.jobs[&older.spec.job.uid].gate == Gate::Closed,
+        Blocker::Window => has_work && !is_between_waves,
+        Blocker::Gate => has_work && !is_between_waves && facts.plugins.jobs[&older.spec.job.uid].gate == Gate::Closed,
         _ => false,
     });
     is_ahead && !gives_way && recount.halt().is_none() && older.conclusion().is_none()
@@ -181,7 +181,7 @@ fn may_have_turn(facts: &Facts, older: &NodeRollout, row: &Row) -> bool {
 
 /// The nodes that are next, if the job has a free slot and nothing holds it as a whole.
 pub fn ready_to_start<'r, 'a>(facts: &Facts, recount: &'r Recount<'a>) -> Vec<&'r Row<'a>> {
-    let may_start = recount.in_flight() < recount.concurrency() && of_job(facts, recount).is_empty();
+    let may_start = recount.has_free_slot(&facts.plugins.operator) && of_job(facts, recount).is_empty();
     if may_start { recount.candidates() } else { Vec::new() }
 }
 

@@ -8,9 +8,9 @@ use phasegate_api::{JobRef, NodeTask, Target};
 use phasegate_contract::{Unavailable, Verdict};
 use phasegate_rollout::{Answer, Request};
 
-use super::blockers::{disrupted_nodes, in_windows, job_is_active, zone_limit};
+use super::blockers::{disrupted_nodes, job_is_active, zone_limit};
 use super::recount::Recount;
-use super::{Check, Facts, Invariant, Oracle, ensure};
+use super::{Check, Facts, Invariant, Oracle, ensure, windows};
 use crate::api::{Key, Object, Resource};
 use crate::scenario::{CHANGE, ZONE};
 
@@ -66,7 +66,7 @@ impl Oracle {
             "{name} goes on after its rollout has stopped"
         );
         ensure!(job_is_active(facts.cache, &spec.job.uid), again, "{name} goes on after its job has ended");
-        let in_window = in_windows(&policy.windows, facts.now) && in_windows(&operator.windows, facts.now);
+        let in_window = windows::are_open_for_node(policy, operator, node, facts.now);
         ensure!(in_window, again, "{name} goes on outside a window");
         let accepted_at = self.checkpoints.accepted_at.get(&(spec.job.uid.clone(), spec.node_name.clone()));
         let is_accepted = accepted_at.is_some_and(|time| facts.now <= *time + MAX_ANSWER_AGE);

@@ -13,9 +13,9 @@ use phasegate_rollout::{Answer, Query, Request};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::blockers::{self, Blocker, age, disrupted_nodes, in_windows, job_is_active, zone_limit, zone_of};
+use super::blockers::{self, Blocker, age, disrupted_nodes, job_is_active, zone_limit, zone_of};
 use super::recount::Recount;
-use super::{Check, Facts, Invariant, Oracle, ensure};
+use super::{Check, Facts, Invariant, Oracle, ensure, windows};
 use crate::api::{Objects, Resource};
 use crate::scenario::CHANGE;
 
@@ -174,9 +174,9 @@ impl Oracle {
                 Invariant::OnlyQualifiedNodes.broken(format!("{name} is sent without a fresh verdict and steps"))
             );
         };
-        let own_steps = spec.steps.iter().filter(|step| !step.name.starts_with("policy/")).map(|step| &step.run);
+        let own_steps = spec.steps.iter().filter(|step| !step.name.starts_with("policy/"));
         ensure!(
-            own_steps.eq(steps.iter().map(|it| &it.run)),
+            own_steps.map(|step| task.as_planned(step).map(|it| it.run)).eq(steps.into_iter().map(|it| Some(it.run))),
             Invariant::PolicySteps,
             "{name} has not the plugin's steps"
         );
@@ -199,6 +199,8 @@ impl Oracle {
         let may_try = rollout.spec.policy.unavailable == Some(Unavailable::Try);
         ensure!(!stayed_down || may_try, Invariant::OnlyQualifiedNodes, "{name} is sent to a node that is not Ready");
 
+        self.check_wave_order(facts, &Recount::new(rollout, facts.cache), &name, &task)?;
+        self.check_concurrency(facts, &moment, &name, &task)?;
         self.check_zone(facts, &moment, rollout, &name, &task)?;
         self.check_older_first(facts, rollout, &name, &task)?;
         let may_undo = !spec.disruptive || rollout.spec.policy.superseded == Some(Superseded::Run);
@@ -206,6 +208,22 @@ impl Oracle {
         ensure!(may_undo || !is_undoing, Invariant::OlderFirst, "{name} may undo the work of a younger job");
         self.dispatch.picked_at.insert(name.clone(), moment.step);
         self.dispatch.creating.insert(name, task);
+        Ok(())
+    }
+
+    /// Counts the tasks that are really in flight, or may yet be, against the limit at the pick or the one now.
+    fn check_concurrency(&mut self, facts: &Facts, moment: &Moment, name: &str, task: &NodeTask) -> Check {
+        let limit = |cache: &Objects, operator: &Policy| {
+            cache.rollout_of(&task.spec.job.uid).map_or(0, |it| Recount::new(it, cache).concurrency(operator))
+        };
+        let most = limit(&moment.cache, &moment.operator).max(limit(facts.cache, &facts.plugins.operator));
+        let in_flight = facts.stored.tasks().filter(|it| !it.phase().is_final()).chain(self.dispatch.creating.values());
+        let names = in_flight.filter(|it| it.spec.job == task.spec.job).filter_map(|it| it.metadata.name.as_ref());
+        // One that was picked later may have had a higher limit.
+        let others: BTreeSet<_> = names.filter(|other| self.dispatch.picked_at[*other] <= moment.step).collect();
+        ensure!(others.len() < most, Invariant::Concurrency, "{name} joins {others:?}, of at most {most} in flight");
+        let (is_last, unbounded) = (others.len() + 1 == most, limit(facts.cache, &Policy::default()));
+        self.note_cases([("bounds: concurrency capped", is_last && most < unbounded)]);
         Ok(())
     }
 
@@ -283,10 +301,16 @@ fn check_not_held(facts: &Facts, moment: &Moment, rollout: &NodeRollout, name: &
         held,
         "{name} passes a closed gate"
     );
-    let in_window =
-        |operator: &Policy, now| in_windows(&spec.policy.windows, now) && in_windows(&operator.windows, now);
-    let in_window = in_window(&moment.operator, moment.now) || in_window(&facts.plugins.operator, facts.now);
+    let views = [(&moment.cache, &moment.operator, moment.now), (facts.cache, &facts.plugins.operator, facts.now)];
+    let in_window = views.iter().any(|(cache, operator, now)| {
+        let (rollout, node) = (cache.rollout_of(&spec.job.uid), cache.with_uid(Resource::Node, &task.spec.node_uid));
+        rollout.zip(node).is_some_and(|(it, node)| windows::are_open_for_node(&it.spec.policy, operator, node, *now))
+    });
     ensure!(in_window, held, "{name} is sent outside a window");
+    let is_within = views.iter().any(|(cache, operator, _)| {
+        cache.rollout_of(&spec.job.uid).is_some_and(|it| !Recount::new(it, cache).is_over_bound(operator))
+    });
+    ensure!(is_within, Invariant::Bounds, "{name} is sent while a tolerance is over the operator's bound");
     let halt = |cache| Recount::new(Objects::rollout_of(cache, &spec.job.uid)?, cache).halt();
     let halt = halt(&moment.cache).and(halt(facts.cache));
     ensure!(halt.is_none(), Invariant::Tolerance, "{name} is sent although the rollout has stopped with {halt:?}");

@@ -7,14 +7,18 @@ mod blockers;
 mod checkpoints;
 mod dispatch;
 mod ends;
+mod membership;
 mod nodes;
 mod quiet;
 mod recount;
 mod recovery;
 mod restart;
 mod rollouts;
+mod steering;
 mod tasks;
 mod waits;
+mod waves;
+mod windows;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,7 +39,10 @@ pub enum Invariant {
     Concurrency,
     ZoneLimit,
     StageOrder,
-    CanariesFirst,
+    WaveOrder,
+    WaveMembers,
+    Bounds,
+    Steering,
     Tolerance,
     HeldJobStartsNothing,
     OnlyQualifiedNodes,
@@ -124,6 +131,10 @@ pub struct Oracle {
 }
 
 impl Oracle {
+    fn note_cases(&mut self, cases: impl IntoIterator<Item = (&'static str, bool)>) {
+        self.reached.extend(cases.into_iter().filter_map(|(name, is_met)| is_met.then_some(name)));
+    }
+
     /// Checks a write that has just been stored.
     pub fn check_change(&mut self, facts: &Facts, actor: Actor, change: &Change) -> Check {
         if let (Actor::Host, Some(old)) = (actor, &change.old) {
@@ -144,6 +155,7 @@ impl Oracle {
     /// Checks a request as the machine sends it, against what the machine knows.
     pub fn check_request(&mut self, facts: &Facts, request: &Request) -> Check {
         self.check_leave_to_disturb(facts, request)?;
+        self.note_stop_request(facts, request);
         match request {
             Request::Create(object) if object["kind"] == Resource::Task.kind() => self.check_dispatch(facts, object),
             Request::SetStatus(target, status) if target.kind == Resource::Task.kind() => {

@@ -10,6 +10,7 @@ use phasegate_rollout::{HOST_CLAIM, Query};
 
 use super::blockers::{job_is_active, neglected_nodes};
 use super::recount::Recount;
+use super::waves::check_wave_status;
 use super::{Check, Facts, Invariant, Oracle, ensure};
 use crate::api::{Object, Resource};
 
@@ -163,6 +164,7 @@ fn check_report(host: &QuietHost, recount: &Recount) -> Check {
     ensure!(!has_deadline || host.wake.is_some(), Invariant::Deadlines, "{name} waits for a stuck zone with no timer");
     if status.conclusion.is_none() {
         ensure!(recount.ending().is_none(), LOST, "{name} is over and has no conclusion");
+        check_wave_status(recount)?;
         let is_skipped = |row: &&super::recount::Row| rollout.spec.skipped_nodes.contains(&row.target.name);
         let queued = recount.rows.iter().filter(is_skipped).find(|row| row.state == NodeState::Pending);
         ensure!(queued.is_none(), LOST, "{name} keeps a skipped node in its queue");

@@ -1,14 +1,18 @@
-//! Where a rollout stands, counted afresh from its objects by the rules of docs/rollout-policy.md.
+//! Where a rollout stands, counted afresh from its objects by the rules of docs/rollout-policy.md and
+//! docs/waves.md.
 
 use phasegate_api::{Exclusion, NodeRollout, NodeTask, Target, TaskPhase};
-use phasegate_contract::{Cause, Ending, NodeState, Totals};
+use phasegate_contract::{Cause, Ending, NodeState, Policy, Ratio, StepOutcome, Totals};
 
+use super::membership::{Candidate, WaveKind, WaveRecount, as_planned, divide, ranges};
 use crate::api::Objects;
+use crate::scenario::ASK;
 
 pub struct Recount<'a> {
     pub rollout: &'a NodeRollout,
     /// In the order of `spec.targets`.
     pub rows: Vec<Row<'a>>,
+    pub waves: Vec<WaveRecount>,
 }
 
 pub struct Row<'a> {
@@ -26,12 +30,10 @@ pub fn positions(exclusion: &Exclusion) -> impl Iterator<Item = usize> {
     ranges(&exclusion.targets)
 }
 
-fn ranges(text: &str) -> impl Iterator<Item = usize> {
-    text.split_terminator(',').flat_map(|range| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let number = |text: &str| text.parse::<usize>().expect("an exclusion lists positions");
-        number(first)..=number(last)
-    })
+pub fn is_skipped_by_step(task: &NodeTask) -> bool {
+    task.results()
+        .iter()
+        .any(|it| it.name == ASK && it.outcome == StepOutcome::Succeeded && it.output["skip"].is_string())
 }
 
 fn result_of(task: &NodeTask) -> NodeState {
@@ -42,6 +44,7 @@ fn result_of(task: &NodeTask) -> NodeState {
         TaskPhase::Failed => NodeState::Failed,
         TaskPhase::Unknown | TaskPhase::TimedOut => NodeState::Unknown,
         TaskPhase::Cancelled if status.is_some_and(|it| it.cause == Some(Cause::Operator)) => NodeState::Skipped,
+        TaskPhase::Cancelled if is_skipped_by_step(task) => NodeState::Skipped,
         TaskPhase::Cancelled if task.spec.cancel.is_none() => NodeState::Failed,
         TaskPhase::Cancelled => task.spec.left_out.map_or(NodeState::Cancelled, |left_out| left_out.state),
     }
@@ -49,6 +52,27 @@ fn result_of(task: &NodeTask) -> NodeState {
 
 fn took_part(task: &NodeTask) -> bool {
     !matches!(result_of(task), NodeState::Skipped | NodeState::Rejected)
+}
+
+impl Row<'_> {
+    /// The task that gave the node its result, if one did.
+    fn last_task(&self) -> Option<&NodeTask> {
+        self.tasks.get(self.stage).copied().flatten().filter(|_| self.exclusion.is_none())
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        let of_task = |task: &NodeTask| {
+            let left_out = task.spec.left_out.filter(|_| task.phase() == TaskPhase::Cancelled);
+            let timed_out = (task.phase() == TaskPhase::TimedOut).then_some(Cause::TimedOut);
+            task.status.as_ref()?.cause.or(timed_out).or(left_out.and_then(|left_out| left_out.cause))
+        };
+        self.exclusion.and_then(|exclusion| exclusion.cause).or(self.last_task().and_then(of_task))
+    }
+
+    fn has_failed_task(&self) -> bool {
+        let phase = self.last_task().map(NodeTask::phase);
+        matches!(phase, Some(TaskPhase::Failed | TaskPhase::Unknown | TaskPhase::TimedOut))
+    }
 }
 
 impl<'a> Recount<'a> {
@@ -71,7 +95,13 @@ impl<'a> Recount<'a> {
             };
             Row { target, tasks, exclusion, state, stage }
         };
-        Self { rollout, rows: spec.targets.iter().enumerate().map(row).collect() }
+        let mut recount = Self { rollout, rows: spec.targets.iter().enumerate().map(row).collect(), waves: Vec::new() };
+        let candidate = |row: &Row| match row.tasks[recount.wave_stage()] {
+            Some(task) => Candidate { started_in: task.spec.wave, takes_part: took_part(task) },
+            None => Candidate { started_in: None, takes_part: !row.state.is_final() },
+        };
+        recount.waves = divide(spec, &recount.rows.iter().map(candidate).collect::<Vec<_>>());
+        recount
     }
 
     pub fn position(&self, node: &str) -> Option<usize> {
@@ -86,8 +116,27 @@ impl<'a> Recount<'a> {
         self.tasks().filter(|task| !task.phase().is_final()).count()
     }
 
-    pub fn concurrency(&self) -> usize {
-        self.rollout.spec.policy.concurrency.map_or(1, |amount| amount.of(self.rows.len()))
+    /// The most tasks that may be in flight now.
+    pub fn concurrency(&self, operator: &Policy) -> usize {
+        let size = |wave: &WaveRecount| as_planned(&self.rollout.spec)[wave.number as usize - 1].members.len();
+        let of_wave = self.open_wave().and_then(|wave| Some(wave.policy.concurrency?.of(size(wave))));
+        let of_job = self.rollout.spec.policy.concurrency.map_or(1, |amount| amount.of(self.rows.len()));
+        let bound = operator.bounds.as_ref().and_then(|bounds| bounds.concurrency);
+        of_wave.unwrap_or(of_job).min(bound.map_or(usize::MAX, |bound| bound.of(self.rows.len())))
+    }
+
+    pub fn has_free_slot(&self, operator: &Policy) -> bool {
+        self.in_flight() < self.concurrency(operator)
+    }
+
+    /// Whether the job or one of its waves tolerates more than the operator allows.
+    pub fn is_over_bound(&self, operator: &Policy) -> bool {
+        let Some(bound) = operator.bounds.as_ref().and_then(|bounds| bounds.failure_tolerance) else { return false };
+        self.waves
+            .iter()
+            .filter_map(|wave| wave.policy.failure_tolerance)
+            .chain([self.tolerance()])
+            .any(|it| it > bound)
     }
 
     /// The earliest stage that some node has yet to finish.
@@ -115,73 +164,89 @@ impl<'a> Recount<'a> {
         self.rollout.metadata.deletion_timestamp.is_some() && self.rollout.conclusion().is_some()
     }
 
-    pub fn canary_stage(&self) -> usize {
+    pub fn wave_stage(&self) -> usize {
         let stages = &self.rollout.spec.stages;
         stages.iter().position(|stage| stage.disruptive).unwrap_or(stages.len() - 1)
     }
 
-    /// A node that drops out before its task in the canary stage, or is skipped in it, gives way to the next.
-    pub fn canaries(&self) -> Vec<&Row<'a>> {
-        let Some(rule) = &self.rollout.spec.canaries else { return Vec::new() };
-        let takes_part = |row: &&Row| match row.tasks[self.canary_stage()] {
-            Some(task) => took_part(task),
-            None => !row.state.is_final(),
+    /// Whether the node has a task in its wave, which it has not dropped out of.
+    pub fn has_started(&self, position: usize) -> bool {
+        self.rows[position].tasks[self.wave_stage()].is_some_and(took_part)
+    }
+
+    pub fn has_ended(&self, wave: &WaveRecount) -> bool {
+        let mut rows = wave.members.iter().map(|at| &self.rows[*at]);
+        rows.all(|row| row.state.is_final() || row.stage > self.wave_stage())
+    }
+
+    /// The wave that runs or is next, while the rollout is in the stage that has waves.
+    pub fn open_wave(&self) -> Option<&WaveRecount> {
+        self.waves.iter().find(|wave| !self.has_ended(wave)).filter(|_| self.open_stage() == Some(self.wave_stage()))
+    }
+
+    /// The waves whose soak and approval hold the open one: those before it that no node has followed yet.
+    pub fn waves_just_ended(&self) -> &[WaveRecount] {
+        let Some(open) = self.open_wave().map(|wave| wave.number as usize - 1) else { return &[] };
+        let has_begun = |wave: &WaveRecount| wave.members.iter().any(|at| self.has_started(*at));
+        &self.waves[self.waves[..=open].iter().rposition(has_begun).unwrap_or(0)..open]
+    }
+
+    pub fn awaits_approval(&self, wave: &WaveRecount) -> bool {
+        let spec = &self.rollout.spec;
+        let is_approved =
+            spec.approved_waves.contains(&wave.number) || wave.kind == WaveKind::Canaries && spec.canary_approved;
+        wave.policy.approval && !is_approved
+    }
+
+    fn tolerance(&self) -> Ratio {
+        self.rollout.spec.policy.failure_tolerance.unwrap_or_default()
+    }
+
+    fn is_exceeded(&self, tolerance: Ratio, positions: &[usize], fails: fn(&Row) -> bool) -> bool {
+        let rows = || positions.iter().map(|at| &self.rows[*at]).filter(|row| row.state != NodeState::Skipped);
+        tolerance.is_exceeded_by(rows().filter(|row| fails(row)).count(), rows().count())
+    }
+
+    fn is_wave_over_tolerance(&self, wave: &WaveRecount, fails: fn(&Row) -> bool) -> bool {
+        let tolerance = wave.policy.failure_tolerance.unwrap_or(self.tolerance());
+        matches!(wave.kind, WaveKind::Counted | WaveKind::Whole)
+            && self.is_exceeded(tolerance, &wave.answers_for, fails)
+    }
+
+    /// A wave that stops the job by its own rules.
+    pub fn failed_wave(&self) -> Option<&WaveRecount> {
+        let is_failure = |at: &usize| self.rows[*at].state.is_failure();
+        let has_failed_canary = |wave: &&WaveRecount| {
+            let failed_in_wave = |at: &usize| is_failure(at) && self.rows[*at].stage == self.wave_stage();
+            wave.kind == WaveKind::Canaries && wave.members.iter().any(failed_in_wave)
         };
-        self.possible_canaries().filter(takes_part).take(rule.count as usize).collect()
+        let may_not_be_followed = |wave: &&WaveRecount| {
+            let has_count = matches!(wave.kind, WaveKind::Canaries | WaveKind::Counted);
+            has_count && wave.members.is_empty() && wave.dropouts.iter().any(is_failure)
+                || self.is_wave_over_tolerance(wave, |row| row.state.is_failure())
+        };
+        let canaries = self.waves.iter().find(has_failed_canary);
+        canaries
+            .or_else(|| self.waves_just_ended().iter().find(may_not_be_followed))
+            .or_else(|| self.waves.iter().find(|wave| self.is_wave_over_tolerance(wave, |row| row.has_failed_task())))
     }
 
-    fn possible_canaries(&self) -> impl Iterator<Item = &Row<'a>> {
-        let rule = self.rollout.spec.canaries.iter();
-        rule.flat_map(|rule| (0..rule.among as usize).chain(ranges(&rule.reserves)))
-            .map(|position| &self.rows[position])
-    }
-
-    pub fn canaries_succeeded(&self) -> bool {
-        self.canaries().iter().all(|row| row.stage > self.canary_stage())
-    }
-
-    pub fn is_canary(&self, row: &Row) -> bool {
-        self.canaries().iter().any(|canary| canary.target == row.target)
-    }
-
-    /// Whether the canaries are done, and no other node has followed them yet.
-    pub fn is_after_canaries(&self) -> bool {
-        let stage = self.canary_stage();
-        let followed = |row: &Row| row.tasks[stage].is_some_and(took_part) && !self.is_canary(row);
-        self.rollout.spec.canaries.is_some()
-            && self.open_stage() == Some(stage)
-            && self.canaries_succeeded()
-            && !self.rows.iter().any(followed)
-    }
-
-    fn canary_failed(&self) -> bool {
-        let (stage, canaries) = (self.canary_stage(), self.canaries());
-        let none_could_run = canaries.is_empty() && self.possible_canaries().any(|row| row.state.is_failure());
-        canaries.iter().any(|row| row.stage == stage && row.state.is_failure())
-            || none_could_run && self.is_after_canaries()
-    }
-
-    fn is_over_tolerance(&self, fails: impl Fn(&Row) -> bool) -> bool {
-        let counted = self.rows.iter().filter(|row| row.state != NodeState::Skipped).count();
-        let tolerance = self.rollout.spec.policy.failure_tolerance.unwrap_or_default();
-        tolerance.is_exceeded_by(self.rows.iter().filter(|row| fails(row)).count(), counted)
+    /// The job's tolerance leaves out the waves that have one of their own.
+    fn is_over_tolerance(&self, fails: fn(&Row) -> bool) -> bool {
+        let shared = self.waves.iter().filter(|wave| wave.policy.failure_tolerance.is_none());
+        let positions: Vec<_> = shared.flat_map(|wave| &wave.answers_for).copied().collect();
+        self.is_exceeded(self.tolerance(), &positions, fails)
+            || self.waves.iter().any(|wave| self.is_wave_over_tolerance(wave, fails))
     }
 
     /// Why no further task may start, if none may.
     pub fn halt(&self) -> Option<Ending> {
-        let task_failed = |row: &Row| {
-            let task = row.tasks.get(row.stage).copied().flatten().filter(|_| row.exclusion.is_none());
-            task.is_some_and(|task| {
-                matches!(task.phase(), TaskPhase::Failed | TaskPhase::Unknown | TaskPhase::TimedOut)
-            })
-        };
         let cut_short = self.rows.iter().any(|row| !row.state.is_final() || row.state == NodeState::Cancelled);
-        if self.canary_failed() {
-            Some(Ending::CanaryFailed)
-        } else if self.is_over_tolerance(task_failed) {
-            Some(Ending::ToleranceExceeded)
-        } else {
-            (self.rollout.cancel_reason().is_some() && cut_short).then_some(Ending::Cancelled)
+        match self.failed_wave() {
+            Some(wave) if wave.kind == WaveKind::Canaries => Some(Ending::CanaryFailed),
+            Some(_) => Some(Ending::ToleranceExceeded),
+            None if self.is_over_tolerance(|row| row.has_failed_task()) => Some(Ending::ToleranceExceeded),
+            None => (self.rollout.cancel_reason().is_some() && cut_short).then_some(Ending::Cancelled),
         }
     }
 
@@ -204,8 +269,8 @@ impl<'a> Recount<'a> {
         else {
             return Vec::new();
         };
-        let only_canaries = stage == self.canary_stage() && !self.canaries_succeeded();
-        let is_due = |row: &&Row| row.state == NodeState::Pending && row.stage == stage;
-        self.rows.iter().filter(is_due).filter(|row| !only_canaries || self.is_canary(row)).collect()
+        let wave = self.open_wave();
+        let rows = self.rows.iter().enumerate().filter(|(at, _)| wave.is_none_or(|wave| wave.members.contains(at)));
+        rows.map(|(_, row)| row).filter(|row| row.state == NodeState::Pending && row.stage == stage).collect()
     }
 }

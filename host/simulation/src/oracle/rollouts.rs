@@ -8,7 +8,9 @@ use phasegate_contract::{Cause, Ending, NodeState, ObjectRef, Progress, Supersed
 use serde_json::Value;
 
 use super::blockers::job_is_active;
+use super::membership::WaveKind;
 use super::recount::{Recount, positions};
+use super::waves::check_results;
 use super::{Actor, Check, Facts, Invariant, Oracle, ensure};
 use crate::api::{Change, Resource};
 use crate::plugins::OBJECTION;
@@ -68,7 +70,7 @@ impl Oracle {
         let (Some(status), spec) = (&after.status, &after.spec) else { return Ok(()) };
         if let Some(earlier) = before.status.as_ref().filter(|earlier| earlier.conclusion.is_some()) {
             let result = |it: &'_ phasegate_api::NodeRolloutStatus| {
-                (it.conclusion.clone(), it.totals, it.phase, it.excluded.clone())
+                (it.conclusion.clone(), it.totals, it.phase, it.excluded.clone(), it.results.clone())
             };
             ensure!(
                 result(earlier) == result(status),
@@ -99,6 +101,12 @@ impl Oracle {
             "{name} ends with {:?}, not {totals:?}",
             status.totals
         );
+        check_results(&recount)?;
+        let failed_wave = recount.failed_wave().map(|wave| (wave.kind, wave.members.is_empty()));
+        self.note_cases([
+            ("wave: over its tolerance", matches!(failed_wave, Some((WaveKind::Counted | WaveKind::Whole, false)))),
+            ("wave: none of it could run", matches!(failed_wave, Some((WaveKind::Counted | WaveKind::Whole, true)))),
+        ]);
         let is_explained = conclusion.ending == Ending::Succeeded || !conclusion.reason.is_empty();
         ensure!(is_explained, Invariant::NamedWaits, "{name} fails and does not say why");
         self.reached.insert(match conclusion.ending {

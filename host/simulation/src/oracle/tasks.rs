@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use phasegate_api::{NodeRollout, NodeTask, TaskPhase};
 use phasegate_contract::{Cause, NodeState, Policy, StepOutcome};
-use phasegate_rollout::HOST_CLAIM;
+use phasegate_rollout::{HOST_CLAIM, Request};
 
 use super::blockers::{job_is_active, zone_limit, zone_of};
-use super::recount::Recount;
+use super::recount::{Recount, is_skipped_by_step};
 use super::recovery::check_failure_keeps_node;
 use super::{Actor, Check, Facts, Invariant, Oracle, ensure};
 use crate::api::{Change, Resource};
@@ -20,8 +20,9 @@ pub struct Memory {
     /// The job UID, node name and stage of every task there has been.
     made: BTreeSet<(String, String, String)>,
     /// When each task ended, by UID.
-    ended_at: BTreeMap<String, Timestamp>,
-
+    pub ended_at: BTreeMap<String, Timestamp>,
+    /// The UIDs of the tasks that the machine told to stop while their rollout, as it knew it, had halted.
+    stopped_by_halt: BTreeSet<String>,
     /// The zones or their limits have changed since, so a limit may rightly be exceeded for a time.
     pub zones_changed: bool,
 }
@@ -74,18 +75,9 @@ impl Oracle {
             return Err(Invariant::Identity.broken(format!("{name} is for a node that is not a target")));
         };
         ensure!(row.exclusion.is_none(), Invariant::FinalResults, "{name} is for a node that was left out");
-        let (running, most) = (recount.in_flight(), recount.concurrency());
-        ensure!(
-            running <= most,
-            Invariant::Concurrency,
-            "with {name}, {running} tasks are in flight, of at most {most}"
-        );
         let stage = recount.open_stage().map(|stage| &rollout.spec.stages[stage]);
         let in_order = row.state == NodeState::Running && stage.is_some_and(|stage| stage.name == spec.stage);
         ensure!(in_order, Invariant::StageOrder, "{name} starts while the stage is {stage:?}");
-        if row.stage == recount.canary_stage() && rollout.spec.canaries.is_some() && !recount.is_canary(row) {
-            self.check_canaries_passed(facts, &recount, name)?;
-        }
 
         let holders = || facts.stored.tasks().filter(|it| it.locks_node() && it.metadata.name != task.metadata.name);
         let Some(zone) = zone_of(facts.stored, &spec.node_uid) else { return Ok(()) };
@@ -106,19 +98,6 @@ impl Oracle {
                 "{name} exceeds the operator's limit of {limit}"
             );
         }
-        Ok(())
-    }
-
-    fn check_canaries_passed(&mut self, facts: &Facts, recount: &Recount, name: &str) -> Check {
-        let (spec, first) = (&recount.rollout.spec, Invariant::CanariesFirst);
-        let canary = spec.policy.canary.clone().unwrap_or_default();
-        ensure!(recount.canaries_succeeded(), first, "{name} starts before the canaries have succeeded");
-        ensure!(!canary.approval || spec.canary_approved, first, "{name} follows the canaries without approval");
-        let tasks = recount.canaries().into_iter().filter_map(|row| row.tasks[recount.canary_stage()]);
-        let last = tasks.filter_map(|task| self.tasks.ended_at.get(task.metadata.uid.as_ref()?)).max();
-        let soaked = canary.soak.zip(last).is_none_or(|(soak, last)| facts.now >= soak.after(*last));
-        ensure!(soaked, first, "{name} starts before the canaries have soaked");
-        self.reached.insert("canaries: followed");
         Ok(())
     }
 
@@ -148,6 +127,7 @@ impl Oracle {
             TaskPhase::Unknown => "task: unknown",
             TaskPhase::TimedOut if new.holds_node() => "task: timed out while claimed",
             TaskPhase::TimedOut => "task: timed out unclaimed",
+            _ if is_skipped_by_step(new) => "task: skipped by its step",
             _ => "task: cancelled",
         });
         if new.phase() == TaskPhase::Succeeded {
@@ -163,12 +143,22 @@ impl Oracle {
         Ok(())
     }
 
+    /// A `job set` that raises the tolerance can land before this request does.
+    pub(super) fn note_stop_request(&mut self, facts: &Facts, request: &Request) {
+        let Request::Patch(target, patch) = request else { return };
+        let task = facts.cache.with_uid(Resource::Task, &target.uid).filter(|_| !patch["spec"]["cancel"].is_null());
+        let rollout = task.and_then(|task| facts.cache.rollout_of(&task.task().spec.job.uid));
+        if rollout.is_some_and(|rollout| Recount::new(rollout, facts.cache).halt().is_some()) {
+            self.tasks.stopped_by_halt.insert(target.uid.clone());
+        }
+    }
+
     /// A task that waits is stopped only if its rollout has halted or its node no longer qualifies.
-    fn check_stop_at_checkpoint(&mut self, facts: &Facts, name: &str, task: &NodeTask) -> Check {
+    fn check_stop_at_checkpoint(&mut self, name: &str, task: &NodeTask) -> Check {
         let (spec, reason) = (&task.spec, task.spec.cancel.as_deref().unwrap_or_default());
-        let has_halted = |rollout| Recount::new(rollout, facts.stored).halt().is_some();
+        let has_halted = task.metadata.uid.as_ref().is_some_and(|uid| self.tasks.stopped_by_halt.contains(uid));
         let (outcome, is_true) = match spec.left_out.map(|left_out| left_out.cause) {
-            None => ("checkpoint: halted", facts.stored.rollout_of(&spec.job.uid).is_some_and(has_halted)),
+            None => ("checkpoint: halted", has_halted),
             Some(None) => ("checkpoint: left out", reason == OBJECTION || reason.contains("had no room")),
             Some(Some(_)) => ("checkpoint: not Ready", self.rollouts.once_down.contains(&spec.node_uid)),
         };
@@ -199,7 +189,7 @@ impl Oracle {
             "nobody has approved {name}"
         );
         if old.spec.cancel != spec.cancel && !is_cancelled {
-            self.check_stop_at_checkpoint(facts, name, new)?;
+            self.check_stop_at_checkpoint(name, new)?;
         }
         if old.phase().is_final() {
             return Ok(());

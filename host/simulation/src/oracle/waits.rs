@@ -28,8 +28,14 @@ const WAITS: &[(&str, &str, Claim)] = &[
     ("no plugin serves", "wait: no plugin", Claim::Blocked(Blocker::NoPlugin)),
     ("is paused", "wait: paused", Claim::Blocked(Blocker::Paused)),
     ("soak until", "wait: soak", Claim::Blocked(Blocker::Soak)),
-    ("soak stands still", "wait: soak stands still", Claim::Blocked(Blocker::Gate)),
-    ("starts the rest", "wait: canary approval", Claim::Blocked(Blocker::CanaryApproval)),
+    ("soaks until", "wait: soak of a wave", Claim::Blocked(Blocker::Soak)),
+    ("stands still with", "wait: soak stands still", Claim::Blocked(Blocker::Gate)),
+    ("starts the next wave", "wait: wave approval", Claim::Blocked(Blocker::WaveApproval)),
+    ("above the operator's bound", "wait: over the bound", Claim::Blocked(Blocker::OverBound)),
+    ("the node's own maintenance window", "wait: node's own window", Claim::Blocked(Blocker::OwnWindow)),
+    ("has no timeZone", "wait: no time zone", Claim::Blocked(Blocker::OwnWindow)),
+    ("which is no time zone", "wait: unknown time zone", Claim::Blocked(Blocker::OwnWindow)),
+    ("starts the rest", "wait: canary approval", Claim::Blocked(Blocker::WaveApproval)),
     ("outside the maintenance window", "wait: window", Claim::Blocked(Blocker::Window)),
     (HELD, "wait: gate", Claim::Blocked(Blocker::Gate)),
     (DENIED, "wait: grant", Claim::Blocked(Blocker::PluginFails)),
@@ -98,7 +104,7 @@ impl Oracle {
             );
         }
         let candidates = recount.candidates();
-        if !candidates.is_empty() && recount.in_flight() < recount.concurrency() {
+        if !candidates.is_empty() && recount.has_free_slot(&facts.plugins.operator) {
             let is_explained = names("") || candidates.iter().all(|row| names(&row.target.name));
             ensure!(is_explained, named, "{name} has a free slot and does not say why it starts nothing");
         }

@@ -6,6 +6,7 @@ use phasegate_api::NodeTask;
 use phasegate_contract::{Policy, Run, StepOutcome, StepResult};
 
 use super::nodes::must_leave;
+use super::recount::is_skipped_by_step;
 use super::{Actor, Check, Facts, Invariant, Oracle, ensure};
 use crate::api::{Change, Resource};
 use crate::scenario::{CHANGE, UNDO};
@@ -49,6 +50,7 @@ impl Oracle {
         let (name, spec) = (task.metadata.name.as_deref().unwrap_or_default(), &task.spec);
         let earlier = self.work.steps.insert((uid(task), step.into()), None);
         ensure!(earlier.is_none(), Invariant::RunsOnce, "step {step} of {name} runs twice");
+        ensure!(!is_skipped_by_step(task), Invariant::PolicySteps, "step {step} of {name} runs after a skip");
         // A pod is bound to its node by name, so nothing keeps it from a node that has just taken that name.
         let node = facts.stored.with_uid(Resource::Node, &spec.node_uid);
         let Some(node) = node.filter(|_| !self.is_skipped(task)) else { return Ok(()) };

@@ -9,11 +9,12 @@ use phasegate_api::{NodeTask, NodeTaskStatus, TaskPhase};
 use phasegate_contract::actions::{Action, Confirm};
 use phasegate_contract::{Run, Step, StepOutcome, StepResult};
 use phasegate_rollout::Request;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Happening, StepFault, World, facts};
 use crate::api::{Object, Resource};
 use crate::oracle::{Actor, Check};
+use crate::scenario::{ASK, UP_TO_DATE};
 
 const CLAIM: &str = "agent/simulated";
 /// As the real agent has them: how long a check stays fresh, and how late an answer may come.
@@ -152,7 +153,13 @@ impl World {
             };
             self.oracle.note_work_ended(task, &step.name, outcome);
             let message = if outcome == StepOutcome::Succeeded { "" } else { "the step went wrong" };
-            task.record(StepResult { message: message.into(), ..StepResult::new(&step.name, outcome, self.now) });
+            let skips = step.name == ASK && UP_TO_DATE.contains(&task.spec.node_name.as_str());
+            let output = if skips { json!({"skip": "the node is up to date"}) } else { Value::Null };
+            task.record(StepResult {
+                message: message.into(),
+                output,
+                ..StepResult::new(&step.name, outcome, self.now)
+            });
             entry.running = None;
         }
         let Some(step) = agent_step(task).cloned() else {

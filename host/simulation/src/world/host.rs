@@ -275,6 +275,9 @@ impl World {
         self.oracle.check_quiet(facts!(self), &quiet)?;
         if may_restart {
             self.oracle.check_restart(facts!(self), &quiet, new_machine(), self.server.clone())?;
+            for rollout in self.server.objects().rollouts().filter(|it| it.conclusion().is_none()) {
+                self.oracle.check_shown_waves(facts!(self), rollout, &self.state_of(rollout).waves())?;
+            }
         }
         Ok(())
     }

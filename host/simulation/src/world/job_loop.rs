@@ -3,6 +3,7 @@
 use phasegate_api::{JobRef, names};
 use phasegate_contract::Ending;
 use phasegate_rollout::{Request, new_rollout};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::network::Sender;
@@ -28,6 +29,10 @@ impl World {
 
     pub(super) fn job_turn(&mut self, uid: &str) -> Check {
         let Some(request) = self.next_job_write(uid) else { return Ok(()) };
+        if let (Request::Create(rollout), Some(host)) = (&request, &self.host) {
+            let spec = Deserialize::deserialize(&rollout["spec"]).expect("a new rollout can be read");
+            self.oracle.check_plan(&spec, &self.plugins.operator, host.machine.fleet())?;
+        }
         self.host.iter_mut().for_each(|host| drop(host.busy_jobs.replace(uid.into())));
         self.send(Sender::JobLoop(uid.into()), request)
     }

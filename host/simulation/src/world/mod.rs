@@ -6,6 +6,7 @@ mod host;
 mod job_loop;
 mod kubelet;
 pub mod network;
+mod steering;
 mod trace;
 pub mod user;
 
@@ -22,6 +23,7 @@ use self::courier::Errand;
 use self::host::Host;
 use self::kubelet::Container;
 use self::network::{Network, Sender};
+use self::steering::PolicyChange;
 use crate::api::{ApiServer, Change, Key, Objects, Resource};
 use crate::oracle::{Actor, Check, Facts, Oracle};
 use crate::plugins::Plugins;
@@ -90,6 +92,8 @@ enum Happening {
     NodeLapses(String),
     AgentReturns(String),
     BrokenNodesReleased,
+    /// A user's `job set` reaches the API server.
+    PolicySet(Box<PolicyChange>),
 }
 
 impl Happening {
@@ -105,6 +109,7 @@ impl Happening {
                 | Self::NodeLapses(_)
                 | Self::AgentReturns(_)
                 | Self::BrokenNodesReleased
+                | Self::PolicySet(_)
         )
     }
 }
@@ -152,6 +157,7 @@ impl World {
         self.server.disruptions_allowed = scenario.disruptions_allowed;
         self.server.heartbeat_millis = 10_000;
         self.plugins.guard_judges_health = scenario.guard_judges_health;
+        self.plugins.guard_loaded = scenario.guard_loaded;
         self.configure_operator(&scenario.operator);
         scenario.nodes.iter().try_for_each(|node| self.add_node(node))?;
         // The scenario says all of that more briefly.
@@ -194,6 +200,7 @@ impl World {
             Some(Happening::NodeLapses(node)) => self.lapse(&node)?,
             Some(Happening::AgentReturns(node)) => self.revive_agent(&node),
             Some(Happening::BrokenNodesReleased) => self.release_broken_nodes()?,
+            Some(Happening::PolicySet(change)) => self.write_policy(&change)?,
         }
         self.check_if_quiet()
     }

@@ -9,7 +9,7 @@ use super::{Happening, World};
 use crate::api::{BUDGET_LABEL, Object, Resource};
 use crate::oracle::{Actor, Check};
 use crate::plugins::{Gate, JobRules};
-use crate::scenario::{JobPlan, NodePlan, PolicyKeys, Workload, ZONE};
+use crate::scenario::{JobPlan, NodePlan, PolicyKeys, TIME_ZONE, Workload, ZONE};
 
 /// How long the node controller lets a silent node show as Ready.
 const NODE_GRACE_MILLIS: u64 = 50_000;
@@ -48,7 +48,8 @@ impl World {
     }
 
     pub fn add_node(&mut self, plan: &NodePlan) -> Check {
-        let labels: PolicyKeys = plan.zone.map(|zone| (ZONE.into(), zone.into())).into_iter().collect();
+        let labels = [(ZONE, plan.zone), (TIME_ZONE, plan.time_zone)].into_iter();
+        let labels: PolicyKeys = labels.filter_map(|(key, value)| Some((key.into(), value?.into()))).collect();
         let mut node = manifest(Resource::Node, json!({"name": plan.name}), json!({}));
         if !labels.is_empty() {
             node["metadata"]["labels"] = labels.into();
