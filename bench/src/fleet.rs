@@ -87,7 +87,9 @@ pub async fn site(binary: &Path, nodes: usize) -> Result<Site> {
 }
 
 pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
-    let simulator = site.spawn("simulate", &mut site.command(&["dev", "simulate", "--delay", "100ms"]))?;
+    // The bare client writes no Node either. An older binary, which `--compare` may give, would refuse the flag.
+    let mut simulate = site.command(&["dev", "simulate", "--delay", "100ms"]);
+    let simulator = site.spawn("simulate", simulate.env("PHASEGATE_KEEP_NODE_VERSIONS", "true"))?;
     let host = site.host(&[]).await?;
     // The host and the simulator have listed the nodes once they stop using the processor.
     let mut last = None;

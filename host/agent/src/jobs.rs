@@ -5,7 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use phasegate_api::JobRef;
+use phasegate_api::{JobRef, NodeTask};
+use phasegate_contract::Run;
 use tracing::warn;
 
 use crate::{Agent, files};
@@ -23,19 +24,30 @@ impl JobFiles {
     pub fn backup(&self) -> PathBuf {
         self.folder.join("backup")
     }
+
+    /// The config from before the job's update, for a revert.
+    pub fn config_change(&self) -> PathBuf {
+        self.folder.join("config-change.json")
+    }
 }
 
 impl Agent {
     pub(crate) fn job_files(&self, job: &JobRef) -> JobFiles {
-        JobFiles { folder: self.state_dir.join("jobs").join(files::name_for(&job.uid)) }
+        self.files_of(&job.uid)
     }
 
-    /// Makes the job's folder, and removes the oldest beyond those to keep. A job with a task in the journal stays.
+    pub(crate) fn files_of(&self, job_uid: &str) -> JobFiles {
+        JobFiles { folder: self.state_dir.join("jobs").join(files::name_for(job_uid)) }
+    }
+
+    /// Makes the job's folder, and removes the oldest beyond those to keep. A job with a task in the journal stays,
+    /// and so does one that such a task undoes.
     pub(crate) fn make_room_for(&self, job: &JobRef) -> Result<JobFiles> {
         let own = self.job_files(job);
         files::create_private_folder(&own.folder)?;
-        let in_use: Vec<_> =
-            self.journal.entries()?.iter().map(|entry| self.job_files(&entry.task.spec.job).folder).collect();
+        let entries = self.journal.entries()?;
+        let jobs = entries.iter().flat_map(|entry| jobs_needed_by(&entry.task));
+        let in_use: Vec<_> = jobs.map(|uid| self.files_of(uid).folder).collect();
         let folders = fs::read_dir(self.state_dir.join("jobs"))?.flatten().map(|folder| folder.path());
         let mut others: Vec<_> = folders.filter(|folder| *folder != own.folder).collect();
         others.sort_by_cached_key(|folder| Reverse(folder.metadata().and_then(|metadata| metadata.modified()).ok()));
@@ -46,4 +58,13 @@ impl Agent {
         }
         Ok(own)
     }
+}
+
+/// By UID.
+fn jobs_needed_by(task: &NodeTask) -> impl Iterator<Item = &str> {
+    let undone = task.spec.steps.iter().filter_map(|step| match &step.run {
+        Run::Agent { input, .. } => input["undoes"].as_str(),
+        _ => None,
+    });
+    undone.chain([task.spec.job.uid.as_str()])
 }

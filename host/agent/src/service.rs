@@ -1,5 +1,6 @@
 //! The managed service, through its profile's commands.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -58,7 +59,12 @@ impl Renewal {
     }
 }
 
-impl Service<'_> {
+impl<'a> Service<'a> {
+    /// The config's path, as the profile names it.
+    pub fn config_name(self) -> Result<&'a Path> {
+        self.profile.config.as_deref().context("the agent's profile names no config file")
+    }
+
     /// The service's process ID. `None` if the profile cannot tell, or the service is not running.
     pub async fn pid(self) -> Option<u32> {
         let printed = self.profile.pid.as_ref()?.check(self.host, QUERY_TIMEOUT).await.ok()?;
@@ -174,7 +180,7 @@ fn find_version(text: &str) -> Option<&str> {
 }
 
 /// An image tag cannot hold a `+`, so people write such a version with a `-` too.
-fn is_same_version(one: &str, other: &str) -> bool {
+pub(crate) fn is_same_version(one: &str, other: &str) -> bool {
     let plain = |version: &str| version.trim_start_matches('v').replace('+', "-");
     plain(one) == plain(other)
 }

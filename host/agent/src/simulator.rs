@@ -2,6 +2,7 @@
 
 mod command;
 mod reboot;
+mod service;
 
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
@@ -21,7 +22,8 @@ use parking_lot::Mutex;
 use phasegate_api::NodeTask;
 use phasegate_api::names::{self, label};
 use phasegate_contract::actions::{
-    Action, Backup, Command, Confirm, NeedsReboot, Pull, Pulled, PulledImage, Reboot, Rollback, Upgrade, Versions,
+    Action, Backup, Check, Command, Confirm, NeedsReboot, Pull, Pulled, PulledImage, Reboot, Rollback, UpdateConfig,
+    Upgrade,
 };
 use phasegate_contract::{HostAction, Labels, Run, Step, StepOutcome};
 use serde::Deserialize;
@@ -29,15 +31,18 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tracing::warn;
 
+use self::service::Services;
 use crate::protocol::{self, Attempt, Entry, Executor, Journal, Outcome};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 const LEASE_SECONDS: u32 = 10;
 
-/// Answers, for ever, the tasks of every Node labelled as simulated. Each task takes `delay`.
-pub async fn run(client: Client, delay: Duration) {
-    let (nodes, upgraded, listened_for, down) = Default::default();
-    let simulator = Arc::new(Simulator { client: client.clone(), delay, nodes, upgraded, listened_for, down });
+/// Answers, for ever, the tasks of every Node labelled as simulated. Each task takes `delay`. With `shows_versions`, an
+/// upgrade writes the new version to its Node.
+pub async fn run(client: Client, delay: Duration, shows_versions: bool) {
+    let (nodes, listened_for, down) = Default::default();
+    let services = Services::new(client.clone(), shows_versions);
+    let simulator = Arc::new(Simulator { client: client.clone(), delay, nodes, services, listened_for, down });
     let tasks = protocol::serve(client.clone(), <_>::default(), simulator.clone(), Arc::new(NoJournal), Vec::new());
     tokio::join!(simulator.follow_nodes(client), simulator.send_heartbeats(), tasks);
 }
@@ -47,8 +52,7 @@ struct Simulator {
     delay: Duration,
     /// The simulated nodes, by UID.
     nodes: watch::Sender<HashMap<String, SimulatedNode>>,
-    /// By node UID: the last upgrade that was not rolled back.
-    upgraded: Mutex<HashMap<String, Versions>>,
+    services: Services,
     /// By task name: the name and UID of a node for whose heartbeat the host listens.
     listened_for: Mutex<HashMap<String, (String, String)>>,
     /// The UIDs of the nodes that have not come back from a reboot.
@@ -57,7 +61,7 @@ struct Simulator {
 
 #[derive(Clone, Default, PartialEq)]
 struct SimulatedNode {
-    version: String,
+    kubelet_version: String,
     /// The name of the step or action that fails on this node.
     fails: String,
     silent: bool,
@@ -74,7 +78,7 @@ impl SimulatedNode {
         let is_set = |label| node.labels().get(label).is_some_and(|value| value == "true");
         let commands = node.labels().iter().filter(|(label, _)| command::is_steered_by(label));
         let simulated = Self {
-            version: kubelet.split_once("-kubeedge-").map_or(kubelet, |(_, version)| version).into(),
+            kubelet_version: kubelet.into(),
             fails: node.labels().get(label::SIMULATE_FAIL).cloned().unwrap_or_default(),
             silent: is_set(label::SIMULATE_SILENT),
             needs_reboot: is_set(label::SIMULATE_REBOOT_NEEDED),
@@ -103,6 +107,10 @@ impl Simulator {
                 Ok(Event::InitDone) => drop(self.nodes.send_replace(std::mem::take(&mut listed))),
                 Ok(Event::Apply(node)) => {
                     let (uid, node) = SimulatedNode::of(&node);
+                    if self.nodes.borrow().get(&uid).is_some_and(|known| known.kubelet_version != node.kubelet_version)
+                    {
+                        self.services.follow_node(&uid);
+                    }
                     self.nodes.send_if_modified(|nodes| nodes.insert(uid, node.clone()) != Some(node));
                 }
                 Ok(Event::Delete(node)) => self.nodes.send_modify(|nodes| {
@@ -152,7 +160,7 @@ impl Simulator {
         reboot::come_back(self.client.clone(), attempt.task).await
     }
 
-    fn act(&self, attempt: &Attempt<'_>) -> Outcome {
+    async fn act(&self, attempt: &Attempt<'_>) -> Outcome {
         let uid = &attempt.task.spec.node_uid;
         let node = self.nodes.borrow().get(uid).cloned().unwrap_or_default();
         let fails = node.fails(attempt);
@@ -160,24 +168,9 @@ impl Simulator {
             true => Outcome::failed(format!("simulated failure of {}", attempt.step.name)),
             false => Outcome::succeeded(),
         };
-        let mut upgraded = self.upgraded.lock();
-        let current = upgraded.get(uid).map_or(node.version, |versions| versions.current.clone());
         match attempt.action {
-            Upgrade::NAME if !fails => {
-                let target = Upgrade::deserialize(attempt.input).unwrap_or_default().version;
-                let versions = Versions { previous: current, current: target };
-                upgraded.insert(uid.clone(), versions.clone());
-                outcome.with_output(versions)
-            }
-            Rollback::NAME if !fails => {
-                let this_task_upgraded =
-                    attempt.task.results().iter().any(|result| result.output["previous"] != Value::Null);
-                let undone = this_task_upgraded.then(|| upgraded.remove(uid)).flatten();
-                let restored = undone.map(|undone| Versions { previous: undone.current, current: undone.previous });
-                outcome.with_output(restored.unwrap_or(Versions { previous: String::new(), current }))
-            }
-            Backup::NAME | Upgrade::NAME | Rollback::NAME => {
-                outcome.with_output(Versions { previous: String::new(), current })
+            Check::NAME | Backup::NAME | Upgrade::NAME | Rollback::NAME | UpdateConfig::NAME => {
+                self.services.act(attempt, &node.kubelet_version, outcome).await
             }
             Pull::NAME => {
                 let images = Pull::deserialize(attempt.input).unwrap_or_default().images;
@@ -240,7 +233,7 @@ impl Executor for Simulator {
             if attempt.action == Confirm::NAME {
                 attempt.approval().await;
             }
-            Ok::<_, Infallible>(self.act(attempt))
+            Ok::<_, Infallible>(self.act(attempt).await)
         };
         let Ok(outcome) = attempt.unless_stopped(work).await;
         // As on a real node, a reboot that has begun cannot be stopped.

@@ -49,13 +49,13 @@ impl fmt::Display for JobRef {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Edition {
     pub generation: i64,
-    /// The rollout annotation and its misspellings, a change to which does not raise the generation.
+    /// The annotations that are planned, and misspellings of the policy's, a change to which does not raise the generation.
     pub policy: Labels,
 }
 
 impl Edition {
     pub fn new<'a>(generation: i64, annotations: impl Iterator<Item = (&'a String, &'a str)>) -> Self {
-        let policy = annotations.filter(|(key, _)| is_meant_as_policy(key));
+        let policy = annotations.filter(|(key, _)| is_meant_as_policy(key) || *key == annotation::REVERT_GROUPS);
         Self { generation, policy: policy.map(|(key, value)| (key.clone(), value.into())).collect() }
     }
 
@@ -68,7 +68,7 @@ impl Edition {
 
     /// A misspelt policy would run the job with no window and no drain.
     pub fn misspelt_key(&self) -> Option<&String> {
-        self.policy.keys().find(|key| *key != annotation::ROLLOUT)
+        self.policy.keys().find(|key| !annotation::PLANNED.contains(&key.as_str()))
     }
 }
 

@@ -14,6 +14,7 @@ mod limits;
 pub mod names;
 mod outputs;
 mod plugin_status;
+pub mod revert;
 mod rollout;
 mod schema;
 mod scope;

@@ -33,6 +33,8 @@ pub mod label {
     pub const REVISION_OF: &str = "phasegate.dev/revision-of";
     /// On a NodeRollout, a NodeTask and a step's pod or object: the job's UID.
     pub const JOB_UID: &str = "phasegate.dev/job-uid";
+    /// On a job that `job revert` made: the UID of the job that it takes back. Anyone can write it.
+    pub const REVERT_OF: &str = "phasegate.dev/revert-of";
     pub const SIMULATED: &str = "phasegate.dev/simulated";
     pub const SIMULATE_FAIL: &str = "phasegate.dev/simulate-fail";
     pub const SIMULATE_SILENT: &str = "phasegate.dev/simulate-silent";
@@ -45,6 +47,10 @@ pub mod label {
 pub mod annotation {
     /// On a job: rollout policy, as YAML.
     pub const ROLLOUT: &str = "phasegate.dev/rollout";
+    /// On a revert: a JSON list of [`Group`](crate::revert::Group), which says what each node goes back to.
+    pub const REVERT_GROUPS: &str = "phasegate.dev/revert-groups";
+    /// All that a job's author writes, beside the spec, that is frozen with the job's plan.
+    pub const PLANNED: [&str; 2] = [ROLLOUT, REVERT_GROUPS];
     /// On a job: a JSON list of [`JobWait`](crate::JobWait), written by the host.
     pub const WAITING: &str = "phasegate.dev/waiting";
     /// On a job: the kind, name and UID that it had when the host first saw it. A restored copy has another UID.

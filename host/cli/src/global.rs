@@ -1,8 +1,9 @@
 //! Flags and habits that all commands share with kubectl.
 
+use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phasegate_api::{names, yaml};
 use phasegate_cluster::Connection;
 use phasegate_install::host_state::HostState;
@@ -52,6 +53,15 @@ impl Global {
 
 pub fn warn(text: &str) {
     eprintln!("warning: {}", printable(text));
+}
+
+/// Asks at the terminal before a change. Without a terminal, the answer is no.
+pub async fn confirm(change: &str) -> Result<()> {
+    ensure!(std::io::stdin().is_terminal(), "this would {change}, so nothing was written; pass --yes to allow it");
+    eprint!("This would {change}. Go on? [y/N] ");
+    let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?.transpose()?;
+    ensure!(matches!(answer.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"), "nothing was written");
+    Ok(())
 }
 
 /// The value of `-o`.

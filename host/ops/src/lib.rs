@@ -3,10 +3,11 @@
 //!
 //! ```text
 //! Kinds ─▶ Job ─┬─▶ status, explain          manifest ─▶ plan
-//!               └─▶ steer, retry: prepare ─▶ (the user confirms) ─▶ commit
+//!               └─▶ steer, retry, revert: prepare ─▶ (the user confirms) ─▶ commit
 //! ```
 
 pub mod children;
+pub mod copy;
 pub mod diff;
 pub mod explain;
 pub mod job;
@@ -18,6 +19,7 @@ pub mod parent;
 pub mod plan;
 pub mod plugin;
 pub mod retry;
+pub mod revert;
 pub mod set;
 pub mod status;
 pub mod steer;

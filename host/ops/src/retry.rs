@@ -1,18 +1,16 @@
 //! Makes a copy of a finished job for the nodes that failed.
 
 use kube::Api;
-use kube::api::{DynamicObject, PostParams};
-use phasegate_api::{JobRef, names};
-use phasegate_cluster::status_code;
-use phasegate_contract::{Cause, NodeFields, NodeProgress, NodeState};
-use phasegate_install::request::{RequestError, failed};
-use serde_json::{Value, json};
+use kube::api::DynamicObject;
+use phasegate_api::JobRef;
+use phasegate_contract::{Cause, NodeProgress, NodeState};
+use phasegate_install::request::RequestError;
+use serde_json::Value;
 
+use crate::copy::{self, RETRY_OF};
 use crate::job::{self, Job, check_name};
+use crate::revert::narrow_waves;
 use crate::words::count_nodes;
-
-const RETRY_OF: &str = "phasegate.dev/retry-of";
-const MAX_NAME_BYTES: usize = 253;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -22,8 +20,6 @@ pub enum Error {
     NotEnded(Box<JobRef>),
     #[error("plugin {0} does not say where a job names its nodes")]
     NoNodeFields(String),
-    #[error("the job has no place for {0}")]
-    NoPlaceForNodes(String),
     #[error("no node of {job} failed{}", unfinished_hint(*unfinished))]
     NothingFailed { job: Box<JobRef>, unfinished: usize },
     #[error(
@@ -33,7 +29,7 @@ pub enum Error {
     #[error("{kind} {name} exists already; retry that one, or give --name")]
     Exists { kind: String, name: String },
     #[error(transparent)]
-    Malformed(#[from] serde_json::Error),
+    Copy(#[from] copy::Error),
     #[error(transparent)]
     Job(#[from] job::Error),
     #[error(transparent)]
@@ -100,19 +96,17 @@ impl Retry {
         }
         let name = name.unwrap_or_else(|| next_name(&reference.name));
         check_name(&name)?;
-        let copy = copy(object, &name, fields, &nodes)?;
+        let mut copy = copy::for_nodes(object, &name, fields, &nodes)?;
+        copy["metadata"]["annotations"][RETRY_OF] = reference.name.as_str().into();
+        narrow_waves(&mut copy, &state, &nodes);
         let api = served.api(&job.client, reference.namespace.as_deref());
         Ok(Self { name, nodes, unfinished, superseded, copy, kind: reference.kind.clone(), api })
     }
 
     /// Creates the copy, and returns it as stored.
     pub async fn commit(&self) -> Result<DynamicObject, Error> {
-        let parameters = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
-        let created = self.api.create(&parameters, &serde_json::from_value(self.copy.clone())?).await;
-        created.map_err(|error| match status_code(&error) {
-            Some(409) => Error::Exists { kind: self.kind.clone(), name: self.name.clone() },
-            _ => failed("create the copy")(error).into(),
-        })
+        let created = copy::create(&self.api, &self.copy).await?;
+        created.ok_or_else(|| Error::Exists { kind: self.kind.clone(), name: self.name.clone() })
     }
 }
 
@@ -120,34 +114,7 @@ impl Retry {
 fn next_name(name: &str) -> String {
     let numbered = name.rsplit_once("-retry-").and_then(|(base, number)| Some((base, number.parse::<u32>().ok()?)));
     let (base, number) = numbered.unwrap_or((name, 0));
-    let suffix = format!("-retry-{}", u64::from(number) + 1);
-    let base = &base[..base.floor_char_boundary(MAX_NAME_BYTES - suffix.len())];
-    format!("{}{suffix}", base.trim_end_matches('.'))
-}
-
-fn copy(job: &Value, name: &str, fields: &NodeFields, nodes: &[String]) -> Result<Value, Error> {
-    let mut annotations = job["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
-    annotations.retain(|key, _| {
-        !names::annotation::HOST_WRITTEN.contains(&key.as_str()) && key != names::annotation::LAST_APPLIED
-    });
-    annotations.insert(RETRY_OF.into(), job["metadata"]["name"].clone());
-
-    let mut copy = job.clone();
-    let metadata = &job["metadata"];
-    let kept = json!({"name": name, "namespace": metadata["namespace"], "labels": metadata["labels"], "annotations": annotations});
-    for patch in [json!({"status": null, "metadata": null}), json!({"metadata": kept})] {
-        json_patch::merge(&mut copy, &patch);
-    }
-    let mut place = |pointer: &str, value: Option<Value>| {
-        let (parent, key) = pointer.rsplit_once('/')?;
-        let (parent, key) = (copy.pointer_mut(parent)?.as_object_mut()?, key.replace("~1", "/").replace("~0", "~"));
-        parent.remove(&key);
-        parent.extend(value.map(|value| (key, value)));
-        Some(())
-    };
-    place(&fields.selector, None);
-    place(&fields.names, Some(nodes.into())).ok_or_else(|| Error::NoPlaceForNodes(fields.names.clone()))?;
-    Ok(copy)
+    copy::with_suffix(base, &format!("-retry-{}", u64::from(number) + 1))
 }
 
 #[cfg(test)]
@@ -158,24 +125,5 @@ mod tests {
     fn names_count_up_and_stay_within_the_limit() {
         assert_eq!([next_name("a"), next_name("a-retry-9")], ["a-retry-1", "a-retry-10"]);
         assert_eq!(next_name(&"a".repeat(253)).len(), 253);
-    }
-
-    #[test]
-    fn the_copy_names_its_nodes_and_keeps_only_what_the_user_wrote() {
-        let job = json!({
-            "metadata": {
-                "name": "a", "uid": "1", "finalizers": ["f"], "labels": {"team": "x"},
-                "annotations": {names::annotation::ROLLOUT: "drain: {}", names::annotation::WAITING: "[]"},
-            },
-            "spec": {"inner": {"selector": {}, "work": 1}},
-            "status": {"phase": "Over"},
-        });
-        let fields = NodeFields { names: "/spec/inner/names".into(), selector: "/spec/inner/selector".into() };
-        let annotations = json!({names::annotation::ROLLOUT: "drain: {}", RETRY_OF: "a"});
-        let expected = json!({
-            "metadata": {"name": "b", "labels": {"team": "x"}, "annotations": annotations},
-            "spec": {"inner": {"names": ["n"], "work": 1}},
-        });
-        assert_eq!(copy(&job, "b", &fields, &["n".into()]).unwrap(), expected);
     }
 }

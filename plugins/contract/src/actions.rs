@@ -25,11 +25,17 @@ pub struct Check {
     /// Overrides the agent's own thresholds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_usage_percent: Option<f64>,
+    /// The output has `skip` unless the service runs this version.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub version: String,
+    /// A job's UID. The output has `skip` unless the config is as that job's [`UpdateConfig`] left it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub undoes: String,
 }
 
 impl Check {
     pub fn new(items: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { items: items.into_iter().map(Into::into).collect(), max_usage_percent: None }
+        Self { items: items.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 }
 
@@ -43,11 +49,16 @@ pub struct Fetch {
     /// a node of another architecture fails.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub digests: BTreeMap<String, String>,
+    /// A job's UID. If that job's backup holds `version`, and no digest is asked for, the binary comes from there.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub undoes: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub version: String,
 }
 
 impl Fetch {
     pub fn new(image: impl Into<String>) -> Self {
-        Self { image: image.into(), digests: BTreeMap::new() }
+        Self { image: image.into(), ..Self::default() }
     }
 }
 
@@ -63,7 +74,8 @@ pub struct Confirm {}
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Backup {}
 
-/// Swaps in the fetched binary, restarts, and checks version and health. Outputs [`Versions`].
+/// Swaps in the fetched binary, restarts, and checks version and health. Outputs [`Versions`], and after a success its
+/// job's UID as `job`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
@@ -72,11 +84,14 @@ pub struct Upgrade {
     /// Goes to a lower version even if the agent's profile refuses that. An agent of 0.1.0 refuses a step that sets it.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub allow_downgrade: bool,
+    /// Fails, and changes nothing, if the service runs another version than this.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub replaces: String,
 }
 
 impl Upgrade {
     pub fn new(version: impl Into<String>) -> Self {
-        Self { version: version.into(), allow_downgrade: false }
+        Self { version: version.into(), ..Self::default() }
     }
 }
 
@@ -103,7 +118,7 @@ impl Pull {
     }
 }
 
-/// Merges values into the service's YAML config, restarts, and checks health.
+/// Merges values into the service's YAML config, restarts, and checks health. A success outputs its job's UID as `job`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
@@ -111,11 +126,15 @@ pub struct UpdateConfig {
     /// Paths such as `a.b[0].c`, with `\.` for a dot in a key. `true`, `false`, `null` and numbers are typed,
     /// and `{a,b}` is a list.
     pub fields: BTreeMap<String, String>,
+    /// A job's UID. The config becomes what it was before that job's update, whose paths `fields` must all name. Their
+    /// values are not used.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub undoes: String,
 }
 
 impl UpdateConfig {
     pub fn new(fields: BTreeMap<String, String>) -> Self {
-        Self { fields }
+        Self { fields, undoes: String::new() }
     }
 }
 

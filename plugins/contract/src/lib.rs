@@ -36,7 +36,7 @@ pub use decision::{Decision, Effect, EventType, Operation, Refusal, Wait};
 pub use gate::{Hold, Passage, Verdict};
 pub use grants::{Grants, ResourceGrant, StepObjectGrant, Verb};
 pub use jiff::Timestamp;
-pub use manifest::{Children, JobKind, Manifest, NodeFields, Parts};
+pub use manifest::{Children, JobKind, Manifest, NodeFields, Parts, RevertField};
 pub use object::{Kind, ObjectRef, Query};
 pub use output::OutputRef;
 pub use plan::{NodeSelection, Plan, Stage};

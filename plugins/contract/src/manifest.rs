@@ -111,6 +111,9 @@ pub struct JobKind {
     pub node_fields: Option<NodeFields>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub children: Option<Children>,
+    /// How `phasegate job revert` changes a copy of a finished job. Without any, the kind cannot be reverted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revert: Vec<RevertField>,
     /// Keys of the status that only this plugin writes. If another controller has written one, the job is held.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exclusive_status: Vec<String>,
@@ -162,7 +165,7 @@ impl Parts {
     }
 }
 
-/// Where a node job's spec chooses its nodes, for `phasegate job retry`.
+/// Where a node job's spec chooses its nodes, for `phasegate job retry` and `revert`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
@@ -181,6 +184,57 @@ pub struct Children {
     pub templates: String,
     /// The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now.
     pub current: String,
+}
+
+/// A field in which a revert differs from the job that it takes back. With only `field`, the revert leaves it out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct RevertField {
+    /// A key under `/spec`, or an annotation. With `value`, a last key of `*` stands for every key that the map has.
+    pub field: String,
+    /// The same for every node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
+    /// The job's own text, up to the first occurrence of this.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cut_at: String,
+    /// The step whose output has each node's own value.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub step: String,
+    /// A JSON pointer into that output.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    /// Why a node whose step gave no such value is left out. Without this, the node's revert leaves the field out.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub if_missing: String,
+}
+
+impl RevertField {
+    pub fn removed(field: &str) -> Self {
+        Self { field: field.into(), ..Self::default() }
+    }
+
+    pub fn fixed(field: &str, value: impl Into<Value>) -> Self {
+        Self { value: Some(value.into()), ..Self::removed(field) }
+    }
+
+    pub fn cut_at(field: &str, separator: &str) -> Self {
+        Self { cut_at: separator.into(), ..Self::removed(field) }
+    }
+
+    pub fn from_output(field: &str, step: &str, output: &str) -> Self {
+        Self { step: step.into(), output: output.into(), ..Self::removed(field) }
+    }
+
+    pub fn or_leave_node_out(self, reason: &str) -> Self {
+        Self { if_missing: reason.into(), ..self }
+    }
+
+    /// Whether each node has a value of its own.
+    pub fn is_from_output(&self) -> bool {
+        !self.step.is_empty()
+    }
 }
 
 impl JobKind {
@@ -224,6 +278,11 @@ impl JobKind {
 
     pub fn children(self, templates: &str, current: &str) -> Self {
         Self { children: Some(Children { templates: templates.into(), current: current.into() }), ..self }
+    }
+
+    pub fn revert(mut self, field: RevertField) -> Self {
+        self.revert.push(field);
+        self
     }
 
     pub fn exclusive_status(self, keys: &[&str]) -> Self {

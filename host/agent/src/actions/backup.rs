@@ -9,6 +9,7 @@ use phasegate_contract::actions::Versions;
 use serde::{Deserialize, Serialize};
 
 use crate::files::Candidate;
+use crate::jobs::JobFiles;
 use crate::profile::Profile;
 use crate::protocol::Outcome;
 use crate::service::Service;
@@ -78,7 +79,16 @@ fn copy_all(contents: &Contents, profile: &Profile, host: &Host, folder: &Path) 
 
 impl Backup {
     pub fn of(agent: &Agent, job: &JobRef) -> Result<Self> {
-        Self::read(&agent.job_files(job).backup(), &agent.host)
+        Self::in_files(&agent.job_files(job), &agent.host)
+    }
+
+    pub fn in_files(job: &JobFiles, host: &Host) -> Result<Self> {
+        Self::read(&job.backup(), host)
+    }
+
+    /// Where the copy is of the file that the profile calls `name`.
+    pub fn copy_of(&self, name: &Path) -> Option<PathBuf> {
+        self.files.iter().find(|saved| saved.name == name && saved.copy.is_file()).map(|saved| saved.copy.clone())
     }
 
     fn read(folder: &Path, host: &Host) -> Result<Self> {
@@ -164,8 +174,7 @@ mod tests {
             fs::write(service.join(name), "changed").unwrap();
         }
         let jobs = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/v1/jobs");
-        let folder =
-            crate::jobs::JobFiles { folder: jobs.read_dir().unwrap().next().unwrap().unwrap().path() }.backup();
+        let folder = JobFiles { folder: jobs.read_dir().unwrap().next().unwrap().unwrap().path() }.backup();
 
         let backup = Backup::read(&folder, &Host::mounted_at(root.path(), Vec::new())).unwrap();
         backup.stage().await.unwrap().commit().await.unwrap();

@@ -7,16 +7,17 @@ use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result, ensure};
 use phasegate_cluster::Backoff;
-use phasegate_contract::actions::{Upgrade, Versions};
+use phasegate_contract::actions::{UpdateConfig, Upgrade, Versions};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
 use super::backup::{Backup, StagedRestore};
+use super::undo::{ConfigChange, naming_the_job};
 use crate::Agent;
 use crate::config_file::{self, Patch};
 use crate::files::{self, Candidate};
 use crate::protocol::{Attempt, MAX_RETRY_DELAY, Outcome};
-use crate::service::{Expected, QUERY_TIMEOUT, Service, is_downgrade};
+use crate::service::{Expected, QUERY_TIMEOUT, Service, is_downgrade, is_same_version};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -118,6 +119,11 @@ pub(super) async fn upgrade(
             upgrade.allow_downgrade || !service.profile.refuses_downgrade || !is_downgrade(&before, version),
             "{version} is lower than the running {before}, and the job does not ask for a downgrade"
         );
+        ensure!(
+            upgrade.replaces.is_empty() || is_same_version(&before, &upgrade.replaces),
+            "the node has changed since: it runs {before:?}, not {}",
+            upgrade.replaces
+        );
         files::in_background(swap).await?;
         forget_recorded_version(service).await
     };
@@ -126,7 +132,7 @@ pub(super) async fn upgrade(
         // The fetched binary is no longer needed, and only takes up room.
         let _ = files::remove(&fetched);
     }
-    Ok(change.outcome(result).await)
+    Ok(naming_the_job(change.outcome(result).await, attempt))
 }
 
 /// A release that does not record its version would otherwise be taken for the one that it replaced.
@@ -176,23 +182,48 @@ async fn stage_when_there_is_room(backup: &Backup, attempt: &Attempt<'_>) -> Res
     }
 }
 
-pub(super) async fn update_config(service: Service<'_>, patch: &Patch, attempt: &Attempt<'_>) -> Result<Outcome> {
+pub(super) async fn update_config(
+    agent: &Agent,
+    service: Service<'_>,
+    update: &UpdateConfig,
+    patch: &Patch,
+    attempt: &Attempt<'_>,
+) -> Result<Outcome> {
+    let job = &attempt.task.spec.job;
     let write = async {
-        service.check_keys(patch).await?;
-        edit_config(service, patch).await
+        if update.undoes.is_empty() {
+            service.check_keys(patch).await?;
+            ConfigChange::begin(agent, service, job, &update.fields)?;
+            return edit_config(service, patch).await;
+        }
+        let undone = ConfigChange::of(agent, &update.undoes)?;
+        undone.ensure_undoable(service, &update.fields)?;
+        ConfigChange::begin(agent, service, job, &update.fields)?;
+        match undone.before {
+            Some(text) => replace_config(service, &text).await,
+            None => Ok(files::remove(&service.host.path(service.config_name()?))?),
+        }
     };
     let expected = Expected { version: None, renewal: service.profile.renews_lease };
-    Ok(Change::begin(service, attempt).await.make(write, expected).await.into())
+    Change::begin(service, attempt).await.make(write, expected).await?;
+    if let Err(error) = ConfigChange::end(agent, service, job) {
+        // The update has worked, and is no worse for having no revert.
+        return Ok(Outcome { message: format!("it cannot be reverted: {error:#}"), ..Outcome::succeeded() });
+    }
+    Ok(naming_the_job(Outcome::succeeded(), attempt))
 }
 
 async fn edit_config(service: Service<'_>, patch: &Patch) -> Result<()> {
-    let name = service.profile.config.as_ref().context("the agent's profile names no config file")?;
+    let name = service.config_name()?;
     let path = service.host.path(name);
     let old = if path.try_exists()? { files::read(&path, config_file::MAX_BYTES)? } else { Vec::new() };
     let new = patch.apply(&old).with_context(|| format!("cannot update {}", name.display()))?;
-    if new.as_bytes() == old {
-        return Ok(());
-    }
+    if new.as_bytes() == old { Ok(()) } else { replace_config(service, &new).await }
+}
+
+async fn replace_config(service: Service<'_>, new: &str) -> Result<()> {
+    let name = service.config_name()?;
+    let path = service.host.path(name);
     let cannot_write = || format!("cannot write {}", name.display());
     std::fs::create_dir_all(path.parent().unwrap_or(&path)).with_context(cannot_write)?;
     let candidate = Candidate::write(&path, new.as_bytes(), &path).with_context(cannot_write)?;

@@ -9,6 +9,9 @@ use crate::Agent;
 use crate::protocol::Outcome;
 
 pub(super) async fn run(agent: &Agent, check: &Check) -> Result<Outcome> {
+    if let Some(skipped) = super::undo::skip_if_changed(agent, check).await? {
+        return Ok(skipped);
+    }
     let thresholds = &agent.config.max_usage_percent;
     for item in &check.items {
         let (usage, threshold) = match item.as_str() {

@@ -17,6 +17,9 @@ pub(super) async fn run(agent: &Agent, service: Service<'_>, fetch: &Fetch, atte
     let job = agent.make_room_for(&attempt.task.spec.job)?;
     // Remove any earlier download first, so that it cannot be taken for this one if this one fails.
     files::remove(&job.binary())?;
+    if let Some(outcome) = super::undo::fetch_from_backup(agent, service, fetch, &job).await? {
+        return Ok(outcome);
+    }
     let expected = expected_digest(fetch, architecture())?;
     let source =
         Source::new(&parse_reference(&fetch.image)?, &agent.config.mirrors, &agent.keyring(attempt.secrets).await?)?;
@@ -58,7 +61,7 @@ mod tests {
     #[test]
     fn a_digest_for_another_architecture_only_is_an_error() {
         let digest = Digest::of(b"image");
-        let fetch = Fetch { image: "team/app".into(), digests: [("amd64".into(), digest.to_string())].into() };
+        let fetch = Fetch { digests: [("amd64".into(), digest.to_string())].into(), ..Fetch::new("team/app") };
         assert_eq!(expected_digest(&fetch, "amd64").unwrap(), Some(digest));
         let error = expected_digest(&fetch, "arm64").unwrap_err();
         assert_eq!(error.to_string(), "unsupported the arch arm64 to verify the image digest");

@@ -20,6 +20,7 @@ mod program;
 mod pull;
 mod reboot;
 mod secrets;
+pub(crate) mod undo;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -92,7 +93,7 @@ impl<'a> Call<'a> {
             Self::Upgrade(service, upgrade) => change::upgrade(agent, service, &upgrade, attempt).await,
             Self::Rollback(service) => change::roll_back(agent, service, attempt).await,
             Self::UpdateConfig(service, update) => match Patch::new(&update.fields) {
-                Ok(patch) => change::update_config(service, &patch, attempt).await,
+                Ok(patch) => change::update_config(agent, service, &update, &patch, attempt).await,
                 Err(error) => Err(error),
             },
             Self::Reboot => reboot::run(agent, attempt).await,

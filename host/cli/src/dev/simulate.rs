@@ -10,6 +10,9 @@ pub struct Args {
     /// How long each task takes
     #[arg(long, default_value = "100ms", value_name = "DURATION")]
     delay: Duration,
+    /// Leave each Node's kubeletVersion as it is after an upgrade, so that the same upgrade can run again
+    #[arg(long, env = "PHASEGATE_KEEP_NODE_VERSIONS")]
+    keep_node_versions: bool,
     #[command(flatten)]
     logging: Logging,
 }
@@ -19,7 +22,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let stop = stop_signal()?;
     let client = global.client().await?;
     tokio::select! {
-        () = phasegate_agent::simulator::run(client, args.delay.to_std()) => {}
+        () = phasegate_agent::simulator::run(client, args.delay.to_std(), !args.keep_node_versions) => {}
         () = stop => {}
     }
     Ok(())

@@ -8,6 +8,7 @@ mod parent;
 mod plan;
 mod render;
 mod retry;
+mod revert;
 mod set;
 mod status;
 mod steer;
@@ -49,6 +50,8 @@ enum Command {
     Cancel(steer::CancelArgs),
     /// Make a copy of a finished job for its failed nodes, or have a job that runs other jobs try them again
     Retry(retry::Args),
+    /// Make a job that takes the nodes which a finished job changed back to what each had before
+    Revert(revert::Args),
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
@@ -64,5 +67,6 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         Command::Set(args) => steer::run(global, &args.job, Action::Set(args.changes())).await,
         Command::Cancel(args) => steer::cancel(global, args).await,
         Command::Retry(args) => retry::run(global, args).await,
+        Command::Revert(args) => revert::run(global, args).await,
     }
 }

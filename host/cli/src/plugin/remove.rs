@@ -4,8 +4,7 @@ use anyhow::Result;
 use phasegate_install::remove::{Removal, remove};
 use phasegate_install::required::dependents;
 
-use super::ship::confirm;
-use crate::global::{Global, warn};
+use crate::global::{Global, confirm, warn};
 use crate::progress;
 
 #[derive(clap::Args)]

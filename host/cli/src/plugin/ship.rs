@@ -1,15 +1,13 @@
 //! What `push` and `rollback` share: show the changes, ask before those to grants, try the version, and ship.
 
-use std::io::IsTerminal;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use phasegate_install::Cluster;
 use phasegate_install::ship::{Permission, Shipment};
 use phasegate_ops::plugin::preflight::{Preflight, preflight};
 use tokio::sync::Mutex;
 
 use super::crds;
-use crate::global::{printable, stop_signal};
+use crate::global::{confirm, printable, stop_signal};
 use crate::{progress, sandbox};
 
 /// Held while a version is written or undone, which must not be cut short.
@@ -70,12 +68,4 @@ impl Shipping {
         }
         Ok(())
     }
-}
-
-pub async fn confirm(change: &str) -> Result<()> {
-    ensure!(std::io::stdin().is_terminal(), "this would {change}, so nothing was written; pass --yes to allow it");
-    eprint!("This would {change}. Go on? [y/N] ");
-    let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?.transpose()?;
-    ensure!(matches!(answer.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes"), "nothing was written");
-    Ok(())
 }

@@ -165,7 +165,7 @@ struct Trial<'a> {
 impl Trial<'_> {
     async fn compare(self, candidate: &Plugin, running: &Running, deadline: Instant) -> Result<(), LoadFailure> {
         let job = inputs::live_job(self.job, &self.of.kind, self.of.owner_world);
-        let served = self.of.preview.as_ref().map_or_else(|| job.clone(), |preview| preview.serve(&job));
+        let served = self.of.preview.as_ref().map_or_else(|| job.clone(), |preview| job.served_under(preview));
         let reference = JobRef::from(self.job.reference());
         let work = job.may_dispatch().then(|| inputs::remaining_work(self.host, &reference, MAX_NODES)).flatten();
         let failures =

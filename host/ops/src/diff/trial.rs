@@ -120,7 +120,7 @@ impl<'a> TriedJob<'a> {
                 work = inputs::remaining_work(&observer.host, &self.job, usize::MAX);
             }
         }
-        let served = self.preview.map_or_else(|| job.clone(), |preview| preview.serve(&job));
+        let served = self.preview.map_or_else(|| job.clone(), |preview| job.served_under(preview));
         Ok(job.questions(asked, work.as_ref()).into_iter().zip(served.questions(asked, work.as_ref())).collect())
     }
 

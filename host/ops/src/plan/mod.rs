@@ -12,6 +12,7 @@ use phasegate_api::{SourceUrl, World};
 use phasegate_contract::{ObjectRef, Timestamp};
 use phasegate_controller::Observer;
 use phasegate_install::request::RequestError;
+use phasegate_rollout::Fleet;
 pub use phasegate_rollout::forecast::{Outcome, PlannedNode, PlannedStage};
 use phasegate_sandbox::{Plugin, Sandbox};
 use serde_json::{Value, json};
@@ -82,6 +83,10 @@ impl Planner {
     /// The name of the added guard, if it does not apply to this kind.
     pub fn guard_that_leaves_out(&self, served: &Served) -> Option<&str> {
         self.guard.as_ref().filter(|guard| !guard.config().guards_job(&served.kind)).map(|guard| guard.name())
+    }
+
+    pub(crate) fn fleet(&self) -> &Fleet {
+        &self.nodes.fleet
     }
 
     /// `job` is a manifest as the user wrote it.

@@ -159,6 +159,7 @@ fn job_kind(job: &JobKind) -> Result<(), String> {
         );
         require!(current.starts_with("/status/"), "children.current {current:?} must be a JSON pointer into /status");
     }
+    phasegate_api::revert::check_fields(job)?;
     if let Some(finalizer) = &job.finalizer {
         require!(
             finalizer.splitn(2, '/').all(is_path_segment),

@@ -1,9 +1,13 @@
 //! Asks whether a job may go on.
 
+use std::sync::Arc;
+
 use phasegate_api::{GuardMode, World};
 use phasegate_contract::{Hold, Passage};
 
+use super::reverts::Revert;
 use super::{Caller, Failure, GatedJob, Notice, Stack};
+use crate::{CallError, Plugin};
 
 /// What one plugin's gate means for the job.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,15 +38,8 @@ impl Stack {
             Ok(plugin) => {
                 let GatedJob { live, as_planned } = job.into();
                 let job = if plugin.world() == World::Guard { as_planned } else { live };
-                match self.hold_if_rejected(caller, plugin, job.clone()).await {
-                    Ok(None) => {
-                        let call = plugin.can_downstream_phase(caller.env(), job).await;
-                        let used_time = call.record.used_time();
-                        (caller.finish(plugin, call).map_err(|error| Failure::reported(caller, name, error)), used_time)
-                    }
-                    Ok(Some(hold)) => (Ok(Passage::Closed(hold)), false),
-                    Err(error) => (Err(Failure::reported(caller, name, error)), false),
-                }
+                let (passage, used_time) = self.passage(caller, plugin, job).await;
+                (passage.map_err(|error| Failure::reported(caller, name, error)), used_time)
             }
             Err(why_absent) => (Ok(Passage::closed(why_absent)), false),
         };
@@ -58,5 +55,30 @@ impl Stack {
             caller.notify(Notice::GuardAudit(format!("guard {name:?} would hold this job: {reason}")));
         }
         GateAnswer { passage: Ok(Passage::Open), used_time }
+    }
+
+    /// One plugin's answer, and whether it read the clock. A revert passes only if it does for each group of its nodes.
+    async fn passage(
+        &self,
+        caller: &impl Caller,
+        plugin: &Plugin,
+        job: Arc<str>,
+    ) -> (Result<Passage, CallError>, bool) {
+        match self.hold_if_rejected(caller, plugin, job.clone()).await {
+            Ok(None) => {}
+            Ok(Some(hold)) => return (Ok(Passage::Closed(hold)), false),
+            Err(error) => return (Err(error), false),
+        }
+        let views = Revert::of(&job, &caller.env().kind).and_then(|revert| revert.views());
+        let mut used_time = false;
+        for job in views.unwrap_or_else(|| vec![job]) {
+            let call = plugin.can_downstream_phase(caller.env(), job).await;
+            used_time |= call.record.used_time();
+            match caller.finish(plugin, call) {
+                Ok(Passage::Open) => {}
+                other => return (other, used_time),
+            }
+        }
+        (Ok(Passage::Open), used_time)
     }
 }

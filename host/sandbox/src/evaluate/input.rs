@@ -8,6 +8,7 @@ use phasegate_contract::{JobKind, StepResult};
 use serde_json::{Value, json};
 
 use crate::redact;
+use crate::schema::Preview;
 
 /// A Node as JSON, and the results of its steps in earlier stages.
 pub type StageTarget = (Arc<str>, Vec<StepResult>);
@@ -25,6 +26,14 @@ pub struct LiveJob {
 }
 
 impl LiveJob {
+    /// The job as a CRD that is not in force yet would serve it.
+    pub fn served_under(&self, preview: &Preview) -> Self {
+        let mut object: Value = serde_json::from_str(&self.json).unwrap_or_default();
+        object["apiVersion"] = self.kind.api_version.as_str().into();
+        preview.schema.prune_and_default(&mut object);
+        Self { json: object.to_string().into(), ..self.clone() }
+    }
+
     /// Whether the job waits for its guards before its first phase. Guards hold a node job's tasks instead.
     pub fn awaits_start(&self) -> bool {
         self.owner_world == World::Job && self.phase.is_empty() && !self.deleting
@@ -58,12 +67,13 @@ impl From<Arc<str>> for GatedJob {
 }
 
 impl GatedJob {
-    /// For a job that has been edited since its plan. All but its spec and its policy stays live, so that an
+    /// For a job that has been edited since its plan. All but its spec, its policy and a revert's groups stays live, so that an
     /// annotation can still open a gate.
     pub fn edited(live: Arc<str>, rollout: &NodeRolloutSpec) -> Self {
         let (mut job, planned): (Value, _) = (serde_json::from_str(&live).unwrap_or_default(), &rollout.frozen_job);
-        let policy = &planned["metadata"]["annotations"][annotation::ROLLOUT];
-        json_patch::merge(&mut job, &json!({"metadata": {"annotations": {annotation::ROLLOUT: policy}}}));
+        let frozen =
+            Value::from_iter(annotation::PLANNED.map(|key| (key, planned["metadata"]["annotations"][key].clone())));
+        json_patch::merge(&mut job, &json!({"metadata": {"annotations": frozen}}));
         job["spec"] = planned["spec"].clone();
         Self { live, as_planned: job.to_string().into() }
     }

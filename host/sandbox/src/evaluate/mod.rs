@@ -11,6 +11,8 @@
 //! LiveJob::questions  the job's state    ─▶ each call that it gets, to try on another version
 //! ```
 //!
+//! A revert is put to them once for each group of its nodes, as it applies to that group.
+//!
 //! When to call, and when to call again, is left to the [`Caller`].
 
 mod caller;
@@ -21,6 +23,7 @@ mod questions;
 mod recheck;
 mod rejections;
 mod required;
+mod reverts;
 mod stack;
 mod verdicts;
 

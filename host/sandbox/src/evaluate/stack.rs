@@ -6,6 +6,7 @@ use phasegate_api::GuardMode;
 use phasegate_contract::{JobKind, Reading, Step};
 
 use super::input::finalizer_of;
+use super::reverts::{Revert, Share};
 use super::{Caller, Failure, FrozenJob, StageTarget};
 use crate::{CallError, ObjectStep, Plugin};
 
@@ -39,6 +40,27 @@ impl Owner {
         stage: &str,
         targets: Vec<StageTarget>,
     ) -> Result<Vec<Result<Vec<Step>, String>>, Failure> {
+        let Some(revert) = Revert::of(&job.json(), &self.kind) else {
+            return self.planned_steps(caller, job, stage, targets).await;
+        };
+        let mut tasks = vec![Err("the revert does not say what the node goes back to".to_owned()); targets.len()];
+        let shares = revert.shares(targets.iter().map(|(node, _)| node));
+        for Share { job, positions } in shares {
+            let Ok(view) = job else { continue };
+            let targets = positions.iter().map(|position| targets[*position].clone()).collect();
+            let planned = self.planned_steps(caller, &view, stage, targets).await?;
+            positions.into_iter().zip(planned).for_each(|(position, task)| tasks[position] = task);
+        }
+        Ok(tasks)
+    }
+
+    async fn planned_steps(
+        &self,
+        caller: &impl Caller,
+        job: &FrozenJob,
+        stage: &str,
+        targets: Vec<StageTarget>,
+    ) -> Result<Vec<Result<Vec<Step>, String>>, Failure> {
         if targets.is_empty() {
             return Ok(Vec::new());
         }
@@ -52,7 +74,9 @@ impl Owner {
     }
 
     pub async fn reading(&self, caller: &impl Caller, job: &FrozenJob, step: ObjectStep) -> Result<Reading, Failure> {
-        let call = self.plugin.read_step(caller.env(), job.json(), step).await;
+        let view =
+            Revert::of(&job.json(), &self.kind).and_then(|it| it.shares([&step.node].into_iter()).pop()?.job.ok());
+        let call = self.plugin.read_step(caller.env(), view.as_ref().unwrap_or(job).json(), step).await;
         caller.finish(&self.plugin, call).map_err(|error| Failure::reported(caller, self.plugin.name(), error))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use phasegate_api::{GuardMode, Ruling};
 use phasegate_contract::{ObjectRef, Verdict};
 
+use super::reverts::{Revert, Share};
 use super::{Caller, Failure, FrozenJob, Notice, Stack};
 
 /// What the failure of an enforcing guard does to a batch. The owner's failure always fails it.
@@ -22,6 +23,41 @@ impl Stack {
     /// A guard in audit mode decides nothing, and its objections become a [`Notice`]. An enforcing guard that is not
     /// running defers every node. Its gate is closed too, but may have been asked while the guard still ran.
     pub async fn verdicts(
+        &self,
+        caller: &impl Caller,
+        job: &FrozenJob,
+        nodes: &[Arc<str>],
+        on_guard_failure: OnGuardFailure,
+    ) -> Result<Vec<Ruling>, Failure> {
+        let Some(revert) = Revert::of(&job.json(), &caller.env().kind) else {
+            return self.merged_verdicts(caller, job, nodes, on_guard_failure).await;
+        };
+        let mut rulings = vec![Ruling { plugin: String::new(), verdict: Verdict::Accept }; nodes.len()];
+        for Share { job, positions } in revert.shares(nodes.iter()) {
+            let view = match (job, &self.owner) {
+                (Ok(view), Some(owner)) => {
+                    let objection = revert.objection(caller, &owner.plugin, &view).await;
+                    let failed = |error| Failure::reported(caller, owner.plugin.name(), error);
+                    objection.map_err(failed)?.map_or(Ok(view), Err)
+                }
+                (job, _) => job,
+            };
+            let found = match view {
+                Ok(view) => {
+                    let nodes: Vec<_> = positions.iter().map(|position| nodes[*position].clone()).collect();
+                    self.merged_verdicts(caller, &view, &nodes, on_guard_failure).await?
+                }
+                Err(verdict) => {
+                    let plugin = self.owner.as_ref().map_or("", |owner| owner.plugin.name()).into();
+                    vec![Ruling { plugin, verdict }; positions.len()]
+                }
+            };
+            positions.into_iter().zip(found).for_each(|(position, ruling)| rulings[position] = ruling);
+        }
+        Ok(rulings)
+    }
+
+    async fn merged_verdicts(
         &self,
         caller: &impl Caller,
         job: &FrozenJob,

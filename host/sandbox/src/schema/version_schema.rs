@@ -7,7 +7,6 @@ use super::changes::{self, Change};
 use super::path::Path;
 use super::validate::{self, Patterns, Refusal};
 use super::{serve, versions};
-use crate::LiveJob;
 
 /// The schema of one version of a kind.
 #[derive(Clone, Debug)]
@@ -55,13 +54,4 @@ pub struct Preview {
     /// The kind in a version that the cluster serves today.
     pub listed_as: Kind,
     pub schema: Schema,
-}
-
-impl Preview {
-    pub fn serve(&self, job: &LiveJob) -> LiveJob {
-        let mut object: Value = serde_json::from_str(&job.json).unwrap_or_default();
-        object["apiVersion"] = job.kind.api_version.as_str().into();
-        self.schema.prune_and_default(&mut object);
-        LiveJob { json: object.to_string().into(), ..job.clone() }
-    }
 }

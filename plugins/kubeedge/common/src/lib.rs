@@ -16,6 +16,7 @@ mod flow;
 pub mod image;
 pub mod pod;
 mod report;
+pub mod revert;
 mod settings;
 mod spec;
 mod status;

@@ -9,11 +9,11 @@ mod spec;
 #[cfg(test)]
 mod tests;
 
-use kubeedge::{Flow, FlowStage, FlowStep, State, Status, V1alpha1, is_staged, step};
+use kubeedge::{Flow, FlowStage, FlowStep, State, Status, V1alpha1, is_staged, revert, step};
 use phasegate_sdk::actions::{Action, Backup, Check, Rollback, UpdateConfig};
 use phasegate_sdk::{
     Context, Decision, Edge, Error, Gate, Job, Manifest, Node, NodeTasks, Object, Passage, Phases, Plan, Plugin,
-    Result, Step, Target, Unread, Value, Verdict, bail,
+    Result, RevertField, Step, Target, Unread, Value, Verdict, bail,
 };
 
 pub struct ConfigUpdate;
@@ -22,6 +22,8 @@ phasegate_sdk::export_node_job!(ConfigUpdate);
 type Settings = kubeedge::Settings<Unread>;
 
 const KIND: &str = "ConfigUpdateJob";
+
+const NOTHING_KEPT: &str = "its agent kept no copy of the config for a revert, as one of 0.1.0 does not";
 
 const FLOW: Flow = Flow {
     steps: &[
@@ -43,8 +45,12 @@ impl Plugin for ConfigUpdate {
     type Settings = Settings;
 
     fn manifest() -> Manifest {
+        let kind = kubeedge::job_kind(KIND, "/spec")
+            .revert(RevertField::fixed("/spec/updateFields/*", spec::PREVIOUS))
+            .revert(revert::undoes_field(step::UPDATE).or_leave_node_out(NOTHING_KEPT))
+            .revert(revert::unstaged());
         Manifest::new("config-update", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .serves(kubeedge::job_kind(KIND, "/spec"))
+            .serves(kind)
             .needs_actions(&[Check::NAME, Backup::NAME, UpdateConfig::NAME, Rollback::NAME])
     }
 
@@ -77,13 +83,18 @@ impl Gate for ConfigUpdate {
 
 impl NodeTasks for ConfigUpdate {
     fn plan_rollout(_cx: &Context<Settings>, job: &Job<Self>) -> Result<Option<Plan>> {
-        job.spec.targeting.plan(&FLOW, is_staged(job), job.spec.problems()).map(Some)
+        job.spec.targeting.plan(&FLOW, is_staged(job), job.spec.problems(revert::undoes(job).is_some())).map(Some)
     }
 
     fn plan_task(_cx: &Context<Settings>, job: &Job<Self>, stage: &str, _target: &Target) -> Result<Vec<Step>> {
-        let update = UpdateConfig::new(job.spec.update_fields.clone());
+        let (mut check, mut update) = (Check::default(), UpdateConfig::new(job.spec.update_fields.clone()));
+        let undone = revert::undoes(job);
+        if let Some(uid) = undone {
+            (check.undoes, update.undoes) = (uid.into(), uid.into());
+        }
+        let check = Step::agent(step::CHECK, check);
         let steps = vec![
-            Step::agent(step::CHECK, Check::default()),
+            if undone.is_some() { check.may_skip() } else { check },
             Step::agent(step::BACK_UP, Backup::default()),
             Step::agent(step::UPDATE, update).on_success(Edge::Succeed).on_failure(Edge::Next),
             Step::agent(step::ROLL_BACK, Rollback::default()).on_success(Edge::Fail).cleanup(),

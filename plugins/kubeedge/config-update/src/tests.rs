@@ -55,3 +55,17 @@ fn delivery_through_cloudcore_is_refused_with_its_reason() {
     (scene.is_served_as, scene.settings) = (true, phasegate_sdk::json!({"delivery": "cloudcore"}));
     assert!(scene.check_settings::<crate::ConfigUpdate>().unwrap_err().to_string().contains("never reports"));
 }
+
+#[test]
+fn a_revert_names_the_job_to_undo_and_shows_guards_no_value_that_the_node_will_not_get() {
+    let revert = |fields| {
+        let mut bench = job(fields);
+        bench.scene.patch(&bench.job, json!({"metadata": {"annotations": {"phasegate.dev/undoes": "uid"}}}));
+        bench
+    };
+    let steps = revert(json!({"a": "[previous]"})).steps("update", &edge_node("kiln"));
+    assert!(steps[0].may_skip && json!(steps[0].run)["agent"]["input"]["undoes"] == "uid");
+    assert_eq!(json!(steps[2].run)["agent"]["input"], json!({"fields": {"a": "[previous]"}, "undoes": "uid"}));
+    assert!(revert(json!({"a": "[previous]", "b": "allowed"})).refusal().starts_with("updateFields \"b\""));
+    assert!(job(json!({"a": "[previous]"})).refusal().contains("phasegate.dev/undoes"));
+}

@@ -124,7 +124,12 @@ pub fn read(step: &ObjectStep) -> Result<Reading> {
             });
         }
     };
-    Ok(reading.clone().output(cloudcore::reported(results(&report, actions, &reading, runs))))
+    let mut output = cloudcore::reported(results(&report, actions, &reading, runs));
+    if reading.state == WorkState::Succeeded {
+        // A revert reads them where an agent's step has them.
+        (output["previous"], output["current"]) = (report.entry.historic_version.as_str().into(), runs.into());
+    }
+    Ok(reading.output(output))
 }
 
 /// The node's actions, with an upgrade's result also where it was never reported, and the versions on the last.

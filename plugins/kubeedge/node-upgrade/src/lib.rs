@@ -7,6 +7,7 @@
 
 mod delivered;
 mod filter;
+mod revert;
 mod spec;
 mod steps;
 #[cfg(test)]
@@ -51,8 +52,9 @@ impl Plugin for NodeUpgrade {
     type Settings = Settings;
 
     fn manifest() -> Manifest {
+        let kind = kubeedge::job_kind(KIND, "/spec").sensitive("/spec/imageDigestGatter/registryAPI/token");
         Manifest::new("node-upgrade", env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .serves(kubeedge::job_kind(KIND, "/spec").sensitive("/spec/imageDigestGatter/registryAPI/token"))
+            .serves(revert::declare(kind))
             .needs_actions(&[Check::NAME, Fetch::NAME, Confirm::NAME, Backup::NAME, Upgrade::NAME, Rollback::NAME])
             .needs_secrets(&["*"])
             .needs_pod_images(&["*"])

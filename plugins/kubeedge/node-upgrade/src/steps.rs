@@ -1,11 +1,13 @@
 //! The steps of one node: for its agent, for cloudcore, or as pods.
 
+use kubeedge::revert::undoes;
 use kubeedge::{Selector, is_staged, pod, step};
 use phasegate_sdk::actions::{Backup, Confirm, Fetch, Rollback, Upgrade};
 use phasegate_sdk::{Edge, Error, HostAction, Job, Node, Result, Step, Value, bail, json};
 use serde::Deserialize;
 
-use crate::filter::allows_downgrade;
+use crate::filter::{allows_downgrade, runs_k3s};
+use crate::revert::from_version;
 use crate::spec::Spec;
 use crate::{NodeUpgrade, Settings, delivered};
 
@@ -31,9 +33,9 @@ pub fn plan(settings: &Settings, job: &Job<NodeUpgrade>, node: &Node) -> Result<
     let spec = &job.spec;
     let [check, fetch, confirm, back_up, upgrade, roll_back] =
         match settings.pod_steps.as_ref().filter(|pods| pods.nodes.matches(node)) {
-            Some(pods) => pods.steps(settings, spec, node)?,
+            Some(pods) => pods.steps(settings, spec, node, from_version(job))?,
             None if settings.uses_cloudcore() => return delivered::steps(spec, node, is_staged(job)),
-            None => agent_steps(settings, spec, node, allows_downgrade(job))?,
+            None => agent_steps(settings, job, node)?,
         };
     let mut steps = vec![check, fetch];
     steps.extend(spec.require_confirmation.then_some(confirm));
@@ -45,14 +47,22 @@ pub fn plan(settings: &Settings, job: &Job<NodeUpgrade>, node: &Node) -> Result<
     Ok(steps)
 }
 
-fn agent_steps(settings: &Settings, spec: &Spec, node: &Node, allow_downgrade: bool) -> Result<[Step; 6]> {
-    let mut upgrade = Upgrade::new(&spec.version);
-    upgrade.allow_downgrade = allow_downgrade;
+fn agent_steps(settings: &Settings, job: &Job<NodeUpgrade>, node: &Node) -> Result<[Step; 6]> {
+    let (spec, from) = (&job.spec, from_version(job));
+    let (mut check, mut upgrade) = (settings.check(&spec.check_items), Upgrade::new(&spec.version));
+    // A revert with no job to undo is for an agent of 0.1.0, which refuses a step with a key that it does not know.
+    let is_for_first_release = from.is_some() && undoes(job).is_none() && !runs_k3s(node);
+    upgrade.allow_downgrade = allows_downgrade(job) && !is_for_first_release;
     let mut fetch = Fetch::new(spec.image().map_err(Error::new)?);
     fetch.digests = spec.digests(&node.status.node_info.architecture);
-    let secret = settings.pull_secret().map_err(Error::new)?;
+    let undone = undoes(job).zip(from);
+    if let Some((uid, from)) = undone {
+        (check.version, upgrade.replaces) = (from.into(), from.into());
+        (fetch.undoes, fetch.version) = (uid.into(), spec.version.clone());
+    }
+    let (check, secret) = (Step::agent(step::CHECK, check), settings.pull_secret().map_err(Error::new)?);
     Ok([
-        Step::agent(step::CHECK, settings.check(&spec.check_items)),
+        if undone.is_some() { check.may_skip() } else { check },
         secret.into_iter().fold(Step::agent(step::FETCH, fetch), Step::with_secret),
         Step::agent(step::CONFIRM, Confirm::default()),
         Step::agent(step::BACK_UP, Backup::default()),
@@ -74,7 +84,7 @@ impl PodSteps {
         pod::validate_tools(&self.tools_image)
     }
 
-    fn steps(&self, settings: &Settings, spec: &Spec, node: &Node) -> Result<[Step; 6]> {
+    fn steps(&self, settings: &Settings, spec: &Spec, node: &Node, from: Option<&str>) -> Result<[Step; 6]> {
         let image = pinned_image(spec, &node.status.node_info.architecture).map_err(Error::new)?;
         let secret = settings.pull_secret().map_err(Error::new)?;
         let pod_step = |name: &str, mut pod: Value| {
@@ -83,7 +93,10 @@ impl PodSteps {
         };
         let on_host = |name: &str, command: &[String]| {
             let mut container = pod::container(&name.to_ascii_lowercase(), &image, command);
-            container["env"] = json!([{"name": "PHASEGATE_VERSION", "value": spec.version}]);
+            container["env"] = [("PHASEGATE_VERSION", Some(spec.version.as_str())), ("PHASEGATE_FROM_VERSION", from)]
+                .into_iter()
+                .filter_map(|(name, value)| Some(json!({"name": name, "value": value?})))
+                .collect();
             container["securityContext"] = json!({"privileged": true});
             container["volumeMounts"] = json!([{"name": "host", "mountPath": "/host"}]);
             let mut pod = pod::spec(vec![container]);

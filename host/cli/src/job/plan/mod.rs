@@ -1,6 +1,6 @@
 //! `phasegate job plan`: runs the live plugin and its guards here, and writes nothing.
 
-mod render;
+pub(super) mod render;
 
 use std::path::PathBuf;
 

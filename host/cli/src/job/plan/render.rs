@@ -9,6 +9,11 @@ use phasegate_ops::plan::{Audit, Forecast, Objection, Outcome, PlannedNode};
 use phasegate_ops::status::WaveView;
 
 pub fn forecast(forecast: &Forecast) -> Vec<String> {
+    forecast_with_notes(forecast, |_| Vec::new())
+}
+
+/// `more` gives further notes on a node that would run.
+pub fn forecast_with_notes(forecast: &Forecast, more: impl Fn(&str) -> Vec<String>) -> Vec<String> {
     let (taken, left): (Vec<_>, Vec<_>) = forecast.nodes.iter().partition(|node| node.outcome.takes_part());
     let (job, all) = (&forecast.job, count(forecast.nodes.len(), "node"));
     let mut lines = vec![line(&match (forecast.has_rollout, forecast.waits.is_empty()) {
@@ -31,7 +36,8 @@ pub fn forecast(forecast: &Forecast) -> Vec<String> {
     let in_order = taken.iter().enumerate().map(|(index, node)| {
         let waits = (node.outcome == Outcome::Wait).then(|| format!("waits: {}", reason(node)));
         let in_wave = node.wave.filter(|_| !forecast.policy.waves.is_empty()).map(|wave| format!("wave {wave}"));
-        let notes: Vec<String> = node.canary.then(|| "canary".into()).or(in_wave).into_iter().chain(waits).collect();
+        let notes: Vec<String> =
+            node.canary.then(|| "canary".into()).or(in_wave).into_iter().chain(more(&node.name)).chain(waits).collect();
         [(index + 1).to_string(), node.name.clone(), notes.join("; ")]
     });
     section(&mut lines, "Order", text::table(in_order));

@@ -29,7 +29,7 @@ async fn an_upgrade_in_stages_reports_both_versions_and_old_jobs_are_pruned(rig:
     let mut steps = upgrade();
     let mut last = node.task(steps.split_off(2));
     let digests = [(architecture().into(), node.digest.to_string())].into();
-    steps[0] = Step::agent("Fetch", Fetch { image: "team/beacon:v1.21.0".into(), digests });
+    steps[0] = Step::agent("Fetch", Fetch { digests, ..Fetch::new("team/beacon:v1.21.0") });
     let first = node.task(steps);
     last.spec.job = first.spec.job.clone();
 
@@ -38,7 +38,7 @@ async fn an_upgrade_in_stages_reports_both_versions_and_old_jobs_are_pruned(rig:
     assert_eq!((&prepared.results[1].output, node.running_version().await), (&json!({"current": OLD}), OLD.to_owned()));
     let upgraded = node.ended(&node.create(&last).await).await;
     assert_ended(&upgraded, "Succeeded: Upgrade", "");
-    assert_eq!(upgraded.results[0].output, json!({"previous": OLD, "current": NEW}));
+    assert_eq!(upgraded.results[0].output, json!({"previous": OLD, "current": NEW, "job": last.spec.job.uid}));
     assert_eq!((node.running_version().await, node.calls().len()), (NEW.to_owned(), 1));
 
     for _ in 0..2 {
@@ -72,11 +72,14 @@ async fn a_failed_upgrade_is_rolled_back_and_still_fails(rig: &Rig) {
 async fn a_wrong_image_or_a_failed_check_changes_nothing(rig: &Rig) {
     let node = Node::with(rig, "refusing", json!({"maxUsagePercent": {"mem": 0}})).await;
     let check = |items: &[&str], max_usage_percent: Option<f64>| {
-        Step::agent("Fetch", Check { items: items.iter().map(|item| item.to_string()).collect(), max_usage_percent })
+        Step::agent(
+            "Fetch",
+            Check { items: items.iter().map(|item| item.to_string()).collect(), max_usage_percent, ..Check::default() },
+        )
     };
     let pinned = |architecture: &str| {
         let digests = [(architecture.into(), Digest::of(b"other").to_string())].into();
-        Step::agent("Fetch", Fetch { image: "team/beacon:v1.21.0".into(), digests })
+        Step::agent("Fetch", Fetch { digests, ..Fetch::new("team/beacon:v1.21.0") })
     };
     let cases: [(Step, String); 7] = [
         (check(&["mem", "gpu"], None), "which exceeds the maximum allowed usage 0.00".into()),

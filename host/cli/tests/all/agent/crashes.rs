@@ -50,7 +50,7 @@ async fn in_an_upgrade(rig: &Rig, name: &'static str, point: &str) {
     node.start_agent();
     let status = node.ended(&task).await;
     assert_ended(&status, UPGRADED, "");
-    assert_eq!(status.results[2].output, json!({"previous": OLD, "current": NEW}), "{name}");
+    assert_eq!([&status.results[2].output["previous"], &status.results[2].output["current"]], [OLD, NEW], "{name}");
     assert_eq!((node.running_version().await, node.calls().len()), (NEW.to_owned(), 1), "{name}");
 }
 

@@ -38,7 +38,7 @@ fn upgrade() -> Vec<Step> {
 }
 
 fn update(key: &str, value: &str) -> Vec<Step> {
-    guarded(Step::agent("Update", UpdateConfig { fields: [(key.into(), value.into())].into() }))
+    guarded(Step::agent("Update", UpdateConfig::new([(key.into(), value.into())].into())))
 }
 
 /// A step that is named after its action and has no input.

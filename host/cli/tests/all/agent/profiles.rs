@@ -27,7 +27,7 @@ async fn a_downgrade_needs_the_steps_consent(rig: &Rig) {
     let mut images = phasegate_oci::layout::Writer::create(&node.file("images/team/older")).unwrap();
     images.add_executable(OLD, "/bin/beacon", beacon(OLD).as_bytes()).unwrap();
     let back = |allow_downgrade| {
-        let change = Step::agent("Upgrade", Upgrade { version: OLD.into(), allow_downgrade });
+        let change = Step::agent("Upgrade", Upgrade { allow_downgrade, ..Upgrade::new(OLD) });
         [vec![fetch("team/older:v1.20.0")], guarded(change)].concat()
     };
 
@@ -72,7 +72,7 @@ async fn a_release_that_records_no_version_is_not_taken_for_the_one_before(rig: 
     rig.patch_status("Node", node.name, json!({"nodeInfo": {"kubeletVersion": format!("v1.31.2-beacon-{NEW}")}})).await;
     let status = node.ended(&task).await;
     assert_ended(&status, "Succeeded: Fetch Backup Upgrade", "");
-    assert_eq!(status.results[2].output, json!({"previous": OLD, "current": NEW}));
+    assert_eq!([&status.results[2].output["previous"], &status.results[2].output["current"]], [OLD, NEW]);
 }
 
 /// As under the role of release 0.1.0.

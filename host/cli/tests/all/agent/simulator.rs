@@ -32,7 +32,8 @@ async fn the_simulator_answers_as_its_nodes_labels_say() {
     assert_ended(&ended("failing", "Failed").await, "Failed: confirm Fetch Backup Upgrade! Rollback", "simulated");
     rig.wait_for("NodeTask", "good", |task| task["status"]["awaitingApproval"] == true).await;
     rig.patch("NodeTask", "good", json!({"spec": {"approved": true}})).await;
-    assert_eq!(ended("good", "Succeeded").await.results[3].output, json!({"previous": "v1.19.2", "current": NEW}));
+    let upgraded = json!({"previous": "v1.19.2", "current": NEW, "job": ""});
+    assert_eq!(ended("good", "Succeeded").await.results[3].output, upgraded);
     for name in ["real", "silent"] {
         assert!(rig.get("NodeTask", name).await["status"].is_null(), "{name}");
     }

@@ -216,7 +216,9 @@ impl Rig {
 
     /// Runs `dev simulate --delay DELAY` until the rig goes or [`Self::stop_simulating`].
     pub fn simulate(&self, delay: &str) {
-        self.background.lock().push(self.spawn("simulate", &["dev", "simulate", "--delay", delay]));
+        self.background
+            .lock()
+            .push(self.spawn("simulate", &["dev", "simulate", "--keep-node-versions", "--delay", delay]));
     }
 
     pub fn stop_simulating(&self) {

@@ -2,6 +2,7 @@
 
 mod other_kinds;
 mod plan;
+mod revert;
 mod steering;
 mod waves;
 

@@ -4,6 +4,7 @@ mod delivered;
 mod nodes;
 mod phases;
 mod plans;
+mod reverts;
 mod steps;
 
 use phasegate_sdk::{Value, json};
