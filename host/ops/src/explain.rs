@@ -104,6 +104,7 @@ fn summary(job: &Job, view: &JobView) -> String {
         None if running > 0 => format!("It has work out on {}", count_nodes(running)),
         None if !view.waits.is_empty() => "It is waiting".into(),
         None if view.phase.is_empty() => "The host has not acted on it yet".into(),
+        None if view.child.is_some() => "It waits for its job".into(),
         None if job.has_children() => "It runs no job now".into(),
         None => format!("Neither the host nor plugin {} reports a wait", view.plugin),
     };

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use console::style;
+use phasegate_ops::children;
 use phasegate_ops::logs::{self, Group, Log, NodeLog, StepLog};
 
 use super::name::JobName;
@@ -28,7 +29,7 @@ pub struct Args {
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
-    let job = args.job.find(global).await?;
+    let job = children::at_work(args.job.find(global).await?).await?;
     let logs = logs::read(&job, args.node.as_deref(), args.step.as_deref()).await?;
     match (args.output, args.group) {
         (Some(format), true) => format.print(&logs::group(logs)),

@@ -83,9 +83,6 @@ fn misspelling(pass: &Pass, child: &Child, served: Served, job: &Value) -> Optio
 /// A job without nodes has no way to be cancelled that all kinds share, so it is deleted.
 fn steer(pass: &mut Pass, child: &Child, served: Served, job: &Value) {
     let (target, annotations) = (ObjectRef::of(job), &job["metadata"]["annotations"]);
-    let is_stopping = !child.stop.is_empty() || !job["metadata"]["deletionTimestamp"].is_null();
-    let verb = if is_stopping { "stop" } else { "end" };
-    pass.after_status.wait("", format!("waits for {} to {verb}", child.title()));
     let (key, wanted) = match child.stop.as_str() {
         _ if !job["metadata"]["deletionTimestamp"].is_null() => return,
         "" => (names::PAUSED, pass.is_paused().then_some("true")),

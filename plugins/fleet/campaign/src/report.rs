@@ -22,7 +22,9 @@ pub fn describe(pass: &mut Pass) {
 fn phase(pass: &Pass) -> (Phase, String) {
     let (run, number) = (&pass.status.run, pass.status.run.number);
     match (&pass.status.job, &pass.hindrance) {
-        (Some(child), _) if !child.stop.is_empty() => (Phase::Stopping, child.stop.clone()),
+        (Some(child), _) if !child.stop.is_empty() => {
+            (Phase::Stopping, format!("waits for {} to stop: {}", child.title(), child.stop))
+        }
         (None, Some(Hindrance::Invalid(why))) => (Phase::Failed, why.clone()),
         _ if pass.is_paused() && pass.is_active() => (Phase::Paused, "`phasegate job resume` continues it".into()),
         (None, Some(Hindrance::Unavailable(why))) => (Phase::Waiting, why.clone()),

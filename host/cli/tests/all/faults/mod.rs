@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod agent_kills;
+mod campaign;
 mod disturb;
 mod fleet_jobs;
 mod invariants;
@@ -18,13 +19,14 @@ use std::collections::BTreeMap;
 use phasegate_testbed::proxy::{Verb, Write};
 use serde_json::Value;
 
+use self::campaign::Campaign;
 use self::disturb::{Disturbance, Stage};
 use self::fleet_jobs::FleetJob;
 use self::node_jobs::NodeJob;
 use self::pod_jobs::{KusciaJob, KusciaTask, Replacement};
 use crate::harness::{Rig, SYSTEM, Setup};
 
-const KINDS: usize = 8;
+const KINDS: usize = 9;
 
 trait Scenario {
     fn setup(&self) -> Setup;
@@ -78,6 +80,11 @@ async fn a_node_reboot_survives_faults() {
 #[tokio::test]
 async fn a_node_command_survives_faults() {
     survives(7, FleetJob::COMMAND).await;
+}
+
+#[tokio::test]
+async fn a_campaign_survives_faults() {
+    survives(8, Campaign).await;
 }
 
 async fn survives(position: usize, scenario: impl Scenario) {

@@ -1,6 +1,7 @@
 //! Phasegate's own kinds.
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+pub mod campaign;
 pub mod command;
 mod reboot;
 

@@ -18,7 +18,7 @@ fn an_edit_starts_a_new_run_only_when_the_old_job_has_stopped() {
     fleet.settle();
     assert_eq!(
         (fleet.state(), fleet.jobs()),
-        ("Stopping: the Campaign's steps were edited".into(), vec!["edge-pull-1"])
+        ("Stopping: waits for Patch edge-pull-1 to stop: the Campaign's steps were edited".into(), vec!["edge-pull-1"])
     );
     assert_eq!(fleet.run(), "pull:a other:a other:b");
     assert_eq!(
