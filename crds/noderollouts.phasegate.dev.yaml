@@ -27,6 +27,10 @@ spec:
       name: Stage
       priority: 1
       type: string
+    - jsonPath: .status.wave
+      name: Wave
+      priority: 1
+      type: integer
     - jsonPath: .status.totals.nodes
       name: Nodes
       type: integer
@@ -63,6 +67,15 @@ spec:
                 description: Nodes whose tasks may pass an approval step; `*` for all.
                 items:
                   type: string
+                type: array
+              approvedWaves:
+                description: >-
+                  The waves that the next may follow, by number. They count from 1, and the
+                  canaries are a wave.
+                items:
+                  format: uint32
+                  minimum: 0.0
+                  type: integer
                 type: array
               canaries:
                 description: >-
@@ -123,8 +136,8 @@ spec:
                 type: boolean
               policy:
                 description: >-
-                  All layers together, but for the operator's windows and topology limits, which
-                  are read live.
+                  All layers together, but for the operator's windows, topology limits and
+                  bounds, which are read live.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               skippedNodes:
@@ -138,7 +151,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               targets:
-                description: In the order in which they run.
+                description: In the order in which they run, within each wave.
                 items:
                   properties:
                     name:
@@ -148,6 +161,37 @@ spec:
                       type: string
                   required:
                   - name
+                  type: object
+                type: array
+              waves:
+                description: The nodes that each of `policy.waves` may take.
+                items:
+                  description: >-
+                    A wave has the first `count` nodes of its pool that take part and that no
+                    earlier wave has.
+                  properties:
+                    count:
+                      description: Absent for all of them.
+                      format: uint32
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    cutShort:
+                      description: >-
+                        These nodes had started in the last wave when more waves were set. Only the
+                        job's tolerance judges them.
+                      type: boolean
+                    required:
+                      description: >-
+                        The operator's bounds asked for this wave, so `phasegate job set` leaves it as
+                        it is.
+                      type: boolean
+                    targets:
+                      default: ""
+                      description: >-
+                        Positions in `spec.targets`, the preferred ones first, such as `4-6,0`. Labels
+                        chose them, and no longer matter.
+                      type: string
                   type: object
                 type: array
             required:
@@ -166,7 +210,7 @@ spec:
                 minimum: 0.0
                 type: integer
               canariesPassedAt:
-                description: When the soak time began.
+                description: When the canaries' soak time began.
                 format: date-time
                 nullable: true
                 type: string
@@ -221,6 +265,26 @@ spec:
                   - type
                   type: object
                 type: array
+              endedWaves:
+                items:
+                  description: A wave that has ended, other than the canaries.
+                  properties:
+                    endedAt:
+                      description: When its soak time began.
+                      format: date-time
+                      type: string
+                    soaked:
+                      description: How much of the soak has counted, if guards that judge health have watched it.
+                      type: string
+                    wave:
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - endedAt
+                  - wave
+                  type: object
+                type: array
               excluded:
                 description: Nodes whose result no task records. An entry is final.
                 items:
@@ -265,6 +329,26 @@ spec:
                 - Failed
                 - Cancelled
                 type: string
+              results:
+                description: >-
+                  Every node by its result, written with the conclusion. It lets another job read
+                  the results without the tasks.
+                items:
+                  description: Nodes that ended alike.
+                  properties:
+                    cause:
+                      nullable: true
+                      type: string
+                    state:
+                      type: string
+                    targets:
+                      description: Positions in `spec.targets`, such as `0-4,7`.
+                      type: string
+                  required:
+                  - state
+                  - targets
+                  type: object
+                type: array
               soaked:
                 description: How much of the soak has counted, if guards that judge health have watched it.
                 type: string
@@ -347,6 +431,12 @@ spec:
                       type: string
                   type: object
                 type: array
+              wave:
+                description: The number of the wave that runs, or is next.
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
             type: object
         required:
         - spec

@@ -136,12 +136,22 @@ spec:
               timeout:
                 type: string
               unreported:
-                description: The node was found broken before the task's runner had reported, so the host looks again after the report.
+                description: >-
+                  The node was found broken before the task's runner had reported, so the host
+                  looks again after the report.
                 type: boolean
               uses:
                 description: "By step: the outputs of earlier steps that it uses."
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              wave:
+                description: >-
+                  The number of the wave in which it started, if the rollout's waves are for this
+                  stage.
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
             required:
             - job
             - nodeName

@@ -50,6 +50,10 @@ spec:
           status:
             nullable: true
             properties:
+              bounds:
+                description: The `rollout.bounds` of the running version.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               conditions:
                 description: |-
                   `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
