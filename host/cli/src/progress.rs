@@ -44,7 +44,7 @@ pub fn print(event: Event) {
             };
             warn(&format!("leaving plugin {plugin} as it is: {why}"));
         }
-        Event::LeftOut(taken) => warn(&format!("leaving out the bundled {}: {taken}", taken.bundled)),
+        Event::LeftOut { plugin, why } => warn(&format!("leaving out the bundled {plugin}: {why}")),
         Event::GrantsKept { plugin, lacking } => {
             eprintln!("note: {plugin} keeps your grants; by default it may also: {}", lacking.join("; "));
         }

@@ -116,7 +116,7 @@ impl Chosen {
         for copy in installed.iter().filter(is_copy) {
             match self.taken(cluster, &copy.name).await? {
                 None => names.push(copy.name.clone()),
-                Some(taken) => report(Event::LeftOut(taken)),
+                Some(taken) => report(Event::LeftOut { plugin: taken.bundled, why: taken.to_string() }),
             }
         }
         let exists = installed.iter().any(|it| it.name == self.name);
@@ -124,7 +124,7 @@ impl Chosen {
             (None, None) => names.push(self.name.clone()),
             (None, Some(_)) if exists => names.insert(0, self.name.clone()),
             (Some(taken), None) if self.is_named => return Err(Error::NameTaken(taken)),
-            (Some(taken), None) => report(Event::LeftOut(taken)),
+            (Some(taken), None) => report(Event::LeftOut { plugin: taken.bundled, why: taken.to_string() }),
             (_, Some(copy)) if self.is_renamed() => {
                 return Err(Error::InstalledOtherwise { plugin: self.plugin.name, name: copy.clone() });
             }
@@ -269,7 +269,7 @@ impl Choice {
         for chosen in &self.plugins {
             let (plugin, name) = (chosen.plugin, chosen.name.clone());
             if let Some(taken) = chosen.taken(cluster, &name).await? {
-                report(Event::LeftOut(taken));
+                report(Event::LeftOut { plugin: taken.bundled, why: taken.to_string() });
                 continue;
             }
             let live = package::live(cluster, &name).await?.ok_or_else(|| Error::NoConfigMap(name.clone()))?;

@@ -4,7 +4,6 @@ use phasegate_api::{JobRef, yaml};
 use phasegate_contract::{Duration, ObjectRef};
 
 use crate::finding::Finding;
-use crate::occupant::NameTaken;
 
 /// Receives each event as it happens, so that the user sees what was done even if a later step fails.
 pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
@@ -35,7 +34,10 @@ pub enum Event {
         reason: SkipReason,
     },
     /// An installation went on without one of the plugins that `all` stands for.
-    LeftOut(NameTaken),
+    LeftOut {
+        plugin: &'static str,
+        why: String,
+    },
     /// An upgrade kept the operator's grants, which lack some of the bundled defaults.
     GrantsKept {
         plugin: String,

@@ -106,7 +106,9 @@ pub(super) async fn forecast(
         taking_part
             .extend(targets.into_iter().zip(&nodes).filter(|(_, node)| node.outcome.takes_part()).map(|it| it.0));
         frozen_job = frozen.to_string();
-        nodes.sort_by_key(|node| node.wave.unwrap_or(u32::MAX));
+        if !policy.waves.is_empty() {
+            nodes.sort_by_key(|node| node.wave.unwrap_or(u32::MAX));
+        }
         result = Forecast { policy, waits, nodes, waves, would_fail, ..result };
     } else {
         for plugin in result.guards.clone() {
