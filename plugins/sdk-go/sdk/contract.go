@@ -19,6 +19,16 @@ func (v *Amount) UnmarshalJSON(text []byte) error { return unmarshalScalar(text,
 type Backup struct {
 }
 
+// What neither a job's own policy nor `phasegate job set` may exceed.
+type Bounds struct {
+	// The most tasks in flight: a count, or a percentage of the job's nodes.
+	Concurrency Amount `json:"concurrency,omitzero"`
+	// The largest tolerance, of the job and of each wave.
+	FailureTolerance Ratio `json:"failureTolerance,omitzero"`
+	// Every job begins with the `canary` and `waves` of this same policy. A job's own waves follow them.
+	RequireWaves bool `json:"requireWaves,omitzero"`
+}
+
 // A few nodes go first. If one of them fails, the rollout stops.
 type Canary struct {
 	// Whether the rest also wait for `phasegate job approve`.
@@ -53,6 +63,18 @@ type Check struct {
 	Items []string `json:"items,omitzero"`
 	// Overrides the agent's own thresholds.
 	MaxUsagePercent *float64 `json:"maxUsagePercent,omitzero"`
+	// A job's UID. The output has `skip` unless the config is as that job's [UpdateConfig] left it.
+	Undoes string `json:"undoes,omitzero"`
+	// The output has `skip` unless the service runs this version.
+	Version string `json:"version,omitzero"`
+}
+
+// Where a job that runs other jobs has them. The host hides their sensitive fields, and `phasegate job` reaches through.
+type Children struct {
+	// Whole jobs without their names. One `*` stands for every item of a list.
+	Templates string `json:"templates"`
+	// The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now.
+	Current string `json:"current"`
 }
 
 type Conclusion struct {
@@ -238,6 +260,9 @@ type Fetch struct {
 	// The digest that the image must have, by architecture (`amd64`, `arm64`). If any is given,
 	// a node of another architecture fails.
 	Digests map[string]string `json:"digests,omitzero"`
+	// A job's UID. If that job's backup holds `version`, and no digest is asked for, the binary comes from there.
+	Undoes  string `json:"undoes,omitzero"`
+	Version string `json:"version,omitzero"`
 }
 
 // Without any grant, a plugin may set the status of the job it is handling, patch or delete that
@@ -291,6 +316,7 @@ type JobKind struct {
 	// The phases that may follow each phase. A new job's phase is `""`. A phase that leads nowhere is final.
 	// +required
 	Transitions map[string][]string `json:"transitions,omitzero"`
+	Children    *Children           `json:"children,omitzero"`
 	// Keys of the status that only this plugin writes. If another controller has written one, the job is held.
 	ExclusiveStatus []string `json:"exclusiveStatus,omitzero"`
 	// Phases that tools show as a failure.
@@ -304,6 +330,8 @@ type JobKind struct {
 	NodeFields        *NodeFields `json:"nodeFields,omitzero"`
 	Parts             *Parts      `json:"parts,omitzero"`
 	PhaseField        string      `json:"phaseField,omitzero"`
+	// How `phasegate job revert` changes a copy of a finished job. Without any, the kind cannot be reverted.
+	Revert []RevertField `json:"revert,omitzero"`
 	// Fields that must reach no guard, task, log or record.
 	SensitiveFields []string `json:"sensitiveFields,omitzero"`
 	// Phases that tools show as a success.
@@ -330,13 +358,13 @@ type Manifest struct {
 	Grants      Grants `json:"grants,omitzero"`
 	// The kind that this plugin owns. A guard has none.
 	Job *JobKind `json:"job,omitzero"`
-	// The guard says whether things are well, so a canary's soak counts only while it has no objection.
+	// The guard says whether things are well, so a wave's soak counts only while it has no objection.
 	JudgesHealth bool `json:"judgesHealth,omitzero"`
 	// Verbs that it asks for on whichever kinds its operator grants, for a plugin whose settings say what it works on.
 	OnGrantedKinds []Verb `json:"onGrantedKinds,omitzero"`
 }
 
-// Where a node job's spec chooses its nodes, for `phasegate job retry`.
+// Where a node job's spec chooses its nodes, for `phasegate job retry` and `revert`.
 type NodeFields struct {
 	Names    string `json:"names"`
 	Selector string `json:"selector,omitzero"`
@@ -448,6 +476,8 @@ type Plan struct {
 
 // How a rollout proceeds. Every key is optional, so that policies can be layered.
 type Policy struct {
+	// What no job of the kind may exceed. Only the operator's `rollout` may have it.
+	Bounds *Bounds `json:"bounds,omitzero"`
 	Canary *Canary `json:"canary,omitzero"`
 	// Tasks in flight at once: a count, or a percentage of the job's nodes. Default 1.
 	Concurrency Amount `json:"concurrency,omitzero"`
@@ -467,6 +497,8 @@ type Policy struct {
 	Unavailable Unavailable `json:"unavailable,omitzero"`
 	// How long after the rollout's start `unavailable: wait` gives up on a node. Default 24h.
 	UnavailableDeadline Duration `json:"unavailableDeadline,omitzero"`
+	// Groups of nodes that run one after another, behind the canaries. The nodes left over are the last wave.
+	Waves []Wave `json:"waves,omitzero"`
 	// Tasks start only inside one of these. None means always.
 	Windows []Window `json:"windows,omitzero"`
 }
@@ -577,6 +609,22 @@ type ResourceGrant struct {
 	Optional bool `json:"optional,omitzero"`
 }
 
+// A field in which a revert differs from the job that it takes back. With only `field`, the revert leaves it out.
+type RevertField struct {
+	// A key under `/spec`, or an annotation. With `value`, a last key of `*` stands for every key that the map has.
+	Field string `json:"field"`
+	// The job's own text, up to the first occurrence of this.
+	CutAt string `json:"cutAt,omitzero"`
+	// Why a node whose step gave no such value is left out. Without this, the node's revert leaves the field out.
+	IfMissing string `json:"ifMissing,omitzero"`
+	// A JSON pointer into that output.
+	Output string `json:"output,omitzero"`
+	// The step whose output has each node's own value.
+	Step string `json:"step,omitzero"`
+	// The same for every node.
+	Value any `json:"value,omitzero"`
+}
+
 // Restores this job's backup, restarts, and checks health. Outputs [Versions].
 type Rollback struct {
 }
@@ -635,12 +683,14 @@ type Step struct {
 	// The step undoes earlier work, so it runs even after the task is cancelled or has timed out, and after a step
 	// whose outcome is unknown.
 	Cleanup bool `json:"cleanup,omitzero"`
+	// If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that reason.
+	MaySkip bool `json:"maySkip,omitzero"`
 	// Default `fail`.
 	OnFailure *Edge `json:"onFailure,omitzero"`
 	// Default `next`.
 	OnSuccess *Edge `json:"onSuccess,omitzero"`
 	// The step disturbs nothing, so it runs before the drain and before the task is checked again. The host knows that
-	// of approvals and of the agent's `check`, `fetch` and `confirm`.
+	// of approvals and of the agent's `check`, `fetch`, `confirm` and `phasegate/needs-reboot`.
 	Preparation bool `json:"preparation,omitzero"`
 	// Values that the step takes from the outputs of earlier steps.
 	Uses []OutputRef `json:"uses,omitzero"`
@@ -722,19 +772,25 @@ const (
 	UnavailableTry Unavailable = "try"
 )
 
-// Merges values into the service's YAML config, restarts, and checks health.
+// Merges values into the service's YAML config, restarts, and checks health. A success outputs its job's UID as `job`.
 type UpdateConfig struct {
 	// Paths such as `a.b[0].c`, with `\.` for a dot in a key. `true`, `false`, `null` and numbers are typed,
 	// and `{a,b}` is a list.
 	// +required
 	Fields map[string]string `json:"fields,omitzero"`
+	// A job's UID. The config becomes what it was before that job's update, whose paths `fields` must all name. Their
+	// values are not used.
+	Undoes string `json:"undoes,omitzero"`
 }
 
-// Swaps in the fetched binary, restarts, and checks version and health. Outputs [Versions].
+// Swaps in the fetched binary, restarts, and checks version and health. Outputs [Versions], and after a success its
+// job's UID as `job`.
 type Upgrade struct {
 	Version string `json:"version"`
 	// Goes to a lower version even if the agent's profile refuses that. An agent of 0.1.0 refuses a step that sets it.
 	AllowDowngrade bool `json:"allowDowngrade,omitzero"`
+	// Fails, and changes nothing, if the service runs another version than this.
+	Replaces string `json:"replaces,omitzero"`
 }
 
 // +kubebuilder:validation:Enum=get;list;create;patch;patch-status;delete;evict
@@ -764,6 +820,22 @@ type Wait struct {
 	Subject string `json:"subject,omitzero"`
 }
 
+// A group of nodes that starts when the wave before it has ended.
+type Wave struct {
+	// Whether the next wave also waits for `phasegate job approve`.
+	Approval bool `json:"approval,omitzero"`
+	// In place of the job's: a count, or a percentage of the wave's nodes.
+	Concurrency Amount `json:"concurrency,omitzero"`
+	// The share of the wave's nodes that may fail, in place of the job's.
+	FailureTolerance Ratio `json:"failureTolerance,omitzero"`
+	// A count, or a percentage of the job's nodes. Default: all that `selector` matches, or all that are left.
+	Nodes Amount `json:"nodes,omitzero"`
+	// A label selector that its nodes must match.
+	Selector string `json:"selector,omitzero"`
+	// How long the next wave waits after this one has ended.
+	Soak Duration `json:"soak,omitzero"`
+}
+
 // A weekly span of local time. One that ends before it starts runs into the next day.
 type Window struct {
 	// `HH:MM`.
@@ -774,6 +846,8 @@ type Window struct {
 	Days []Day `json:"days,omitzero"`
 	// An IANA name, such as `Europe/Berlin`. Default UTC.
 	TimeZone string `json:"timeZone,omitzero"`
+	// A node label that names each node's own time zone, as in `Europe.Berlin`. A node without it has `timeZone`.
+	TimeZoneLabel string `json:"timeZoneLabel,omitzero"`
 }
 
 // +kubebuilder:validation:Enum=Succeeded;Failed;Running;NotStarted;RolledBack;Unknown

@@ -21,6 +21,19 @@ class Backup:
 
 
 @dataclass
+class Bounds:
+    """What neither a job's own policy nor `phasegate job set` may exceed."""
+
+    _: KW_ONLY
+    concurrency: Amount | None = None
+    """The most tasks in flight: a count, or a percentage of the job's nodes."""
+    failure_tolerance: Ratio | None = None
+    """The largest tolerance, of the job and of each wave."""
+    require_waves: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """Every job begins with the `canary` and `waves` of this same policy. A job's own waves follow them."""
+
+
+@dataclass
 class Canary:
     """A few nodes go first. If one of them fails, the rollout stops."""
 
@@ -51,6 +64,21 @@ class Check:
     """Any of `cpu`, `mem` and `disk`."""
     max_usage_percent: float | None = None
     """Overrides the agent's own thresholds."""
+    undoes: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A job's UID. The output has `skip` unless the config is as that job's `UpdateConfig` left it."""
+    version: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """The output has `skip` unless the service runs this version."""
+
+
+@dataclass
+class Children:
+    """Where a job that runs other jobs has them. The host hides their sensitive fields, and `phasegate job`
+    reaches through."""
+
+    templates: str
+    """Whole jobs without their names. One `*` stands for every item of a list."""
+    current: str
+    """The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now."""
 
 
 @dataclass
@@ -213,6 +241,10 @@ class Fetch:
     digests: dict[str, str] = dataclasses.field(default_factory=dict, metadata=OMIT_DEFAULT)
     """The digest that the image must have, by architecture (`amd64`, `arm64`). If any is given, a node of
     another architecture fails."""
+    undoes: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A job's UID. If that job's backup holds `version`, and no digest is asked for, the binary comes from
+    there."""
+    version: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
 
 
 @dataclass
@@ -289,6 +321,7 @@ class JobKind:
     """The phases that may follow each phase. A new job's phase is `\"\"`. A phase that leads nowhere is
     final."""
     _: KW_ONLY
+    children: Children | None = None
     exclusive_status: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Keys of the status that only this plugin writes. If another controller has written one, the job is
     held."""
@@ -304,6 +337,8 @@ class JobKind:
     node_fields: NodeFields | None = None
     parts: Parts | None = None
     phase_field: str = "/status/phase"
+    revert: list[RevertField] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    """How `phasegate job revert` changes a copy of a finished job. Without any, the kind cannot be reverted."""
     sensitive_fields: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Fields that must reach no guard, task, log or record."""
     succeeded: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
@@ -339,7 +374,7 @@ class Manifest:
     job: JobKind | None = None
     """The kind that this plugin owns. A guard has none."""
     judges_health: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
-    """The guard says whether things are well, so a canary's soak counts only while it has no objection."""
+    """The guard says whether things are well, so a wave's soak counts only while it has no objection."""
     on_granted_kinds: list[Verb] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Verbs that it asks for on whichever kinds its operator grants, for a plugin whose settings say what it
     works on."""
@@ -347,7 +382,7 @@ class Manifest:
 
 @dataclass
 class NodeFields:
-    """Where a node job's spec chooses its nodes, for `phasegate job retry`."""
+    """Where a node job's spec chooses its nodes, for `phasegate job retry` and `revert`."""
 
     names: str
     _: KW_ONLY
@@ -469,6 +504,8 @@ class Policy:
     """How a rollout proceeds. Every key is optional, so that policies can be layered."""
 
     _: KW_ONLY
+    bounds: Bounds | None = None
+    """What no job of the kind may exceed. Only the operator's `rollout` may have it."""
     canary: Canary | None = None
     concurrency: Amount | None = None
     """Tasks in flight at once: a count, or a percentage of the job's nodes. Default 1."""
@@ -488,6 +525,9 @@ class Policy:
     """What to do with a node that is not Ready. Default `fail`."""
     unavailable_deadline: timedelta | None = None
     """How long after the rollout's start `unavailable: wait` gives up on a node. Default 24h."""
+    waves: list[Wave] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    """Groups of nodes that run one after another, behind the canaries. The nodes left over are the last
+    wave."""
     windows: list[Window] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Tasks start only inside one of these. None means always."""
 
@@ -606,6 +646,28 @@ class ResourceGrant:
 
 
 @dataclass
+class RevertField:
+    """A field in which a revert differs from the job that it takes back. With only `field`, the revert leaves
+    it out."""
+
+    field: str
+    """A key under `/spec`, or an annotation. With `value`, a last key of `*` stands for every key that the map
+    has."""
+    _: KW_ONLY
+    cut_at: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """The job's own text, up to the first occurrence of this."""
+    if_missing: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """Why a node whose step gave no such value is left out. Without this, the node's revert leaves the field
+    out."""
+    output: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A JSON pointer into that output."""
+    step: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """The step whose output has each node's own value."""
+    value: Any = None
+    """The same for every node."""
+
+
+@dataclass
 class Rollback:
     """Restores this job's backup, restarts, and checks health. Outputs `Versions`."""
 
@@ -681,13 +743,16 @@ class Step:
     cleanup: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """The step undoes earlier work, so it runs even after the task is cancelled or has timed out, and after a
     step whose outcome is unknown."""
+    may_skip: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that
+    reason."""
     on_failure: Edge | None = None
     """Default `fail`."""
     on_success: Edge | None = None
     """Default `next`."""
     preparation: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """The step disturbs nothing, so it runs before the drain and before the task is checked again. The host
-    knows that of approvals and of the agent's `check`, `fetch` and `confirm`."""
+    knows that of approvals and of the agent's `check`, `fetch`, `confirm` and `phasegate/needs-reboot`."""
     uses: list[OutputRef] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Values that the step takes from the outputs of earlier steps."""
 
@@ -758,22 +823,30 @@ slot, until it is Ready or the deadline passes. `try`: The task is sent anyway."
 
 @dataclass
 class UpdateConfig:
-    """Merges values into the service's YAML config, restarts, and checks health."""
+    """Merges values into the service's YAML config, restarts, and checks health. A success outputs its job's
+    UID as `job`."""
 
     fields: dict[str, str]
     """Paths such as `a.b[0].c`, with `\\.` for a dot in a key. `true`, `false`, `null` and numbers are typed,
     and `{a,b}` is a list."""
+    _: KW_ONLY
+    undoes: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A job's UID. The config becomes what it was before that job's update, whose paths `fields` must all name.
+    Their values are not used."""
 
 
 @dataclass
 class Upgrade:
-    """Swaps in the fetched binary, restarts, and checks version and health. Outputs `Versions`."""
+    """Swaps in the fetched binary, restarts, and checks version and health. Outputs `Versions`, and after a
+    success its job's UID as `job`."""
 
     version: str
     _: KW_ONLY
     allow_downgrade: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """Goes to a lower version even if the agent's profile refuses that. An agent of 0.1.0 refuses a step that
     sets it."""
+    replaces: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """Fails, and changes nothing, if the service runs another version than this."""
 
 
 Verb: TypeAlias = Literal["get", "list", "create", "patch", "patch-status", "delete", "evict"]
@@ -800,6 +873,26 @@ class Wait:
 
 
 @dataclass
+class Wave:
+    """A group of nodes that starts when the wave before it has ended."""
+
+    _: KW_ONLY
+    approval: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """Whether the next wave also waits for `phasegate job approve`."""
+    concurrency: Amount | None = None
+    """In place of the job's: a count, or a percentage of the wave's nodes."""
+    failure_tolerance: Ratio | None = None
+    """The share of the wave's nodes that may fail, in place of the job's."""
+    nodes: Amount | None = None
+    """A count, or a percentage of the job's nodes. Default: all that `selector` matches, or all that are
+    left."""
+    selector: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A label selector that its nodes must match."""
+    soak: timedelta | None = None
+    """How long the next wave waits after this one has ended."""
+
+
+@dataclass
 class Window:
     """A weekly span of local time. One that ends before it starts runs into the next day."""
 
@@ -812,6 +905,9 @@ class Window:
     """The days on which it starts. None means every day."""
     time_zone: str | None = None
     """An IANA name, such as `Europe/Berlin`. Default UTC."""
+    time_zone_label: str | None = None
+    """A node label that names each node's own time zone, as in `Europe.Berlin`. A node without it has
+    `timeZone`."""
 
 
 WorkState: TypeAlias = Literal["Succeeded", "Failed", "Running", "NotStarted", "RolledBack", "Unknown"]

@@ -6,6 +6,16 @@ export type Amount = string | number;
 /** Copies the service's binary, config and data files for this job's `Rollback`. Outputs `Versions`. */
 export type Backup = Record<string, never>;
 
+/** What neither a job's own policy nor `phasegate job set` may exceed. */
+export type Bounds = {
+  /** The most tasks in flight: a count, or a percentage of the job's nodes. */
+  concurrency?: Amount | undefined;
+  /** The largest tolerance, of the job and of each wave. */
+  failureTolerance?: Ratio | undefined;
+  /** Every job begins with the `canary` and `waves` of this same policy. A job's own waves follow them. */
+  requireWaves?: boolean | undefined;
+};
+
 /** A few nodes go first. If one of them fails, the rollout stops. */
 export type Canary = {
   /** Whether the rest also wait for `phasegate job approve`. */
@@ -36,6 +46,18 @@ export type Check = {
   items?: string[] | undefined;
   /** Overrides the agent's own thresholds. */
   maxUsagePercent?: number | undefined;
+  /** A job's UID. The output has `skip` unless the config is as that job's `UpdateConfig` left it. */
+  undoes?: string | undefined;
+  /** The output has `skip` unless the service runs this version. */
+  version?: string | undefined;
+};
+
+/** Where a job that runs other jobs has them. The host hides their sensitive fields, and `phasegate job` reaches through. */
+export type Children = {
+  /** The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now. */
+  current: string;
+  /** Whole jobs without their names. One `*` stands for every item of a list. */
+  templates: string;
 };
 
 export type Conclusion = { ending: Ending; reason?: string };
@@ -126,6 +148,9 @@ export type Fetch = {
    */
   digests?: Record<string, string> | undefined;
   image: string;
+  /** A job's UID. If that job's backup holds `version`, and no digest is asked for, the binary comes from there. */
+  undoes?: string | undefined;
+  version?: string | undefined;
 };
 
 /**
@@ -165,6 +190,7 @@ export type HostAction =
 /** A job kind and its state diagram. Fields of a job are named by JSON pointer. */
 export type JobKind = {
   apiVersion: string;
+  children?: Children | undefined;
   /** Keys of the status that only this plugin writes. If another controller has written one, the job is held. */
   exclusiveStatus?: string[] | undefined;
   /** Phases that tools show as a failure. */
@@ -179,6 +205,8 @@ export type JobKind = {
   nodeFields?: NodeFields | undefined;
   parts?: Parts | undefined;
   phaseField?: string | undefined;
+  /** How `phasegate job revert` changes a copy of a finished job. Without any, the kind cannot be reverted. */
+  revert?: RevertField[] | undefined;
   /** Fields that must reach no guard, task, log or record. */
   sensitiveFields?: string[] | undefined;
   /** Phases that tools show as a success. */
@@ -202,7 +230,7 @@ export type Manifest = {
   grants?: Grants | undefined;
   /** The kind that this plugin owns. A guard has none. */
   job?: JobKind | undefined;
-  /** The guard says whether things are well, so a canary's soak counts only while it has no objection. */
+  /** The guard says whether things are well, so a wave's soak counts only while it has no objection. */
   judgesHealth?: boolean | undefined;
   name: string;
   /** Verbs that it asks for on whichever kinds its operator grants, for a plugin whose settings say what it works on. */
@@ -210,7 +238,7 @@ export type Manifest = {
   version: string;
 };
 
-/** Where a node job's spec chooses its nodes, for `phasegate job retry`. */
+/** Where a node job's spec chooses its nodes, for `phasegate job retry` and `revert`. */
 export type NodeFields = { names: string; selector?: string | undefined };
 
 export type NodeProgress = {
@@ -304,6 +332,8 @@ export type Plan = {
 
 /** How a rollout proceeds. Every key is optional, so that policies can be layered. */
 export type Policy = {
+  /** What no job of the kind may exceed. Only the operator's `rollout` may have it. */
+  bounds?: Bounds | undefined;
   canary?: Canary | undefined;
   /** Tasks in flight at once: a count, or a percentage of the job's nodes. Default 1. */
   concurrency?: Amount | undefined;
@@ -323,6 +353,8 @@ export type Policy = {
   unavailable?: Unavailable | undefined;
   /** How long after the rollout's start `unavailable: wait` gives up on a node. Default 24h. */
   unavailableDeadline?: Duration | undefined;
+  /** Groups of nodes that run one after another, behind the canaries. The nodes left over are the last wave. */
+  waves?: Wave[] | undefined;
   /** Tasks start only inside one of these. None means always. */
   windows?: Window[] | undefined;
 };
@@ -417,6 +449,22 @@ export type ResourceGrant = {
   verbs: Verb[];
 };
 
+/** A field in which a revert differs from the job that it takes back. With only `field`, the revert leaves it out. */
+export type RevertField = {
+  /** The job's own text, up to the first occurrence of this. */
+  cutAt?: string | undefined;
+  /** A key under `/spec`, or an annotation. With `value`, a last key of `*` stands for every key that the map has. */
+  field: string;
+  /** Why a node whose step gave no such value is left out. Without this, the node's revert leaves the field out. */
+  ifMissing?: string | undefined;
+  /** A JSON pointer into that output. */
+  output?: string | undefined;
+  /** The step whose output has each node's own value. */
+  step?: string | undefined;
+  /** The same for every node. */
+  value?: unknown;
+};
+
 /** Restores this job's backup, restarts, and checks health. Outputs `Versions`. */
 export type Rollback = Record<string, never>;
 
@@ -468,6 +516,8 @@ export type Step = {
    * whose outcome is unknown.
    */
   cleanup?: boolean | undefined;
+  /** If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that reason. */
+  maySkip?: boolean | undefined;
   /** Unique within the task. */
   name: string;
   /** Default `fail`. */
@@ -476,7 +526,7 @@ export type Step = {
   onSuccess?: Edge | undefined;
   /**
    * The step disturbs nothing, so it runs before the drain and before the task is checked again. The host knows that
-   * of approvals and of the agent's `check`, `fetch` and `confirm`.
+   * of approvals and of the agent's `check`, `fetch`, `confirm` and `phasegate/needs-reboot`.
    */
   preparation?: boolean | undefined;
   run: Run;
@@ -548,19 +598,29 @@ export type Unavailable =
   /** The task is sent anyway. */
   | "try";
 
-/** Merges values into the service's YAML config, restarts, and checks health. */
+/** Merges values into the service's YAML config, restarts, and checks health. A success outputs its job's UID as `job`. */
 export type UpdateConfig = {
   /**
    * Paths such as `a.b[0].c`, with `\.` for a dot in a key. `true`, `false`, `null` and numbers are typed,
    * and `{a,b}` is a list.
    */
   fields: Record<string, string>;
+  /**
+   * A job's UID. The config becomes what it was before that job's update, whose paths `fields` must all name. Their
+   * values are not used.
+   */
+  undoes?: string | undefined;
 };
 
-/** Swaps in the fetched binary, restarts, and checks version and health. Outputs `Versions`. */
+/**
+ * Swaps in the fetched binary, restarts, and checks version and health. Outputs `Versions`, and after a success its
+ * job's UID as `job`.
+ */
 export type Upgrade = {
   /** Goes to a lower version even if the agent's profile refuses that. An agent of 0.1.0 refuses a step that sets it. */
   allowDowngrade?: boolean | undefined;
+  /** Fails, and changes nothing, if the service runs another version than this. */
+  replaces?: string | undefined;
   version: string;
 };
 
@@ -580,6 +640,22 @@ export type Wait = {
   subject?: string | undefined;
 };
 
+/** A group of nodes that starts when the wave before it has ended. */
+export type Wave = {
+  /** Whether the next wave also waits for `phasegate job approve`. */
+  approval?: boolean | undefined;
+  /** In place of the job's: a count, or a percentage of the wave's nodes. */
+  concurrency?: Amount | undefined;
+  /** The share of the wave's nodes that may fail, in place of the job's. */
+  failureTolerance?: Ratio | undefined;
+  /** A count, or a percentage of the job's nodes. Default: all that `selector` matches, or all that are left. */
+  nodes?: Amount | undefined;
+  /** A label selector that its nodes must match. */
+  selector?: string | undefined;
+  /** How long the next wave waits after this one has ended. */
+  soak?: Duration | undefined;
+};
+
 /** A weekly span of local time. One that ends before it starts runs into the next day. */
 export type Window = {
   /** The days on which it starts. None means every day. */
@@ -590,6 +666,8 @@ export type Window = {
   start: string;
   /** An IANA name, such as `Europe/Berlin`. Default UTC. */
   timeZone?: string | undefined;
+  /** A node label that names each node's own time zone, as in `Europe.Berlin`. A node without it has `timeZone`. */
+  timeZoneLabel?: string | undefined;
 };
 
 export type WorkState =
