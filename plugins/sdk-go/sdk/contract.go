@@ -77,6 +77,17 @@ type Children struct {
 	Current string `json:"current"`
 }
 
+// Runs one of the `commands` in the agent's configuration. Outputs [Exited], and its message is the end of what it printed.
+type Command struct {
+	Name string `json:"name"`
+	// Each is one argument, whatever it holds.
+	Args []string `json:"args,omitzero"`
+	// It may run again if a crash has interrupted it.
+	Repeatable bool `json:"repeatable,omitzero"`
+	// With these exit codes the step succeeds, and its output has `skip`.
+	SkipExitCodes []int `json:"skipExitCodes,omitzero"`
+}
+
 type Conclusion struct {
 	Ending Ending `json:"ending"`
 	Reason string `json:"reason,omitzero"`
@@ -254,6 +265,14 @@ const (
 	EventTypeWarning EventType = "Warning"
 )
 
+// How a command ended, also when the step failed.
+type Exited struct {
+	// Absent if it did not start, or a signal ended it.
+	ExitCode *int `json:"exitCode,omitzero"`
+	// Why the node has no need of the task.
+	Skip string `json:"skip,omitzero"`
+}
+
 // Takes the managed service's binary from an OCI image and keeps it for this job's [Upgrade].
 type Fetch struct {
 	Image string `json:"image"`
@@ -362,6 +381,11 @@ type Manifest struct {
 	JudgesHealth bool `json:"judgesHealth,omitzero"`
 	// Verbs that it asks for on whichever kinds its operator grants, for a plugin whose settings say what it works on.
 	OnGrantedKinds []Verb `json:"onGrantedKinds,omitzero"`
+}
+
+// Asks whether the node needs a reboot, by the file or command in the agent's configuration. If it does not, the output
+// has `skip`.
+type NeedsReboot struct {
 }
 
 // Where a node job's spec chooses its nodes, for `phasegate job retry` and `revert`.

@@ -4,8 +4,10 @@ package sdk
 const (
 	ActionBackup       = "backup"
 	ActionCheck        = "check"
+	ActionCommand      = "phasegate/command"
 	ActionConfirm      = "confirm"
 	ActionFetch        = "fetch"
+	ActionNeedsReboot  = "phasegate/needs-reboot"
 	ActionPull         = "pull"
 	ActionReboot       = "reboot"
 	ActionRollback     = "rollback"
@@ -20,8 +22,10 @@ type Action interface{ action() string }
 
 func (Backup) action() string       { return ActionBackup }
 func (Check) action() string        { return ActionCheck }
+func (Command) action() string      { return ActionCommand }
 func (Confirm) action() string      { return ActionConfirm }
 func (Fetch) action() string        { return ActionFetch }
+func (NeedsReboot) action() string  { return ActionNeedsReboot }
 func (Pull) action() string         { return ActionPull }
 func (Reboot) action() string       { return ActionReboot }
 func (Rollback) action() string     { return ActionRollback }

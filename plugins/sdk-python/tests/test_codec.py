@@ -116,6 +116,10 @@ def test_every_type_of_the_contract_has_a_json_form() -> None:
             {"run": {"agent": {"action": "upgrade", "input": {"version": "v2"}}}, "onFailure": {"goto": "B"}},
         ),
         (
+            Step("A", agent(contract.NeedsReboot()), may_skip=True),
+            {"run": {"agent": {"action": "phasegate/needs-reboot", "input": {}}}, "maySkip": True},
+        ),
+        (
             Step("A", agent(contract.UpdateConfig({"a": "1"})), on_success="succeed"),
             {"run": {"agent": {"action": "update-config", "input": {"fields": {"a": "1"}}}}, "onSuccess": "succeed"},
         ),

@@ -29,6 +29,9 @@ struct Contract {
     pull: actions::Pull,
     update_config: actions::UpdateConfig,
     reboot: actions::Reboot,
+    needs_reboot: actions::NeedsReboot,
+    command: actions::Command,
+    exited: actions::Exited,
     versions: actions::Versions,
     pulled: actions::Pulled,
 }

@@ -82,6 +82,21 @@ class Children:
 
 
 @dataclass
+class Command:
+    """Runs one of the `commands` in the agent's configuration. Outputs `Exited`, and its message is the end of
+    what it printed."""
+
+    name: str
+    _: KW_ONLY
+    args: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    """Each is one argument, whatever it holds."""
+    repeatable: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """It may run again if a crash has interrupted it."""
+    skip_exit_codes: list[int] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    """With these exit codes the step succeeds, and its output has `skip`."""
+
+
+@dataclass
 class Conclusion:
     ending: Ending
     _: KW_ONLY
@@ -233,6 +248,17 @@ EventType: TypeAlias = Literal["Normal", "Warning"]
 
 
 @dataclass
+class Exited:
+    """How a command ended, also when the step failed."""
+
+    _: KW_ONLY
+    exit_code: int | None = None
+    """Absent if it did not start, or a signal ended it."""
+    skip: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """Why the node has no need of the task."""
+
+
+@dataclass
 class Fetch:
     """Takes the managed service's binary from an OCI image and keeps it for this job's `Upgrade`."""
 
@@ -378,6 +404,12 @@ class Manifest:
     on_granted_kinds: list[Verb] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Verbs that it asks for on whichever kinds its operator grants, for a plugin whose settings say what it
     works on."""
+
+
+@dataclass
+class NeedsReboot:
+    """Asks whether the node needs a reboot, by the file or command in the agent's configuration. If it does
+    not, the output has `skip`."""
 
 
 @dataclass

@@ -10,8 +10,10 @@ from .contract import (
     AgentRun,
     Backup,
     Check,
+    Command,
     Confirm,
     Fetch,
+    NeedsReboot,
     Pull,
     Reboot,
     Rollback,
@@ -23,7 +25,9 @@ from .contract import (
 )
 from .objects import Node
 
-Action: TypeAlias = Backup | Check | Confirm | Fetch | Pull | Reboot | Rollback | UpdateConfig | Upgrade
+Action: TypeAlias = (
+    Backup | Check | Command | Confirm | Fetch | NeedsReboot | Pull | Reboot | Rollback | UpdateConfig | Upgrade
+)
 """The input of one of the agent's built-in actions."""
 
 
@@ -49,9 +53,13 @@ class ObjectStep:
 
 
 def agent(action: Action, secrets: Sequence[SecretRef] = ()) -> AgentRun:
-    """Runs a built-in action of the node's agent. Its grant is named after its class, as `update-config` is."""
+    """Runs a built-in action of the node's agent. Its grant is named after its class, as `update-config` is.
+
+    `Command` and `NeedsReboot` have `phasegate/` before that name.
+    """
     name = re.sub(r"\B(?=[A-Z])", "-", type(action).__name__).lower()
-    return AgentRun(name, input=encode(action), secrets=list(secrets))
+    prefix = "phasegate/" if isinstance(action, Command | NeedsReboot) else ""
+    return AgentRun(prefix + name, input=encode(action), secrets=list(secrets))
 
 
 def failures(totals: Totals) -> int:

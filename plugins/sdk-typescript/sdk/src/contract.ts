@@ -60,6 +60,17 @@ export type Children = {
   templates: string;
 };
 
+/** Runs one of the `commands` in the agent's configuration. Outputs `Exited`, and its message is the end of what it printed. */
+export type Command = {
+  /** Each is one argument, whatever it holds. */
+  args?: string[] | undefined;
+  name: string;
+  /** It may run again if a crash has interrupted it. */
+  repeatable?: boolean | undefined;
+  /** With these exit codes the step succeeds, and its output has `skip`. */
+  skipExitCodes?: number[] | undefined;
+};
+
 export type Conclusion = { ending: Ending; reason?: string };
 
 /** Waits for `phasegate job approve`, or for `phasegate agent confirm` on the node. */
@@ -139,6 +150,14 @@ export type Ending =
   | "Other";
 
 export type EventType = "Normal" | "Warning";
+
+/** How a command ended, also when the step failed. */
+export type Exited = {
+  /** Absent if it did not start, or a signal ended it. */
+  exitCode?: number | undefined;
+  /** Why the node has no need of the task. */
+  skip?: string | undefined;
+};
 
 /** Takes the managed service's binary from an OCI image and keeps it for this job's `Upgrade`. */
 export type Fetch = {
@@ -237,6 +256,12 @@ export type Manifest = {
   onGrantedKinds?: Verb[] | undefined;
   version: string;
 };
+
+/**
+ * Asks whether the node needs a reboot, by the file or command in the agent's configuration. If it does not, the output
+ * has `skip`.
+ */
+export type NeedsReboot = Record<string, never>;
 
 /** Where a node job's spec chooses its nodes, for `phasegate job retry` and `revert`. */
 export type NodeFields = { names: string; selector?: string | undefined };

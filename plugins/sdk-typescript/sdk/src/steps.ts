@@ -8,6 +8,8 @@ export interface Actions {
   check: contract.Check;
   confirm: contract.Confirm;
   fetch: contract.Fetch;
+  "phasegate/command": contract.Command;
+  "phasegate/needs-reboot": contract.NeedsReboot;
   pull: contract.Pull;
   reboot: contract.Reboot;
   rollback: contract.Rollback;
