@@ -130,6 +130,12 @@ fn replace_waves(
     fleet: &Fleet,
 ) -> Result<(), String> {
     let (canaries, listed) = (spec.canaries.iter().len(), spec.waves.len());
+    // Such a task counts in the last wave. More waves would take it out of that, and those before it would get no node.
+    let mut tasks = (0..spec.targets.len()).flat_map(|position| state.tasks_of(position));
+    if let Some(task) = tasks.find(|task| task.spec.wave > Some(wave_number(canaries + listed))) {
+        let node = &task.spec.node_name;
+        return Err(format!("node {node} started in a wave that was being removed, so its waves cannot be set again"));
+    }
     let begun = state.latest_begun();
     let through_begun = begun.as_ref().map_or(0, |(wave, _)| (wave + 1).saturating_sub(canaries));
     let kept = through_begun.max(spec.waves.iter().filter(|pool| pool.required).count()).min(listed);

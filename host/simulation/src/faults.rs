@@ -41,7 +41,7 @@ pub const FAULTS: &[Fault] = &[
     fault("stalled watch", 10, stall_watch),
     fault("reload", 3, reload),
     fault("plugin removed or restored", 3, toggle_plugin),
-    fault("operator's policy changed", 5, change_operator_policy),
+    fault("operator's policy changed", 8, change_operator_policy),
     fault("guard's gate", 7, set_gate),
     fault("verdict on a node", 18, set_node_rule),
     fault("guard removed", 2, remove_guard),
@@ -65,9 +65,9 @@ pub const FAULTS: &[Fault] = &[
     fault("cancel", 3, cancel),
     fault("retry", 3, retry),
     fault("job edited", 6, edit_job),
-    fault("wave approved", 5, approve_wave),
+    fault("wave approved", 8, approve_wave),
     fault("job set: concurrency, tolerance or soak", 12, set_limit),
-    fault("job set: windows", 3, set_windows),
+    fault("job set: windows", 6, set_windows),
     fault("job set: waves", 12, set_waves),
     fault("job set: release", 3, release_node),
     fault("job ended by its plugin", 1, end_job),
@@ -77,6 +77,13 @@ pub const FAULTS: &[Fault] = &[
     fault("task deleted", 3, |world, rng| delete_any(world, rng, Resource::Task)),
     fault("foreign finalizer", 2, add_finalizer),
 ];
+
+impl Fault {
+    /// Whether it changes the policy of a job that is running.
+    pub fn steers(&self) -> bool {
+        ["job set", "wave approved", "operator's policy"].iter().any(|start| self.name.starts_with(start))
+    }
+}
 
 /// Notes what a fault does, in the trace.
 fn say(world: &mut World, line: impl FnOnce() -> String) -> Applied {

@@ -76,6 +76,7 @@ impl History {
         world.set_up(&self.scenario)?;
         self.inject_faults(world)?;
         stop_faults(world)?;
+        self.steer_waiting_jobs(world)?;
         clear_waits(world)?;
         delete_jobs(world)
     }
@@ -96,6 +97,20 @@ impl History {
                 }
             }
             world.tick()?;
+        }
+        Ok(())
+    }
+
+    /// People steer a job mostly while it waits for them, and few ticks pass then. So those faults strike once more.
+    fn steer_waiting_jobs(&self, world: &mut World) -> Check {
+        world.log(|| "PHASE: the jobs that wait are steered".into());
+        for Injection { fault, seed, .. } in self.faults.iter().filter(|it| it.fault.steers()) {
+            if world.stored().rollouts().all(|rollout| rollout.conclusion().is_some()) {
+                break;
+            }
+            world.note_disturbance();
+            (fault.apply)(world, &mut Rng::with_seed(!*seed)).transpose()?;
+            settle(world)?;
         }
         Ok(())
     }

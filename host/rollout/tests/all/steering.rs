@@ -182,3 +182,38 @@ fn an_empty_wave_stores_no_end_that_a_wave_in_its_place_could_inherit() {
     host.wait("1s");
     assert_eq!(host.status("job").ended_waves.iter().map(|ended| ended.wave).collect::<Vec<_>>(), [1]);
 }
+
+#[test]
+fn a_tolerance_above_a_new_bound_can_be_lowered_in_a_wave_that_is_required_or_has_ended() {
+    let mut host = with_operator(4, "{waves: [{nodes: 1, failureTolerance: 1}], bounds: {requireWaves: true}}");
+    host.start("job", 0..4, "waves: [{nodes: 1, failureTolerance: 1}, {nodes: 1, failureTolerance: 50%}]");
+    for node in ["n0", "n1"] {
+        host.finish(node, StepOutcome::Succeeded);
+        host.wait("20ms");
+    }
+    let operator = &mut host.view.plugins.as_mut().unwrap().operator;
+    operator.bounds.as_mut().unwrap().failure_tolerance = Some("10%".parse().unwrap());
+    host.restart();
+    assert_eq!(host.finish_all(), ["n2"]);
+    for wave in [1, 2] {
+        let waits = host.waits("job");
+        assert!(waits[0].ends_with(&format!("`phasegate job set --wave {wave}` lowers it")), "{waits:?}");
+        assert!(set(&mut host, concurrency("1", Some(wave))).is_err());
+        set(&mut host, Amendment { wave: Some(wave), ..tolerance("10%") }).unwrap();
+    }
+    assert_eq!(host.finish_all(), ["n3"]);
+}
+
+#[test]
+fn waves_are_not_set_again_after_a_node_has_started_in_one_that_was_being_removed() {
+    let mut host = Host::of(4);
+    host.start("job", 0..4, "waves: [{nodes: 1}, {nodes: 1}]");
+    let late = waves("[]").apply(&host.state("job"), None, host.machine.fleet()).unwrap();
+    for node in ["n0", "n1"] {
+        host.finish(node, StepOutcome::Succeeded);
+        host.wait("1s");
+    }
+    host.steer("job", json!({"policy": late.policy, "waves": late.waves}));
+    assert!(set(&mut host, waves("[{nodes: 1}]")).unwrap_err().starts_with("node n2 started in a wave"));
+    assert_eq!(host.finish_all(), ["n2", "n3"]);
+}
