@@ -285,6 +285,11 @@ spec:
                     description: The cron expression and time zone that gave `next`.
                     type: string
                 type: object
+              scheduledSteps:
+                description: >-
+                  The digest of steps that were left to the schedule and have not run. Taking the
+                  schedule away does not start them.
+                type: string
               steps:
                 description: Of the latest run.
                 items:

@@ -76,7 +76,7 @@ pub async fn peak_memory(binary: &Path) -> Result<()> {
     };
     site.create_all((0..25_000).map(pod)).await?;
     let peak = upgrade(&site, 5000).await?.peak_memory;
-    table::within("Host memory at the peak of 5000 nodes, six plugins, 25000 other pods", peak, 200.0, "MiB");
+    table::within("Host memory at the peak of 5000 nodes, every kind, 25000 other pods", peak, 200.0, "MiB");
     Ok(())
 }
 

@@ -38,7 +38,7 @@ pub async fn run(binary: &Path) -> Result<()> {
     agent.check_running()?;
     let idle =
         |work, process| anyhow::Ok(format!("{work}, idle ({:.1} MiB of it private)", memory(process, "RssAnon")?));
-    table::within(&idle("Host memory, six plugins, 1000 nodes", &host)?, memory(&host, "VmRSS")?, 64.0, "MiB");
+    table::within(&idle("Host memory, every kind, 1000 nodes", &host)?, memory(&host, "VmRSS")?, 64.0, "MiB");
     table::figure(&idle("Agent memory", &agent)?, memory(&agent, "VmRSS")?, "MiB");
     let requests = others.hits();
     table::row("Its requests in 15 s, but for its watch", &requests.to_string(), "", None, "none", requests == 0);

@@ -25,6 +25,11 @@ impl JobFiles {
         self.folder.join("backup")
     }
 
+    /// An empty file that a job has if it undoes another.
+    fn revert_mark(&self) -> PathBuf {
+        self.folder.join("revert")
+    }
+
     /// The config from before the job's update, for a revert.
     pub fn config_change(&self) -> PathBuf {
         self.folder.join("config-change.json")
@@ -41,15 +46,22 @@ impl Agent {
     }
 
     /// Makes the job's folder, and removes the oldest beyond those to keep. A job with a task in the journal stays,
-    /// and so does one that such a task undoes.
+    /// and so does one that such a task undoes. Reverts are counted by themselves, or taking back the last of three jobs
+    /// would cost the first its files.
     pub(crate) fn make_room_for(&self, job: &JobRef) -> Result<JobFiles> {
         let own = self.job_files(job);
         files::create_private_folder(&own.folder)?;
         let entries = self.journal.entries()?;
-        let jobs = entries.iter().flat_map(|entry| jobs_needed_by(&entry.task));
+        let tasks = || entries.iter().map(|entry| &entry.task);
+        if tasks().any(|task| task.spec.job.uid == job.uid && undone_by(task).next().is_some()) {
+            fs::write(own.revert_mark(), "")?;
+        }
+        let is_revert = |folder: &PathBuf| JobFiles { folder: folder.clone() }.revert_mark().exists();
+        let jobs = tasks().flat_map(|task| undone_by(task).chain([task.spec.job.uid.as_str()]));
         let in_use: Vec<_> = jobs.map(|uid| self.files_of(uid).folder).collect();
         let folders = fs::read_dir(self.state_dir.join("jobs"))?.flatten().map(|folder| folder.path());
-        let mut others: Vec<_> = folders.filter(|folder| *folder != own.folder).collect();
+        let mut others: Vec<_> =
+            folders.filter(|folder| *folder != own.folder && is_revert(folder) == is_revert(&own.folder)).collect();
         others.sort_by_cached_key(|folder| Reverse(folder.metadata().and_then(|metadata| metadata.modified()).ok()));
         for folder in others.iter().skip(self.config.keep_jobs.get() - 1).filter(|folder| !in_use.contains(folder)) {
             if let Err(error) = fs::remove_dir_all(folder) {
@@ -60,11 +72,10 @@ impl Agent {
     }
 }
 
-/// By UID.
-fn jobs_needed_by(task: &NodeTask) -> impl Iterator<Item = &str> {
-    let undone = task.spec.steps.iter().filter_map(|step| match &step.run {
-        Run::Agent { input, .. } => input["undoes"].as_str(),
+/// The UIDs of the jobs that a task undoes.
+fn undone_by(task: &NodeTask) -> impl Iterator<Item = &str> {
+    task.spec.steps.iter().filter_map(|step| match &step.run {
+        Run::Agent { input, .. } => input["undoes"].as_str().filter(|uid| !uid.is_empty()),
         _ => None,
-    });
-    undone.chain([task.spec.job.uid.as_str()])
+    })
 }

@@ -28,7 +28,7 @@ mod tests {
 
     #[test]
     fn templates_keep_their_places_and_a_child_counts_once_it_has_a_uid() {
-        let kind = JobKind::new(Kind::new("example.com/v1", "Chain")).children("/spec/links/*/job", "/status/now");
+        let kind = JobKind::new(Kind::new("example.com/v1", "Chain")).children("/spec/links/*/job", "/status/now", "");
         let mut parent = json!({
             "spec": {"links": [{"job": 1}, {}, {"job": 3}]},
             "status": {"now": {"apiVersion": "example.com/v1", "kind": "Link", "name": "a", "more": true}},

@@ -35,6 +35,9 @@ pub mod label {
     pub const JOB_UID: &str = "phasegate.dev/job-uid";
     /// On a job that `job revert` made: the UID of the job that it takes back. Anyone can write it.
     pub const REVERT_OF: &str = "phasegate.dev/revert-of";
+    /// The number of a node's wave in the job that a revert takes back. No Node has it; the revert's waves select
+    /// their nodes as if each did.
+    pub const ORIGINAL_WAVE: &str = "phasegate.dev/original-wave";
     pub const SIMULATED: &str = "phasegate.dev/simulated";
     pub const SIMULATE_FAIL: &str = "phasegate.dev/simulate-fail";
     pub const SIMULATE_SILENT: &str = "phasegate.dev/simulate-silent";
@@ -61,6 +64,10 @@ pub mod annotation {
     pub const UNAPPLIED_EDIT: &str = "phasegate.dev/unapplied-edit";
     /// On a job: any value but `false` pauses its rollout, or holds the start of a job without nodes.
     pub const PAUSED: &str = "phasegate.dev/paused";
+    /// Whether this value of [`PAUSED`] pauses.
+    pub fn pauses(value: &str) -> bool {
+        !["", "false"].contains(&value)
+    }
     /// On a node job, or a job with children: why it is cancelled.
     pub const CANCELLED: &str = "phasegate.dev/cancelled";
     /// On a job with children: `failed` or `all`. Its plugin takes the request off, as it does [`CANCELLED`].
@@ -74,6 +81,8 @@ pub mod annotation {
     pub const TAKEN_FROM: &str = "phasegate.dev/taken-from";
     /// On a step's pod or object: the step's name. Its task is its owner.
     pub const STEP: &str = "phasegate.dev/step";
+    /// On a NodeRollout: the keys of its policy that `job set` has changed, with commas between. A retry keeps them.
+    pub const SET_KEYS: &str = "phasegate.dev/set-keys";
     /// On a NodeRollout that was planned anew: its last resourceVersion under the plan before.
     pub const REPLANNED_FROM: &str = "phasegate.dev/replanned-from";
     /// On the host's Lease: a JSON list of [`Trouble`](crate::Trouble).

@@ -4,7 +4,7 @@
 //! values for the few fields that the kind's manifest takes from a step's output. Plugins are shown the job with one
 //! group's values in place, so they judge and run an ordinary job.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use phasegate_contract::{JobKind, RevertField};
 use serde::{Deserialize, Serialize};
@@ -28,8 +28,9 @@ pub type Values = BTreeMap<String, Value>;
 #[serde(deny_unknown_fields)]
 pub struct Group {
     pub values: Values,
-    /// The [`node_id`] of each, with spaces between. A Node that has taken another's name is thus in no group.
-    pub nodes: String,
+    /// By the wave in which they were changed: the [`node_id`] of each, with spaces between. A Node that has taken
+    /// another's name is thus in no group.
+    pub nodes: BTreeMap<u32, String>,
 }
 
 pub fn node_id(uid: &str) -> &str {
@@ -43,9 +44,21 @@ impl Group {
         Some(parse(text, kind).map_err(|why| format!("annotation {REVERT_GROUPS}: {why}")))
     }
 
-    pub fn has(&self, node_uid: &str) -> bool {
-        let id = node_id(node_uid);
-        !id.is_empty() && self.nodes.split(' ').any(|member| member == id)
+    /// The position of each node's group, by its [`node_id`]. Of two groups that list a node, the first counts.
+    pub fn index(groups: &[Self]) -> HashMap<String, usize> {
+        let members = groups.iter().enumerate().rev();
+        members.flat_map(|(place, group)| group.members().map(move |(id, _)| (id.into(), place))).collect()
+    }
+
+    /// The wave in which each node of a revert was changed, by its [`node_id`]. Empty for any other job.
+    pub fn original_waves(job: &Value) -> HashMap<String, u32> {
+        let text = job["metadata"]["annotations"][REVERT_GROUPS].as_str().unwrap_or_default();
+        let groups: Vec<Self> = serde_json::from_str(text).unwrap_or_default();
+        groups.iter().flat_map(Self::members).map(|(id, wave)| (id.into(), wave)).collect()
+    }
+
+    fn members(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.nodes.iter().flat_map(|(&wave, ids)| ids.split_whitespace().map(move |id| (id, wave)))
     }
 
     /// The job as it applies to this group's nodes.
@@ -161,12 +174,13 @@ mod tests {
 
     #[test]
     fn a_group_sees_an_ordinary_job_with_its_own_values_and_no_other_groups() {
-        let job = job(json!([{"values": {"/spec/firmware/version": 2}, "nodes": "00000000000a 00000000000b"}]));
-        let group = Group::all_of(&job, &kind()).unwrap().unwrap().remove(0);
-        assert!(group.has("1234-00000000000b") && !group.has("1234-00000000000c") && !group.has(""));
+        let job = job(json!([{"values": {"/spec/firmware/version": 2}, "nodes": {"1": "00000000000a 00000000000b"}}]));
+        let groups = Group::all_of(&job, &kind()).unwrap().unwrap();
+        let group_of = |uid| Group::index(&groups).get(node_id(uid)).copied();
+        assert_eq!(["1234-00000000000b", "1234-00000000000c", ""].map(group_of), [Some(0), None, None]);
         let expected =
             json!({"metadata": {"annotations": {}}, "spec": {"nodes": ["a", "b"], "firmware": {"version": 2}}});
-        assert_eq!(group.view(&job, &kind()), expected);
+        assert_eq!(groups[0].view(&job, &kind()), expected);
         assert_eq!(Group::all_of(&expected, &kind()), None);
     }
 
@@ -179,7 +193,7 @@ mod tests {
             (json!({"/spec/firmware/version": "9".repeat(513)}), "at most 512 bytes"),
             (json!({FROM: 3}), "needs a plain value"),
         ] {
-            let error = Group::all_of(&job(json!([{"values": values, "nodes": ""}])), &kind()).unwrap().unwrap_err();
+            let error = Group::all_of(&job(json!([{"values": values, "nodes": {}}])), &kind()).unwrap().unwrap_err();
             assert!(error.contains(problem), "{error}");
         }
         assert!(Group::all_of(&job(json!([])), &kind()).unwrap().unwrap_err().contains("1 to 100"));

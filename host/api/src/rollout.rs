@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResource;
-use phasegate_contract::{Cause, Conclusion, Duration, NodeState, Policy, Stage, Totals, is_default};
+use phasegate_contract::{Canary, Cause, Conclusion, Duration, NodeState, Policy, Stage, Totals, Wave, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -66,6 +66,21 @@ pub struct NodeRolloutSpec {
     /// Nodes to leave out. A task that still holds one of them lets it go.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped_nodes: Vec<String>,
+}
+
+impl NodeRolloutSpec {
+    /// How many waves come before those of `waves`. The canaries are one.
+    pub fn canary_waves(&self) -> usize {
+        usize::from(self.canaries.is_some())
+    }
+
+    /// The policy of each wave, in order: the canaries, `waves`, and last the nodes left over.
+    pub fn wave_policies(&self) -> Vec<Wave> {
+        let Canary { nodes, selector, soak, approval } = self.policy.canary.clone().unwrap_or_default();
+        let canaries = self.canaries.as_ref().map(|_| Wave { nodes, selector, soak, approval, ..Wave::default() });
+        let listed = (0..self.waves.len()).map(|index| self.policy.waves.get(index).cloned().unwrap_or_default());
+        canaries.into_iter().chain(listed).chain([Wave::default()]).collect()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -30,6 +30,8 @@ pub enum Suggestion {
     Resume,
     Approve,
     Retry,
+    /// The job that has made this one, as `kind/name`, is retried in its place.
+    RetryParent(String),
     /// Skipping this node releases it. Its task has ended, but its runner never reported.
     Skip(String),
     /// The job has left this node broken.
@@ -48,6 +50,10 @@ pub async fn explain(job: &Job) -> Result<Explanation, Error> {
         next.retain(|suggestion| *suggestion != Suggestion::Retry && !own.next.contains(suggestion));
         own.next.extend(next);
         own.summary = summary(job, &own.view);
+    } else if let Some(retry) = own.next.iter_mut().find(|suggestion| **suggestion == Suggestion::Retry)
+        && let Some(parent) = children::parent(job).await?
+    {
+        *retry = Suggestion::RetryParent(parent);
     }
     Ok(own)
 }
@@ -65,7 +71,8 @@ async fn explain_alone(job: &Job) -> Result<Explanation, Error> {
         next.extend(still_marked(job, state).await.into_iter().map(Suggestion::Release));
     }
     if let Some(object) = job.object.as_ref().filter(|_| job.has_children()) {
-        next.extend(object["metadata"]["annotations"].get(annotation::PAUSED).map(|_| Suggestion::Resume));
+        let paused = object["metadata"]["annotations"][annotation::PAUSED].as_str();
+        next.extend(paused.is_some_and(annotation::pauses).then_some(Suggestion::Resume));
         next.extend((job.succeeded() == Some(false) && !view.parts.is_empty()).then_some(Suggestion::Retry));
     }
     if let Some((plugin, reason)) = stranded(job) {

@@ -11,8 +11,13 @@ use phasegate_install::host_state::HostState;
 use phasegate_install::request::{RequestError, failed, list};
 use phasegate_rollout::RolloutState;
 use serde_json::{Value, json};
+use tokio::time::{Duration, Instant, sleep};
 
 use crate::kinds::{self, Kinds, Served};
+
+/// How long a command waits for the host to take in a job that was applied a moment ago.
+const HOST_LAG_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,8 +37,11 @@ pub enum Error {
     NotOurs { theirs: String, group: String },
     #[error("{0} is not a node job, so it has no rollout; its own spec steers it")]
     NotANodeJob(Box<JobRef>),
-    #[error("{0} runs no job now; `phasegate job status` says why")]
-    NoChild(Box<JobRef>),
+    #[error("{job} runs no job now; {}", match latest.as_slice() {
+        [] => "`phasegate job status` says why".into(),
+        names => format!("its latest were {}", names.join(", ")),
+    })]
+    NoChild { job: Box<JobRef>, latest: Vec<String> },
     #[error("{0} ended without a rollout; `phasegate job status` says why")]
     EndedWithoutRollout(Box<JobRef>),
     #[error("{0} has no rollout yet; `phasegate job explain` says what it waits for")]
@@ -234,6 +242,22 @@ impl Job {
 
     pub fn phase(&self) -> &str {
         self.served.as_ref().zip(self.object.as_ref()).map_or("", |(served, object)| served.kind.phase_of(object))
+    }
+
+    /// Reads the job again until the host has caught up with it, for a command that follows `kubectl apply` at once.
+    pub(crate) async fn wait_for_host(&mut self, has_caught_up: impl Fn(&Self) -> bool) -> Result<(), Error> {
+        let deadline = Instant::now() + HOST_LAG_TIMEOUT;
+        while !has_caught_up(self) && Instant::now() < deadline {
+            sleep(POLL_INTERVAL).await;
+            self.read_object().await?;
+            self.read_rollout().await?;
+        }
+        Ok(())
+    }
+
+    /// Whether the plugin of a job with children has taken in all that was asked of it.
+    pub(crate) fn is_answered(&self) -> bool {
+        !self.phase().is_empty() && !self.object.as_ref().is_some_and(has_unanswered_request)
     }
 
     /// Whether the job succeeded, or `None` until it has ended.

@@ -23,4 +23,4 @@ pub mod revert;
 pub mod set;
 pub mod status;
 pub mod steer;
-mod words;
+pub mod words;

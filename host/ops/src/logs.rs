@@ -1,6 +1,6 @@
 //! What the steps of a node job printed and returned, by node or in groups of equal results.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use phasegate_contract::{NodeProgress, NodeState, StepOutcome, StepResult};
 use phasegate_rollout::RolloutState;
@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::job::{self, Job, position};
+use crate::words;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -73,15 +74,12 @@ pub async fn read(job: &Job, node: Option<&str>, step: Option<&str>) -> Result<V
 
 /// The largest group comes first.
 pub fn group(logs: Vec<NodeLog>) -> Vec<Group> {
-    let (mut groups, mut places) = (Vec::new(), HashMap::new());
-    for NodeLog { node, log } in logs {
-        let place = *places.entry(serde_json::json!(log).to_string()).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push(Group { count: 0, nodes: Vec::new(), log });
-        }
-        groups[place].count += 1;
-        groups[place].nodes.push(node);
-    }
+    let alike = words::group(logs.into_iter().map(|it| (serde_json::json!(it.log).to_string(), it)));
+    let group = |(_, logs): (String, Vec<NodeLog>)| {
+        let nodes: Vec<_> = logs.iter().map(|it| it.node.clone()).collect();
+        Some(Group { count: nodes.len(), nodes, log: logs.into_iter().next()?.log })
+    };
+    let mut groups: Vec<_> = alike.into_iter().filter_map(group).collect();
     groups.sort_by_key(|group| std::cmp::Reverse(group.count));
     groups
 }

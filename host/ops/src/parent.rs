@@ -35,8 +35,8 @@ pub async fn steer(job: &mut Job, action: Action) -> Result<Option<Running>, Err
     annotate(job, change).await?;
     // The plugin passes the request on in any case. This only spares the wait for it, and for a host that is down.
     let Ok(Some(child)) = children::current(job).await else { return Ok(None) };
-    let totals = child.rollout_state().await.ok().flatten().map(|state| state.summary().totals);
-    let nodes = child.is_node_job().then(|| totals.unwrap_or_default().running);
+    let status = child.rollout.as_ref().and_then(|rollout| rollout.status.as_ref());
+    let nodes = child.is_node_job().then(|| status.map_or(0, |status| status.totals.running));
     let running = Running { job: child.reference.clone(), nodes };
     if let Ok(mut steering) = Steering::prepare(child, action).await {
         let _ = steering.commit().await;
@@ -46,6 +46,7 @@ pub async fn steer(job: &mut Job, action: Action) -> Result<Option<Running>, Err
 
 /// Asks for the work that is not done, or with `all` for a new run.
 pub async fn retry(job: &mut Job, all: bool) -> Result<(), retry::Error> {
+    job.wait_for_host(Job::is_answered).await?;
     if job.succeeded().is_none() {
         return Err(retry::Error::NotEnded(job.reference.clone().into()));
     }

@@ -2,14 +2,18 @@
 
 use kube::Api;
 use kube::api::DynamicObject;
-use phasegate_api::JobRef;
-use phasegate_contract::{Cause, NodeProgress, NodeState};
+use phasegate_api::names::annotation::ROLLOUT;
+use phasegate_api::{JobRef, yaml};
+use phasegate_contract::{Cause, NodeProgress, NodeState, Wave};
 use phasegate_install::request::RequestError;
-use serde_json::Value;
+use phasegate_rollout::RolloutState;
+use serde_json::{Map, Value, json};
 
+use crate::children;
 use crate::copy::{self, RETRY_OF};
 use crate::job::{self, Job, check_name};
-use crate::revert::narrow_waves;
+use crate::revert::drop_idle_waves;
+use crate::set::set_keys;
 use crate::words::count_nodes;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +22,8 @@ pub enum Error {
     Gone(Box<JobRef>),
     #[error("{0} has not ended; wait for it, or cancel it first")]
     NotEnded(Box<JobRef>),
+    #[error("{parent} has made {job}, and would not count a copy's results; run `phasegate job retry {parent}`")]
+    HasParent { job: Box<JobRef>, parent: String },
     #[error("plugin {0} does not say where a job names its nodes")]
     NoNodeFields(String),
     #[error("no node of {job} failed{}", unfinished_hint(*unfinished))]
@@ -65,6 +71,8 @@ pub struct Retry {
     pub unfinished: usize,
     /// The failed nodes that it leaves out, because a newer job has changed them.
     pub superseded: Vec<String>,
+    /// The keys of the policy that it has as `job set` left them.
+    pub kept: Vec<&'static str>,
     pub copy: Value,
     kind: String,
     api: Api<DynamicObject>,
@@ -77,6 +85,9 @@ impl Retry {
         let (Some(served), Some(object)) = (&job.served, &job.object) else {
             return Err(Error::Gone(reference.clone().into()));
         };
+        if let Some(parent) = children::parent(job).await? {
+            return Err(Error::HasParent { job: reference.clone().into(), parent });
+        }
         let state = job.rollout_state().await?.ok_or_else(|| job.why_no_rollout())?;
         if state.rollout().conclusion().is_none() {
             return Err(Error::NotEnded(reference.clone().into()));
@@ -98,9 +109,9 @@ impl Retry {
         check_name(&name)?;
         let mut copy = copy::for_nodes(object, &name, fields, &nodes)?;
         copy["metadata"]["annotations"][RETRY_OF] = reference.name.as_str().into();
-        narrow_waves(&mut copy, &state, &nodes);
+        let kept = fit_policy(&mut copy, &state, &nodes);
         let api = served.api(&job.client, reference.namespace.as_deref());
-        Ok(Self { name, nodes, unfinished, superseded, copy, kind: reference.kind.clone(), api })
+        Ok(Self { name, nodes, unfinished, superseded, kept, copy, kind: reference.kind.clone(), api })
     }
 
     /// Creates the copy, and returns it as stored.
@@ -108,6 +119,38 @@ impl Retry {
         let created = copy::create(&self.api, &self.copy).await?;
         created.ok_or_else(|| Error::Exists { kind: self.kind.clone(), name: self.name.clone() })
     }
+}
+
+/// Gives a copy's policy what `job set` changed in the job's, and returns those keys. Where the job's annotation was
+/// edited after it was planned, the edit stands.
+fn fit_policy(copy: &mut Value, state: &RolloutState, nodes: &[String]) -> Vec<&'static str> {
+    let read = |job: &Value| -> Option<Map<String, Value>> {
+        yaml::one(job["metadata"]["annotations"][ROLLOUT].as_str().unwrap_or_default()).ok()
+    };
+    let spec = &state.rollout().spec;
+    let Some((written, planned)) = read(copy).zip(read(&spec.frozen_job)) else { return Vec::new() };
+    let kept: Vec<_> = set_keys(state.rollout()).filter(|&key| written.get(key) == planned.get(key)).collect();
+    let (mut policy, mut ended_with) = (written.clone(), json!(spec.policy));
+    // The operator's waves come by themselves, and one that was cut short stood for nodes that have had their turn.
+    let own = spec.policy.waves.iter().zip(&spec.waves).filter(|(_, pool)| !pool.required && !pool.cut_short);
+    ended_with["waves"] = own.map(|(wave, _)| json!(wave)).collect();
+    for &key in &kept {
+        match &ended_with[key] {
+            Value::Null => policy.remove(key),
+            value => policy.insert(key.into(), value.clone()),
+        };
+    }
+    if let Some(Ok(mut waves)) = policy.get("waves").cloned().map(serde_json::from_value::<Vec<Wave>>) {
+        let before = waves.len();
+        drop_idle_waves(&mut waves, state, nodes);
+        if waves.len() < before {
+            policy["waves"] = json!(waves);
+        }
+    }
+    if policy != written {
+        copy["metadata"]["annotations"][ROLLOUT] = yaml::to_string(&policy).into();
+    }
+    kept
 }
 
 /// The same job always gives the same name, so a repeated command cannot start the work twice.
@@ -119,7 +162,29 @@ fn next_name(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use phasegate_api::names::annotation::SET_KEYS;
+    use phasegate_api::{NodeRollout, NodeRolloutSpec, NodeTask};
+
     use super::*;
+
+    #[test]
+    fn a_copy_has_what_job_set_changed_unless_an_edit_has_changed_it_again() {
+        let job = |policy: &str| json!({"metadata": {"annotations": {ROLLOUT: policy}}});
+        let policy = yaml::one("{concurrency: 1, timeout: 9s, windows: [{start: '02:00', end: '03:00'}]}").unwrap();
+        let spec = NodeRolloutSpec { frozen_job: job("concurrency: 5"), policy, ..Default::default() };
+        let mut rollout = NodeRollout::new("a", spec);
+        rollout.metadata.annotations = Some([(SET_KEYS.into(), "concurrency,windows".into())].into());
+        let state = RolloutState::new(rollout, Vec::<NodeTask>::new());
+        let retried = |written| {
+            let mut copy = job(written);
+            let kept = fit_policy(&mut copy, &state, &[]);
+            let policy: Value = yaml::one(copy["metadata"]["annotations"][ROLLOUT].as_str().unwrap()).unwrap();
+            assert_eq!((&policy["windows"][0]["start"], policy.get("timeout")), (&json!("02:00"), None));
+            (kept, policy["concurrency"].clone())
+        };
+        assert_eq!(retried("concurrency: 5"), (vec!["concurrency", "windows"], json!("1")));
+        assert_eq!(retried("concurrency: 3"), (vec!["windows"], json!(3)));
+    }
 
     #[test]
     fn names_count_up_and_stay_within_the_limit() {

@@ -1,9 +1,11 @@
 //! Works out what `job set` does to a job as it stands.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, ResourceExt};
 use phasegate_api::names::annotation;
-use phasegate_api::{BrokenMark, JobRef, NodeRolloutSpec};
+use phasegate_api::{BrokenMark, JobRef, NodeRollout, NodeRolloutSpec};
 use phasegate_contract::is_default;
 use phasegate_install::request::{RequestError, failed};
 pub use phasegate_rollout::Amendment;
@@ -13,6 +15,9 @@ use serde_json::{Value, json};
 use crate::job::{self, Job, position};
 use crate::node::{self, Nodes};
 
+/// The keys of the policy that can be set.
+const KEYS: [&str; 5] = ["concurrency", "failureTolerance", "windows", "canary", "waves"];
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot change {job}: {why}")]
@@ -21,6 +26,10 @@ pub enum Error {
     AtWork(String),
     #[error("the job neither holds node {0} nor has left it broken")]
     NotHeld(String),
+    #[error("someone else has just steered the job, so nothing was changed; look at it, and try again")]
+    SteeredMeanwhile,
+    #[error("the job has just moved on to another wave, so nothing was changed; look at it, and try again")]
+    WaveMovedOn,
     #[error(transparent)]
     Job(#[from] job::Error),
     #[error(transparent)]
@@ -46,7 +55,9 @@ pub struct NewPolicy {
     /// Why the job stops at once under it, if it does.
     pub stops: Option<String>,
     /// The rollout's generation that it was made from. It may not be written over another.
-    pub(crate) generation: Option<i64>,
+    generation: Option<i64>,
+    /// The wave that ran or was next then.
+    wave: u32,
     pub(crate) patch: Value,
 }
 
@@ -67,16 +78,45 @@ impl NewPolicy {
             waves: after.waves(),
             stops: after.summary().halt.map(|it| it.reason),
             generation,
+            wave: open_wave(state.rollout()),
             patch,
         }))
     }
+
+    /// The value of the rollout's [`SET_KEYS`](annotation::SET_KEYS) once this is written.
+    pub(crate) fn set_keys(&self, rollout: &NodeRollout) -> String {
+        let before = json!(rollout.spec.policy);
+        let changed = KEYS.into_iter().filter(|&key| self.patch["policy"][key] != before[key]);
+        Vec::from_iter(BTreeSet::from_iter(changed.chain(set_keys(rollout)))).join(",")
+    }
+
+    /// New waves that were planned before a wave began would take that one's nodes from it.
+    pub(crate) fn check_still_fits(&self, rollout: &NodeRollout) -> Result<(), Error> {
+        if self.generation != rollout.metadata.generation {
+            Err(Error::SteeredMeanwhile)
+        } else if self.asked.waves.is_some() && self.wave != open_wave(rollout) {
+            Err(Error::WaveMovedOn)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The keys of a rollout's policy that `job set` has changed.
+pub(crate) fn set_keys(rollout: &NodeRollout) -> impl Iterator<Item = &'static str> {
+    let listed = rollout.annotations().get(annotation::SET_KEYS).map_or("", String::as_str);
+    KEYS.into_iter().filter(move |key| listed.split(',').any(|it| it == *key))
+}
+
+/// A rollout without a status is about to begin its first.
+fn open_wave(rollout: &NodeRollout) -> u32 {
+    rollout.status.as_ref().and_then(|status| status.wave).unwrap_or(1)
 }
 
 /// A key that is now absent is written as null, which removes it.
 fn patch(spec: &NodeRolloutSpec) -> Value {
     let policy = json!(spec.policy);
-    let keys = ["concurrency", "failureTolerance", "windows", "canary", "waves"];
-    let policy: Value = keys.into_iter().map(|key| (key, policy[key].clone())).collect();
+    let policy: Value = KEYS.into_iter().map(|key| (key, policy[key].clone())).collect();
     json!({"policy": policy, "waves": spec.waves, "approvedWaves": spec.approved_waves})
 }
 
@@ -105,5 +145,31 @@ impl Release {
         }
         let is_held = tasks.iter().any(|task| task.locks_node());
         if is_held || is_broken { Ok(Self { node, is_held, is_broken }) } else { Err(Error::NotHeld(node)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use phasegate_api::NodeRolloutStatus;
+
+    use super::*;
+
+    #[test]
+    fn new_waves_are_not_written_once_another_wave_has_begun_and_other_changes_are() {
+        let in_wave = |wave| NodeRollout {
+            status: Some(NodeRolloutStatus { wave: Some(wave), ..Default::default() }),
+            ..NodeRollout::new("a", NodeRolloutSpec::default())
+        };
+        let asking = |waves| NewPolicy {
+            asked: Amendment { waves, ..Default::default() },
+            waves: Vec::new(),
+            stops: None,
+            generation: None,
+            wave: 1,
+            patch: Value::Null,
+        };
+        assert!(asking(Some(Vec::new())).check_still_fits(&in_wave(1)).is_ok());
+        assert!(matches!(asking(Some(Vec::new())).check_still_fits(&in_wave(2)), Err(Error::WaveMovedOn)));
+        assert!(asking(None).check_still_fits(&in_wave(2)).is_ok());
     }
 }

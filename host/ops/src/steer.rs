@@ -11,15 +11,12 @@ use phasegate_contract::{NodeState, is_default};
 use phasegate_install::request::{RequestError, failed};
 use phasegate_rollout::RolloutState;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use crate::job::{self, Job, position};
 use crate::node;
 use crate::set::{self, Changes, NewPolicy, Release};
 
-/// How long to wait for the rollout of a job that was applied a moment ago.
-const NEW_ROLLOUT_TIMEOUT: Duration = Duration::from_secs(10);
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How long to retry a write that conflicts with the host's.
 const CONFLICT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REASON_BYTES: usize = 512;
@@ -38,8 +35,6 @@ pub enum Error {
     RolloutDeleted,
     #[error("{job} has no wave {wave} that asks for approval")]
     NoSuchApproval { job: Box<JobRef>, wave: u32 },
-    #[error("someone else has just steered the job, so nothing was changed; look at it, and try again")]
-    SteeredMeanwhile,
     #[error(transparent)]
     Set(#[from] set::Error),
     #[error(transparent)]
@@ -115,12 +110,7 @@ pub struct Steering {
 impl Steering {
     /// Works out what the action would do. It changes nothing in the cluster.
     pub async fn prepare(mut job: Job, action: Action) -> Result<Self, Error> {
-        let deadline = Instant::now() + NEW_ROLLOUT_TIMEOUT;
-        while job.rollout.is_none() && job.is_node_job() && job.succeeded().is_none() && Instant::now() < deadline {
-            sleep(POLL_INTERVAL).await;
-            job.read_object().await?;
-            job.read_rollout().await?;
-        }
+        job.wait_for_host(|job| job.rollout.is_some() || !job.is_node_job() || job.succeeded().is_some()).await?;
         let state = job.rollout_state().await?.ok_or_else(|| job.why_no_rollout())?;
         Ok(Self { effect: Effect::of(action, &job, &state).await?, job })
     }
@@ -140,13 +130,12 @@ impl Steering {
         let (api, deadline) = (Api::<NodeRollout>::all(self.job.client.clone()), Instant::now() + CONFLICT_TIMEOUT);
         loop {
             let rollout = self.job.rollout.as_ref().ok_or(Error::RolloutDeleted)?;
-            if let Effect::Set { policy: Some(policy), .. } = &self.effect
-                && policy.generation != rollout.metadata.generation
-            {
-                return Err(Error::SteeredMeanwhile);
-            }
             let Some(spec) = self.effect.patch(&rollout.spec) else { return Ok(()) };
             let mut metadata = json!({"uid": rollout.uid()});
+            if let Effect::Set { policy: Some(policy), .. } = &self.effect {
+                policy.check_still_fits(rollout)?;
+                metadata["annotations"][names::annotation::SET_KEYS] = policy.set_keys(rollout).into();
+            }
             // A merge patch replaces a list whole, so a list is written only over the version that it was made from.
             if spec.as_object().is_some_and(|fields| fields.values().any(Value::is_array)) {
                 metadata["resourceVersion"] = rollout.resource_version().into();
@@ -247,11 +236,9 @@ pub(crate) fn pending_approval(state: &RolloutState) -> Option<Effect> {
     (!waves.is_empty() || !nodes.is_empty()).then_some(Effect::Approve { waves, nodes })
 }
 
-/// By number. The canaries are the first wave.
+/// By number.
 fn waves_with_approval(spec: &NodeRolloutSpec) -> Vec<u32> {
-    let of_canaries = spec.policy.canary.iter().map(|canary| canary.approval);
-    let all = of_canaries.chain(spec.policy.waves.iter().map(|wave| wave.approval));
-    (1..).zip(all).filter_map(|(number, asks)| asks.then_some(number)).collect()
+    (1..).zip(spec.wave_policies()).filter_map(|(number, wave)| wave.approval.then_some(number)).collect()
 }
 
 fn check_can_skip(state: &RolloutState, node: &String) -> Result<(), Error> {

@@ -48,6 +48,10 @@ impl Amendment {
         validate(&spec.policy)?;
         check_size(&spec).map_err(|error| error.to_string())?;
         self.check_bounds(&spec, state, bounds)?;
+        // A wave with its own tolerance takes its nodes out of the job's, which leaves fewer to bear the failures so far.
+        if let Some(halt) = self.waves.as_ref().and_then(|_| state.with_spec(spec.clone()).summary().halt) {
+            return Err(format!("it would stop under these waves: {}", halt.reason));
+        }
         Ok(spec)
     }
 
@@ -86,7 +90,7 @@ impl Amendment {
             canary.soak = self.soak.or(canary.soak);
             return if bounds.is_some_and(|bounds| bounds.require_waves) { Err(required()) } else { Ok(()) };
         }
-        let index = number as usize - 1 - spec.canaries.iter().len();
+        let index = number as usize - 1 - spec.canary_waves();
         let Some((wave, pool)) = spec.policy.waves.get_mut(index).zip(spec.waves.get(index)) else {
             return Err(format!("wave {number} has the nodes left over, and so the job's own limits; name no wave"));
         };
@@ -111,7 +115,7 @@ impl Amendment {
         bounds::check_tolerance(&asked, bounds)?;
 
         let (nodes, after) = (spec.targets.len(), state.with_spec(spec.clone()));
-        let new_waves = spec.canaries.iter().len() + spec.waves.len() - asked.waves.len();
+        let new_waves = spec.canary_waves() + spec.waves.len() - asked.waves.len();
         let of_new_waves = (new_waves..).take(asked.waves.len()).filter_map(|wave| after.own_concurrency(wave));
         let named = match self.wave {
             Some(number) => self.concurrency.and(after.own_concurrency(number as usize - 1)),
@@ -129,7 +133,7 @@ fn replace_waves(
     bounds: Option<&Bounds>,
     fleet: &Fleet,
 ) -> Result<(), String> {
-    let (canaries, listed) = (spec.canaries.iter().len(), spec.waves.len());
+    let (canaries, listed) = (spec.canary_waves(), spec.waves.len());
     // Such a task counts in the last wave. More waves would take it out of that, and those before it would get no node.
     let mut tasks = (0..spec.targets.len()).flat_map(|position| state.tasks_of(position));
     if let Some(task) = tasks.find(|task| task.spec.wave > Some(wave_number(canaries + listed))) {
@@ -151,7 +155,8 @@ fn replace_waves(
     let mut waiting: BTreeSet<_> = candidates.iter().copied().filter(|&position| state.awaits_wave(position)).collect();
     if waiting.is_empty() {
         return Err(
-            "no node is left for new waves; each is in a wave that has begun or that the operator requires".into()
+            "no node is left for new waves; each is in a wave that has begun or that the operator requires, and `--wave N` \
+             sets the limits of one that has begun".into()
         );
     }
     if !started.is_empty() {
@@ -160,7 +165,8 @@ fn replace_waves(
     }
     spec.policy.waves.extend_from_slice(waves);
     validate(&Policy { waves: waves.to_vec(), ..Default::default() })?;
-    spec.waves.extend(pools(waves, &candidates, &mut waiting, &spec.targets, fleet)?);
+    let new_pools = pools(waves, &candidates, &mut waiting, spec, fleet)?;
+    spec.waves.extend(new_pools);
     if bounds.is_some_and(|bounds| bounds.require_waves) && canaries + spec.waves.len() == 0 {
         return Err("the operator requires waves for this kind".into());
     }

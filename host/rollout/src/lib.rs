@@ -48,7 +48,7 @@ pub use fleet::{Fleet, NodeFacts};
 pub use machine::Machine;
 pub use pass::Config;
 pub use phasegate_api::Ruling;
-pub use plan::{MAX_TARGETS, PlanError, layer, new_rollout, validate};
+pub use plan::{MAX_TARGETS, PlanError, layer, new_rollout, select, validate};
 pub use protocol::{
     Answer, CallFailure, CallId, Command, ErrorKind, Event, Eviction, JobState, JobView, LogEntry, Plugins, Query,
     Reply, Request, RequestError, RequestId, Sighting, StepObjectQuery, Watched,

@@ -150,8 +150,13 @@ impl Machine {
         }
         let new = fleet.get(name).cloned();
         let (old, new) = (old.as_deref(), new.as_deref());
-        if old.map(|it| (&it.uid, &it.labels, &it.broken)) != new.map(|it| (&it.uid, &it.labels, &it.broken)) {
+        let has_moved =
+            old.map(|it| (&it.uid, &it.labels, &it.broken)) != new.map(|it| (&it.uid, &it.labels, &it.broken));
+        if has_moved {
             locks.node_changed(old, new);
+        }
+        let has_gone_down = old.is_some_and(NodeFacts::is_ready) && !new.is_some_and(NodeFacts::is_ready);
+        if has_moved || (has_gone_down && locks.is_overdue(name)) {
             for (id, run) in &mut self.runs {
                 self.requeued.extend(run.node_moved(name).then(|| id.clone()));
             }

@@ -41,7 +41,7 @@ pub use component::Component;
 pub use error::{CallError, LoadError};
 pub use evaluate::{
     Answer, Caller, Failure, FrozenJob, GateAnswer, GatedJob, Guard, Installed, LiveJob, Notice, OnGuardFailure, Owner,
-    Question, Rejection, RemainingWork, Stack, StageTarget, finalizer_of, frozen_job,
+    Question, Rejection, RemainingWork, Stack, StageTarget, Start, finalizer_of, frozen_job,
 };
 pub use grant_diff::{added_grants, added_sources, describe_grants, missing_grants};
 pub use log::{Level, LogLine};

@@ -146,7 +146,7 @@ mod tests {
         let job = |kind: &str, token: &str, size: &str| json!({"apiVersion": "example.com/v1", "kind": kind, "spec": {"token": token, "size": size}});
         let mut parent = json!({"spec": {"jobs": [job("Known", "hunter2", "big"), job("Other", "hunter3", "big")]}});
         let (chain, known) =
-            (kind("Chain").children("/spec/jobs/*", "/status/job"), kind("Known").sensitive("/spec/token"));
+            (kind("Chain").children("/spec/jobs/*", "/status/job", ""), kind("Known").sensitive("/spec/token"));
         let kind_of = |asked: &Kind| (asked.kind == "Known").then(|| known.clone().into());
         let whole = with_children(&chain.into(), &parent.to_string(), kind_of);
         redact(&mut parent, &whole);

@@ -40,7 +40,7 @@ const OUTCOMES: &[&str] = &[
     "node: skipped by a plugin",
     "node: skipped by hand",
     "node: superseded",
-    "node: zone stuck",
+    "node: stuck",
     "order: ran",
     "order: undelivered",
     "order: withdrawn",

@@ -177,13 +177,16 @@ pub struct NodeFields {
 
 /// Where a job that runs other jobs has them. The host hides their sensitive fields, and `phasegate job` reaches through.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Children {
     /// Whole jobs without their names. One `*` stands for every item of a list.
     pub templates: String,
     /// The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now.
     pub current: String,
+    /// A boolean. Where it is true, the jobs get only their Ready nodes, and the others are kept for later.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub ready_only: String,
 }
 
 /// A field in which a revert differs from the job that it takes back. With only `field`, the revert leaves it out.
@@ -276,8 +279,10 @@ impl JobKind {
         Self { node_fields: Some(NodeFields { names: names.into(), selector: selector.into() }), ..self }
     }
 
-    pub fn children(self, templates: &str, current: &str) -> Self {
-        Self { children: Some(Children { templates: templates.into(), current: current.into() }), ..self }
+    /// `ready_only` may be empty.
+    pub fn children(self, templates: &str, current: &str, ready_only: &str) -> Self {
+        let children = Children { templates: templates.into(), current: current.into(), ready_only: ready_only.into() };
+        Self { children: Some(children), ..self }
     }
 
     pub fn revert(mut self, field: RevertField) -> Self {

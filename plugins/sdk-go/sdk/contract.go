@@ -75,6 +75,8 @@ type Children struct {
 	Templates string `json:"templates"`
 	// The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now.
 	Current string `json:"current"`
+	// A boolean. Where it is true, the jobs get only their Ready nodes, and the others are kept for later.
+	ReadyOnly string `json:"readyOnly,omitzero"`
 }
 
 // Runs one of the `commands` in the agent's configuration. Outputs [Exited], and its message is the end of what it printed.

@@ -73,6 +73,7 @@ fn command(job: &Job, suggestion: &Suggestion) -> String {
         Suggestion::Resume => format!("phasegate job resume {argument}"),
         Suggestion::Approve => format!("phasegate job approve {argument}"),
         Suggestion::Retry => format!("phasegate job retry {argument}"),
+        Suggestion::RetryParent(parent) => format!("phasegate job retry {}", text::line(parent)),
         Suggestion::Skip(node) => format!("phasegate job skip {argument} --node {}", text::line(node)),
         Suggestion::RemoveByForce(plugin) => format!("phasegate plugin remove {} --force", text::line(plugin)),
         Suggestion::Release(node) => format!("phasegate node release {}", text::line(node)),

@@ -52,5 +52,8 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     if !retry.superseded.is_empty() {
         lines.push(format!("It leaves out {}, which a newer job has changed", text::names(&retry.superseded)));
     }
+    if !retry.kept.is_empty() {
+        lines.push(format!("It keeps what `job set` changed: {}", retry.kept.join(", ")));
+    }
     text::print(&lines)
 }

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use phasegate_api::JobWait;
+pub use phasegate_ops::words::group;
 
 use crate::global::{Exit, printable};
 
@@ -51,19 +52,6 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Vec
 
 pub fn indent(lines: Vec<String>) -> impl Iterator<Item = String> {
     lines.into_iter().map(|line| format!("  {line}"))
-}
-
-/// Values by key, in the order in which the keys first appear.
-pub fn group<K: Clone + Eq + std::hash::Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
-    let (mut groups, mut places) = (Vec::<(K, Vec<V>)>::new(), std::collections::HashMap::new());
-    for (key, value) in pairs {
-        let place = *places.entry(key.clone()).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push((key, Vec::new()));
-        }
-        groups[place].1.push(value);
-    }
-    groups
 }
 
 /// One line for each reason: who waits, why, and which plugin said so.

@@ -9,7 +9,7 @@ use phasegate_api::{NodeRollout, Target};
 use phasegate_cluster::{Object, Store, kind_of};
 use phasegate_contract::{NodeSelection, Plan};
 use phasegate_rollout::forecast::{self, PlannedNode, Screening};
-use phasegate_rollout::{Fleet, NodeFacts, PlanError, Query, new_rollout};
+use phasegate_rollout::{Fleet, NodeFacts, PlanError, Query, WaveView, new_rollout};
 use phasegate_sandbox::{CallError, Caller, frozen_job};
 use serde_json::json;
 use tokio::time::timeout_at;
@@ -105,8 +105,7 @@ fn judge(examination: &Examination, Screening { forecast, fails_by_verdicts }: &
         return Outcome::Refused([describe(rejected, "rejects", title), vec![why.clone()]].concat().join("; "));
     }
     let mut warnings = Vec::from_iter(forecast.would_fail.as_deref().map(failure_warning));
-    let empty = forecast.waves.iter().filter(|wave| !wave.canary);
-    warnings.extend(empty.filter_map(|wave| Some(format!("wave {} {}", wave.number, wave.empty?))));
+    warnings.extend(forecast.waves.iter().filter(|wave| !wave.canary).filter_map(WaveView::warning));
     warnings.extend(describe(with(forecast::Outcome::Reject), "rejects", title));
     warnings.extend(forecast.waits.iter().map(|wait| examination.wait_warning(&wait.plugin, &wait.reason)));
     warnings.extend(describe(with(forecast::Outcome::Wait), "defers", title));

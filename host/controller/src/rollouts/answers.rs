@@ -118,11 +118,11 @@ pub async fn ask_plugins(
                 let ruling = stack.recheck(caller, job, &frozen_job.into(), node, &steps).await.map_err(failed)?;
                 Ok(Answer::Verdicts(vec![ruling]))
             }
-            (Query::Health { frozen_job, canaries }, _) => {
+            (Query::Health { frozen_job, nodes }, _) => {
                 let job = live_job().ok_or_else(|| vanished("the job is gone".into()))?;
-                // A canary that has left the cluster cannot be judged, and must not hold the soak for ever.
-                let canaries: Vec<_> = canaries.iter().filter_map(|target| node(target).ok()).collect();
-                let ruling = stack.health(caller, job, &frozen_job.into(), &canaries).await.map_err(failed)?;
+                // A node that has left the cluster cannot be judged, and must not hold the soak for ever.
+                let nodes: Vec<_> = nodes.iter().filter_map(|target| node(target).ok()).collect();
+                let ruling = stack.health(caller, job, &frozen_job.into(), &nodes).await.map_err(failed)?;
                 Ok(Answer::Verdicts(vec![ruling]))
             }
             (Query::Job | Query::Plan | Query::Steps { .. } | Query::StepObject(_), _) => {

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use phasegate_api::{GuardMode, JobRef, JobWait, NodeRollout, NodeRolloutSpec, Target};
-use phasegate_contract::{ObjectRef, Policy, Timestamp};
+use phasegate_contract::{NodeSelection, ObjectRef, Policy, Timestamp};
 use phasegate_controller::rollouts::{ask_plugins, plugins};
 use phasegate_controller::{LoadFailure, Observer};
 use phasegate_rollout::forecast::{self, PlannedNode};
-use phasegate_rollout::{Fleet, PlanError, Query, WaveView, new_rollout};
-use phasegate_sandbox::{CallError, Guard, Owner, Plugin, Stack, frozen_job};
+use phasegate_rollout::{Fleet, PlanError, Query, WaveView, new_rollout, select};
+use phasegate_sandbox::{CallError, Guard, Owner, Plugin, Stack, Start, frozen_job};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::audit::{Audit, audit};
+use crate::children::Maker;
 use crate::kinds::Served;
 use crate::node::Nodes;
 
@@ -32,6 +33,12 @@ pub struct Forecast {
     pub waits: Vec<JobWait>,
     /// In the order in which they would run.
     pub nodes: Vec<PlannedNode>,
+    /// The nodes that are not Ready, and that the job's parent would keep for a later job.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub later: Vec<String>,
+    /// What the status of a job without nodes would say at first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waves: Vec<WaveView>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -65,6 +72,7 @@ pub(super) async fn forecast(
     observer: &Observer,
     served: &Served,
     job: Value,
+    maker: Maker,
     nodes: &Nodes,
     candidate: Option<&Arc<Plugin>>,
 ) -> Result<Forecast, ForecastError> {
@@ -98,7 +106,7 @@ pub(super) async fn forecast(
     };
     let (mut frozen_job, mut taking_part) = (String::new(), Vec::new());
     if result.has_rollout {
-        let rollout = plan(observer, &owner, job, &nodes.fleet).await?;
+        let (rollout, later) = plan(observer, &owner, job, maker, &nodes.fleet).await?;
         let plugins = plugins(&stack, &owner);
         let planned = forecast::forecast(&rollout, &nodes.json, &plugins, Timestamp::now(), |query| ask(&stack, query));
         let forecast::Forecast { waits, mut nodes, waves, would_fail } = planned.await?;
@@ -109,8 +117,22 @@ pub(super) async fn forecast(
         if !policy.waves.is_empty() {
             nodes.sort_by_key(|node| node.wave.unwrap_or(u32::MAX));
         }
-        result = Forecast { policy, waits, nodes, waves, would_fail, ..result };
+        let would_fail = would_fail.filter(|_| maker == Maker::User || !nodes.is_empty());
+        result = Forecast { policy, waits, nodes, later, waves, would_fail, ..result };
     } else {
+        match start(observer, &owner, job).await {
+            Ok(Start::GoesOn(stated)) => result.start = stated,
+            Ok(Start::Fails(why)) => result.would_fail = Some(why),
+            Ok(Start::Invalid(why)) => return Err(ForecastError::Refused { job: reference.clone().into(), why }),
+            // The host would hold the job and ask again.
+            Err(error) => {
+                result.waits.push(JobWait {
+                    plugin: result.plugin.clone(),
+                    reason: error.to_string(),
+                    ..JobWait::default()
+                });
+            }
+        }
         for plugin in result.guards.clone() {
             let hold = forecast::hold_of(ask(&stack, Query::Gate { plugin: plugin.clone() }).await);
             result.waits.extend(hold.map(|reason| JobWait { plugin, reason, ..JobWait::default() }));
@@ -123,19 +145,45 @@ pub(super) async fn forecast(
     Ok(result)
 }
 
-async fn plan(observer: &Observer, owner: &Owner, job: Value, fleet: &Fleet) -> Result<NodeRollout, ForecastError> {
+async fn start(observer: &Observer, owner: &Owner, job: Value) -> Result<Start, CallError> {
+    let reference: JobRef = ObjectRef::of(&job).into();
+    let decide = |job: Arc<str>| {
+        observer.dry_run(&reference, &owner.kind, move |calls| {
+            let job = job.clone();
+            async move { owner.plugin.handle_phase(&calls.env, job, &[]).await }
+        })
+    };
+    Start::of(job, &owner.kind, decide).await
+}
+
+/// The job's rollout, and the nodes that its maker would keep for later.
+async fn plan(
+    observer: &Observer,
+    owner: &Owner,
+    job: Value,
+    maker: Maker,
+    fleet: &Fleet,
+) -> Result<(NodeRollout, Vec<String>), ForecastError> {
     let (reference, json): (JobRef, Arc<str>) = (ObjectRef::of(&job).into(), job.to_string().into());
     let call = observer.dry_run(&reference, &owner.kind, |calls| {
         let json = json.clone();
         async move { owner.plugin.plan_rollout(&calls.env, json).await.result }
     });
     let (plugin, named) = (owner.plugin.name().to_owned(), Box::new(reference.clone()));
-    let plan = match call.await {
+    let mut plan = match call.await {
         Ok(Some(plan)) => plan,
         Ok(None) => return Err(ForecastError::NoPlan { plugin, kind: reference.kind }),
         Err(CallError::Plugin(why)) => return Err(ForecastError::Refused { job: named, why }),
         Err(source) => return Err(ForecastError::PlanFailed { plugin, job: named, source }),
     };
-    new_rollout(reference, frozen_job(job, &owner.kind), &plan, &owner.plugin.config().rollout, fleet)
-        .map_err(|source| ForecastError::Invalid { job: named, source })
+    let invalid = |source| ForecastError::Invalid { job: named.clone(), source };
+    let mut later = Vec::new();
+    if maker == (Maker::Parent { ready_only: true }) {
+        let is_ready = |name: &String| fleet.get(name).is_some_and(|node| node.is_ready());
+        let ready;
+        (ready, later) = select(&plan.nodes, fleet).map_err(invalid)?.into_iter().map(|it| it.name).partition(is_ready);
+        plan.nodes = NodeSelection::Names(ready);
+    }
+    let rollout = new_rollout(reference, frozen_job(job, &owner.kind), &plan, &owner.plugin.config().rollout, fleet);
+    Ok((rollout.map_err(invalid)?, later))
 }

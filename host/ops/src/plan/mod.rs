@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kube::Client;
-use phasegate_api::{SourceUrl, World};
+use phasegate_api::{JobRef, SourceUrl, World};
 use phasegate_contract::{ObjectRef, Timestamp};
 use phasegate_controller::Observer;
 use phasegate_install::request::RequestError;
@@ -21,6 +21,7 @@ pub use self::audit::{Audit, Objection};
 pub use self::fields::SchemaError;
 use self::forecast::forecast;
 pub use self::forecast::{Forecast, ForecastError};
+use crate::children::Maker;
 use crate::diff::{self, Candidate, Comparison};
 use crate::job::{self, check_name};
 use crate::kinds::Served;
@@ -90,7 +91,7 @@ impl Planner {
     }
 
     /// `job` is a manifest as the user wrote it.
-    pub async fn plan(&self, served: &Served, mut job: Value) -> Result<Forecast, Error> {
+    pub async fn plan(&self, served: &Served, mut job: Value, maker: Maker) -> Result<Forecast, Error> {
         job["apiVersion"] = ObjectRef::of(&job).kind().in_group(served.kind.kind().group()).api_version.into();
         let reference = Box::new(ObjectRef::of(&job));
         let name = job["metadata"]["name"].as_str().or(job["metadata"]["generateName"].as_str());
@@ -99,7 +100,17 @@ impl Planner {
         let observer = Observer::new(self.client.clone(), &served.host_namespace, self.sandbox.clone());
         observer.reach_sources_at(self.source_urls.clone());
         let job = as_created(job, served, self.client.default_namespace());
-        Ok(forecast(&observer, served, job, &self.nodes, self.guard.as_ref()).await?)
+        let mut forecast = forecast(&observer, served, job, maker, &self.nodes, self.guard.as_ref()).await?;
+        // A job that has been applied already would only clash with its own objects.
+        if !forecast.has_rollout && forecast.would_fail.is_some() && self.exists(served, &forecast.job).await {
+            forecast.would_fail = None;
+        }
+        Ok(forecast)
+    }
+
+    async fn exists(&self, served: &Served, job: &JobRef) -> bool {
+        let stored = served.api(&self.client, job.namespace.as_deref()).get_metadata_opt(&job.name).await;
+        stored.is_ok_and(|stored| stored.is_some())
     }
 }
 

@@ -14,6 +14,8 @@ pub(super) struct ChangedNode {
     pub task: Arc<NodeTask>,
     /// The node's own values for the revert's fields.
     pub values: Values,
+    /// The number of the wave in which it was changed.
+    pub wave: u32,
 }
 
 impl ChangedNode {
@@ -28,7 +30,7 @@ impl ChangedNode {
             (_, None) => return Err(UNTOUCHED.into()),
         }
         let values = earlier_values(&state.results(position), kind)?;
-        Ok(Self { task: task.copied().ok_or(UNTOUCHED)?.clone(), values })
+        Ok(Self { task: task.copied().ok_or(UNTOUCHED)?.clone(), values, wave: state.wave_it_ran_in(position) })
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,7 @@
 //! The revert as a job: a copy of the original, changed as its kind's manifest says.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use phasegate_api::names::{annotation, label};
 use phasegate_api::revert::{Group, Values, node_id};
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::changed::ChangedNode;
 use crate::copy::{self, place};
+use crate::words;
 
 /// A field in which the revert differs from the original. `None` stands for an absent one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,8 +35,9 @@ pub(super) struct Original<'a> {
     job: Value,
     /// Without sensitive values, so that it may be shown.
     frozen: &'a Value,
-    /// If it is a revert itself: each group, and the job as that group had it.
-    views: Vec<(Group, Value)>,
+    /// If it is a revert itself: the job as each group had it, and each node's group.
+    views: Vec<Value>,
+    group_of: HashMap<String, usize>,
     had_canary: bool,
     kind: &'a JobKind,
     node_fields: &'a NodeFields,
@@ -51,8 +54,9 @@ impl<'a> Original<'a> {
             }
         }
         let groups = Group::all_of(frozen, kind).and_then(Result::ok).unwrap_or_default();
-        let views = groups.into_iter().map(|group| (group.clone(), group.view(frozen, kind))).collect();
-        Some(Self { job, frozen, views, had_canary: rollout.policy.canary.is_some(), kind, node_fields: fields })
+        let views = groups.iter().map(|group| group.view(frozen, kind)).collect();
+        let (group_of, had_canary) = (Group::index(&groups), rollout.policy.canary.is_some());
+        Some(Self { job, frozen, views, group_of, had_canary, kind, node_fields: fields })
     }
 
     /// What is changed in the spec for every node.
@@ -62,8 +66,7 @@ impl<'a> Original<'a> {
 
     /// What is changed in the spec for this node in particular.
     pub fn changes_for(&self, node: &ChangedNode) -> Vec<Change> {
-        let view = self.views.iter().find(|(group, _)| group.has(&node.task.spec.node_uid));
-        let job = view.map_or(self.frozen, |(_, view)| view);
+        let job = self.group_of.get(node_id(&node.task.spec.node_uid)).map_or(self.frozen, |&group| &self.views[group]);
         let change = |RevertField { field, .. }: &RevertField| Change {
             field: field.clone(),
             from: job.pointer(field).cloned(),
@@ -96,16 +99,13 @@ impl<'a> Original<'a> {
 
 /// The largest first.
 pub(super) fn groups(nodes: &[ChangedNode]) -> Vec<Group> {
-    let mut members: Vec<(&Values, Vec<&str>)> = Vec::new();
-    for ChangedNode { task, values } in nodes {
-        let id = node_id(&task.spec.node_uid);
-        match members.iter_mut().find(|(same, _)| *same == values) {
-            Some((_, ids)) => ids.push(id),
-            None => members.push((values, vec![id])),
-        }
-    }
-    members.sort_by_key(|(_, ids)| Reverse(ids.len()));
-    members.into_iter().map(|(values, ids)| Group { values: values.clone(), nodes: ids.join(" ") }).collect()
+    let mut alike = words::group(nodes.iter().map(|node| (&node.values, node)));
+    alike.sort_by_key(|(_, members)| Reverse(members.len()));
+    let group = |(values, members): (&Values, Vec<&ChangedNode>)| {
+        let by_wave = words::group(members.iter().map(|node| (node.wave, node_id(&node.task.spec.node_uid))));
+        Group { values: values.clone(), nodes: by_wave.into_iter().map(|(wave, ids)| (wave, ids.join(" "))).collect() }
+    };
+    alike.into_iter().map(group).collect()
 }
 
 fn common_changes(job: &Value, kind: &JobKind) -> Vec<Change> {
@@ -152,7 +152,7 @@ mod tests {
             let node_name = format!("ip-10-20-30-{index:04}.eu-central-1.compute.internal");
             let node_uid = format!("00000000-0000-0000-0000-{index:012}");
             let task = NodeTask::new("task", NodeTaskSpec { node_name, node_uid, ..Default::default() });
-            ChangedNode { task: task.into(), values: [("/spec/version".into(), json!(index.min(1)))].into() }
+            ChangedNode { task: task.into(), values: [("/spec/version".into(), json!(index.min(1)))].into(), wave: 1 }
         };
         (0..count).map(node).collect()
     }

@@ -12,14 +12,13 @@ mod since;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 use kube::api::{DynamicObject, ListParams};
 use kube::{Api, ResourceExt};
 use phasegate_api::JobRef;
 use phasegate_api::names::label;
 use phasegate_api::revert::MAX_GROUPS;
-use phasegate_contract::NodeFields;
+use phasegate_contract::{NodeFields, Policy};
 use phasegate_install::request::{RequestError, failed, list};
 use phasegate_rollout::RolloutState;
 use serde::Serialize;
@@ -28,8 +27,9 @@ use serde_json::{Value, json};
 use self::changed::ChangedNode;
 pub use self::document::Change;
 use self::document::Original;
-pub(crate) use self::policy::narrow_waves;
+pub(crate) use self::policy::drop_idle_waves;
 use self::since::{LaterWork, last_write};
+use crate::children::Maker;
 use crate::copy;
 use crate::job::{self, Job, check_name};
 use crate::kinds::Served;
@@ -52,7 +52,7 @@ pub enum Error {
     Edited(Box<JobRef>),
     #[error("{kind} {name} is reverting that job already")]
     Underway { kind: String, name: String },
-    #[error("{kind} {name} exists already; retry that one, or give --name to revert the nodes that are left")]
+    #[error("{kind} {name} exists already; give --name to revert the nodes that it has left")]
     Exists { kind: String, name: String },
     #[error("{job} has no node to take back")]
     NothingToRevert { job: Box<JobRef>, left_out: Vec<LeftOut> },
@@ -143,20 +143,20 @@ impl<'a> Revertible<'a> {
         let mut choice = self.choose_nodes(planner).await?;
         choice.ensure_any(reference)?;
 
-        let policy = policy::unmirrored(&rollout.policy);
-        let draft = original.revert(&self.name, &choice.nodes, &policy)?;
-        let mut forecast = planner.plan(self.served, draft.clone()).await?;
+        let policy_for = |nodes: &[ChangedNode]| {
+            policy::mirrored(&rollout.policy, &rollout.wave_policies(), &nodes.iter().map(|node| node.wave).collect())
+        };
+        let draft = original.revert(&self.name, &choice.nodes, &policy_for(&choice.nodes))?;
+        let mut forecast = planner.plan(self.served, draft.clone(), Maker::User).await?;
         let skipped = forecast.nodes.iter().filter(|node| node.outcome == Outcome::Skip);
         let skipped: HashMap<_, _> = skipped.map(|node| (node.name.as_str(), &node.reason)).collect();
         choice.leave_out(|node| skipped.get(node.name()).map(|reason| reason.to_string()));
         choice.ensure_any(reference)?;
 
-        let facts: Vec<_> =
-            choice.nodes.iter().filter_map(|node| planner.fleet().get(node.name()).map(Arc::as_ref)).collect();
-        let policy = policy::mirrored(policy, &self.state.waves(), &forecast, &facts);
+        let policy = Policy { canary: policy::canary(&forecast), ..policy_for(&choice.nodes) };
         let manifest = original.revert(&self.name, &choice.nodes, &policy)?;
         if manifest != draft {
-            forecast = planner.plan(self.served, manifest.clone()).await?;
+            forecast = planner.plan(self.served, manifest.clone(), Maker::User).await?;
         }
         Ok(Revert {
             original: reference.clone(),

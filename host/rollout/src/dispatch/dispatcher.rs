@@ -14,6 +14,7 @@ use super::queue::Queue;
 use super::screening::{Batch, PlannedSteps, Purpose, Screener};
 use super::soak::Soak;
 use super::steps::new_task;
+use crate::fleet::Fleet;
 use crate::job::Job;
 use crate::locks::{Applicant, Rank};
 use crate::pass::Pass;
@@ -41,8 +42,8 @@ pub(crate) struct Dispatcher {
     window_closes: Option<Timestamp>,
     /// The job's windows and the operator's, on which the deferrals rest.
     windows: [Vec<Window>; 2],
-    /// When it stops waiting for a zone that is stuck.
-    zone_deadline: Option<Timestamp>,
+    /// When it stops waiting for a node or a zone that is stuck.
+    stuck_deadline: Option<Timestamp>,
     soak: Soak,
     gates: Gates,
     screener: Screener,
@@ -108,7 +109,7 @@ impl Dispatcher {
         self.requeue();
     }
 
-    /// Takes in that a node is gone or has other labels, so that it may wait for the wrong zone. Says whether it waited.
+    /// Takes in that a node is gone or has other labels, so that it may wait for the wrong thing. Says whether it waited.
     pub fn node_moved(&mut self, position: usize) -> bool {
         let was_parked = self.queue.unpark(position);
         self.requeued |= was_parked;
@@ -224,7 +225,13 @@ impl Dispatcher {
     /// When the time alone next changes what the rollout may do.
     fn next_look(&self) -> Option<Timestamp> {
         let hold_ends = self.hold.as_ref().and_then(|hold| hold.until);
-        earliest([hold_ends, self.window_closes, self.zone_deadline, self.gates.next_wake(), self.screener.next_wake()])
+        earliest([
+            hold_ends,
+            self.window_closes,
+            self.stuck_deadline,
+            self.gates.next_wake(),
+            self.screener.next_wake(),
+        ])
     }
 
     /// The round's next stage, or as an error the same one if it has to wait.
@@ -300,7 +307,7 @@ impl Dispatcher {
         let slots = free_slots(state, served.plugins).min(self.screener.batch_size());
         let (locks, fleet) = (&mut pass.shared.locks, &pass.shared.fleet);
         let picked = self.queue.pick(slots, &applicant, state, locks, fleet);
-        self.reject_overdue(state, pass.now);
+        self.reject_overdue(state, &pass.shared.fleet, pass.now);
         if picked.is_empty() {
             return Round::Idle;
         }
@@ -311,9 +318,9 @@ impl Dispatcher {
     }
 
     /// A deferred node does not wait for its zone. Deferrals are not stored, so a new host finds them first.
-    fn reject_overdue(&mut self, state: &mut RolloutState, now: Timestamp) {
-        self.zone_deadline = self.queue.next_deadline(state.rollout(), now);
-        let overdue = self.queue.overdue(state.rollout(), now);
+    fn reject_overdue(&mut self, state: &mut RolloutState, fleet: &Fleet, now: Timestamp) {
+        self.stuck_deadline = self.queue.next_deadline(state.rollout(), now);
+        let overdue = self.queue.overdue(state.rollout(), fleet, now);
         if overdue.is_empty() || self.screener.has_asked_about_all() {
             overdue.into_iter().for_each(|(position, rejected)| state.exclude(position, rejected));
         } else {
@@ -397,7 +404,7 @@ impl Dispatcher {
     fn withdraw(&mut self, pass: &mut Pass) -> Round {
         pass.shared.locks.withdraw(pass.run);
         self.queue.stop_waiting();
-        self.zone_deadline = None;
+        self.stuck_deadline = None;
         Round::Idle
     }
 

@@ -33,7 +33,7 @@ pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, plugins: &Plu
     let bounds = plugins.operator.bounds.as_ref();
     if let Err(why) = bounds::check_tolerance(&spec.policy, bounds) {
         let index = spec.policy.waves.iter().position(|wave| bounds::is_above(wave.failure_tolerance, bounds));
-        let flag = index.map(|index| format!(" --wave {}", wave_number(spec.canaries.iter().len() + index)));
+        let flag = index.map(|index| format!(" --wave {}", wave_number(spec.canary_waves() + index)));
         return held(format!("{why}; `phasegate job set{}` lowers it", flag.unwrap_or_default()), None);
     }
     let windows = Windows::of(&spec.policy, &plugins.operator);

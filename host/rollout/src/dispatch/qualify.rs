@@ -60,7 +60,8 @@ pub(crate) fn qualify(
     qualification
 }
 
-fn unavailable(rollout: &NodeRollout, now: Timestamp) -> Qualification {
+/// What the policy makes of a node that is not Ready.
+pub(super) fn unavailable(rollout: &NodeRollout, now: Timestamp) -> Qualification {
     let policy = &rollout.spec.policy;
     let allowed = policy.unavailable_deadline.unwrap_or(DEFAULT_UNAVAILABLE_DEADLINE);
     let deadline = allowed.after(rollout.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0));

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout};
 
+use super::qualify::{Qualification, unavailable};
 use crate::fleet::Fleet;
 use crate::locks::{Applicant, Locks, Refusal, Resource};
 use crate::state::{Excluded, RolloutState, Waits};
@@ -72,21 +73,20 @@ impl Queue {
         locks: &mut Locks,
         fleet: &Fleet,
     ) -> Vec<usize> {
-        let first = |nodes: &BTreeSet<usize>| nodes.first().copied();
         // The first node of each resource that has come free.
-        let mut freed = BTreeSet::new();
+        let mut freed = BTreeSet::<usize>::new();
         for (resource, parked) in &mut self.parked {
             match locks.refusal(applicant, resource) {
                 Some(refusal) => parked.refusal = refusal,
                 None => {
                     parked.refusal.lift_deadline();
-                    freed.extend(first(&parked.nodes));
+                    freed.extend(parked.nodes.first());
                 }
             }
         }
         let mut picked = Vec::new();
         while picked.len() < slots {
-            let Some(position) = first(&self.ready).into_iter().chain(freed.first().copied()).min() else { break };
+            let Some(position) = self.ready.first().into_iter().chain(freed.first()).min().copied() else { break };
             let came_from = self.parked_at.get(&position).cloned();
             freed.remove(&position);
             self.set(position, false);
@@ -95,13 +95,13 @@ impl Queue {
                 fleet.target(state.target(position)).map_or(Ok(()), |it| locks.reserve(applicant, it, fleet));
             let is_still_free = !matches!(&reserved, Err((resource, _)) if Some(resource) == came_from.as_ref());
             if let Some(parked) = came_from.filter(|_| is_still_free).and_then(|resource| self.parked.get(&resource)) {
-                freed.extend(first(&parked.nodes));
+                freed.extend(parked.nodes.first());
             }
             match reserved {
                 Ok(()) => picked.push(position),
                 Err((resource, refusal)) => {
-                    if let Some(first) = self.parked.get(&resource).and_then(|parked| first(&parked.nodes)) {
-                        freed.remove(&first);
+                    if let Some(first) = self.parked.get(&resource).and_then(|parked| parked.nodes.first()) {
+                        freed.remove(first);
                     }
                     self.park(position, resource, refusal);
                 }
@@ -113,13 +113,21 @@ impl Queue {
         picked
     }
 
-    /// The nodes that have waited their time for a zone which is stuck, each with its rejection.
-    pub fn overdue(&self, rollout: &NodeRollout, now: Timestamp) -> Vec<(usize, Excluded)> {
-        let is_overdue = |refusal: &Refusal| refusal.deadline(rollout).is_some_and(|deadline| deadline <= now);
+    /// The nodes that wait no longer for something that is stuck, each with its result.
+    ///
+    /// A task that has ended does not excuse its node's not being Ready, as one at work does. Without this, a node that
+    /// never came back from a reboot would hold every later job, even one that skips such nodes.
+    pub fn overdue(&self, rollout: &NodeRollout, fleet: &Fleet, now: Timestamp) -> Vec<(usize, Excluded)> {
         let mut overdue = Vec::new();
-        for (resource, Parked { nodes, refusal }) in self.parked.iter().filter(|(_, it)| is_overdue(&it.refusal)) {
-            let rejected = Excluded::rejected(&refusal.rejection(resource, rollout));
-            overdue.extend(nodes.iter().map(|&position| (position, rejected.clone())));
+        for (resource, Parked { nodes, refusal }) in &self.parked {
+            let Some(deadline) = refusal.deadline(rollout) else { continue };
+            let is_down = matches!(resource, Resource::Node(name) if fleet.get(name).is_some_and(|it| !it.is_ready()));
+            let excluded = match is_down.then(|| unavailable(rollout, now)) {
+                Some(Qualification::Exclude(excluded)) => excluded,
+                _ if deadline <= now => Excluded::rejected(&refusal.rejection(resource, rollout)),
+                _ => continue,
+            };
+            overdue.extend(nodes.iter().map(|&position| (position, excluded.clone())));
         }
         overdue
     }

@@ -59,8 +59,8 @@ impl Soak {
             |call| self.answered && (pass.calls.is_stale(call) || self.ask_again_at.is_some_and(|at| at <= pass.now));
         if self.call.as_ref().is_none_or(is_due) {
             self.call.iter().for_each(|call| pass.forget(call));
-            let canaries = state.changed_by(wave).map(|position| state.target(position).clone()).collect();
-            let query = Query::Health { frozen_job: state.rollout().spec.frozen_job.to_string().into(), canaries };
+            let nodes = state.changed_by(wave).map(|position| state.target(position).clone()).collect();
+            let query = Query::Health { frozen_job: state.rollout().spec.frozen_job.to_string().into(), nodes };
             (self.call, self.answered, self.ask_again_at) = (Some(pass.call(job, query)), false, None);
         }
     }

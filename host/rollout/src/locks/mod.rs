@@ -210,11 +210,16 @@ impl Locks {
         self.holders_of(node).any(|holder| holder.disruptive && holder.job.uid != job.uid)
     }
 
+    /// Whether a task that has ended still has the node.
+    pub fn is_overdue(&self, node: &str) -> bool {
+        self.holders_of(node).any(|holder| holder.overdue)
+    }
+
     fn taken(&self, applicant: &Applicant, resource: &Resource) -> Option<Refusal> {
         match resource {
             Resource::Node(name) => {
                 let holder = self.holders_of(name).find(|holder| holder.disruptive || applicant.disruptive)?;
-                Some(Refusal::Held { job: holder.job.clone(), overdue: holder.overdue })
+                Some(Refusal::Held { job: holder.job.clone(), overdue: holder.overdue, deadline: holder.deadline })
             }
             Resource::Zone { key, value } => {
                 let (size, disrupted) = (self.all.count(key, value), self.disrupted.count(key, value));

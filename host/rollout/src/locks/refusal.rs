@@ -21,7 +21,7 @@ pub(crate) enum Resource {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
     /// Another task has the node. It is overdue if it has ended and its runner has not let go.
-    Held { job: Arc<JobRef>, overdue: bool },
+    Held { job: Arc<JobRef>, overdue: bool, deadline: Option<Timestamp> },
     /// The zone is at its limit. If stuck nodes alone fill it, `stuck` is the latest of them.
     Full { disrupted: usize, limit: usize, stuck: Option<Stuck> },
     /// An older run is waiting for the same node or zone.
@@ -45,17 +45,23 @@ impl Refusal {
         matches!(self, Self::Held { overdue: false, .. } | Self::Full { stuck: None, .. })
     }
 
-    /// When a rollout stops waiting for a zone that is stuck, and rejects its nodes there.
+    /// When a rollout stops waiting for a node or a zone that is stuck, and rejects the nodes that wait for it.
     pub fn deadline(&self, rollout: &NodeRollout) -> Option<Timestamp> {
-        let Self::Full { stuck: Some(stuck), .. } = self else { return None };
-        let began = stuck.since.max(rollout.metadata.creation_timestamp.as_ref().map(|time| time.0))?;
+        let (Self::Full { stuck: Some(Stuck { since, .. }), .. } | Self::Held { overdue: true, deadline: since, .. }) =
+            self
+        else {
+            return None;
+        };
+        let began = (*since).max(rollout.metadata.creation_timestamp.as_ref().map(|time| time.0))?;
         Some(allowed_wait(rollout).after(began))
     }
 
-    /// Takes in that the zone has room again, so that no node is rejected for it while it waits for a slot.
+    /// Takes in that the resource has come free, so that no node is rejected for it while it waits for a slot.
     pub fn lift_deadline(&mut self) {
-        if let Self::Full { stuck, .. } = self {
-            *stuck = None;
+        match self {
+            Self::Held { overdue, .. } => *overdue = false,
+            Self::Full { stuck, .. } => *stuck = None,
+            Self::Behind(_) => {}
         }
     }
 
@@ -67,13 +73,14 @@ impl Refusal {
 
     /// Why a node of this rollout is rejected at the [`deadline`](Self::deadline).
     pub fn rejection(&self, resource: &Resource, rollout: &NodeRollout) -> String {
-        format!("the zone had no room within {}: {}", allowed_wait(rollout), self.cause(resource))
+        let what = if let Resource::Node(_) = resource { "the node did not come free" } else { "the zone had no room" };
+        format!("{what} within {}: {}", allowed_wait(rollout), self.cause(resource))
     }
 
     fn cause(&self, resource: &Resource) -> String {
         match self {
-            Self::Held { job, overdue: false } => format!("{job} is working on the node"),
-            Self::Held { job, overdue: true } => format!(
+            Self::Held { job, overdue: false, .. } => format!("{job} is working on the node"),
+            Self::Held { job, overdue: true, .. } => format!(
                 "a task of {job} has ended, but its runner has not let go of the node; skip the node in that job to release it"
             ),
             Self::Behind(job) => format!("{job} is older and goes first"),

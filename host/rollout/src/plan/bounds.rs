@@ -23,7 +23,7 @@ pub(super) fn required_waves(operator: &Policy) -> usize {
 }
 
 fn require_waves(policy: &mut Policy, operator: &Policy) -> Result<(), String> {
-    if policy.canary.is_none() && policy.waves.is_empty() {
+    if policy.canary.is_none() && policy.waves.is_empty() && operator.waves.is_empty() {
         return Err("the operator requires waves for this kind; give the job a canary or waves".into());
     }
     // Canaries run first, so a job's own could take every node ahead of the operator's waves.

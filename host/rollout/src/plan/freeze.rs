@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use phasegate_api::{Canaries, Edition, JobRef, NodeRollout, NodeRolloutSpec, Target, WavePool, names};
-use phasegate_contract::{Canary, LabelSelector, NodeSelection, Plan, Policy, Stage, Wave, truncate};
+use phasegate_contract::{Canary, LabelSelector, NodeSelection, Plan, Policy, Stage, truncate};
 use serde_json::Value;
 
 use super::bounds::required_waves;
@@ -70,10 +70,9 @@ pub fn new_rollout(
     }
     let canary = policy.canary.as_ref().filter(|_| !targets.is_empty());
     let canaries = canary.map(|canary| lead_with_canaries(canary, &mut targets, fleet)).transpose()?;
-    let waves = pools_of_all(&policy.waves, required_waves(operator), canaries.as_ref(), &targets, fleet)
-        .map_err(PlanError::Policy)?;
     let stages = plan.stages.clone();
-    let spec = NodeRolloutSpec { job, frozen_job, targets, canaries, waves, stages, policy, ..Default::default() };
+    let mut spec = NodeRolloutSpec { job, frozen_job, targets, canaries, stages, policy, ..Default::default() };
+    spec.waves = pools_of_all(&spec, required_waves(operator), fleet).map_err(PlanError::Policy)?;
     check_size(&spec)?;
     let mut rollout = NodeRollout::new(&NodeRollout::name_for(&spec.job), spec);
     rollout.metadata.labels = Some([(names::label::JOB_UID.into(), rollout.spec.job.uid.clone())].into());
@@ -87,18 +86,12 @@ pub(crate) fn check_size(spec: &NodeRolloutSpec) -> Result<(), PlanError> {
 }
 
 /// The `required` waves choose by themselves, or a job's own selectors could leave them no node.
-fn pools_of_all(
-    waves: &[Wave],
-    required: usize,
-    canaries: Option<&Canaries>,
-    targets: &[Target],
-    fleet: &Fleet,
-) -> Result<Vec<WavePool>, String> {
-    let (all, (operators, own)) = (Vec::from_iter(0..targets.len()), waves.split_at(required));
-    let mut free = (canaries.map_or(0, |canaries| canaries.count as usize)..targets.len()).collect();
-    let operators = pools(operators, &all, &mut free, targets, fleet)?;
+fn pools_of_all(spec: &NodeRolloutSpec, required: usize, fleet: &Fleet) -> Result<Vec<WavePool>, String> {
+    let (all, (operators, own)) = (Vec::from_iter(0..spec.targets.len()), spec.policy.waves.split_at(required));
+    let mut free = (spec.canaries.as_ref().map_or(0, |canaries| canaries.count as usize)..all.len()).collect();
+    let operators = pools(operators, &all, &mut free, spec, fleet)?;
     let operators = operators.into_iter().map(|pool| WavePool { required: true, ..pool });
-    Ok(operators.chain(pools(own, &all, &mut free, targets, fleet)?).collect())
+    Ok(operators.chain(pools(own, &all, &mut free, spec, fleet)?).collect())
 }
 
 fn check_stages(stages: &[Stage]) -> Result<(), PlanError> {
@@ -115,7 +108,8 @@ fn check_stages(stages: &[Stage]) -> Result<(), PlanError> {
     Ok(())
 }
 
-fn select(selection: &NodeSelection, fleet: &Fleet) -> Result<Vec<Target>, PlanError> {
+/// The nodes that a plan names or selects, before its policy orders them.
+pub fn select(selection: &NodeSelection, fleet: &Fleet) -> Result<Vec<Target>, PlanError> {
     let names: Vec<&String> = match selection {
         NodeSelection::Names(names) => {
             if let Some(name) = names.iter().find(|name| !(1..=MAX_NODE_NAME_BYTES).contains(&name.len())) {

@@ -7,7 +7,7 @@ mod pools;
 mod windows;
 
 pub(crate) use freeze::check_size;
-pub use freeze::{MAX_TARGETS, PlanError, new_rollout};
+pub use freeze::{MAX_TARGETS, PlanError, new_rollout, select};
 pub(crate) use policy::{DEFAULT_TIMEOUT, DEFAULT_UNAVAILABLE_DEADLINE};
 pub use policy::{layer, validate};
 pub(crate) use pools::pools;

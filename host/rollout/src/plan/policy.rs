@@ -20,7 +20,8 @@ pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result
     let in_annotation = |error: String| format!("annotation {}: {error}", names::annotation::ROLLOUT);
     let annotated: Policy =
         yaml::one(annotation.unwrap_or_default()).map_err(|error| in_annotation(error.to_string()))?;
-    validate_unbounded(&annotated).and(refuse_bare_keys(annotation.unwrap_or_default())).map_err(in_annotation)?;
+    let written: Value = yaml::one(annotation.unwrap_or_default()).unwrap_or_default();
+    validate_unbounded(&annotated).and(refuse_bare_keys(&written)).map_err(in_annotation)?;
     validate_unbounded(&plan.policy).map_err(|error| format!("the job's policy: {error}"))?;
     validate_unbounded(&plan.defaults).map_err(|error| format!("the plugin's default policy: {error}"))?;
 
@@ -32,6 +33,9 @@ pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result
         defaults.topology.clear();
     }
     let mut policy = with_defaults(annotated.over(plan.policy.clone().over(defaults)));
+    if written["waves"].as_array().is_some_and(Vec::is_empty) {
+        policy.waves.clear();
+    }
     bounds::apply(&mut policy, operator)?;
     validate(&policy).map(|()| policy)
 }
@@ -44,8 +48,7 @@ fn validate_unbounded(policy: &Policy) -> Result<(), String> {
 }
 
 /// `drain:` reads as a wish for a drain, but is null, which would mean none.
-fn refuse_bare_keys(annotation: &str) -> Result<(), String> {
-    let written: Value = yaml::one(annotation).unwrap_or_default();
+fn refuse_bare_keys(written: &Value) -> Result<(), String> {
     match ["canary", "drain", "healthGate"].into_iter().find(|key| written.get(key) == Some(&Value::Null)) {
         Some(key) => Err(format!("{key} has no value; write `{key}: {{}}` for its defaults, or leave it out")),
         None => Ok(()),
@@ -149,6 +152,13 @@ mod tests {
         assert_eq!((layered.windows.len(), layered.topology.len()), (0, 0));
         let layered = layer(&plan(both, ""), &Policy::default(), None).unwrap();
         assert_eq!((layered.windows.len(), layered.topology.len()), (1, 1));
+    }
+
+    #[test]
+    fn an_empty_list_of_waves_turns_off_default_ones_and_no_required_ones() {
+        let waves = |operator| layer(&plan("", ""), &policy(operator), Some("waves: []")).map(|it| it.waves.len());
+        assert_eq!(waves("waves: [{nodes: 1}]"), Ok(0));
+        assert_eq!(waves("{waves: [{nodes: 1}], bounds: {requireWaves: true}}"), Ok(1));
     }
 
     #[test]

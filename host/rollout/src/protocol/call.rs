@@ -38,9 +38,9 @@ pub enum Query {
     /// Gives [`Answer::Verdicts`] for one node whose task has waited, from the grants for its remaining `steps`, every
     /// gate and every verdict. It also goes stale when the job changes.
     Recheck { frozen_job: Arc<str>, node: Target, steps: Vec<Step> },
-    /// Gives [`Answer::Verdicts`] with one ruling, from the guards that judge health, on the job and its canaries
+    /// Gives [`Answer::Verdicts`] with one ruling, from the guards that judge health, on the job and a wave's nodes
     /// together. It also goes stale when the job or one of those nodes changes.
-    Health { frozen_job: Arc<str>, canaries: Vec<Target> },
+    Health { frozen_job: Arc<str>, nodes: Vec<Target> },
     /// Gives [`Answer::Sighting`] for the object of an object step. It also goes stale when that object changes.
     StepObject(Box<StepObjectQuery>),
 }

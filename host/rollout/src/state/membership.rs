@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use phasegate_api::{Canaries, NodeRolloutSpec, WavePool};
-use phasegate_contract::{Canary, NodeState, Wave};
+use phasegate_contract::NodeState;
 
 use super::row::{Row, Standing};
 use super::tally::Tally;
@@ -67,14 +67,6 @@ pub(crate) fn wave_number(index: usize) -> u32 {
     index as u32 + 1
 }
 
-/// The policy of each wave, by index.
-pub(super) fn wave_policies(spec: &NodeRolloutSpec) -> Vec<Wave> {
-    let Canary { nodes, selector, soak, approval } = spec.policy.canary.clone().unwrap_or_default();
-    let canaries = spec.canaries.as_ref().map(|_| Wave { nodes, selector, soak, approval, ..Wave::default() });
-    let listed = (0..spec.waves.len()).map(|index| spec.policy.waves.get(index).cloned().unwrap_or_default());
-    canaries.into_iter().chain(listed).chain([Wave::default()]).collect()
-}
-
 impl Facts {
     const UNTOUCHED: Self = Self { standing: Standing::Due(0), result: None, started_in: None };
 
@@ -118,6 +110,11 @@ impl Membership {
 
     pub fn wave_of(&self, position: usize) -> usize {
         self.seats[position].wave
+    }
+
+    /// The wave that the node's task names.
+    pub fn started_in(&self, position: usize) -> Option<usize> {
+        self.seats[position].facts.started_in
     }
 
     /// For a wave that is to try the change on some of its pool and has found none: a node of the pool that failed.

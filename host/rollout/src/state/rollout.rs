@@ -7,7 +7,7 @@ use phasegate_api::{Edition, NodeRollout, NodeTask, Target, TaskPhase};
 use phasegate_contract::{Cause, Duration, NodeProgress, NodeState, Recovery, StepOutcome, StepResult, Wave};
 
 use super::exclusions::Excluded;
-use super::membership::{Membership, wave_policies};
+use super::membership::Membership;
 use super::row::{Row, Standing};
 use super::tally::Tally;
 use crate::positions;
@@ -216,7 +216,7 @@ impl RolloutState {
             self.membership = Membership::new(spec, &self.rows);
             self.changed.extend(0..self.rows.len());
         }
-        self.wave_policies = wave_policies(spec);
+        self.wave_policies = spec.wave_policies();
         self.skipped = rollout.spec.skipped_nodes.iter().filter_map(|name| self.position(name)).collect();
         self.skipped.clone().into_iter().for_each(|position| self.exclude_if_skipped(position));
     }

@@ -15,8 +15,17 @@ pub(crate) enum Counting {
     All,
 }
 
+/// The nodes that a tolerance is judged on.
+#[derive(Clone, Copy)]
+enum Scope {
+    Job,
+    /// The job, less the waves that have their own.
+    Shared,
+    Wave(usize),
+}
+
 pub(crate) struct Excess {
-    wave: Option<usize>,
+    scope: Scope,
     failures: u32,
     counted: u32,
     tolerance: Ratio,
@@ -25,8 +34,12 @@ pub(crate) struct Excess {
 impl Excess {
     /// `what` is said of the nodes, such as `failed`.
     pub fn describe(&self, what: &str) -> String {
-        let Self { wave, failures, counted, tolerance } = self;
-        let place = wave.map(|wave| format!(" in wave {}", wave_number(wave))).unwrap_or_default();
+        let Self { scope, failures, counted, tolerance } = self;
+        let place = match scope {
+            Scope::Job => String::new(),
+            Scope::Shared => " in waves without a tolerance of their own".into(),
+            Scope::Wave(wave) => format!(" in wave {}", wave_number(*wave)),
+        };
         format!("{failures} of {counted} nodes{place} {what}, which exceeds the failure tolerance of {tolerance}")
     }
 
@@ -41,15 +54,18 @@ impl RolloutState {
         let waves = self.membership.waves.iter().zip(&self.wave_policies);
         let shared = waves.filter(|(_, policy)| policy.failure_tolerance.is_none()).map(|(members, _)| &members.tally);
         let of_wave = (0..self.last_wave()).find_map(|wave| self.excess_in(wave, counting));
-        of_wave.or_else(|| judge(None, shared, self.job_tolerance(), counting))
+        let is_whole = self.wave_policies.iter().all(|policy| policy.failure_tolerance.is_none());
+        of_wave.or_else(|| {
+            judge(if is_whole { Scope::Job } else { Scope::Shared }, shared, self.job_tolerance(), counting)
+        })
     }
 
     /// A wave is judged by itself, since a share of the whole job would let a small one fail on every node.
     pub(super) fn excess_in(&self, wave: usize, counting: Counting) -> Option<Excess> {
         let spec = &self.rollout.spec;
-        spec.waves.get(wave.checked_sub(spec.canaries.iter().len())?).filter(|pool| !pool.cut_short)?;
+        spec.waves.get(wave.checked_sub(spec.canary_waves())?).filter(|pool| !pool.cut_short)?;
         let tolerance = self.wave_policies[wave].failure_tolerance.unwrap_or(self.job_tolerance());
-        judge(Some(wave), [&self.membership.waves[wave].tally], tolerance, counting)
+        judge(Scope::Wave(wave), [&self.membership.waves[wave].tally], tolerance, counting)
     }
 
     fn job_tolerance(&self) -> Ratio {
@@ -58,7 +74,7 @@ impl RolloutState {
 }
 
 fn judge<'a>(
-    wave: Option<usize>,
+    scope: Scope,
     tallies: impl IntoIterator<Item = &'a Tally>,
     tolerance: Ratio,
     counting: Counting,
@@ -75,5 +91,5 @@ fn judge<'a>(
         Counting::All => failures,
     };
     let is_exceeded = tolerance.is_exceeded_by(held_against as usize, counted as usize);
-    is_exceeded.then_some(Excess { wave, failures, counted, tolerance })
+    is_exceeded.then_some(Excess { scope, failures, counted, tolerance })
 }

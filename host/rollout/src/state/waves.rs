@@ -29,6 +29,17 @@ pub struct WaveView {
     pub empty: Option<&'static str>,
 }
 
+impl WaveView {
+    /// Why it has no node, as a sentence.
+    pub fn warning(&self) -> Option<String> {
+        Some(empty_wave(self.number, self.empty?))
+    }
+}
+
+fn empty_wave(number: u32, why: &str) -> String {
+    format!("wave {number} {why}")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum WavePhase {
     Pending,
@@ -44,7 +55,9 @@ impl RolloutState {
     /// Empty for a rollout without canaries or waves. The nodes left over are listed only if there are some.
     pub fn waves(&self) -> Vec<WaveView> {
         let (summary, last) = (self.summary(), self.last_wave());
-        let is_shown = |&index: &usize| last > 0 && (index < last || self.wave_totals(last).nodes > 0);
+        let left_over = &self.membership.waves[last];
+        let is_shown =
+            |&index: &usize| last > 0 && (index < last || left_over.planned > 0 || !left_over.all.is_empty());
         let view = |index: usize| WaveView {
             number: wave_number(index),
             canary: self.is_canary(index),
@@ -60,6 +73,11 @@ impl RolloutState {
     /// The numbers of the waves that have ended and hold the next back until a person approves.
     pub fn unapproved_waves(&self, summary: &Summary) -> Vec<u32> {
         summary.passed.clone().filter(|&index| self.lacks_approval(index)).map(wave_number).collect()
+    }
+
+    /// The number of the wave in which a node started, even if it has dropped out since.
+    pub fn wave_it_ran_in(&self, position: usize) -> u32 {
+        wave_number(self.membership.started_in(position).unwrap_or(self.wave_of(position)))
     }
 
     pub(crate) fn wave_of(&self, position: usize) -> usize {
@@ -82,7 +100,7 @@ impl RolloutState {
     /// The waves that had no node from the start, each as a sentence.
     pub(crate) fn wave_warnings(&self) -> Vec<String> {
         let is_unmatched = |&index: &usize| self.membership.waves[index].planned == 0;
-        let warning = |index| Some(format!("wave {} {}", wave_number(index), self.why_empty(index)?));
+        let warning = |index| Some(empty_wave(wave_number(index), self.why_empty(index)?));
         (0..self.last_wave()).filter(is_unmatched).filter_map(warning).collect()
     }
 

@@ -242,3 +242,33 @@ fn a_canary_goes_first_and_its_reserves_keep_their_turn_unless_it_drops_out() {
         assert_eq!(host.finish_all(), order);
     }
 }
+
+#[test]
+fn a_node_whose_runner_never_reported_holds_no_later_job_for_ever() {
+    let mut host = Host::of(2);
+    host.start("first", 0..2, "{timeout: 1m, concurrency: 2}");
+    for node in ["n0", "n1"] {
+        let task = host.task_on(node).metadata.name.unwrap();
+        host.set_status(Resource::Task, &task, json!({"phase": "Running", "claim": "agent", "step": "Work"}));
+    }
+    host.set_ready("n0", false);
+    for (job, policy) in [("skips", "unavailable: skip"), ("tries", "{unavailable: try, unavailableDeadline: 1h}")] {
+        host.wait("1s");
+        host.start(job, 0..2, policy);
+    }
+    host.wait("2s");
+    assert_eq!(host.status("skips").totals.pending, 2);
+
+    host.wait("2m");
+    assert_eq!(
+        (host.result("skips", 0).as_str(), host.status("skips").totals.pending),
+        ("Skipped: the node is not ready", 1)
+    );
+    host.set_ready("n1", false);
+    host.wait("2s");
+    assert_eq!(host.result("skips", 1), "Skipped: the node is not ready");
+
+    assert_eq!(host.status("tries").totals.pending, 2);
+    host.wait("1h");
+    assert!(host.result("tries", 0).starts_with("Rejected: the node did not come free within 1h: a task of Job first"));
+}

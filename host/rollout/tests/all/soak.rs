@@ -26,7 +26,7 @@ fn soaking() -> (Host, impl Fn(&mut Host, Health)) {
     let seen = health.clone();
     host.view.plugins.as_mut().unwrap().judge_health = true;
     host.plugins = Box::new(move |query, _| {
-        let Query::Health { canaries, .. } = query else { return None };
+        let Query::Health { nodes: canaries, .. } = query else { return None };
         assert_eq!(canaries.iter().map(|it| it.name.as_str()).collect::<Vec<_>>(), ["n0"]);
         let ruling = |verdict| Answer::Verdicts(vec![Ruling { plugin: "guard".into(), verdict }]);
         Some(match seen.get() {

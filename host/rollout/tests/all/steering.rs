@@ -217,3 +217,15 @@ fn waves_are_not_set_again_after_a_node_has_started_in_one_that_was_being_remove
     assert!(set(&mut host, waves("[{nodes: 1}]")).unwrap_err().starts_with("node n2 started in a wave"));
     assert_eq!(host.finish_all(), ["n2", "n3"]);
 }
+
+#[test]
+fn waves_under_which_a_healthy_job_would_stop_are_refused() {
+    let mut host = Host::of(10);
+    host.start("job", 0..10, "failureTolerance: 20%");
+    host.finish("n0", StepOutcome::Failed);
+    host.wait("1s");
+    let refusal = set(&mut host, waves("[{failureTolerance: 50%}]")).unwrap_err();
+    assert!(refusal.contains("1 of 2 nodes in waves without a tolerance of their own failed"), "{refusal}");
+    set(&mut host, waves("[{nodes: 2}]")).unwrap();
+    assert_eq!(host.finish_all().len(), 9);
+}

@@ -148,7 +148,7 @@ fn each_waves_soak_is_watched_afresh_and_without_the_nodes_that_failed() {
     host.wait("4m50s");
     assert!(host.waits("job")[0].starts_with("/: wave 2 soaks until"), "{:?}", host.waits("job"));
     let watched = host.subscriptions.values().find_map(|query| match query {
-        Query::Health { canaries, .. } => Some(canaries.iter().map(|node| node.name.clone()).collect::<Vec<_>>()),
+        Query::Health { nodes, .. } => Some(nodes.iter().map(|node| node.name.clone()).collect::<Vec<_>>()),
         _ => None,
     });
     assert_eq!(watched.unwrap(), ["n2"]);
@@ -200,4 +200,13 @@ fn a_rejected_node_that_an_earlier_wave_has_tolerated_does_not_fail_an_empty_one
     host.start("job", 0..3, &format!("waves: {waves}"));
     assert_eq!(host.finish_all(), ["n1", "n2"]);
     assert_eq!(conclusion(&mut host).0, Ending::Succeeded);
+}
+
+#[test]
+fn a_node_that_drops_out_makes_no_last_wave_where_the_waves_take_every_node() {
+    let mut host = Host::of(3);
+    host.start("job", 0..3, "waves: [{nodes: 1, approval: true}, {nodes: 2}]");
+    host.steer("job", json!({"skippedNodes": ["n2"]}));
+    host.wait("2s");
+    assert_eq!(host.members("job"), [["n0"], ["n1"]]);
 }

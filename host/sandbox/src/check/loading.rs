@@ -152,12 +152,16 @@ fn job_kind(job: &JobKind) -> Result<(), String> {
     for pointer in &job.sensitive_fields {
         require!(pointer.starts_with('/'), "sensitive field {pointer:?} must be a JSON pointer, such as /spec/token");
     }
-    if let Some(Children { templates, current }) = &job.children {
+    if let Some(Children { templates, current, ready_only }) = &job.children {
         require!(
             templates.starts_with("/spec/") && templates.split('/').filter(|key| *key == "*").count() == 1,
             "children.templates {templates:?} must be a JSON pointer into /spec with one *, such as /spec/steps/*/job"
         );
         require!(current.starts_with("/status/"), "children.current {current:?} must be a JSON pointer into /status");
+        require!(
+            ready_only.is_empty() || ready_only.starts_with("/spec/"),
+            "children.readyOnly {ready_only:?} must be a JSON pointer into /spec"
+        );
     }
     phasegate_api::revert::check_fields(job)?;
     if let Some(finalizer) = &job.finalizer {

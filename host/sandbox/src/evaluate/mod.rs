@@ -25,6 +25,7 @@ mod rejections;
 mod required;
 mod reverts;
 mod stack;
+mod start;
 mod verdicts;
 
 pub use caller::{Caller, Failure, Notice};
@@ -34,4 +35,5 @@ pub use questions::{Answer, Question, RemainingWork};
 pub use rejections::Rejection;
 pub use required::Installed;
 pub use stack::{Guard, Owner, Stack};
+pub use start::Start;
 pub use verdicts::OnGuardFailure;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use phasegate_api::names::annotation::REVERT_GROUPS;
-use phasegate_api::revert::Group;
+use phasegate_api::revert::{Group, node_id};
 use phasegate_contract::{JobKind, ObjectRef, Verdict};
 use serde_json::Value;
 
@@ -48,10 +48,11 @@ impl<'a> Revert<'a> {
                 return vec![Share { job: Err(Verdict::Reject(why.clone())), positions: (0..nodes.count()).collect() }];
             }
         };
+        let group_of = Group::index(groups);
         let mut by_group = BTreeMap::<_, Vec<_>>::new();
         for (position, node) in nodes.enumerate() {
             let uid = ObjectRef::of(&serde_json::from_str(node).unwrap_or_default()).uid;
-            by_group.entry(groups.iter().position(|group| group.has(&uid))).or_default().push(position);
+            by_group.entry(group_of.get(node_id(&uid)).copied()).or_default().push(position);
         }
         let share = |(group, positions): (Option<usize>, _)| {
             let job = group.map(|group| self.view(&groups[group]).into());
@@ -86,7 +87,7 @@ impl<'a> Revert<'a> {
 
     /// What the job as it is stored shares, such as a redacted field that fits no pattern, does not count.
     fn schema_refusal(&self, owner: &Plugin, view: &FrozenJob) -> Option<String> {
-        let schema = Schema::of(&owner.own_crd()?, self.kind.api_version.rsplit('/').next()?)?;
+        let schema = Schema::of(&owner.own_crd()?, self.kind.kind().version())?;
         let refusals = |mut job: Value| {
             schema.prune_and_default(&mut job);
             schema.refusals(&job)

@@ -144,9 +144,11 @@ impl Oracle {
                 ("node: superseded", is_policy && self.is_superseded(rollout, &target.uid))
             }
             (None, NodeState::Skipped, _) => ("node: skipped by a plugin", entry.reason == OBJECTION),
-            (None, NodeState::Rejected, _) if entry.reason.contains("had no room") => {
+            (None, NodeState::Rejected, _)
+                if ["had no room", "did not come free"].iter().any(|it| entry.reason.contains(it)) =>
+            {
                 let deadline = spec.policy.unavailable_deadline.zip(rollout.metadata.creation_timestamp.as_ref());
-                ("node: zone stuck", deadline.is_some_and(|(it, began)| facts.now >= it.after(began.0)))
+                ("node: stuck", deadline.is_some_and(|(it, began)| facts.now >= it.after(began.0)))
             }
             (None, NodeState::Rejected, _) => {
                 ("node: rejected", entry.reason == OBJECTION || entry.reason.contains("injected"))

@@ -54,7 +54,7 @@ impl Plugin for Campaign {
             .parts(
                 Parts::new("step", "/status/steps").name_field("/name").phase_field("/phase").reason_field("/message"),
             )
-            .children("/spec/steps/*/job", "/status/job");
+            .children("/spec/steps/*/job", "/status/job", "/spec/newNodes");
         // The host holds a step's job to the last three if it embeds a pod. The shipped configuration grants none of them.
         Manifest::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
             .serves(phases.iter().fold(kind, |kind, phase| kind.transition(phase, &phases)))

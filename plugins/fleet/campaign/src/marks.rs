@@ -57,7 +57,10 @@ impl<'a> Marks<'a> {
 
     /// Selects the nodes that have neither had the step nor dropped out. So the others' heartbeats cause no call.
     pub fn unfinished(&self, step: usize) -> String {
-        let dropped_out = [Mark::Failed, Mark::Missed, Mark::Skipped].map(|mark| self.value(mark)).join(",");
+        // A node that was missed before `newNodes` was turned on is a late node like any other.
+        let missed = (!self.campaign.spec.new_nodes).then_some(Mark::Missed);
+        let marks = [Mark::Failed, Mark::Skipped].into_iter().chain(missed);
+        let dropped_out = marks.map(|mark| self.value(mark)).collect::<Vec<_>>().join(",");
         let term = |index| format!("{} notin ({dropped_out}),", key(self.campaign, index));
         let still_in: String = (0..self.campaign.spec.steps.len()).map(term).collect();
         format!("{still_in}{}!={}", key(self.campaign, step), self.value(Mark::Done))

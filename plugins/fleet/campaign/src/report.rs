@@ -34,7 +34,15 @@ fn phase(pass: &Pass) -> (Phase, String) {
         {
             (Phase::Running, format!("run {number} is between two jobs"))
         }
-        _ if !pass.is_run_current() => (Phase::Idle, "these steps have not run yet".into()),
+        _ if !pass.is_run_current() => {
+            let spec = &pass.campaign.spec;
+            let more = match spec.schedule {
+                None => "; `phasegate job retry --all` runs them",
+                Some(_) if spec.new_nodes => ", so late nodes wait too",
+                Some(_) => "",
+            };
+            (Phase::Idle, format!("these steps have not run yet{more}"))
+        }
         _ if run.phase != Phase::Succeeded => (Phase::Failed, format!("run {number}: {}", run.message)),
         _ => {
             let failed: u32 = pass.status.steps.iter().map(|step| step.failed).sum();

@@ -126,7 +126,11 @@ pub fn judge(pass: &mut Pass, child: &Child, rollout: Option<&Rollout>, failure:
     if !child.stop.is_empty() {
         return;
     }
-    let failed_on_nodes = |rollout: &&Rollout| matches!(rollout.ending(), "ToleranceExceeded" | "CanaryFailed");
+    // A kind may fail a job whose rollout has tolerated its failures, as a query does in which no node answered.
+    let failed_on_nodes = |rollout: &&Rollout| match rollout.ending() {
+        "Succeeded" => fates.iter().any(|fate| matches!(fate, Fate::Failed | Fate::Rejected | Fate::Away)),
+        ending => matches!(ending, "ToleranceExceeded" | "CanaryFailed"),
+    };
     let failure = match (failure, rollout.filter(failed_on_nodes).filter(|_| is_standing && job_exists)) {
         (Some(why), Some(rollout)) => judge_batch(step, rollout, &fates, why),
         (failure, _) => failure,

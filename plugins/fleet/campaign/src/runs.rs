@@ -43,10 +43,14 @@ fn follow_edit(pass: &mut Pass) {
     }
     let is_due = match pass.campaign.spec.schedule {
         Some(_) => is_interrupted,
-        None => is_edited || pass.status.run.phase == Phase::Replaced,
+        None => (is_edited && pass.status.scheduled_steps != pass.digest) || pass.status.run.phase == Phase::Replaced,
     };
     if is_due && pass.hindrance.is_none() {
         begin(pass, "new steps");
+    } else if !is_edited {
+        pass.status.scheduled_steps.clear();
+    } else if pass.campaign.spec.schedule.is_some() {
+        pass.status.scheduled_steps.clone_from(&pass.digest);
     }
 }
 
@@ -57,6 +61,7 @@ fn begin(pass: &mut Pass, cause: &str) {
         pass.stop_run(Phase::Replaced, why);
     }
     pass.stop_job(why);
+    pass.status.scheduled_steps.clear();
     let (number, digest) = (pass.status.run.number + 1, pass.digest.clone());
     let run = Run { number, digest, phase: Phase::Running, started_at: Some(pass.now), ..Run::default() };
     let last = std::mem::replace(&mut pass.status.run, run);

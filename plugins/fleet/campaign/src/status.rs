@@ -26,6 +26,9 @@ pub struct Status {
     pub(crate) history: Vec<Run>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) schedule: Option<ScheduleStatus>,
+    /// The digest of steps that were left to the schedule and have not run. Taking the schedule away does not start them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) scheduled_steps: String,
     /// The request in the annotation phasegate.dev/retry has been followed.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) retried: bool,

@@ -99,7 +99,8 @@ fn failure(conclusion: &Conclusion, progress: &Progress, staged: bool) -> Option
             Some(format!("none of the {} nodes qualifies{}", totals.nodes, example.unwrap_or_default()))
         }
         Ending::Succeeded | Ending::NoNodes => None,
-        Ending::ToleranceExceeded => Some(format!(
+        // Upstream's sentence counts the whole job, so it would be false of a wave.
+        Ending::ToleranceExceeded if !conclusion.reason.contains(" in wave") => Some(format!(
             "the number of failed nodes is {}/{}, which exceeds the failure tolerance threshold{}",
             totals.failures(),
             totals.counted(),

@@ -79,6 +79,9 @@ class Children:
     """Whole jobs without their names. One `*` stands for every item of a list."""
     current: str
     """The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now."""
+    _: KW_ONLY
+    ready_only: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A boolean. Where it is true, the jobs get only their Ready nodes, and the others are kept for later."""
 
 
 @dataclass

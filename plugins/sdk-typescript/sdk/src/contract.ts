@@ -56,6 +56,8 @@ export type Check = {
 export type Children = {
   /** The `apiVersion`, `kind`, `namespace`, `name` and `uid` of the job that runs now. */
   current: string;
+  /** A boolean. Where it is true, the jobs get only their Ready nodes, and the others are kept for later. */
+  readyOnly?: string | undefined;
   /** Whole jobs without their names. One `*` stands for every item of a list. */
   templates: string;
 };

@@ -45,18 +45,18 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     let kinds = Kinds::discover(&client).await?;
     let jobs = jobs_in(&read_input(&args.filename)?, &kinds, global.namespace.as_deref())?;
     let jobs = children::with_templates(jobs, &kinds)?;
-    if let Some(namespace) = jobs.first().map(|(served, _)| &served.host_namespace) {
+    if let Some(namespace) = jobs.first().map(|(served, ..)| &served.host_namespace) {
         HostState::read(&client, namespace).await.warning(namespace).iter().for_each(|warning| warn(warning));
     }
     let mut planner = Planner::new(client, sandbox::start()?, args.local_sources.urls()).await?;
-    if let Some((guard, (served, _))) = guard.zip(jobs.first()) {
+    if let Some((guard, (served, ..))) = guard.zip(jobs.first()) {
         let guard = candidate::resolve(guard, None).await?;
         for grant in planner.add_guard(&served.host_namespace, guard).await? {
             warn(&format!("the host would refuse the guard until it is allowed to {grant}"));
         }
     }
     let mut would_fail = false;
-    for (index, (served, job)) in jobs.into_iter().enumerate() {
+    for (index, (served, job, maker)) in jobs.into_iter().enumerate() {
         let (written, group) = (ObjectRef::of(&job), served.kind.kind().group().to_owned());
         if written.kind().group() != group {
             warn(&format!(
@@ -68,7 +68,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         if let Some(guard) = planner.guard_that_leaves_out(served) {
             warn(&format!("guard {guard} has no say in this plan: its appliesTo leaves out {}", written.kind));
         }
-        let forecast = planner.plan(served, job).await?;
+        let forecast = planner.plan(served, job, maker).await?;
         would_fail |= forecast.would_fail.is_some();
         match (index, args.output) {
             (0, _) | (_, Some(Format::Json)) => {}

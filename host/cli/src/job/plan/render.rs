@@ -17,6 +17,9 @@ pub fn forecast_with_notes(forecast: &Forecast, more: impl Fn(&str) -> Vec<Strin
     let (taken, left): (Vec<_>, Vec<_>) = forecast.nodes.iter().partition(|node| node.outcome.takes_part());
     let (job, all) = (&forecast.job, count(forecast.nodes.len(), "node"));
     let mut lines = vec![line(&match (forecast.has_rollout, forecast.waits.is_empty()) {
+        (true, _) if forecast.nodes.is_empty() && forecast.would_fail.is_none() => {
+            format!("{job} would not be made now, as it has no node.")
+        }
         (true, _) => format!("{job} would run on {} of {all}.", taken.len()),
         (false, true) => format!("{job} has no nodes to plan, and no guard would hold it."),
         (false, false) => format!("{job} has no nodes to plan, and would not start yet."),
@@ -26,6 +29,12 @@ pub fn forecast_with_notes(forecast: &Forecast, more: impl Fn(&str) -> Vec<Strin
     section(&mut lines, "Policy", policy(&forecast.policy));
     if !is_default(&forecast.operator_limits) {
         section(&mut lines, "The operator's limits", policy(&forecast.operator_limits));
+    }
+    if let Some(bound) = forecast.operator_limits.bounds.as_ref().and_then(|bounds| bounds.concurrency) {
+        let most = count(bound.of(forecast.nodes.len()), "node");
+        lines.extend(text::indent(vec![format!(
+            "So it works on at most {most} at a time, whatever its own concurrency."
+        )]));
     }
     section(&mut lines, "Steps", steps(&taken));
     let wave = |wave: &WaveView| {
@@ -44,6 +53,9 @@ pub fn forecast_with_notes(forecast: &Forecast, more: impl Fn(&str) -> Vec<Strin
     let verb = |node: &PlannedNode| if node.outcome == Outcome::Skip { "skipped" } else { "rejected" };
     let left = left.into_iter().map(|node| [node.name.clone(), verb(node).into(), reason(node)]);
     section(&mut lines, "Left out", text::table(left));
+    let later = (!forecast.later.is_empty()).then(|| line(&text::names(&forecast.later)));
+    section(&mut lines, "Kept until they are Ready", later.into_iter().collect());
+    section(&mut lines, "It would begin as", forecast.start.iter().map(|stated| line(stated)).collect());
     section(&mut lines, "It would wait", text::waits(&forecast.waits));
     for audit in &forecast.audits {
         section(&mut lines, &line(&format!("Guard {} only audits. If it enforced", audit.guard)), objections(audit));

@@ -64,6 +64,9 @@ async fn a_standing_campaign_is_granted_steered_caught_up_edited_and_deleted() {
         let upgrade = upgrade_step(version, "canary: {selector: canary=yes, approval: true}");
         json!({"newNodes": true, "steps": [pull_step(), upgrade]})
     };
+    let file = rig.write("campaign.json", campaign("edge", spec("v2.0.0")).to_string());
+    let planned = job(rig, &format!("plan -f {file}")).await.ok();
+    assert_has(&planned, &["Waiting: step pull: Campaigns have not been granted", "Kept until they are Ready edge-1"]);
     rig.apply_value(&campaign("edge", spec("v2.0.0"))).await;
     until_it_says(rig, "explain campaign/edge", &grant_line(KUBEEDGE, "ImagePrePullJob")).await;
     grant_both_steps(rig).await;
@@ -114,7 +117,14 @@ async fn a_standing_campaign_is_granted_steered_caught_up_edited_and_deleted() {
     job(rig, "cancel campaign/edge --reason enough").await.ok();
     let watched = job(rig, "status campaign/edge --watch").await;
     assert!(watched.code == Some(1) && watched.stdout.contains("run 3: enough"), "{watched:?}");
-    assert_has(&job(rig, "skip campaign/edge --node edge-0").await.failed(), &["Campaign edge runs no job now"]);
+    assert_has(
+        &job(rig, "skip campaign/edge --node edge-0").await.failed(),
+        &["Campaign edge runs no job now", "nodeupgradejob/edge-upgrade-3"],
+    );
+    assert_has(
+        &job(rig, "retry nodeupgradejob/edge-upgrade-3 --unfinished").await.failed(),
+        &["job retry campaign/edge"],
+    );
     job(rig, "retry campaign/edge").await.ok();
     until_it_says(rig, "explain campaign/edge", "phasegate job approve campaign/edge").await;
     assert_eq!(nodes_of(rig, "edge-upgrade-3-2").await, ["edge-0"]);
@@ -124,6 +134,25 @@ async fn a_standing_campaign_is_granted_steered_caught_up_edited_and_deleted() {
         rig.wait_for_list(kind, <[_]>::is_empty).await;
     }
     assert!(!json!(rig.list("Node").await).to_string().contains("campaign.phasegate.dev"));
+}
+
+#[tokio::test]
+async fn a_guard_holds_a_campaigns_job_as_it_holds_any_other() {
+    let rig = &Rig::start("campaign,node-upgrade").await;
+    add_grants(rig, &[grant_line(KUBEEDGE, "NodeUpgradeJob")]).await;
+    rig.simulated_nodes("edge", 1, &[EDGE]).await;
+    rig.simulate("20ms");
+    let freeze = async |freezes: &str| {
+        let config =
+            rig.write("freeze.yaml", format!("{{appliesTo: [NodeUpgradeJob], settings: {{freezes: {freezes}}}}}"));
+        rig.phasegate(&["plugin", "push", "change-freeze", "--config", &config, "--yes"]).await.ok();
+    };
+    freeze("[{reason: stocktaking}]").await;
+    rig.apply_value(&campaign("edge", json!({"steps": [upgrade_step("v2.0.0", "{}")]}))).await;
+    until_it_says(rig, "explain campaign/edge", "stocktaking (plugin change-freeze)").await;
+    assert!(rig.list("NodeTask").await.is_empty());
+    freeze("[]").await;
+    rig.wait_for_phase("Campaign", "edge", "Succeeded").await;
 }
 
 #[tokio::test]
@@ -137,6 +166,11 @@ async fn a_bad_step_is_named_a_token_stays_hidden_and_a_job_without_nodes_can_be
         step["job"]["spec"][field] = value;
         campaign(name, json!({"steps": [step]}))
     };
+
+    let weekly =
+        campaign("weekly", json!({"steps": [upgrade_step("v2.0.0", "{}")], "schedule": {"cron": "0 25 * * *"}}));
+    let file = rig.write("weekly.json", weekly.to_string());
+    assert_has(&job(rig, &format!("plan -f {file}")).await.failed(), &["Campaign weekly is invalid", "0 25 * * *"]);
 
     let misspelt = with("misspelt", "concurency", json!(2));
     let file = rig.write("campaign.json", misspelt.to_string());

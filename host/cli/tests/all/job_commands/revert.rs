@@ -82,7 +82,9 @@ async fn each_node_that_still_has_the_change_goes_back_to_its_own_version_under_
 
     let plan = job_command(rig, "revert nodeupgradejob/bad --yes -o json").await.json();
     assert_eq!(of_nodes(&plan, "name"), ["edge-6", "edge-1", "edge-0", "cp-1", "cp-0"]);
-    let waves = json!([{"nodes": "1", "approval": true}, {"nodes": "2"}, {"selector": "cp", "concurrency": "1"}]);
+    let of = |wave: u32| format!("phasegate.dev/original-wave={wave}");
+    let waves =
+        json!([{"selector": of(3), "approval": true}, {"selector": of(2)}, {"selector": of(1), "concurrency": "1"}]);
     assert_eq!(plan["policy"]["waves"], waves);
     assert_has(&job_command(rig, "revert nodeupgradejob/bad --yes --name other").await.failed(), &["already"]);
     until_it_says(rig, "explain nodeupgradejob/bad-revert", "not yet (plugin rules)").await;
@@ -101,7 +103,10 @@ async fn each_node_that_still_has_the_change_goes_back_to_its_own_version_under_
     );
     rig.patch("Node", "cp-0", json!({"metadata": {"labels": {FAIL: null}}})).await;
     let retry = job_command(rig, "retry nodeupgradejob/bad-revert -o json").await.json();
-    assert_has(text(&retry["metadata"]["annotations"]["phasegate.dev/rollout"]), &["waves: - selector: cp"]);
+    assert_has(
+        text(&retry["metadata"]["annotations"]["phasegate.dev/rollout"]),
+        &[&format!("waves: - concurrency: \"1\" selector: {}", of(1))],
+    );
     assert_eq!(ended(rig, &retry).await["phase"], "Completed");
     for (node, version) in [("cp-0", "v1.15.0"), ("edge-0", "v7.0.0"), ("edge-1", "v1.14.0"), ("edge-4", BAD)] {
         assert_eq!(shown_version(rig, node).await, version, "{node}");
@@ -125,7 +130,7 @@ async fn groups_that_are_written_by_hand_get_nothing_past_the_guards(rig: &Rig) 
         ("mistyped", json!({"/spec/version": 7}), "spec.version"),
         ("image", json!({"/spec/version": "v1.15.0", "/spec/image": "other/edge"}), "is no field in which"),
     ] {
-        let groups = json!([{"values": values, "nodes": phasegate_api::revert::node_id(text(&uid))}]);
+        let groups = json!([{"values": values, "nodes": {"1": phasegate_api::revert::node_id(text(&uid))}}]);
         let mut forged = job(UPGRADE, name, json!({"version": "v1.15.0", "nodeNames": ["edge-7"]}));
         forged["metadata"]["annotations"] = json!({REVERT_GROUPS: groups.to_string()});
         assert_has(column(&run(rig, forged).await, "reason")[0], &[reason]);
@@ -197,4 +202,31 @@ async fn real_agents_take_back_an_upgrade_and_a_config_change_from_what_they_hav
     assert!(!json!(rig.list("NodeTask").await).to_string().contains("only-forge-knows"));
     assert_eq!(revert(rig, "configupdatejob/set-revert").await["summary"]["succeeded"], 2);
     assert_eq!(kiln.read("config.yaml"), updated);
+
+    // As many jobs as a node keeps can be taken back, one after another.
+    let before = forge.read("config.yaml");
+    for name in ["a", "b", "c"] {
+        run(rig, job(UPDATE, name, json!({"updateFields": {"site": name}, "nodeNames": ["forge"]}))).await;
+    }
+    for name in ["c", "b", "a"] {
+        assert_eq!(revert(rig, &format!("configupdatejob/{name}")).await["phase"], "Completed", "{name}");
+    }
+    assert_eq!(forge.read("config.yaml"), before);
+}
+
+#[tokio::test]
+async fn a_control_plane_goes_back_only_after_its_workers_and_under_its_own_limits() {
+    let rig = &Rig::start(PLUGINS).await;
+    let _simulator = rig.spawn("simulate", &["dev", "simulate", "--delay", "0s"]);
+    edge_nodes(rig, "cp", 2, &[("cp", ""), ("zone", "a")]).await;
+    edge_nodes(rig, "edge", 2, &[("zone", "a")]).await;
+    let up = job(UPGRADE, "up", json!({"version": BAD, "labelSelector": {}, "concurrency": 4}));
+    run(rig, annotated(up, "rollout", "waves: [{selector: cp, concurrency: 1}, {selector: zone=a}]")).await;
+    rig.set_node_ready("edge-0", false).await;
+
+    let status = revert(rig, "nodeupgradejob/up").await;
+    assert_has(text(&status["reason"]), &["1 of 2 nodes in wave 1"]);
+    for (node, version) in [("edge-1", "v1.15.0"), ("cp-0", BAD), ("cp-1", BAD)] {
+        assert_eq!(shown_version(rig, node).await, version, "{node}");
+    }
 }

@@ -2,7 +2,7 @@
 //! plugin may write a rollout.
 
 use phasegate_api::NodeRollout;
-use phasegate_api::names::annotation::{CANCELLED, PAUSED};
+use phasegate_api::names::annotation::{CANCELLED, PAUSED, pauses};
 use phasegate_cluster::{ApiError, Object};
 use phasegate_contract::{ObjectRef, truncate};
 use serde_json::{Value, json};
@@ -52,7 +52,7 @@ fn patch(job: &Object, was_paused: bool, is_cancelled: bool) -> Option<Value> {
 }
 
 fn is_paused(object: &Object) -> bool {
-    !["", "false"].contains(&object.annotation(PAUSED))
+    pauses(object.annotation(PAUSED))
 }
 
 #[cfg(test)]

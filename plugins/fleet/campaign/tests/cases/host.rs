@@ -122,7 +122,9 @@ fn advance(scene: &mut Scene, rollout: &Value, job: Option<&Value>, log: &mut Ve
         _ if ending.is_empty() => return dispatch(scene, rollout, job, log),
         None => scene.delete(&reference),
         Some(job) if job["status"].is_null() => {
-            let phase = if ending == "Succeeded" { "Done" } else { "Broken" };
+            // As with a query, a job in which every node failed is no success, whatever its tolerance.
+            let all_failed = items(&rollout["status"]["results"]).iter().all(|it| it["state"] == "Failed");
+            let phase = if ending == "Succeeded" && !all_failed { "Done" } else { "Broken" };
             scene.patch(&ObjectRef::of(job), json!({"status": {"phase": phase, "reason": ending}}));
         }
         Some(_) => return false,
@@ -146,6 +148,7 @@ fn dispatch(scene: &mut Scene, rollout: &Value, job: Option<&Value>, log: &mut V
             let node = scene.find("Node", text(&target["name"]));
             let (state, cause) = match text(&node["metadata"]["labels"][text(&job["spec"]["work"])]) {
                 _ if node.is_null() || node["metadata"]["uid"] != target["uid"] => ("Rejected", Some("Missing")),
+                _ if !is_ready(node) && job["spec"]["unavailable"] == "skip" => ("Skipped", Some("NotReady")),
                 _ if !is_ready(node) => ("Rejected", Some("NotReady")),
                 "fail" => ("Failed", None),
                 "skip" => ("Skipped", None),

@@ -166,3 +166,24 @@ fn a_revert_stops_the_campaign_for_newcomers_and_for_its_schedule() {
     fleet.annotate(RETRY, Some("all"));
     assert_eq!(fleet.run(), "pull:late pull:n0 save: boot:late boot:n0");
 }
+
+#[test]
+fn a_batch_that_its_kind_fails_within_the_tolerance_is_judged_like_any_other() {
+    let mut fleet = standing(3, "1");
+    fleet.join("bad", json!({"pull": "fail"}));
+    fleet.run();
+    fleet.join("good", json!({}));
+    assert_eq!(fleet.run(), "pull:good boot:good");
+}
+
+#[test]
+fn a_node_that_was_missed_catches_up_once_new_nodes_is_turned_on() {
+    let mut step = patch_step("boot", "0");
+    step["job"]["spec"]["unavailable"] = "skip".into();
+    let mut fleet = Fleet::new(&["a", "b"], json!({"steps": [step]}));
+    fleet.set_ready("b", false);
+    assert_eq!(fleet.run(), "boot:a");
+    fleet.edit(json!({"newNodes": true}));
+    fleet.set_ready("b", true);
+    assert_eq!(fleet.run(), "boot:b");
+}

@@ -90,5 +90,16 @@ fn between_runs_new_nodes_get_the_last_run_and_an_edit_waits_for_the_next() {
     assert_eq!(fleet.run(), "boot:b");
     fleet.edit(json!({"steps": [patch_step("other", "0")], "schedule": {"cron": "0 5 * * *"}}));
     assert_eq!(fleet.run(), "");
+    fleet.assert_state("Idle", "so late nodes wait too");
     assert_eq!(wake(&mut fleet), "2027-01-01T05:00:00Z other:a other:b");
+}
+
+#[test]
+fn taking_the_schedule_away_starts_nothing_and_a_later_edit_does() {
+    let mut fleet = scheduled("2027-01-01T00:00:00Z", json!({"cron": "0 3 * * SUN"}));
+    fleet.edit(json!({"schedule": null}));
+    assert_eq!(fleet.run(), "");
+    fleet.assert_state("Idle", "`phasegate job retry --all` runs them");
+    fleet.edit(json!({"steps": [patch_step("other", "0")]}));
+    assert_eq!(fleet.run(), "other:a");
 }
