@@ -42,11 +42,13 @@ fn with_new_digest(component: Vec<u8>) -> Vec<u8> {
     [&component[..], &[0, mark.len() as u8 + 2, 1, b'x'], &mark].concat()
 }
 
-/// Ships a bundled plugin so that it must be compiled, tried and swapped in, and returns its digest.
+/// Ships a bundled plugin so that it must be compiled, tried and swapped in, and returns its digest. It keeps its
+/// configuration, and with that the grants that a test has added.
 pub async fn ship_anew(rig: &Rig, plugin: &str) -> String {
     let bundled = phasegate_bundle::PLUGINS.iter().find(|bundled| bundled.name == plugin).unwrap();
     let component = with_new_digest(zstd::decode_all(bundled.component).unwrap());
-    rig.put_plugin(plugin, &zstd::encode_all(&component[..], 3).unwrap(), bundled.config).await;
+    let config = rig.phasegate(&["plugin", "config", plugin]).await.ok();
+    rig.put_plugin(plugin, &zstd::encode_all(&component[..], 3).unwrap(), &config).await;
     phasegate_api::digest(&component)
 }
 
