@@ -46,6 +46,9 @@ spec:
     - jsonPath: .status.broken
       name: Broken
       type: integer
+    - jsonPath: .status.awaitingApproval.waves[0]
+      name: Approve
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -91,6 +94,9 @@ spec:
                     format: uint32
                     minimum: 0.0
                     type: integer
+                  required:
+                    description: The operator's bounds asked for them, so their soak cannot be set.
+                    type: boolean
                   reserves:
                     description: >-
                       Further positions in `spec.targets`, such as `4-6,9`. These nodes keep their
@@ -204,6 +210,24 @@ spec:
           status:
             nullable: true
             properties:
+              awaitingApproval:
+                description: What a person could approve now.
+                properties:
+                  nodes:
+                    description: >-
+                      The nodes whose tasks stand at an approval step. A status lists the first
+                      hundred.
+                    items:
+                      type: string
+                    type: array
+                  waves:
+                    description: The waves that have ended, and that the next may not follow yet.
+                    items:
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                    type: array
+                type: object
               broken:
                 description: The nodes that the rollout has left broken, whether or not they still are.
                 format: uint32
@@ -353,6 +377,13 @@ spec:
                 description: How much of the soak has counted, if guards that judge health have watched it.
                 type: string
               stage:
+                type: string
+              stallsAt:
+                description: >-
+                  When the rollout counts as stalled, unless it makes progress first. Absent
+                  while it waits for a person.
+                format: date-time
+                nullable: true
                 type: string
               totals:
                 default:

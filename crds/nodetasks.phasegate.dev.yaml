@@ -231,6 +231,7 @@ spec:
         type: object
     selectableFields:
     - jsonPath: .spec.nodeName
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

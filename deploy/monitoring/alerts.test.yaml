@@ -11,6 +11,9 @@ tests:
       - {series: 'phasegate_plugin_calls_total{plugin="p",result="unavailable"}', values: 0+5x40}
       - {series: 'phasegate_api_requests_total{code="409"}', values: 0+5x40}
       - {series: 'phasegate_tasks{phase="Failed"}', values: 1x40}
+      - {series: 'phasegate_job_failures_total{kind="K"}', values: 2x40}
+      - {series: 'phasegate_jobs_awaiting_approval{kind="K"}', values: 1x3 stale}
+      - {series: phasegate_silent_agents, values: 0x40}
       - {series: 'phasegate_queue_depth{kind="K"}', values: 500x5 3x35}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 35m, exp_samples: []}
@@ -34,6 +37,10 @@ tests:
       - {series: 'phasegate_api_requests_total{code="403"}', values: 0+5x40}
       - {series: 'phasegate_tasks{phase="Unknown"}', values: 1x40}
       - {series: phasegate_broken_nodes, values: 1x40}
+      - {series: 'phasegate_jobs_awaiting_approval{kind="K"}', values: 1x40}
+      - {series: 'phasegate_jobs_stalled{kind="K"}', values: 1x40}
+      - {series: 'phasegate_job_failures_total{kind="K"}', values: 0x10 1x30}
+      - {series: phasegate_silent_agents, values: 1x40}
       - {series: 'phasegate_queue_depth{kind="K"}', values: 500x40}
     promql_expr_test:
       - expr: count by (alertname, plugin) (ALERTS{alertstate="firing"})
@@ -46,5 +53,9 @@ tests:
           - {labels: '{alertname="PhasegatePluginCallsFailing",plugin="p"}', value: 1}
           - {labels: '{alertname="PhasegateTaskOutcomeUnknown"}', value: 1}
           - {labels: '{alertname="PhasegateNodeBroken"}', value: 1}
+          - {labels: '{alertname="PhasegateJobNeedsApproval"}', value: 1}
+          - {labels: '{alertname="PhasegateJobStalled"}', value: 1}
+          - {labels: '{alertname="PhasegateJobFailed"}', value: 1}
+          - {labels: '{alertname="PhasegateAgentSilent"}', value: 1}
           - {labels: '{alertname="PhasegateApiRequestsFailing"}', value: 1}
           - {labels: '{alertname="PhasegateQueueBacklog"}', value: 1}

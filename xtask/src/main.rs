@@ -22,6 +22,9 @@ enum Task {
         /// Leave the cluster running afterwards, and print its kubeconfig
         #[arg(long)]
         keep: bool,
+        /// In place of the story, keep a simulated fleet busy and serve the web page for it
+        #[arg(long, conflicts_with = "keep")]
+        ui: bool,
     },
     /// Run the unit and integration tests
     Test(test::Args),
@@ -46,7 +49,7 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     std::env::set_current_dir(workspace::root())?;
     match task {
-        Task::Demo { keep } => demo(keep),
+        Task::Demo { keep, ui } => demo(keep.then_some("--keep").or(ui.then_some("--ui"))),
         Task::Test(args) => test::run(args),
         Task::Simulate(args) => simulate::run(args),
         Task::Bench(args) => bench::run(args),
@@ -56,10 +59,10 @@ fn run(task: Task) -> Result<()> {
     }
 }
 
-fn demo(keep: bool) -> Result<()> {
+fn demo(flag: Option<&str>) -> Result<()> {
     workspace::install_cluster_programs()?;
     let binary = workspace::build("phasegate")?;
     // The demo takes this process over, so that signals and the exit code are its own.
-    let error = Command::new(&binary).arg("demo").args(keep.then_some("--keep")).exec();
+    let error = Command::new(&binary).arg("demo").args(flag).exec();
     Err(error).with_context(|| format!("cannot run {}", binary.display()))
 }

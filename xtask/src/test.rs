@@ -37,6 +37,8 @@ enum Tier {
     Root,
     /// Tests that run helm, oras, cosign and other projects' programs
     Tools,
+    /// Tests of the web page in Chromium
+    Browser,
     /// Tests of a component built for wasm32-wasip2
     Wasip2,
     /// Tests on the CRDs and examples of KubeEdge, Kuscia and Kuperator
@@ -48,13 +50,14 @@ enum Tier {
 }
 
 impl Tier {
-    const ALL: [Self; 6] =
-        [Self::Root, Self::Tools, Self::Wasip2, Self::Upstream, Self::RealKubeedge, Self::RealKuscia];
+    const ALL: [Self; 7] =
+        [Self::Root, Self::Tools, Self::Browser, Self::Wasip2, Self::Upstream, Self::RealKubeedge, Self::RealKuscia];
 
     fn module(self) -> &'static str {
         match self {
             Self::Root => "root",
             Self::Tools => "tools",
+            Self::Browser => "browser",
             Self::Wasip2 => "wasip2",
             Self::Upstream => "upstream",
             Self::RealKubeedge => "real_kubeedge",
@@ -77,6 +80,7 @@ impl Tier {
                 (!is_root).then(|| "root on Linux".into()).into_iter().chain(missing(NODE_PROGRAMS)).collect()
             }
             Self::Tools => missing(TOOLS).collect(),
+            Self::Browser => missing(&["chromium", "chromedriver"]).collect(),
             Self::Wasip2 => Vec::from_iter(WasmRust::for_wasi().err().map(|_| format!("Rust's target {WASI_TARGET}"))),
             Self::Upstream => folder("PHASEGATE_UPSTREAM"),
             Self::RealKubeedge => [Self::Root.lacks(), folder("PHASEGATE_KUBEEDGE")].concat(),

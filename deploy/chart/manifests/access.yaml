@@ -62,6 +62,13 @@ rules:
   - apiGroups: [phasegate.dev]
     resources: [noderollouts/finalizers, nodetasks/finalizers]
     verbs: [update]
+  - apiGroups: [phasegate.dev]
+    resources: [noderecords]
+    verbs: [get, list, create, patch, delete]
+  # Whether the policies that prove a job's author are in force.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list, watch]
   # Targets and cordons.
   - apiGroups: [""]
     resources: [nodes]
@@ -79,7 +86,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [get, create, patch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
@@ -94,7 +101,7 @@ subjects:
   - {kind: ServiceAccount, name: phasegate, namespace: "${NAMESPACE}"}
 ---
 # All agents share one service account. The API server writes the node's name into a token that is
-# bound to a pod or a node, and these two policies hold each agent to that name. They come before
+# bound to a pod or a node, and these three policies hold each agent to that name. They come before
 # the agent's roles, so that the roles are never in force alone.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -207,6 +214,47 @@ spec:
   policyName: phasegate-agent-tokens
   validationActions: [Deny]
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: phasegate-agent-records
+  labels: {app.kubernetes.io/part-of: phasegate}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [phasegate.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [noderecords]
+  matchConditions:
+    - name: from-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:${NAMESPACE}:phasegate-agent'
+  variables:
+    - name: old
+      expression: "oldObject == null ? {'spec': {}, 'metadata': {}} : oldObject"
+  validations:
+    - expression: object.metadata.name == request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+      message: an agent may only write the record of its own node
+      reason: Forbidden
+    - expression: >-
+        object.spec.?history == variables.old.spec.?history && object.spec.?last == variables.old.spec.?last &&
+        object.metadata.?labels == variables.old.metadata.?labels &&
+        object.metadata.?annotations == variables.old.metadata.?annotations &&
+        object.metadata.?finalizers == variables.old.metadata.?finalizers &&
+        (oldObject == null || object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
+      message: an agent may only write spec.agent
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: phasegate-agent-records
+  labels: {app.kubernetes.io/part-of: phasegate}
+spec:
+  policyName: phasegate-agent-records
+  validationActions: [Deny]
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -226,6 +274,10 @@ rules:
   - apiGroups: [phasegate.dev]
     resources: [nodetasks/status]
     verbs: [update, patch]
+  # Its version, once for each start.
+  - apiGroups: [phasegate.dev]
+    resources: [noderecords]
+    verbs: [create, patch]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]

@@ -5,12 +5,13 @@ upgrade adopts them. Argo CD gets the same order from a sync wave.
 */}}
 {{- $confined := true }}
 {{- range $kind := list "ValidatingAdmissionPolicy" "ValidatingAdmissionPolicyBinding" }}
-{{- range list "phasegate-agent-tasks" "phasegate-agent-tokens" }}
+{{- range list "phasegate-agent-tasks" "phasegate-agent-tokens" "phasegate-agent-records" }}
   {{- if not (lookup "admissionregistration.k8s.io/v1" $kind "" .) }}{{ $confined = false }}{{ end }}
 {{- end }}
 {{- end }}
 {{- $defer := and (include "phasegate.seesCluster" .) (not $confined) }}
-{{- range include "phasegate.file" (list . "manifests/access.yaml") | splitList "\n---\n" }}
+{{- $files := list (include "phasegate.file" (list . "manifests/access.yaml")) (include "phasegate.file" (list . "manifests/people.yaml")) }}
+{{- range join "\n---\n" $files | splitList "\n---\n" }}
 {{- $object := fromYaml . }}
 {{- if hasPrefix "ValidatingAdmissionPolicy" $object.kind }}
   {{- $_ := set $object.metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "-1") }}

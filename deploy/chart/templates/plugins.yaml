@@ -6,6 +6,9 @@
 {{- range $bundled, $plugin := $choice.plugins }}
 {{- $chosen = append $chosen (list $bundled $plugin.name | uniq | join "=") }}
 {{- range $object := $plugin.objects }}
+{{- if eq $object.kind "ValidatingAdmissionPolicyBinding" }}
+  {{- $_ := set $object.metadata "annotations" (dict "argocd.argoproj.io/sync-wave" "-1") }}
+{{- end }}
 {{- $changes := get $.Values.pluginConfig $bundled }}
 {{- if and $changes (eq $object.kind "ConfigMap") }}
   {{- $_ := set $object.data "config.yaml" (mergeOverwrite (get $object.data "config.yaml" | fromYaml) $changes | toYaml) }}

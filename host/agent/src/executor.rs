@@ -16,6 +16,7 @@ use tracing::{info, warn};
 use crate::actions::Call;
 use crate::agent::{Agent, WATCH_SECONDS};
 use crate::protocol::{self, Attempt, Executor, MAX_RETRY_DELAY, Outcome};
+use crate::report;
 
 impl Agent {
     /// Runs the node's tasks, and returns only if it cannot start. It is safe to drop at any point: the next run
@@ -27,7 +28,9 @@ impl Agent {
         let own_tasks = format!("spec.nodeName={}", self.config.node);
         let selection = watcher::Config::default().fields(&own_tasks).timeout(WATCH_SECONDS);
         let (client, journal) = (self.client.clone(), Arc::new(self.journal.clone()));
-        protocol::serve(client, selection, Arc::new(self), journal, unfinished).await;
+        let report =
+            report::send(client.clone(), self.config.node.clone(), self.config.profile.clone().unwrap_or_default());
+        tokio::join!(report, protocol::serve(client, selection, Arc::new(self), journal, unfinished));
         Ok(())
     }
 }

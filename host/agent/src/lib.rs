@@ -25,6 +25,7 @@ mod offer;
 mod own_node;
 mod profile;
 pub mod protocol;
+mod report;
 mod service;
 pub mod simulator;
 

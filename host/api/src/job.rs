@@ -55,7 +55,8 @@ pub struct Edition {
 
 impl Edition {
     pub fn new<'a>(generation: i64, annotations: impl Iterator<Item = (&'a String, &'a str)>) -> Self {
-        let policy = annotations.filter(|(key, _)| is_meant_as_policy(key) || *key == annotation::REVERT_GROUPS);
+        let policy =
+            annotations.filter(|(key, _)| is_meant_as_policy(key) || annotation::PLANNED.contains(&key.as_str()));
         Self { generation, policy: policy.map(|(key, value)| (key.clone(), value.into())).collect() }
     }
 
@@ -90,4 +91,10 @@ pub struct JobWait {
     /// Empty when the wait is the host's own.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub plugin: String,
+}
+
+impl fmt::Display for JobWait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.subject.is_empty() { f.write_str(&self.reason) } else { write!(f, "{}: {}", self.subject, self.reason) }
+    }
 }

@@ -1,7 +1,7 @@
 //! Phasegate's own resources and the plugin configuration. Nothing here does I/O.
 //!
 //! ```text
-//! ConfigMap (PluginConfig) ─▶ PluginStatus        job ─▶ NodeRollout ─▶ NodeTask
+//! ConfigMap (PluginConfig) ─▶ PluginStatus        job ─▶ NodeRollout ─▶ NodeTask ─▶ NodeRecord
 //! ```
 
 mod abridge;
@@ -14,12 +14,14 @@ mod limits;
 pub mod names;
 mod outputs;
 mod plugin_status;
+mod record;
 pub mod revert;
 mod rollout;
 mod schema;
 mod scope;
 mod serve_as;
 mod source;
+pub mod steering;
 mod task;
 mod trouble;
 pub mod yaml;
@@ -33,6 +35,7 @@ pub use job::{Edition, JobRef, JobWait};
 pub use limits::{Bytes, Limits};
 pub use outputs::{Uses, check_skips, check_uses, store_skips, store_uses};
 pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};
+pub use record::{AgentReport, HistoryEntry, LastResult, NodeRecord, NodeRecordSpec};
 pub use rollout::*;
 pub use scope::{Scope, Unavailable};
 pub use serve_as::{ServeAs, Translation, check_groups, declared_manifest};
@@ -44,8 +47,8 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::CustomResourceExt;
 
 /// The definitions of the host's own kinds.
-pub fn crds() -> [CustomResourceDefinition; 3] {
-    [NodeRollout::crd(), NodeTask::crd(), PluginStatus::crd()]
+pub fn crds() -> [CustomResourceDefinition; 4] {
+    [NodeRollout::crd(), NodeTask::crd(), PluginStatus::crd(), NodeRecord::crd()]
 }
 
 /// `sha256:` and the hex digest of `bytes`.

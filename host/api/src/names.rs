@@ -11,6 +11,14 @@ pub const AGENT_SERVICE_ACCOUNT: &str = "phasegate-agent";
 pub const SIGNING_KEYS: &str = "phasegate-signing-keys";
 /// The Lease, in the host's namespace, whose holder leads.
 pub const LEASE: &str = "phasegate";
+/// The admission policy that proves who has steered an object, and who is a job's author.
+pub const STEERING_POLICY: &str = "phasegate-steering";
+/// The admission policy, and its binding, that say who may change which fields of a NodeRollout.
+pub const ROLLOUT_POLICY: &str = "phasegate-rollouts";
+/// The binding that puts a plugin's jobs under [`STEERING_POLICY`].
+pub fn steering_binding(plugin: &str) -> String {
+    format!("{STEERING_POLICY}.{plugin}")
+}
 /// The admission webhook's configuration, and its Service in the host's namespace.
 pub const WEBHOOK: &str = "phasegate-webhook";
 /// The Secret, in the host's namespace, that has the webhook's certificate and key.
@@ -53,7 +61,15 @@ pub mod annotation {
     /// On a revert: a JSON list of [`Group`](crate::revert::Group), which says what each node goes back to.
     pub const REVERT_GROUPS: &str = "phasegate.dev/revert-groups";
     /// All that a job's author writes, beside the spec, that is frozen with the job's plan.
-    pub const PLANNED: [&str; 2] = [ROLLOUT, REVERT_GROUPS];
+    pub const PLANNED: [&str; 3] = [ROLLOUT, REVERT_GROUPS, AUTHOR];
+    /// On a job: the user who stands for it as it is written. Admission lets nobody write another's name.
+    pub const AUTHOR: &str = "phasegate.dev/author";
+    /// On a NodeRollout, a job or a node: [who has steered it](crate::steering).
+    pub const STEERING: &str = "phasegate.dev/steering";
+    /// On a NodeRollout that has outlived its `ttlAfterFinished`, and whose job must stay: its tasks are deleted.
+    pub const TASKS_REMOVED: &str = "phasegate.dev/tasks-removed";
+    /// On a job that `job retry` made: the name of the job that it is a copy of.
+    pub const RETRY_OF: &str = "phasegate.dev/retry-of";
     /// On a job: a JSON list of [`JobWait`](crate::JobWait), written by the host.
     pub const WAITING: &str = "phasegate.dev/waiting";
     /// On a job: the kind, name and UID that it had when the host first saw it. A restored copy has another UID.
@@ -73,8 +89,8 @@ pub mod annotation {
     /// On a job with children: `failed` or `all`. Its plugin takes the request off, as it does [`CANCELLED`].
     pub const RETRY: &str = "phasegate.dev/retry";
     /// All that Phasegate writes on a job. It is no part of what the job asks for, so no copy has it.
-    pub const HOST_WRITTEN: [&str; 7] =
-        [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT, PAUSED, CANCELLED, RETRY];
+    pub const HOST_WRITTEN: [&str; 8] =
+        [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT, PAUSED, CANCELLED, RETRY, STEERING];
     /// On a node job that goes on with another's work: `true` lets any node be the canary if `canary.selector` matches none.
     pub const ANY_CANARY: &str = "phasegate.dev/any-canary";
     /// On a job: the field managers, with commas between, of controllers that wrote its status and have been turned off.
@@ -88,6 +104,7 @@ pub mod annotation {
     /// On the host's Lease: a JSON list of [`Trouble`](crate::Trouble).
     pub const TROUBLES: &str = "phasegate.dev/troubles";
     /// On a plugin's ConfigMap, and on its PluginStatus in Git: any text that changes with each version.
+    /// On the host's Lease: the version of its holder.
     pub const VERSION: &str = "phasegate.dev/version";
     /// On a CRD that a push has made wide enough for two versions of a plugin: the digest of the newer one.
     pub const BRIDGE_TO: &str = "phasegate.dev/bridge-to";

@@ -64,6 +64,9 @@ pub struct PluginState {
     /// The last good revisions, newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<Revision>,
+    /// The latest time that the host refused a version. It stays after a later one has loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_refusal: Option<Condition>,
     /// `Ready`: the ConfigMap as it stands is what runs. `Serving`: some version runs.
     /// `Guarded`, with `requires`: every required guard is in force.
     /// `Applies` is there, and false, while a guard's `appliesTo` names a kind that no plugin serves.

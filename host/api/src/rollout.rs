@@ -12,6 +12,11 @@ use serde_json::Value;
 
 use crate::{JobRef, JobWait, names, schema};
 
+/// The wait of a rollout that is paused.
+pub const PAUSED: &str = "the rollout is paused; `phasegate job resume` continues it";
+/// Every wait for an approval has these words.
+pub const APPROVE_COMMAND: &str = "`phasegate job approve`";
+
 /// One job's work on its nodes. The host makes it from the job's plan, which an edit changes only before any task.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "phasegate.dev", version = "v1alpha1", kind = "NodeRollout", status = "NodeRolloutStatus")]
@@ -26,6 +31,7 @@ use crate::{JobRef, JobWait, names, schema};
 #[kube(printcolumn = r#"{"name":"Succeeded","type":"integer","jsonPath":".status.totals.succeeded"}"#)]
 #[kube(printcolumn = r#"{"name":"Failed","type":"integer","jsonPath":".status.failures"}"#)]
 #[kube(printcolumn = r#"{"name":"Broken","type":"integer","jsonPath":".status.broken"}"#)]
+#[kube(printcolumn = r#"{"name":"Approve","type":"integer","jsonPath":".status.awaitingApproval.waves[0]"}"#)]
 #[kube(printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#)]
 #[kube(printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.message"}"#)]
 #[serde(rename_all = "camelCase")]
@@ -99,6 +105,9 @@ pub struct Canaries {
     /// Further positions in `spec.targets`, such as `4-6,9`. These nodes keep their own turn unless a canary drops out.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reserves: String,
+    /// The operator's bounds asked for them, so their soak cannot be set.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub required: bool,
 }
 
 /// A wave has the first `count` nodes of its pool that take part and that no earlier wave has.
@@ -175,9 +184,34 @@ pub struct NodeRolloutStatus {
     pub results: Vec<NodesWithResult>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waits: Vec<JobWait>,
+    /// What a person could approve now.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub awaiting_approval: Approvals,
+    /// When the rollout counts as stalled, unless it makes progress first. Absent while it waits for a person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stalls_at: Option<Timestamp>,
     /// `Complete` once the rollout is over, and with it either `Succeeded` or `Failed`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Approvals {
+    /// The waves that have ended, and that the next may not follow yet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<u32>,
+    /// The nodes whose tasks stand at an approval step. A status lists the first hundred.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<String>,
+}
+
+impl Approvals {
+    pub const MAX_STORED_NODES: usize = 100;
+
+    pub fn is_empty(&self) -> bool {
+        self.waves.is_empty() && self.nodes.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -245,6 +279,63 @@ impl NodeRollout {
             (true, reason) => Some(reason),
             (false, _) => self.metadata.deletion_timestamp.as_ref().map(|_| "the rollout was deleted"),
         }
+    }
+
+    /// The user who stood for the job when it was planned.
+    pub fn author(&self) -> Option<&str> {
+        self.spec.frozen_job["metadata"]["annotations"][names::annotation::AUTHOR].as_str().filter(|it| !it.is_empty())
+    }
+
+    /// The text of its [steering log](crate::steering).
+    pub fn steering_log(&self) -> &str {
+        self.metadata
+            .annotations
+            .as_ref()
+            .and_then(|all| all.get(names::annotation::STEERING))
+            .map_or("", String::as_str)
+    }
+
+    pub fn ended_at(&self) -> Option<Timestamp> {
+        let conditions = &self.status.as_ref()?.conditions;
+        conditions.iter().find(|it| it.type_ == "Complete" && it.status == "True").map(|it| it.last_transition_time.0)
+    }
+
+    /// Whether its tasks are to go, or have gone, while it stays.
+    pub fn sheds_tasks(&self) -> bool {
+        let is_marked = self.metadata.annotations.iter().any(|all| all.contains_key(names::annotation::TASKS_REMOVED));
+        is_marked && self.conclusion().is_some()
+    }
+
+    /// What the status asks approval for, less what has been approved since it was written.
+    pub fn awaited_approvals(&self) -> Approvals {
+        let status = self.status.as_ref().filter(|_| self.cancel_reason().is_none());
+        let mut awaited = status.map(|status| status.awaiting_approval.clone()).unwrap_or_default();
+        awaited.waves.retain(|&wave| !self.approves_wave(wave));
+        awaited.nodes.retain(|node| !self.approves(node));
+        awaited
+    }
+
+    /// The stored waits, less those that a resume or an approval has ended since. A large rollout's status is seconds old.
+    pub fn standing_waits(&self) -> Vec<&JobWait> {
+        let stands = |wait: &&JobWait| match wait.subject.as_str() {
+            _ if wait.reason == PAUSED => self.spec.paused && self.cancel_reason().is_none(),
+            _ if !wait.plugin.is_empty() || !wait.reason.contains(APPROVE_COMMAND) => true,
+            "" => {
+                let awaited = self.status.iter().flat_map(|status| &status.awaiting_approval.waves);
+                awaited.clone().next().is_none() || awaited.clone().any(|&wave| !self.approves_wave(wave))
+            }
+            node => !self.approves(node),
+        };
+        self.status.iter().flat_map(|status| &status.waits).filter(stands).collect()
+    }
+
+    pub fn stalls_at(&self) -> Option<Timestamp> {
+        self.status.as_ref()?.stalls_at.filter(|_| !self.spec.paused)
+    }
+
+    pub fn approves_wave(&self, number: u32) -> bool {
+        let spec = &self.spec;
+        spec.approved_waves.contains(&number) || (number == 1 && spec.canaries.is_some() && spec.canary_approved)
     }
 
     pub fn approves(&self, node: &str) -> bool {

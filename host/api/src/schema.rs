@@ -10,3 +10,8 @@ pub fn object(_: &mut SchemaGenerator) -> Schema {
 pub fn objects(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "array", "items": object(generator)})
 }
+
+/// The API server tracks the owner of such a map as a whole, and not of each field in it, which would double its size.
+pub fn atomic_map(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "additionalProperties": object(generator), "x-kubernetes-map-type": "atomic"})
+}

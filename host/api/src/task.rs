@@ -25,7 +25,7 @@ use crate::{JobRef, Uses, names, outputs, schema};
 /// One stage of one job on one node.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "phasegate.dev", version = "v1alpha1", kind = "NodeTask", status = "NodeTaskStatus")]
-#[kube(category = "phasegate", derive = "PartialEq", selectable = ".spec.nodeName")]
+#[kube(category = "phasegate", derive = "PartialEq", selectable = ".spec.nodeName", selectable = ".status.phase")]
 #[kube(doc = "One stage of one job on one node.")]
 #[kube(printcolumn = r#"{"name":"Job","type":"string","jsonPath":".spec.job.name"}"#)]
 #[kube(printcolumn = r#"{"name":"Node","type":"string","jsonPath":".spec.nodeName"}"#)]
@@ -173,6 +173,9 @@ impl NodeTask {
     /// Most bytes in a step's message and in a task's reason.
     pub const MAX_MESSAGE_BYTES: usize = 4096;
 
+    /// An agent that runs takes a task at once. One that has just lost its watch may need this long, or half the timeout.
+    const CLAIM_EXPECTED_WITHIN: Duration = Duration::from_secs(60);
+
     pub fn name_for(job: &JobRef, node: &str, stage: &str) -> String {
         names::derived(&[&job.name, node, stage], &[&job.uid, node, stage])
     }
@@ -301,6 +304,27 @@ impl NodeTask {
             && self.current_step().is_some_and(Step::is_approval)
     }
 
+    /// From when the node's agent counts as silent, if the task's next move is the agent's and it has not made it.
+    pub fn silent_from(&self) -> Option<Timestamp> {
+        let is_agents = self.remaining_steps().first().is_some_and(|step| matches!(step.run, Run::Agent { .. }));
+        let deadline = self.spec.deadline.filter(|_| is_agents)?;
+        match (self.phase(), self.claim()) {
+            (TaskPhase::TimedOut, _) => Some(deadline),
+            (TaskPhase::Pending | TaskPhase::Running, None) => {
+                let timeout = self.spec.timeout.to_std();
+                deadline.checked_sub(timeout - Self::CLAIM_EXPECTED_WITHIN.to_std().min(timeout / 2)).ok()
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether an agent has finished any of its steps.
+    pub fn has_agent_result(&self) -> bool {
+        let is_agents =
+            |result: &StepResult| self.step(&result.name).is_some_and(|it| matches!(it.run, Run::Agent { .. }));
+        self.results().iter().any(is_agents)
+    }
+
     /// The agent's question at a checkpoint, unless the host has answered it with yes.
     pub fn open_recheck(&self) -> Option<&str> {
         let word = self.status.as_ref()?.recheck.as_deref().filter(|word| Some(*word) != self.spec.cleared.as_deref());
@@ -400,6 +424,18 @@ mod tests {
         task.spec.steps.insert(1, Step::host("Drain", HostAction::Drain { timeout: Duration::default() }));
         task.spec.checkpoints = ["Check", "Drain", "Change"].map(Into::into).into();
         assert_eq!(allowed(&task), [false, false, true, true]);
+    }
+
+    #[test]
+    fn an_agent_is_silent_a_minute_after_it_could_have_claimed_and_not_while_it_works() {
+        let (mut task, at) = (task(), |seconds| Timestamp::from_second(seconds).ok());
+        assert_eq!(task.silent_from(), None, "a task that is held has no deadline");
+        (task.spec.timeout, task.spec.deadline) = (Duration::from_secs(300), at(1300));
+        assert_eq!(task.silent_from(), at(1060));
+        task.status.get_or_insert_default().claim = Some("agent".into());
+        assert_eq!(task.silent_from(), None);
+        task.status.get_or_insert_default().phase = TaskPhase::TimedOut;
+        assert_eq!(task.silent_from(), at(1300));
     }
 
     #[test]

@@ -30,9 +30,13 @@ enum Command {
     Run(crate::run::Args),
     /// Run this node's tasks
     Agent(crate::agent::Args),
+    /// Show what needs a person, and how the host, plugins, nodes and jobs stand. The exit code is 3 if anything does
+    Status(crate::status::Args),
+    /// Serve a web page on this machine, to see and steer the fleet with your own rights
+    Ui(crate::ui::Args),
     /// See and steer jobs
     Job(crate::job::Args),
-    /// Act on a node, whichever jobs have worked on it
+    /// See nodes and their history, whichever jobs have worked on them
     #[command(subcommand)]
     Node(crate::node::Command),
     /// Write, test, ship and inspect plugins
@@ -53,6 +57,8 @@ impl Cli {
         match self.command {
             Command::Demo(args) => block_on(crate::demo::run(global, args)),
             Command::Agent(args) => block_on(crate::agent::run(global, args)),
+            Command::Status(args) => block_on(crate::status::run(global, args)),
+            Command::Ui(args) => block_on_with(Builder::new_multi_thread(), crate::ui::run(global, args)),
             Command::Job(args) => block_on(crate::job::run(global, args)),
             Command::Node(command) => block_on(command.run(global)),
             Command::Dev(args) => block_on(crate::dev::run(global, args)),
@@ -69,7 +75,7 @@ impl Cli {
     }
 }
 
-/// Runs a command on one thread, which is all that any but the host needs.
+/// Runs a command on one thread, which is all that any but a server needs.
 fn block_on(command: impl Future<Output = Result<()>>) -> Result<ExitCode> {
     block_on_with(Builder::new_current_thread(), command)
 }

@@ -9,6 +9,8 @@ use phasegate_cluster::Connection;
 use phasegate_install::host_state::HostState;
 use phasegate_install::input::Input;
 use phasegate_install::{Cluster, objects};
+use phasegate_ops::inventory::{Extent, Mirror};
+use phasegate_ops::signature::Signature;
 pub use phasegate_process::{Logging, printable, stop_signal};
 use serde::Serialize;
 
@@ -40,6 +42,26 @@ impl Global {
         Ok((cluster, host))
     }
 
+    /// A copy of the cluster. It first warns of what it could not read, and if no host runs.
+    pub async fn mirror(&self, extent: Extent) -> Result<Mirror> {
+        let mirror = self.quiet_mirror(extent).await?;
+        let inventory = mirror.read();
+        inventory
+            .host
+            .warning(&inventory.host_namespace)
+            .into_iter()
+            .chain(inventory.problems())
+            .for_each(|it| warn(&it));
+        drop(inventory);
+        Ok(mirror)
+    }
+
+    pub async fn quiet_mirror(&self, extent: Extent) -> Result<Mirror> {
+        self.checked_host_namespace()?;
+        let host_namespace = self.namespace.as_deref().filter(|_| !matches!(extent, Extent::Jobs(_)));
+        Ok(Mirror::start(self.client().await?, host_namespace, extent).await?)
+    }
+
     pub fn checked_host_namespace(&self) -> Result<&str> {
         objects::check_name("namespace", self.host_namespace())?;
         Ok(self.host_namespace())
@@ -48,6 +70,20 @@ impl Global {
     /// Where the host and its plugins live.
     pub fn host_namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or(names::DEFAULT_NAMESPACE)
+    }
+}
+
+/// The flag of every command that steers.
+#[derive(clap::Args)]
+pub struct Why {
+    /// Why. It is recorded with your name
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    reason: String,
+}
+
+impl Why {
+    pub async fn signed(&self, client: &kube::Client) -> Result<Signature> {
+        Ok(Signature::new(client, &self.reason).await?)
     }
 }
 

@@ -13,7 +13,11 @@ mod plugin;
 mod progress;
 mod run;
 mod sandbox;
+mod screen;
 mod sources;
+mod status;
+mod text;
+mod ui;
 mod uninstall;
 
 use std::process::ExitCode;

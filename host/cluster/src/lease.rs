@@ -12,6 +12,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use kube::api::{Api, PostParams};
 use phasegate_api::Trouble;
 use phasegate_api::names::{LEASE as LEASE_NAME, annotation};
+use phasegate_contract::ObjectRef;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -29,13 +30,23 @@ pub struct Candidate {
     identity: String,
     /// The lease as we last wrote it, while we believe that we hold it.
     held: Option<Lease>,
+    /// When the holder before us last renewed, by its own clock, if we took the lease over from one.
+    predecessor_renewed: Option<Timestamp>,
 }
 
 impl Candidate {
     /// `name` is for people; a random suffix keeps two runs under one name apart.
     pub fn new(client: kube::Client, namespace: &str, name: &str) -> Self {
         let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), Timestamp::now());
-        Self { leases: Api::namespaced(client, namespace), identity: format!("{name}_{random:016x}"), held: None }
+        let (leases, identity) = (Api::namespaced(client, namespace), format!("{name}_{random:016x}"));
+        Self { leases, identity, held: None, predecessor_renewed: None }
+    }
+
+    /// The lease that we have just acquired and since when nobody had renewed it, if that was longer than it lasts. This
+    /// compares two clocks, so it is only for telling people.
+    pub fn vacancy(&self) -> Option<(ObjectRef, Timestamp)> {
+        let since = self.predecessor_renewed.filter(|since| *since + LEASE_DURATION <= Timestamp::now())?;
+        Some((ObjectRef::of(&json!(self.held.as_ref()?)), since))
     }
 
     /// Resolves when we hold the lease and no earlier holder can still write, with the fence open.
@@ -121,10 +132,12 @@ impl Candidate {
         let metadata = ObjectMeta { name: Some(LEASE_NAME.into()), ..Default::default() };
         let mut lease = current.unwrap_or(Lease { metadata, spec: None });
         let annotations = lease.metadata.annotations.get_or_insert_default();
+        annotations.insert(annotation::VERSION.into(), env!("CARGO_PKG_VERSION").into());
         annotations.remove(annotation::TROUBLES);
         annotations.extend((!troubles.is_empty()).then(|| (annotation::TROUBLES.into(), json!(troubles).to_string())));
         let spec: &mut LeaseSpec = lease.spec.get_or_insert_default();
         if spec.holder_identity.replace(self.identity.clone()).as_ref() != Some(&self.identity) {
+            self.predecessor_renewed = spec.renew_time.as_ref().map(|time| time.0);
             spec.acquire_time = now.clone();
             spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
         }

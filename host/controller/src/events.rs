@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use phasegate_api::names;
+use phasegate_api::steering::{self, Entry};
 use phasegate_cluster::Writer;
 use phasegate_contract::{EventType, ObjectRef, truncate};
 use serde_json::json;
@@ -16,6 +17,8 @@ use tokio::time::Instant;
 
 /// The same Event about the same object is published at most this often.
 const REPEAT_AFTER: Duration = Duration::from_secs(600);
+/// How long the API server keeps an Event, by default.
+const EVENT_LIFETIME: Duration = Duration::from_secs(3600);
 const MAX_REMEMBERED: usize = 10_000;
 const MAX_QUEUED: usize = 256;
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -63,9 +66,36 @@ impl Events {
         reason: &str,
         message: &str,
     ) -> impl Future<Output = ()> + use<> {
-        let now = Timestamp::now();
-        let seconds = now.strftime("%FT%TZ").to_string();
-        let name = names::derived(&[&about.name], &[&about.uid, reason, message, &now.to_string()]);
+        self.publish_occurrence(about, event_type, reason, message, Timestamp::now())
+    }
+
+    /// Publishes what has been added to a steering log. `before` is `None` for an object that this term has not seen yet.
+    pub fn publish_steering(&self, about: &ObjectRef, uid: &str, before: Option<&str>, after: &str) {
+        if before == Some(after) {
+            return;
+        }
+        let known = before.map(|log| steering::read(log, uid));
+        let is_new = |entry: &Entry| match &known {
+            Some(known) => !known.contains(entry),
+            None => entry.at > Timestamp::now() - EVENT_LIFETIME,
+        };
+        for entry in steering::read(after, uid).into_iter().filter(is_new) {
+            let (reason, message) = (entry.action.past_tense(), entry.to_string());
+            tokio::spawn(self.publish_occurrence(about, EventType::Normal, reason, &message, entry.at));
+        }
+    }
+
+    /// The Event's name follows from all the arguments, so a later term cannot publish the same one again.
+    fn publish_occurrence(
+        &self,
+        about: &ObjectRef,
+        event_type: EventType,
+        reason: &str,
+        message: &str,
+        occurred_at: Timestamp,
+    ) -> impl Future<Output = ()> + use<> {
+        let seconds = Timestamp::now().strftime("%FT%TZ").to_string();
+        let name = names::derived(&[&about.name], &[&about.uid, reason, message, &occurred_at.to_string()]);
         let event = json!({
             "apiVersion": "v1",
             "kind": "Event",

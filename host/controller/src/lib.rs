@@ -11,10 +11,14 @@
 
 mod admin;
 mod admission;
+mod alerts;
 mod annotations;
+mod authors;
 mod calls;
 mod clock;
 mod events;
+mod gitops;
+mod history;
 mod host;
 pub mod inputs;
 mod jobs;

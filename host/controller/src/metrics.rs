@@ -24,6 +24,10 @@ pub struct Metrics {
     serving: Family<Labels<1>, Gauge>,
     jobs: Family<Labels<3>, Gauge>,
     tasks: Family<Labels<1>, Gauge>,
+    job_failures: Family<Labels<2>, Counter>,
+    awaiting_approval: Family<Labels<2>, Gauge>,
+    stalled: Family<Labels<2>, Gauge>,
+    silent_agents: Gauge,
     broken_nodes: Gauge,
     queue_depth: Family<Labels<2>, Gauge>,
     api_requests: Family<Labels<2>, Counter>,
@@ -63,6 +67,10 @@ impl Default for Metrics {
             serving: add(to, "plugin_serving", "1 if some version of the plugin runs"),
             jobs: add(to, "jobs", "Jobs by kind and phase"),
             tasks: add(to, "tasks", "NodeTasks by phase"),
+            job_failures: add(to, "job_failures", "Jobs that have failed, other than by being cancelled"),
+            awaiting_approval: add(to, "jobs_awaiting_approval", "Jobs in which a wave or a node waits for approval"),
+            stalled: add(to, "jobs_stalled", "Jobs that have made no progress for their stallAfter"),
+            silent_agents: add(to, "silent_agents", "Nodes whose agent has not taken or finished a task in time"),
             broken_nodes: add(to, "broken_nodes", "Nodes that a task has left broken, and that still are"),
             queue_depth: add(to, "queue_depth", "Jobs that are being handled or wait for their turn"),
             api_requests: add(to, "api_requests", "Requests to the API server; the code is ok, none or an HTTP status"),
@@ -128,6 +136,7 @@ impl Metrics {
             family.clear();
         }
         self.broken_nodes.set(0);
+        self.set_alerts([], [], 0);
     }
 
     pub fn job(&self, kind: &Kind, phase: &str) -> Counted {
@@ -136,7 +145,28 @@ impl Metrics {
     }
 
     pub fn queued(&self, kind: &Kind) -> Counted {
-        count(self.queue_depth.get_or_create_owned(&[("group", kind.group().into()), ("kind", kind.kind.clone())]))
+        count(self.queue_depth.get_or_create_owned(&of_kind(kind)))
+    }
+
+    /// A kind's counter must be scraped at 0 first, or Prometheus would not see its first failure as an increase.
+    pub fn job_failures(&self, kind: &Kind) -> Counter {
+        self.job_failures.get_or_create_owned(&of_kind(kind))
+    }
+
+    /// Each list has a kind once for each of its jobs.
+    pub fn set_alerts(
+        &self,
+        awaiting_approval: impl IntoIterator<Item = Kind>,
+        stalled: impl IntoIterator<Item = Kind>,
+        silent_agents: usize,
+    ) {
+        let lists =
+            [(&self.awaiting_approval, Vec::from_iter(awaiting_approval)), (&self.stalled, Vec::from_iter(stalled))];
+        for (family, jobs) in lists {
+            family.clear();
+            jobs.iter().for_each(|kind| _ = family.get_or_create(&of_kind(kind)).inc());
+        }
+        self.silent_agents.set(i64::try_from(silent_agents).unwrap_or(i64::MAX));
     }
 
     pub fn set_broken_nodes(&self, count: usize) {
@@ -156,6 +186,10 @@ impl RequestMetrics for Metrics {
         let code = error.map_or("ok".into(), |error| error.code().map_or("none".into(), |code| code.to_string()));
         self.api_requests.get_or_create(&[("verb", verb.into()), ("code", code)]).inc();
     }
+}
+
+fn of_kind(kind: &Kind) -> Labels<2> {
+    [("group", kind.group().into()), ("kind", kind.kind.clone())]
 }
 
 fn count(gauge: Gauge) -> Counted {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use phasegate_cluster::{Candidate, Fence, SEND_TIMEOUT, TermFailure};
+use phasegate_contract::EventType;
 use phasegate_sandbox::{Plugin, Sandbox};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -70,6 +71,10 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
             host.term.spawn(admission::keep_certificate(host.clone()));
         }
         drop(standby);
+        if let Some((lease, since)) = candidate.vacancy() {
+            let message = format!("no host has led since {since:.0}; {name} leads now");
+            host.events.publish_throttled(&lease, EventType::Warning, "NoLeader", &message);
+        }
         host.term.spawn(lead(host.clone(), admin.clone(), compiled));
         let exit = tokio::select! {
             () = candidate.hold(&fence, || host.troubles()) => None,

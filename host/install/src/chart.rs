@@ -22,6 +22,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "manifests/access.yaml",
     "manifests/agent.yaml",
     "manifests/host.yaml",
+    "manifests/people.yaml",
     "manifests/webhook.yaml",
     "templates/NOTES.txt",
     "templates/_helpers.tpl",

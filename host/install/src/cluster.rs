@@ -278,6 +278,9 @@ impl Cluster {
         for kind in ["ClusterRoleBinding", "RoleBinding", "ClusterRole", "Role"] {
             found.extend(self.list(&Kind::new(RBAC, kind), None, labels).await?);
         }
+        // It confines some of those roles, so it goes after them.
+        found
+            .extend(self.list(&Kind::new(objects::ADMISSION, "ValidatingAdmissionPolicyBinding"), None, labels).await?);
         Ok(found)
     }
 

@@ -12,12 +12,21 @@ use phasegate_cluster::{ApiError, OPEN_FOR, describe, status_code};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HostState {
-    /// With what it cannot read or write.
-    Leading(Vec<Trouble>),
+    Leading(Leader),
     /// With the seconds since the Lease was last written, if there is one.
     Absent(Option<i64>),
     /// The Lease cannot be read, for this reason.
     Unknown(String),
+}
+
+/// What the host that leads says on its Lease.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Leader {
+    pub name: String,
+    /// Empty for a host of 0.1.0.
+    pub version: String,
+    /// What it cannot read or write.
+    pub troubles: Vec<Trouble>,
 }
 
 impl HostState {
@@ -38,11 +47,16 @@ impl HostState {
         let age = written.or(spec.renew_time.map(|time| time.0)).map(|time| now.duration_since(time).as_secs());
         // A host stops writing this long after its last renewal, well before its Lease runs out.
         let is_fresh = age.is_some_and(|age| age <= OPEN_FOR.as_secs().cast_signed());
-        if !is_fresh || spec.holder_identity.is_none_or(|holder| holder.is_empty()) {
+        let Some(holder) = spec.holder_identity.filter(|holder| is_fresh && !holder.is_empty()) else {
             return Self::Absent(age);
-        }
+        };
         let troubles = lease.annotations().get(annotation::TROUBLES).and_then(|text| serde_json::from_str(text).ok());
-        Self::Leading(troubles.unwrap_or_default())
+        Self::Leading(Leader {
+            // A random suffix tells two runs of one name apart.
+            name: holder.rsplit_once('_').map_or(holder.as_str(), |(name, _)| name).into(),
+            version: lease.annotations().get(annotation::VERSION).cloned().unwrap_or_default(),
+            troubles: troubles.unwrap_or_default(),
+        })
     }
 
     /// What a command says before any state, unless a host is known to lead.
@@ -97,7 +111,10 @@ mod tests {
             let lease = serde_json::from_value(json!({"metadata": {"managedFields": entries}, "spec": spec})).unwrap();
             HostState::of(&lease, now.parse().unwrap())
         };
-        assert_eq!(state("a", "2030-01-01T12:00:03Z"), HostState::Leading(Vec::new()));
+        assert_eq!(
+            state("a", "2030-01-01T12:00:03Z"),
+            HostState::Leading(Leader { name: "a".into(), ..Leader::default() })
+        );
         assert_eq!(state("a", "2030-01-01T12:00:30Z"), HostState::Absent(Some(30)));
         assert_eq!(state("", "2030-01-01T12:00:03Z"), HostState::Absent(Some(3)));
     }

@@ -71,9 +71,13 @@ impl Installation {
         // It comes before the plugins, each of which then writes its own entry.
         let installed = Webhook::installed(cluster).await?;
         let webhook = self.webhook.as_ref().unwrap_or(&installed);
+        let owners = owners(cluster).await?;
         if self.webhook.is_some() || installed != Webhook::Off {
-            let owners = owners(cluster).await?;
             webhook.apply(cluster, &owners).await?;
+        }
+        // A plugin that was pushed under 0.1.0 has none of these.
+        for object in owners.iter().flat_map(|(plugin, kinds)| roles::for_people(plugin, kinds, &cluster.plurals)) {
+            cluster.apply(&object).await?;
         }
         let mut bridged = Vec::new();
         for ((package, live), crds) in packages.into_iter().zip(live).zip(staged) {
@@ -144,7 +148,10 @@ async fn finish_crds(cluster: &Cluster, crds: &StagedCrds, config_map: Value, re
 async fn owners(cluster: &mut Cluster) -> Result<Vec<(String, Vec<Kind>)>, Error> {
     let mut owners = Vec::new();
     for role in cluster.list(&Kind::new(objects::RBAC, "ClusterRole"), None, objects::INSTALLED_FOR).await? {
-        let plugin = role["metadata"]["labels"][objects::INSTALLED_FOR].as_str().unwrap_or_default();
+        let Some(plugin) = objects::name(&role).strip_prefix(&format!("{}:plugin:", names::HOST_SERVICE_ACCOUNT))
+        else {
+            continue;
+        };
         let mut kinds = owned_kinds(cluster, plugin).await?;
         for kind in &kinds {
             cluster.discover(kind).await;

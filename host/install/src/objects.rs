@@ -3,6 +3,7 @@
 use phasegate_api::yaml;
 use serde_json::{Value, json};
 
+pub const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
 /// The label, with the value `phasegate`, on everything that we install. A CRD without it is someone else's.
 pub const PART_OF: &str = "app.kubernetes.io/part-of";
@@ -17,7 +18,11 @@ const ARGO_SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const SERVER_SIDE_APPLY: &str = "ServerSideApply=true";
 
 /// The chart's own manifests, so that `helm install` and `phasegate install` cannot drift apart.
-pub const ACCESS: &str = include_str!("../../../deploy/chart/manifests/access.yaml");
+pub const ACCESS: &str = concat!(
+    include_str!("../../../deploy/chart/manifests/access.yaml"),
+    "---\n",
+    include_str!("../../../deploy/chart/manifests/people.yaml")
+);
 pub const HOST: &str = include_str!("../../../deploy/chart/manifests/host.yaml");
 pub const AGENT: &str = include_str!("../../../deploy/chart/manifests/agent.yaml");
 pub const WEBHOOK: &str = include_str!("../../../deploy/chart/manifests/webhook.yaml");

@@ -52,10 +52,42 @@ impl Rules {
 
 const READ: &[&str] = &["get", "list", "watch"];
 
-/// The roles and bindings for the host and for the agents.
+/// The roles and bindings for the host and for the agents, and the kind's part of the roles for people.
 pub fn for_plugin(plugin: &str, namespace: &str, jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Vec<Value> {
     let host = bind(plugin, namespace, names::HOST_SERVICE_ACCOUNT, host_rules(jobs, grants, plurals));
-    host.chain(bind(plugin, namespace, names::AGENT_SERVICE_ACCOUNT, agent_rules(grants))).collect()
+    host.chain(bind(plugin, namespace, names::AGENT_SERVICE_ACCOUNT, agent_rules(grants)))
+        .chain(for_people(plugin, jobs, plurals))
+        .collect()
+}
+
+/// The operator's role may patch the jobs, so the binding that holds it to steering comes first.
+pub(crate) fn for_people(plugin: &str, jobs: &[Kind], plurals: &Plurals) -> Vec<Value> {
+    if jobs.is_empty() {
+        return Vec::new();
+    }
+    let rules = |more: Value| -> Vec<Value> {
+        let mut rules: Vec<_> =
+            jobs.iter().map(|job| json!({"apiGroups": [job.group()], "resources": [plurals.of(job)]})).collect();
+        rules.iter_mut().for_each(|rule| json_patch::merge(rule, &more));
+        rules
+    };
+    let binding = json!({
+        "apiVersion": objects::ADMISSION,
+        "kind": "ValidatingAdmissionPolicyBinding",
+        "metadata": {"name": names::steering_binding(plugin), "labels": objects::labels_for(plugin)},
+        "spec": {
+            "policyName": names::STEERING_POLICY,
+            "validationActions": ["Deny"],
+            "matchResources": {"resourceRules": rules(json!({"apiVersions": ["*"], "operations": ["CREATE", "UPDATE"]}))},
+        },
+    });
+    let part = |role: &str, verbs: &[&str]| {
+        let mut metadata =
+            json!({"name": format!("phasegate-{role}:plugin:{plugin}"), "labels": objects::labels_for(plugin)});
+        metadata["labels"]["phasegate.dev/aggregate-to"] = role.into();
+        json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": metadata, "rules": rules(json!({"verbs": verbs}))})
+    };
+    vec![binding, part("viewer", READ), part("operator", &["patch", "steer"])]
 }
 
 fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
@@ -235,6 +267,8 @@ mod tests {
                 "phasegate * mice[] delete,get,list,patch,watch",
                 "phasegate * mice/finalizers[] update",
                 "phasegate * mice/status[] patch,update",
+                "phasegate-viewer * mice[] get,list,watch",
+                "phasegate-operator * mice[] patch,steer",
             ]
         );
     }

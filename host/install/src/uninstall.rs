@@ -44,7 +44,8 @@ pub async fn uninstall(cluster: &mut Cluster, purge: bool, report: Report<'_>) -
     cluster.delete_ours(Workloads::default().manifests(&namespace, &installed)).await?;
     let (bindings, rest): (Vec<_>, _) = objects::from_manifest(objects::ACCESS, &namespace, "")
         .into_iter()
-        .partition(|object| text(object, "/kind").ends_with("RoleBinding"));
+        .partition(|object| text(object, "/kind").ends_with("RoleBinding") || !object["aggregationRule"].is_null());
+    // People's own bindings stay, so their roles go before the policies that confine those.
     cluster.delete_ours(bindings).await?;
     delete_all(cluster, &cluster.roles(INSTALLED_FOR).await?).await?;
     // This also stops a host that runs outside the cluster with other rights.

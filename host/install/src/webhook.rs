@@ -177,7 +177,7 @@ pub(crate) async fn remove(cluster: &Cluster) -> Result<(), Error> {
 
 /// Someone who may not read webhook configurations can still install and push, as if there were none.
 async fn live_configuration(cluster: &Cluster) -> Result<Option<Value>, Error> {
-    match cluster.get(&Kind::new("admissionregistration.k8s.io/v1", CONFIGURATION), None, names::WEBHOOK).await {
+    match cluster.get(&Kind::new(crate::objects::ADMISSION, CONFIGURATION), None, names::WEBHOOK).await {
         Err(Error::Request(error)) if status_code(&error.cause) == Some(403) => Ok(None),
         other => other,
     }

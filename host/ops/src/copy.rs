@@ -1,15 +1,18 @@
 //! A new job that is made from a finished one, as `job retry` and `job revert` do.
 
-use kube::Api;
 use kube::api::{DynamicObject, PostParams};
+use kube::{Api, Client, ResourceExt};
+use phasegate_api::JobRef;
 use phasegate_api::names::{self, annotation};
 use phasegate_api::revert::set;
+use phasegate_api::steering::Verb;
 use phasegate_cluster::status_code;
 use phasegate_contract::NodeFields;
 use phasegate_install::request::{RequestError, failed};
 use serde_json::{Value, json};
 
-pub(crate) const RETRY_OF: &str = "phasegate.dev/retry-of";
+use crate::signature::{Signature, who_am_i};
+
 const MAX_NAME_BYTES: usize = 253;
 
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +36,9 @@ pub(crate) fn for_nodes(job: &Value, name: &str, fields: &NodeFields, nodes: &[S
     let metadata = &job["metadata"];
     let mut annotations = metadata["annotations"].as_object().cloned().unwrap_or_default();
     annotations.retain(|key, _| {
-        !annotation::HOST_WRITTEN.contains(&key.as_str()) && key != annotation::LAST_APPLIED && key != RETRY_OF
+        !annotation::HOST_WRITTEN.contains(&key.as_str())
+            && key != annotation::LAST_APPLIED
+            && key != annotation::RETRY_OF
     });
     let mut copy = job.clone();
     let kept = json!({"name": name, "namespace": metadata["namespace"], "labels": metadata["labels"], "annotations": annotations});
@@ -50,12 +55,41 @@ pub(crate) fn place(job: &mut Value, pointer: &str, value: Option<Value>) -> Res
     if set(job, pointer, value) { Ok(()) } else { Err(Error::NoPlace(pointer.into())) }
 }
 
-/// Returns the job as stored, or `None` if one of its name exists.
-pub(crate) async fn create(api: &Api<DynamicObject>, job: &Value) -> Result<Option<DynamicObject>, Error> {
-    let parameters = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
-    match api.create(&parameters, &serde_json::from_value(job.clone())?).await {
-        Err(error) if status_code(&error) == Some(409) => Ok(None),
-        created => Ok(Some(created.map_err(failed("create the job"))?)),
+/// Makes the user the copy's author, if the original has one: whoever starts a job stands for it.
+pub(crate) async fn take_authorship(client: &Client, copy: &mut Value) -> Result<(), Error> {
+    if let Some(author) = copy["metadata"]["annotations"].get_mut(annotation::AUTHOR) {
+        *author = who_am_i(client).await?.into();
+    }
+    Ok(())
+}
+
+/// A copy as it was stored.
+pub struct Created {
+    pub job: DynamicObject,
+    /// Says that neither job could be given a record of who made the copy.
+    pub warning: Option<String>,
+}
+
+/// Where a copy goes, and the job that it was made from.
+pub(crate) struct Origin {
+    pub api: Api<DynamicObject>,
+    pub original: JobRef,
+}
+
+impl Origin {
+    /// Returns `None` if a job of the copy's name exists. Both jobs get an entry, which takes the right to patch them.
+    pub async fn create(&self, copy: &Value, verb: Verb, signature: &Signature) -> Result<Option<Created>, Error> {
+        let parameters = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
+        let job = match self.api.create(&parameters, &serde_json::from_value(copy.clone())?).await {
+            Err(error) if status_code(&error) == Some(409) => return Ok(None),
+            created => created.map_err(failed("create the job"))?,
+        };
+        let (name, uid, original) = (job.name_any(), job.uid().unwrap_or_default(), &self.original);
+        let what = (verb, &*format!("{} as {name}", original.name));
+        let on_copy = signature.annotate(&self.api, (&name, &uid), what, Value::Null).await;
+        let on_original = signature.annotate(&self.api, (&original.name, &original.uid), what, Value::Null).await;
+        let warning = on_original.or(on_copy).err().map(|error| failed("record who made the job")(error).to_string());
+        Ok(Some(Created { job, warning }))
     }
 }
 

@@ -11,7 +11,6 @@ use phasegate_rollout::RolloutState;
 use crate::children;
 use crate::job::{Error, Job};
 use crate::status::JobView;
-use crate::steer::pending_approval;
 use crate::words::count_nodes;
 
 const MAX_NODES_TO_RELEASE: usize = 8;
@@ -86,8 +85,8 @@ async fn explain_alone(job: &Job) -> Result<Explanation, Error> {
 fn stranded(job: &Job) -> Option<(&str, &str)> {
     let served = job.served.as_ref().filter(|_| job.is_deleting())?;
     let ready = served.state.removal()?;
-    let HostState::Leading(troubles) = &job.host else { return None };
-    troubles.iter().any(|trouble| trouble.kind == job.reference.kind).then_some((&served.plugin, &ready.message))
+    let HostState::Leading(leader) = &job.host else { return None };
+    leader.troubles.iter().any(|trouble| trouble.kind == job.reference.kind).then_some((&served.plugin, &ready.message))
 }
 
 /// A plugin that does not run cannot say so itself.
@@ -123,7 +122,7 @@ fn suggestions(job: &Job, state: &RolloutState) -> Vec<Suggestion> {
     let can_retry = job.object.is_some() && state.nodes().any(|node| crate::retry::is_worth_retrying(&node));
     let for_the_job = [
         (!has_ended && state.rollout().spec.paused).then_some(Suggestion::Resume),
-        (!has_ended && pending_approval(state).is_some()).then_some(Suggestion::Approve),
+        (!state.awaited_approvals(&state.summary()).is_empty()).then_some(Suggestion::Approve),
         (has_ended && can_retry).then_some(Suggestion::Retry),
     ];
     let unreported = state.live_tasks().filter(|task| task.phase().is_final()).take(MAX_NODES_TO_RELEASE);

@@ -6,7 +6,7 @@ use kube::{Api, Client};
 use phasegate_api::names::annotation;
 use phasegate_api::{JobRef, NodeRollout, NodeTask, names, yaml};
 use phasegate_cluster::status_code;
-use phasegate_contract::{Ending, ObjectRef};
+use phasegate_contract::{Ending, JobKind, ObjectRef};
 use phasegate_install::host_state::HostState;
 use phasegate_install::request::{RequestError, failed, list};
 use phasegate_rollout::RolloutState;
@@ -180,6 +180,10 @@ impl Job {
         Ok(job)
     }
 
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     pub fn is_deleting(&self) -> bool {
         self.object.as_ref().is_some_and(|object| object["metadata"]["deletionTimestamp"].is_string())
     }
@@ -265,13 +269,18 @@ impl Job {
         let (Some(served), Some(object)) = (&self.served, &self.object) else {
             return Some(self.rollout.as_ref()?.conclusion()?.ending == Ending::Succeeded);
         };
-        if self.has_children() && has_unanswered_request(object) {
-            return None;
-        }
-        let (kind, phase) = (&served.kind, self.phase().to_owned());
-        let has_ended = kind.is_final(&phase) || kind.succeeded.contains(&phase);
-        if kind.failed.contains(&phase) { Some(false) } else { has_ended.then_some(true) }
+        succeeded(&served.kind, object)
     }
+}
+
+/// Whether a job succeeded, or `None` until it has ended.
+pub(crate) fn succeeded(kind: &JobKind, job: &Value) -> Option<bool> {
+    if kind.children.is_some() && has_unanswered_request(job) {
+        return None;
+    }
+    let phase = kind.phase_of(job).to_owned();
+    let has_ended = kind.is_final(&phase) || kind.succeeded.contains(&phase);
+    if kind.failed.contains(&phase) { Some(false) } else { has_ended.then_some(true) }
 }
 
 /// A job with children can run again, so its phase says nothing while an edit or a request has yet to be taken in.

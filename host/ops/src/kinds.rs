@@ -104,6 +104,8 @@ pub struct Kinds {
     served: Vec<Served>,
     /// Those that have a plugin, and that the API server does not serve.
     unserved: Vec<Kind>,
+    /// Where the plugins are, if there is one.
+    pub(crate) host_namespace: Option<String>,
 }
 
 impl Kinds {
@@ -123,7 +125,7 @@ impl Kinds {
         let declared =
             plugins.iter().filter_map(|it| Some(it.status.as_ref()?.manifest.as_ref()?.job.as_ref()?.kind()));
         let unserved = declared.filter(|kind| served.iter().all(|served| served.kind.kind() != *kind)).collect();
-        Ok(Self { served, unserved })
+        Ok(Self { served, unserved, host_namespace: plugins.first().and_then(ResourceExt::namespace) })
     }
 
     pub fn of(&self, kind: &Kind) -> Option<&Served> {
@@ -136,10 +138,14 @@ impl Kinds {
         self.of(kind).or_else(|| self.served.iter().find(is_declared))
     }
 
+    /// Each kind once, with the plugin that is in charge of it.
+    pub fn all(&self) -> impl Iterator<Item = &Served> {
+        self.served.iter().filter(|served| self.of(&served.kind.kind()).is_some_and(|it| std::ptr::eq(it, *served)))
+    }
+
     /// Each kind that a word can mean, once. There are several if it has no group, and groups share the name.
     pub fn named(&self, word: &str) -> Vec<&Served> {
-        let is_in_charge = |served: &&Served| self.of(&served.kind.kind()).is_some_and(|it| std::ptr::eq(it, *served));
-        let matching: Vec<_> = self.served.iter().filter(is_in_charge).filter(|it| it.answers_to(word)).collect();
+        let matching: Vec<_> = self.all().filter(|it| it.answers_to(word)).collect();
         matching.iter().find(|served| served.is_in_group(word)).map(|exact| vec![*exact]).unwrap_or(matching)
     }
 

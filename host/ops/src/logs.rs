@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use phasegate_contract::{NodeProgress, NodeState, StepOutcome, StepResult};
+use phasegate_api::NodeTask;
+use phasegate_contract::{NodeProgress, NodeState, Step, StepOutcome, StepResult, Timestamp};
 use phasegate_rollout::RolloutState;
 use serde::Serialize;
 use serde_json::Value;
@@ -110,7 +111,42 @@ impl Log {
     }
 }
 
+/// One of a task's steps, whether or not it has run.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepState {
+    pub name: String,
+    /// In words. It is empty for a step that has not been reached.
+    pub state: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<StepLog>,
+}
+
+pub fn steps_of(task: &NodeTask) -> Vec<StepState> {
+    let state = |step: &Step| {
+        let result = task.results().iter().find(|result| result.name == step.name);
+        let (log, is_current) = (result.map(StepLog::of), task.status.as_ref().is_some_and(|it| it.step == step.name));
+        let state = match &log {
+            Some(log) => log.ending(),
+            None if !is_current => String::new(),
+            None if task.spec.hold.is_some() => "Held".into(),
+            None if task.awaits_approval() => "Awaiting approval".into(),
+            None => "Running".into(),
+        };
+        StepState { name: step.name.clone(), state, finished_at: result.map(|result| result.finished_at), log }
+    };
+    task.spec.steps.iter().map(state).collect()
+}
+
 impl StepLog {
+    /// Such as `Failed, exit code 3`.
+    pub fn ending(&self) -> String {
+        let exit_code = self.exit_code.map(|code| format!(", exit code {code}"));
+        format!("{:?}{}", self.outcome, exit_code.unwrap_or_default())
+    }
+
     /// A pod has only its termination message for both its output and its text, so it puts the text under `printed`.
     pub fn of(result: &StepResult) -> Self {
         let mut output = result.output.clone();

@@ -4,14 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Node;
-use kube::api::{ListParams, Patch, PatchParams};
+use kube::api::{ApiResource, ListParams};
 use kube::{Api, Client, ResourceExt};
 use phasegate_api::BrokenMark;
-use phasegate_api::names::{self, annotation};
+use phasegate_api::names::annotation;
+use phasegate_api::steering::Verb;
 use phasegate_contract::Timestamp;
 use phasegate_install::request::{RequestError, failed, list};
 use phasegate_rollout::{Fleet, NodeFacts};
 use serde_json::json;
+
+use crate::signature::Signature;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -49,25 +52,37 @@ impl Nodes {
     }
 }
 
-/// A node that is no longer marked broken.
-pub struct Released {
+pub struct Broken {
     pub mark: BrokenMark,
     /// It has a cordon that is not Phasegate's to lift.
     pub stays_cordoned: bool,
+    uid: String,
+}
+
+pub(crate) async fn find(client: &Client, name: &str) -> Result<Option<Node>, Error> {
+    let is_name =
+        name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+    if !is_name {
+        return Err(Error::NoSuchNode(phasegate_contract::truncate(name, 253)));
+    }
+    Ok(Api::<Node>::all(client.clone()).get_opt(name).await.map_err(failed("read the node"))?)
+}
+
+/// A node that is marked broken, as it would stand after its release.
+pub async fn broken(client: &Client, name: &str) -> Result<Broken, Error> {
+    let node = find(client, name).await?.ok_or_else(|| Error::NoSuchNode(name.into()))?;
+    let mark = node.annotations().get(annotation::BROKEN).ok_or_else(|| Error::NotBroken(name.into()))?;
+    let is_cordoned = node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true));
+    let stays_cordoned = is_cordoned && !node.annotations().contains_key(annotation::CORDONED_BY);
+    Ok(Broken { mark: BrokenMark::read(mark), stays_cordoned, uid: node.uid().unwrap_or_default() })
 }
 
 /// Takes the mark off a broken node. The host then lifts its own cordon, and the node stops counting against its zones.
-pub async fn release(client: Client, name: &str) -> Result<Released, Error> {
-    let nodes = Api::<Node>::all(client);
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
-    let node = if is_name { nodes.get_opt(name).await.map_err(failed("read the node"))? } else { None };
-    let node = node.ok_or_else(|| Error::NoSuchNode(phasegate_contract::truncate(name, 253)))?;
-    let mark = node.annotations().get(annotation::BROKEN).ok_or_else(|| Error::NotBroken(name.into()))?;
-
-    let patch = Patch::Merge(json!({"metadata": {"uid": node.uid(), "annotations": {annotation::BROKEN: null}}}));
-    let parameters = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
-    nodes.patch(name, &parameters, &patch).await.map_err(failed("change the node"))?;
-    let is_cordoned = node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true));
-    let stays_cordoned = is_cordoned && !node.annotations().contains_key(annotation::CORDONED_BY);
-    Ok(Released { mark: BrokenMark::read(mark), stays_cordoned })
+pub async fn release(client: Client, name: &str, signature: &Signature) -> Result<Broken, Error> {
+    let node = broken(&client, name).await?;
+    let nodes = Api::all_with(client, &ApiResource::erase::<Node>(&()));
+    let written =
+        signature.annotate(&nodes, (name, &node.uid), (Verb::Release, name), json!({annotation::BROKEN: null})).await;
+    written.map_err(failed("change the node"))?;
+    Ok(node)
 }

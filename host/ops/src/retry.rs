@@ -1,8 +1,7 @@
 //! Makes a copy of a finished job for the nodes that failed.
 
-use kube::Api;
-use kube::api::DynamicObject;
-use phasegate_api::names::annotation::ROLLOUT;
+use phasegate_api::names::annotation::{RETRY_OF, ROLLOUT};
+use phasegate_api::steering::Verb;
 use phasegate_api::{JobRef, yaml};
 use phasegate_contract::{Cause, NodeProgress, NodeState, Wave};
 use phasegate_install::request::RequestError;
@@ -10,10 +9,11 @@ use phasegate_rollout::RolloutState;
 use serde_json::{Map, Value, json};
 
 use crate::children;
-use crate::copy::{self, RETRY_OF};
+use crate::copy::{self, Created, Origin};
 use crate::job::{self, Job, check_name};
 use crate::revert::drop_idle_waves;
 use crate::set::set_keys;
+use crate::signature::Signature;
 use crate::words::count_nodes;
 
 #[derive(Debug, thiserror::Error)]
@@ -74,8 +74,7 @@ pub struct Retry {
     /// The keys of the policy that it has as `job set` left them.
     pub kept: Vec<&'static str>,
     pub copy: Value,
-    kind: String,
-    api: Api<DynamicObject>,
+    origin: Origin,
 }
 
 impl Retry {
@@ -110,14 +109,15 @@ impl Retry {
         let mut copy = copy::for_nodes(object, &name, fields, &nodes)?;
         copy["metadata"]["annotations"][RETRY_OF] = reference.name.as_str().into();
         let kept = fit_policy(&mut copy, &state, &nodes);
-        let api = served.api(&job.client, reference.namespace.as_deref());
-        Ok(Self { name, nodes, unfinished, superseded, kept, copy, kind: reference.kind.clone(), api })
+        copy::take_authorship(&job.client, &mut copy).await?;
+        let origin =
+            Origin { api: served.api(&job.client, reference.namespace.as_deref()), original: reference.clone() };
+        Ok(Self { name, nodes, unfinished, superseded, kept, copy, origin })
     }
 
-    /// Creates the copy, and returns it as stored.
-    pub async fn commit(&self) -> Result<DynamicObject, Error> {
-        let created = copy::create(&self.api, &self.copy).await?;
-        created.ok_or_else(|| Error::Exists { kind: self.kind.clone(), name: self.name.clone() })
+    pub async fn commit(&self, signature: &Signature) -> Result<Created, Error> {
+        let created = self.origin.create(&self.copy, Verb::Retry, signature).await?;
+        created.ok_or_else(|| Error::Exists { kind: self.origin.original.kind.clone(), name: self.name.clone() })
     }
 }
 
@@ -145,6 +145,7 @@ fn fit_policy(copy: &mut Value, state: &RolloutState, nodes: &[String]) -> Vec<&
         drop_idle_waves(&mut waves, state, nodes);
         if waves.len() < before {
             policy["waves"] = json!(waves);
+            policy.retain(|key, _| key != "approvers" || waves.iter().any(|wave| wave.approval));
         }
     }
     if policy != written {

@@ -83,6 +83,20 @@ impl NewPolicy {
         }))
     }
 
+    /// Each change in a few words, such as `the concurrency of wave 2 to 5`.
+    pub fn changes(&self) -> Vec<String> {
+        let Amendment { wave, concurrency, failure_tolerance, soak, windows, waves } = &self.asked;
+        let whose = wave.map(|wave| format!(" of wave {wave}")).unwrap_or_default();
+        let changes = [
+            concurrency.map(|amount| format!("the concurrency{whose} to {amount}")),
+            failure_tolerance.map(|share| format!("the failure tolerance{whose} to {share}")),
+            soak.map(|time| format!("the soak{whose} to {time}")),
+            windows.as_ref().map(|windows| format!("the windows to {}", json!(windows))),
+            waves.as_ref().map(|waves| format!("the waves that had not begun to {}", json!(waves))),
+        ];
+        changes.into_iter().flatten().collect()
+    }
+
     /// The value of the rollout's [`SET_KEYS`](annotation::SET_KEYS) once this is written.
     pub(crate) fn set_keys(&self, rollout: &NodeRollout) -> String {
         let before = json!(rollout.spec.policy);

@@ -1,30 +1,30 @@
 //! Pause, resume, approve, skip, set and cancel. Each sets fields of the spec of the job's NodeRollout.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use kube::api::{Patch, PatchParams};
+use kube::api::Patch;
 use kube::{Api, ResourceExt};
-use phasegate_api::{JobRef, NodeRollout, NodeRolloutSpec, names};
+use phasegate_api::steering::Verb;
+use phasegate_api::{Approvals, Edition, JobRef, NodeRollout, NodeRolloutSpec, WavePool, names};
 use phasegate_cluster::status_code;
 use phasegate_contract::{NodeState, is_default};
 use phasegate_install::request::{RequestError, failed};
-use phasegate_rollout::RolloutState;
+use phasegate_rollout::{RolloutState, WaveView};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::job::{self, Job, position};
 use crate::node;
 use crate::set::{self, Changes, NewPolicy, Release};
-
-/// How long to retry a write that conflicts with the host's.
-const CONFLICT_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_REASON_BYTES: usize = 512;
+use crate::signature::{CONFLICT_TIMEOUT, Signature, patch_parameters};
+use crate::words::some_names;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("--reason takes at most {MAX_REASON_BYTES} bytes")]
-    ReasonTooLong,
+    #[error(
+        "{0} has approvers, so an approval is for the one wave or the nodes that wait now, and cannot be given ahead"
+    )]
+    NotAhead(Box<JobRef>),
     #[error("{0} has already ended")]
     Ended(Box<JobRef>),
     #[error("nothing in {0} waits for approval now; --node, --wave or --all approves ahead")]
@@ -49,7 +49,7 @@ pub enum Error {
 pub enum Action {
     Pause,
     Resume,
-    Cancel(Reason),
+    Cancel,
     /// Approves the waves and the nodes that wait for approval now.
     ApproveWaiting,
     /// Approves these nodes, whether or not they wait yet.
@@ -63,15 +63,6 @@ pub enum Action {
     Set(Changes),
 }
 
-/// Why a job is cancelled, short enough for its status.
-pub struct Reason(pub(crate) String);
-
-impl Reason {
-    pub fn new(text: String) -> Result<Self, Error> {
-        if text.len() <= MAX_REASON_BYTES { Ok(Self(text)) } else { Err(Error::ReasonTooLong) }
-    }
-}
-
 /// What an action does to the job as it stands.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
@@ -82,9 +73,7 @@ pub enum Effect {
     AlreadyPaused,
     Resume,
     NotPaused,
-    Cancel {
-        reason: String,
-    },
+    Cancel,
     AlreadyCancelled,
     Approve {
         waves: Vec<u32>,
@@ -105,6 +94,8 @@ pub enum Effect {
 pub struct Steering {
     pub job: Job,
     pub effect: Effect,
+    /// As they stood when the action was checked.
+    pub waves: Vec<WaveView>,
 }
 
 impl Steering {
@@ -112,44 +103,52 @@ impl Steering {
     pub async fn prepare(mut job: Job, action: Action) -> Result<Self, Error> {
         job.wait_for_host(|job| job.rollout.is_some() || !job.is_node_job() || job.succeeded().is_some()).await?;
         let state = job.rollout_state().await?.ok_or_else(|| job.why_no_rollout())?;
-        Ok(Self { effect: Effect::of(action, &job, &state).await?, job })
+        let effect = Effect::of(action, &job, &state).await?;
+        if state.rollout().spec.policy.approvers.is_some() {
+            effect.keep_to_what_waits(&mut job, &state).await?;
+        }
+        Ok(Self { effect, job, waves: state.waves() })
     }
 
-    pub async fn commit(&mut self) -> Result<(), Error> {
-        self.write_rollout().await?;
+    pub async fn commit(&mut self, signature: &Signature) -> Result<(), Error> {
+        self.write_rollout(signature).await?;
         if let Effect::Set { release, .. } = &self.effect {
             for Release { node, .. } in release.iter().filter(|release| release.is_broken) {
-                node::release(self.job.client.clone(), node).await?;
+                node::release(self.job.client.clone(), node, signature).await?;
             }
         }
         Ok(())
     }
 
-    async fn write_rollout(&mut self) -> Result<(), Error> {
-        let parameters = PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() };
+    async fn write_rollout(&mut self, signature: &Signature) -> Result<(), Error> {
         let (api, deadline) = (Api::<NodeRollout>::all(self.job.client.clone()), Instant::now() + CONFLICT_TIMEOUT);
+        let prepared_for = self.job.rollout.as_ref().map(plan_of);
         loop {
+            self.job.read_rollout().await?;
             let rollout = self.job.rollout.as_ref().ok_or(Error::RolloutDeleted)?;
-            let Some(spec) = self.effect.patch(&rollout.spec) else { return Ok(()) };
-            let mut metadata = json!({"uid": rollout.uid()});
+            let Some(spec) = self.effect.patch(&rollout.spec, signature) else { return Ok(()) };
+            let (verb, detail) = self.effect.for_the_log();
+            if verb == Verb::Approve && prepared_for != Some(plan_of(rollout)) {
+                return Err(set::Error::SteeredMeanwhile.into());
+            }
+            let mut metadata = signature.entry_for(&rollout.metadata, verb, &detail);
             if let Effect::Set { policy: Some(policy), .. } = &self.effect {
                 policy.check_still_fits(rollout)?;
                 metadata["annotations"][names::annotation::SET_KEYS] = policy.set_keys(rollout).into();
             }
-            // A merge patch replaces a list whole, so a list is written only over the version that it was made from.
-            if spec.as_object().is_some_and(|fields| fields.values().any(Value::is_array)) {
-                metadata["resourceVersion"] = rollout.resource_version().into();
-            }
             let patch = Patch::Merge(json!({"metadata": metadata, "spec": spec}));
-            match api.patch(&rollout.name_any(), &parameters, &patch).await {
+            match api.patch_metadata(&rollout.name_any(), &patch_parameters(), &patch).await {
                 Ok(_) => return Ok(()),
-                Err(error) if status_code(&error) == Some(409) && Instant::now() < deadline => {
-                    self.job.read_rollout().await?;
-                }
+                Err(error) if status_code(&error) == Some(409) && Instant::now() < deadline => {}
                 Err(error) => return Err(failed("change the job's NodeRollout")(error).into()),
             }
         }
     }
+}
+
+/// What an approval is given for.
+fn plan_of(rollout: &NodeRollout) -> (Edition, Vec<WavePool>) {
+    (Edition::of(&rollout.spec.frozen_job), rollout.spec.waves.clone())
 }
 
 impl Effect {
@@ -161,9 +160,9 @@ impl Effect {
                 Self::Skip { nodes }
             }
             Action::Set(changes) => Self::of_changes(changes, job, state).await?,
-            Action::Cancel(_) if spec.cancelled => Self::AlreadyCancelled,
+            Action::Cancel if spec.cancelled => Self::AlreadyCancelled,
             _ if state.rollout().conclusion().is_some() => return Err(Error::Ended(spec.job.clone().into())),
-            Action::Cancel(Reason(reason)) => Self::Cancel { reason },
+            Action::Cancel => Self::Cancel,
             Action::Pause if spec.paused => Self::AlreadyPaused,
             Action::Pause => Self::Pause { in_flight: state.summary().in_flight },
             Action::Resume if spec.paused => Self::Resume,
@@ -181,7 +180,14 @@ impl Effect {
                 Self::Approve { waves, nodes: Vec::new() }
             }
             Action::ApproveWaiting => {
-                pending_approval(state).ok_or_else(|| Error::NothingToApprove(spec.job.clone().into()))?
+                let Approvals { mut waves, mut nodes } = state.awaited_approvals(&state.summary());
+                if waves.is_empty() && nodes.is_empty() {
+                    return Err(Error::NothingToApprove(spec.job.clone().into()));
+                } else if spec.policy.approvers.is_some() {
+                    waves.truncate(1);
+                    nodes.truncate(Approvals::MAX_STORED_NODES);
+                }
+                Self::Approve { waves, nodes }
             }
         })
     }
@@ -202,14 +208,68 @@ impl Effect {
         Ok(Self::Set { policy: NewPolicy::prepare(job, state, policy).await?.map(Box::new), skip, release: releases })
     }
 
+    /// Refuses to approve ahead, as admission would. That goes by the rollout's status, so this waits for the host to write it.
+    async fn keep_to_what_waits(&self, job: &mut Job, state: &RolloutState) -> Result<(), Error> {
+        let not_ahead = Error::NotAhead(job.reference.clone().into());
+        let (waves, nodes) = match self {
+            Self::Approve { waves, nodes } => (waves, nodes),
+            Self::ApproveAll => return Err(not_ahead),
+            _ => return Ok(()),
+        };
+        let are_among = |awaited: Approvals| {
+            waves.iter().all(|wave| awaited.waves.contains(wave))
+                && nodes.iter().all(|node| awaited.nodes.contains(node))
+        };
+        if waves.len() > 1 || !are_among(state.awaited_approvals(&state.summary())) {
+            return Err(not_ahead);
+        }
+        Ok(job.wait_for_host(|job| job.rollout.as_ref().is_some_and(|it| are_among(it.awaited_approvals()))).await?)
+    }
+
+    /// The verb and the detail of its entry.
+    fn for_the_log(&self) -> (Verb, String) {
+        match self {
+            Self::Pause { .. } | Self::AlreadyPaused => (Verb::Pause, String::new()),
+            Self::Resume | Self::NotPaused => (Verb::Resume, String::new()),
+            Self::Cancel | Self::AlreadyCancelled => (Verb::Cancel, String::new()),
+            Self::ApproveAll => (Verb::Approve, "every wave and node".into()),
+            Self::Approve { waves, nodes } => {
+                let waves = waves.iter().map(|wave| format!("wave {wave}"));
+                (Verb::Approve, some_names(&Vec::from_iter(waves.chain(nodes.iter().cloned()))))
+            }
+            Self::Skip { nodes } => (Verb::Skip, some_names(nodes)),
+            Self::Set { policy, skip, release } => {
+                let released: Vec<_> = release.iter().map(|release| &release.node).collect();
+                match policy {
+                    None if skip.is_empty() => (Verb::Release, some_names(&released)),
+                    None if released.is_empty() => (Verb::Skip, some_names(skip)),
+                    _ => {
+                        let mut changes = policy.as_deref().map(NewPolicy::changes).unwrap_or_default();
+                        changes.extend((!skip.is_empty()).then(|| format!("skip {}", some_names(skip))));
+                        changes.extend((!released.is_empty()).then(|| format!("release {}", some_names(&released))));
+                        (Verb::Set, changes.join("; "))
+                    }
+                }
+            }
+        }
+    }
+
     /// The merge patch for the rollout's spec, if there is anything to write.
-    fn patch(&self, spec: &NodeRolloutSpec) -> Option<Value> {
-        let union = |old: &[String], new: &[String]| json!(old.iter().chain(new).collect::<BTreeSet<_>>());
+    fn patch(&self, spec: &NodeRolloutSpec, signature: &Signature) -> Option<Value> {
+        // Admission finds the new names by their place at the end.
+        let union = |old: &[String], new: &[String]| {
+            let mut seen = BTreeSet::new();
+            json!(Vec::from_iter(old.iter().chain(new).filter(|name| seen.insert(*name))))
+        };
         Some(match self {
-            Self::AlreadyCancelled => return None,
+            Self::Cancel | Self::AlreadyCancelled if spec.cancelled => return None,
+            Self::Pause { .. } | Self::AlreadyPaused if spec.paused => return None,
+            Self::Resume | Self::NotPaused if !spec.paused => return None,
             Self::Pause { .. } | Self::AlreadyPaused => json!({"paused": true}),
             Self::Resume | Self::NotPaused => json!({"paused": false}),
-            Self::Cancel { reason } => json!({"cancelled": true, "cancelReason": reason}),
+            Self::Cancel | Self::AlreadyCancelled => {
+                json!({"cancelled": true, "cancelReason": signature.cancel_reason()})
+            }
             Self::ApproveAll => {
                 json!({"canaryApproved": true, "approvedWaves": waves_with_approval(spec), "approvedNodes": ["*"]})
             }
@@ -227,13 +287,6 @@ impl Effect {
             }
         })
     }
-}
-
-/// The approval that the rollout waits for now, if any.
-pub(crate) fn pending_approval(state: &RolloutState) -> Option<Effect> {
-    let waves = state.unapproved_waves(&state.summary());
-    let nodes: Vec<_> = state.nodes().filter(|node| node.awaiting_approval).map(|node| node.name).collect();
-    (!waves.is_empty() || !nodes.is_empty()).then_some(Effect::Approve { waves, nodes })
 }
 
 /// By number.

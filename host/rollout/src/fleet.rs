@@ -25,6 +25,8 @@ pub struct NodeFacts {
     /// The task whose cordon this is.
     pub cordoned_by: Option<String>,
     pub broken: Option<Box<BrokenMark>>,
+    /// The annotation that says who has released it.
+    pub steering: Option<Box<str>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,6 +75,7 @@ impl NodeFacts {
         let ready = status.conditions.into_iter().find(|it| it.r#type == "Ready" && it.status == "True");
         Ok(Self {
             cordoned_by: metadata.annotations.remove(names::annotation::CORDONED_BY),
+            steering: metadata.annotations.remove(names::annotation::STEERING).map(Into::into),
             broken: metadata.annotations.get(names::annotation::BROKEN).map(|mark| BrokenMark::read(mark).into()),
             name: metadata.name,
             uid: metadata.uid,

@@ -148,6 +148,7 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
                 let Command::Call(call, _, query) = command else { continue };
                 let answer = match query {
                     Query::Job => Answer::Job(JobView {
+                        would_return: false,
                         state: JobState::Active,
                         edition: None,
                         plugins: Some(self.plugins.clone().into()),

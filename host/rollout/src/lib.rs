@@ -18,6 +18,7 @@ mod broken;
 mod calls;
 mod cordons;
 mod dispatch;
+mod expiry;
 mod fleet;
 pub mod forecast;
 mod job;
@@ -53,5 +54,5 @@ pub use protocol::{
     Answer, CallFailure, CallId, Command, ErrorKind, Event, Eviction, JobState, JobView, LogEntry, Plugins, Query,
     Reply, Request, RequestError, RequestId, Sighting, StepObjectQuery, Watched,
 };
-pub use state::{PROGRESS_BYTES, RolloutState, Summary, WavePhase, WaveView};
+pub use state::{Estimate, PROGRESS_BYTES, RolloutState, Summary, WavePhase, WaveView};
 pub use tasks::{HOST_CLAIM, finish_step, read_task};

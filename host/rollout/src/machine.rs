@@ -73,6 +73,16 @@ impl Machine {
         &self.shared.fleet
     }
 
+    /// The stored task of this name.
+    pub fn task(&self, name: &str) -> Option<&Arc<NodeTask>> {
+        self.tasks.get(name)
+    }
+
+    /// The stored rollout of this name, if it can be read.
+    pub fn rollout(&self, name: &str) -> Option<&Arc<NodeRollout>> {
+        self.runs.get(self.rollouts.get(name)?)?.rollout()
+    }
+
     /// How many stored tasks are in each phase. A phase that has none is left out.
     pub fn task_counts(&self) -> &HashMap<TaskPhase, usize> {
         &self.task_counts

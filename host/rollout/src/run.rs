@@ -8,6 +8,7 @@ use phasegate_api::{NodeRollout, NodeTask};
 
 use crate::calls::Calls;
 use crate::dispatch::{Deferral, Dispatcher};
+use crate::expiry;
 use crate::job::JobWatch;
 use crate::meta::Meta;
 use crate::pass::{Pass, Shared};
@@ -73,6 +74,8 @@ struct Parts {
     teardown: Teardown,
     /// The rollout was deleted, and stays because its job has not ended.
     outlasts_job: Option<String>,
+    /// When to look at `ttlAfterFinished` again.
+    expires_at: Option<Timestamp>,
     reporter: Reporter,
 }
 
@@ -94,6 +97,10 @@ impl Run {
     pub fn node_moved(&mut self, node: &str) -> bool {
         let position = self.parts.state.as_ref().and_then(|state| state.position(node));
         position.is_some_and(|position| self.parts.dispatcher.node_moved(position))
+    }
+
+    pub fn rollout(&self) -> Option<&Arc<NodeRollout>> {
+        self.parts.state.as_ref().map(RolloutState::rollout)
     }
 
     /// What screening has made of a node, as far as no stored status says so yet.
@@ -283,17 +290,23 @@ impl Parts {
     /// Follows the job's end, and says whether the run's objects are being deleted.
     fn tear_down(&mut self, pass: &mut Pass) -> bool {
         let (rollout, job) = (self.state.as_ref().map(|state| state.rollout().as_ref()), self.job.job());
-        self.outlasts_job = None;
+        (self.outlasts_job, self.expires_at) = (None, None);
         if let Some(stored) = self.stored.as_ref().filter(|stored| !stored.deleting) {
             job.into_iter().for_each(|job| self.teardown.follow_job(job, stored, rollout, pass));
-            return false;
+            if let Some((state, job)) = self.state.as_ref().zip(job) {
+                self.expires_at = expiry::advance(state, stored, job, pass);
+            }
+            // The status must have the results before the tasks go.
+            let has_results = |it: &NodeRollout| it.status.as_ref().is_some_and(|status| !status.results.is_empty());
+            let sheds_tasks = rollout.is_some_and(|it| it.sheds_tasks() && has_results(it)) && !self.holds_anything();
+            if sheds_tasks {
+                self.teardown.delete_tasks(&mut self.tasks, pass);
+            }
+            return sheds_tasks;
         }
         pass.requests.abandon(&Key::Job);
-        let is_at_work = rollout.is_some_and(|rollout| rollout.conclusion().is_none())
-            || !self.tasks.live().is_empty()
-            || self.supervisor.awaits_uncordon()
-            || self.supervisor.awaits_cleanup()
-            || self.dispatcher.is_creating();
+        pass.requests.abandon(&Key::Expiry);
+        let is_at_work = rollout.is_some_and(|rollout| rollout.conclusion().is_none()) || self.holds_anything();
         // With its rollout gone, a job that is still going would get a new one.
         let open_job = job.filter(|job| matches!(job.view.state, JobState::Active | JobState::Unknown(_)));
         if is_at_work || open_job.is_some() {
@@ -306,6 +319,14 @@ impl Parts {
         let is_last = self.tasks.is_empty() && !self.supervisor.has_pods_with_finalizer();
         pass.want(Key::Rollout, self.stored.as_ref().filter(|_| is_last).and_then(Meta::remove_finalizer));
         true
+    }
+
+    /// Whether a task, a cordon or a step's object is still out.
+    fn holds_anything(&self) -> bool {
+        !self.tasks.live().is_empty()
+            || self.supervisor.awaits_uncordon()
+            || self.supervisor.awaits_cleanup()
+            || self.dispatcher.is_creating()
     }
 
     fn report(&mut self, is_replanning: bool, pass: &mut Pass) {
@@ -335,7 +356,7 @@ impl Parts {
     fn next_wake(&self) -> Option<Timestamp> {
         // The job's view is about to come, and the parts that need it cannot act on a timer before then.
         let replan_at = self.replanner.hold().and_then(|hold| hold.until);
-        let needing_job = [self.dispatcher.next_round(), self.reporter.next_wake(), replan_at];
+        let needing_job = [self.dispatcher.next_round(), self.reporter.next_wake(), replan_at, self.expires_at];
         let needing_job = earliest(needing_job).filter(|_| !self.job.is_awaited());
         earliest([self.supervisor.next_wake(), self.dispatcher.next_create_check(), needing_job])
     }

@@ -139,6 +139,12 @@ impl Turns {
         }
     }
 
+    /// Whether an older job of the kind still has nodes to change, on some of which this run may supersede it.
+    pub fn has_older_unfinished(&self, run: &RunId, job: &JobRef) -> bool {
+        let is_older = |other: &Backlog| other.rank.created < self.created.get(run).copied();
+        self.runs.values().any(|other| is_same_kind(&other.job, job) && is_older(other) && !other.nodes.is_empty())
+    }
+
     pub fn take_changed(&mut self) -> BTreeMap<RunId, BTreeSet<String>> {
         std::mem::take(&mut self.changed)
     }

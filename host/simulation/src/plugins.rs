@@ -178,6 +178,7 @@ impl Plugins {
         let gates = [OWNER].into_iter().chain(self.guard_loaded.then_some(GUARD)).map(String::from).collect();
         let plugins = rollout::Plugins { gates, operator: self.operator.clone(), judge_health: self.judge_health() };
         JobView {
+            would_return: false,
             state,
             edition: cache.with_uid(Resource::Job, &job.uid).map(|job| Edition::of(&job.value)),
             plugins: (!self.removed).then(|| Box::new(plugins)),

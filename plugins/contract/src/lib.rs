@@ -36,12 +36,12 @@ pub use decision::{Decision, Effect, EventType, Operation, Refusal, Wait};
 pub use gate::{Hold, Passage, Verdict};
 pub use grants::{Grants, ResourceGrant, StepObjectGrant, Verb};
 pub use jiff::Timestamp;
-pub use manifest::{Children, JobKind, Manifest, NodeFields, Parts, RevertField};
+pub use manifest::{Children, Graph, JobKind, Manifest, NodeFields, Parts, RevertField};
 pub use object::{Kind, ObjectRef, Query};
 pub use output::OutputRef;
 pub use plan::{NodeSelection, Plan, Stage};
 pub use policy::{
-    Bounds, Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLimit, Unavailable, Wave, Window,
+    Approvers, Bounds, Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLimit, Unavailable, Wave, Window,
 };
 pub use progress::{Cause, Conclusion, Ending, NodeProgress, NodeState, Progress, Recovery, Totals};
 pub use quantity::{Amount, Duration, Ratio};

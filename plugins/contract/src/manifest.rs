@@ -108,6 +108,8 @@ pub struct JobKind {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parts: Option<Parts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graph: Option<Graph>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node_fields: Option<NodeFields>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub children: Option<Children>,
@@ -162,6 +164,37 @@ impl Parts {
 
     pub fn reason_field(self, pointer: &str) -> Self {
         Self { reason_field: pointer.into(), ..self }
+    }
+}
+
+/// Where a job's spec lists its parts and their order, for the graph in `phasegate ui`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct Graph {
+    /// A list.
+    pub field: String,
+    /// Within an item, the name that is shown.
+    pub name_field: String,
+    /// Within an item, its name among the status's parts, if that is another.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub part_field: String,
+    /// Within an item, the names of those that it follows. Without this, each follows the one before it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub after_field: String,
+}
+
+impl Graph {
+    pub fn new(field: &str, name_field: &str) -> Self {
+        Self { field: field.into(), name_field: name_field.into(), ..Self::default() }
+    }
+
+    pub fn part_field(self, pointer: &str) -> Self {
+        Self { part_field: pointer.into(), ..self }
+    }
+
+    pub fn after_field(self, pointer: &str) -> Self {
+        Self { after_field: pointer.into(), ..self }
     }
 }
 
@@ -273,6 +306,10 @@ impl JobKind {
 
     pub fn parts(self, parts: Parts) -> Self {
         Self { parts: Some(parts), ..self }
+    }
+
+    pub fn graph(self, graph: Graph) -> Self {
+        Self { graph: Some(graph), ..self }
     }
 
     pub fn node_fields(self, names: &str, selector: &str) -> Self {

@@ -46,6 +46,15 @@ pub struct Policy {
     pub windows: Vec<Window>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drain: Option<Drain>,
+    /// Who may approve. With this, the job's author never may, and nobody approves ahead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvers: Option<Approvers>,
+    /// How long the job may go without progress before it counts as stalled. Default 1h.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stall_after: Option<Duration>,
+    /// How long a job that has ended is kept. Default: until it is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ttl_after_finished: Option<Duration>,
     /// What no job of the kind may exceed. Only the operator's `rollout` may have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bounds: Option<Bounds>,
@@ -68,6 +77,9 @@ impl Policy {
             health_gate: self.health_gate.or(base.health_gate),
             windows: if self.windows.is_empty() { base.windows } else { self.windows },
             drain: self.drain.or(base.drain),
+            approvers: self.approvers.or(base.approvers),
+            stall_after: self.stall_after.or(base.stall_after),
+            ttl_after_finished: self.ttl_after_finished.or(base.ttl_after_finished),
             bounds: self.bounds.or(base.bounds),
         }
     }
@@ -160,6 +172,17 @@ pub struct Wave {
     /// Whether the next wave also waits for `phasegate job approve`.
     #[serde(skip_serializing_if = "is_default")]
     pub approval: bool,
+}
+
+/// By the names that the API server gives them. With neither list, anyone who has the right to approve.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct Approvers {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub users: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
 }
 
 /// What neither a job's own policy nor `phasegate job set` may exceed.

@@ -15,6 +15,12 @@ type Amount string
 // UnmarshalJSON takes a string or a number.
 func (v *Amount) UnmarshalJSON(text []byte) error { return unmarshalScalar(text, (*string)(v)) }
 
+// By the names that the API server gives them. With neither list, anyone who has the right to approve.
+type Approvers struct {
+	Groups []string `json:"groups,omitzero"`
+	Users  []string `json:"users,omitzero"`
+}
+
 // Copies the service's binary, config and data files for this job's [Rollback]. Outputs [Versions].
 type Backup struct {
 }
@@ -302,6 +308,18 @@ type Grants struct {
 	StepObjects []StepObjectGrant `json:"stepObjects,omitzero"`
 }
 
+// Where a job's spec lists its parts and their order, for the graph in `phasegate ui`.
+type Graph struct {
+	// A list.
+	Field string `json:"field"`
+	// Within an item, the name that is shown.
+	NameField string `json:"nameField"`
+	// Within an item, the names of those that it follows. Without this, each follows the one before it.
+	AfterField string `json:"afterField,omitzero"`
+	// Within an item, its name among the status's parts, if that is another.
+	PartField string `json:"partField,omitzero"`
+}
+
 // After a disruptive task, its node must be Ready and stay so before the slot is freed.
 type HealthGate struct {
 	StableFor Duration `json:"stableFor,omitzero"`
@@ -346,6 +364,7 @@ type JobKind struct {
 	Finalizer string `json:"finalizer,omitzero"`
 	// Kinds of the job's own group that the plugin creates for another controller. `serveAs` does not move them.
 	ForeignKinds []Kind `json:"foreignKinds,omitzero"`
+	Graph        *Graph `json:"graph,omitzero"`
 	// The plugin also gets, as refusals, effects that were not granted, met a server error or got no answer.
 	HearsEveryFailure bool        `json:"hearsEveryFailure,omitzero"`
 	NodeFields        *NodeFields `json:"nodeFields,omitzero"`
@@ -502,6 +521,8 @@ type Plan struct {
 
 // How a rollout proceeds. Every key is optional, so that policies can be layered.
 type Policy struct {
+	// Who may approve. With this, the job's author never may, and nobody approves ahead.
+	Approvers *Approvers `json:"approvers,omitzero"`
 	// What no job of the kind may exceed. Only the operator's `rollout` may have it.
 	Bounds *Bounds `json:"bounds,omitzero"`
 	Canary *Canary `json:"canary,omitzero"`
@@ -513,12 +534,16 @@ type Policy struct {
 	HealthGate       *HealthGate `json:"healthGate,omitzero"`
 	// A label key. Nodes run in the order of its values; nodes without it run last.
 	OrderBy string `json:"orderBy,omitzero"`
+	// How long the job may go without progress before it counts as stalled. Default 1h.
+	StallAfter Duration `json:"stallAfter,omitzero"`
 	// What to do with a node that a younger job of the same kind has changed. Default `fail`.
 	Superseded Superseded `json:"superseded,omitzero"`
 	// Time for one task, from dispatch. Approval, drain and the health gate do not count. Default 5m.
 	Timeout Duration `json:"timeout,omitzero"`
 	// Limits on the disruptive tasks of all jobs together.
 	Topology []TopologyLimit `json:"topology,omitzero"`
+	// How long a job that has ended is kept. Default: until it is deleted.
+	TtlAfterFinished Duration `json:"ttlAfterFinished,omitzero"`
 	// What to do with a node that is not Ready. Default `fail`.
 	Unavailable Unavailable `json:"unavailable,omitzero"`
 	// How long after the rollout's start `unavailable: wait` gives up on a node. Default 24h.

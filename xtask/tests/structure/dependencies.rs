@@ -19,6 +19,8 @@ const NOT_DIRECTLY: &[(&str, &[&str])] = &[
     ("phasegate-project", TERMINALS),
     ("phasegate-sandbox", &["kube", "k8s-openapi"]),
     ("phasegate", &["phasegate-rollout"]),
+    ("phasegate-web", TERMINALS),
+    ("phasegate-web", &["phasegate-rollout", "phasegate-controller"]),
 ];
 
 /// Crates that these may not reach, even through other crates of the workspace.

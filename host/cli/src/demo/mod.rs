@@ -2,6 +2,7 @@
 
 mod commands;
 mod fleet;
+mod lively;
 mod metrics;
 mod screen;
 mod snapshot;
@@ -20,10 +21,19 @@ pub struct Args {
     /// Afterwards, print the kubeconfig and keep everything running until Ctrl-C
     #[arg(long)]
     keep: bool,
+    /// In place of the story, keep a simulated fleet busy and serve the web page for it, until Ctrl-C
+    #[arg(long, conflicts_with = "keep")]
+    ui: bool,
 }
 
 pub async fn run(_: &Global, args: Args) -> Result<()> {
     let mut stop = std::pin::pin!(stop_signal()?);
+    if args.ui {
+        return tokio::select! {
+            result = lively::run() => result,
+            () = stop => Ok(()),
+        };
+    }
     let play = async {
         let mut stage = Stage::set_up(args.keep).await?;
         story::tell(&mut stage).await?;

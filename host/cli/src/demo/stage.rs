@@ -7,10 +7,10 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, Patch,
 use kube::{Api, ResourceExt};
 use phasegate_api::names::{self, key, label};
 use phasegate_api::yaml;
-use phasegate_testbed::{Cluster, Options, Port, Process};
+use phasegate_testbed::{Cluster, Options, Process};
 use serde_json::Value;
 
-use super::commands::{phasegate, run_to_end};
+use super::commands::install_and_start_host;
 use super::fleet::{self, Node};
 use super::metrics::ErrorRatio;
 
@@ -20,7 +20,6 @@ pub struct Stage {
     pub nodes: Vec<Node>,
     pub error_ratio: ErrorRatio,
     pub host: Process,
-    _host_port: Port,
     pub cluster: Cluster,
 }
 
@@ -38,21 +37,10 @@ impl Stage {
         println!("Starting etcd, kube-apiserver, the host and the agents on this machine...");
         let options = Options { controller_manager: with_garbage_collector, ..Options::default() };
         let cluster = Cluster::start(options).await?;
-        let mut install = phasegate(cluster.kubeconfig())?;
-        install.args(["install", "--plugins", "node-upgrade", "--no-workloads"]);
-        run_to_end(install).await?;
-
-        let port = Port::reserve()?;
-        let mut host =
-            phasegate(&cluster.kubeconfig_for(names::DEFAULT_NAMESPACE, names::HOST_SERVICE_ACCOUNT).await?)?;
-        let host = Process::spawn(
-            "the host",
-            host.args(["run", "--listen", &port.to_string()]),
-            cluster.dir().join("host.log"),
-        )?;
+        let host = install_and_start_host(&cluster, "node-upgrade").await?;
         let job = Job::example(&cluster)?;
         let nodes = fleet::start(&cluster, &job.version).await?;
-        Ok(Self { job, nodes, error_ratio: ErrorRatio::serve().await?, host, _host_port: port, cluster })
+        Ok(Self { job, nodes, error_ratio: ErrorRatio::serve().await?, host, cluster })
     }
 
     pub fn check_running(&mut self) -> Result<()> {

@@ -8,11 +8,13 @@ use phasegate_contract::NodeState;
 use phasegate_ops::explain::{Explanation, Suggestion, explain};
 use phasegate_ops::job::Job;
 use phasegate_ops::plugin::records::Recording;
+use phasegate_ops::words::job_argument;
 use serde::Serialize;
 
 use super::name::JobName;
-use super::{render, text};
+use super::render;
 use crate::global::{Format, Global, printable};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,20 +56,18 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         return format.print(&Document { warnings: &view.warnings, job, plugin, phase, summary, waits, next });
     }
     let mut lines = [render::warnings(&view), vec![render::headline(&view), text::line(&summary)]].concat();
-    render::section(&mut lines, "Waiting", text::waits(&view.waits));
+    text::section(&mut lines, "Waiting", text::waits(&view.waits));
     let at_work = view.child.as_deref().unwrap_or(&view);
-    render::section(&mut lines, "Running", render::running(at_work));
-    render::section(&mut lines, "Failures", render::by_reason(at_work, NodeState::is_failure));
-    render::section(&mut lines, "Next", next);
+    text::section(&mut lines, "Running", render::running(at_work));
+    text::section(&mut lines, "Failures", render::by_reason(at_work, NodeState::is_failure));
+    text::section(&mut lines, "Next", next);
     text::print(&lines)
 }
 
 fn command(job: &Job, suggestion: &Suggestion) -> String {
-    let JobRef { kind, namespace, name, .. } = &job.reference;
-    let argument = match (&job.object, namespace) {
-        (None, _) => format!("noderollout/{}", NodeRollout::name_for(&job.reference)),
-        (Some(_), None) => format!("{}/{name}", kind.to_lowercase()),
-        (Some(_), Some(namespace)) => format!("{}/{name} -n {namespace}", kind.to_lowercase()),
+    let argument = match job.object {
+        None => format!("noderollout/{}", NodeRollout::name_for(&job.reference)),
+        Some(_) => job_argument(&job.reference),
     };
     match suggestion {
         Suggestion::Resume => format!("phasegate job resume {argument}"),

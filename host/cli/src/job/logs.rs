@@ -6,8 +6,8 @@ use phasegate_ops::children;
 use phasegate_ops::logs::{self, Group, Log, NodeLog, StepLog};
 
 use super::name::JobName;
-use super::text::{self, count, indent, line};
 use crate::global::{Format, Global, printable};
+use crate::text::{self, count, indent, line};
 
 const MAX_GROUPS: usize = 20;
 
@@ -59,13 +59,8 @@ fn by_group(groups: &[Group]) -> Vec<String> {
 fn entry(who: &str, names: Option<String>, log: &Log) -> Vec<String> {
     let reason = if log.reason.is_empty() { String::new() } else { format!(": {}", line(&log.reason)) };
     let title = format!("{}: {:?}{reason}", style(who).bold(), log.state);
-    let step = |step: &StepLog| [line(&format!("{}: {}", step.name, ending(step)))].into_iter().chain(said(step));
+    let step = |step: &StepLog| [line(&format!("{}: {}", step.name, step.ending()))].into_iter().chain(said(step));
     [title].into_iter().chain(indent(names.into_iter().chain(log.steps.iter().flat_map(step)).collect())).collect()
-}
-
-pub fn ending(step: &StepLog) -> String {
-    let exit_code = step.exit_code.map(|code| format!(", exit code {code}"));
-    format!("{:?}{}", step.outcome, exit_code.unwrap_or_default())
 }
 
 /// What a step printed and returned. Each line is marked, so that none can pass for one of ours.

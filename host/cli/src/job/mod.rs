@@ -1,6 +1,7 @@
 //! `phasegate job`: see and steer jobs of any kind that a plugin serves.
 
 mod explain;
+mod list;
 mod logs;
 mod name;
 mod node;
@@ -12,12 +13,11 @@ mod revert;
 mod set;
 mod status;
 mod steer;
-mod text;
 
 use anyhow::Result;
 use phasegate_ops::steer::Action;
 
-use self::name::JobName;
+pub use self::list::rows;
 use crate::global::Global;
 
 #[derive(clap::Args)]
@@ -28,6 +28,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// List the jobs of every kind, those that have not ended first
+    List(list::Args),
     /// Show which nodes a job would run on, in what order, and why the others would not. Writes nothing
     Plan(plan::Args),
     /// Show a job's progress, its nodes or parts, and its failures
@@ -37,9 +39,9 @@ enum Command {
     /// Show what the steps of a node job printed and returned, by node or in groups of equal results
     Logs(logs::Args),
     /// Start no more nodes. Those that are running finish
-    Pause(JobName),
+    Pause(steer::Target),
     /// Go on after a pause
-    Resume(JobName),
+    Resume(steer::Target),
     /// Let the waves and the nodes that now wait for approval go on
     Approve(steer::ApproveArgs),
     /// Leave nodes out of a job, and release any that it still holds
@@ -47,7 +49,7 @@ enum Command {
     /// Change a running job's concurrency, tolerance, windows or remaining waves, or skip or release nodes
     Set(set::Args),
     /// Stop a job for good, and ask its running nodes to stop
-    Cancel(steer::CancelArgs),
+    Cancel(steer::Target),
     /// Make a copy of a finished job for its failed nodes, or have a job that runs other jobs try them again
     Retry(retry::Args),
     /// Make a job that takes the nodes which a finished job changed back to what each had before
@@ -56,6 +58,7 @@ enum Command {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     match args.command {
+        Command::List(args) => list::run(global, args).await,
         Command::Plan(args) => plan::run(global, args).await,
         Command::Status(args) => status::run(global, args).await,
         Command::Explain(args) => explain::run(global, args).await,
@@ -65,7 +68,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         Command::Approve(args) => steer::approve(global, args).await,
         Command::Skip(args) => steer::skip(global, args).await,
         Command::Set(args) => steer::run(global, &args.job, Action::Set(args.changes())).await,
-        Command::Cancel(args) => steer::cancel(global, args).await,
+        Command::Cancel(job) => steer::run(global, &job, Action::Cancel).await,
         Command::Retry(args) => retry::run(global, args).await,
         Command::Revert(args) => revert::run(global, args).await,
     }

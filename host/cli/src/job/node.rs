@@ -2,23 +2,22 @@
 
 use kube::ResourceExt;
 use phasegate_api::NodeTask;
-use phasegate_contract::Step;
-use phasegate_ops::logs::StepLog;
+use phasegate_ops::logs::{StepState, steps_of};
 use phasegate_ops::status::{Holder, NodeView};
 
-use super::text::{self, line};
-use super::{logs, render};
+use super::logs;
+use crate::text::{self, line};
 
 pub fn lines(view: &NodeView) -> Vec<String> {
     let mut lines = vec![line(&format!("Node {} in {}: {:?}", view.node.name, view.job, view.node.state))];
     lines.extend((!view.node.reason.is_empty()).then(|| line(&view.node.reason)));
     for task in &view.tasks {
         let title = format!("Stage {}: {} (NodeTask {})", task.spec.stage, task.phase(), task.name_any());
-        render::section(&mut lines, &line(&title), steps(task));
+        text::section(&mut lines, &line(&title), steps(task));
     }
-    render::section(&mut lines, "Waiting", text::waits(&view.waits));
+    text::section(&mut lines, "Waiting", text::waits(&view.waits));
     let nobody = view.held_by.is_empty().then(|| "no job".to_owned());
-    render::section(
+    text::section(
         &mut lines,
         "Held by",
         view.held_by.iter().map(|holder| describe(holder, &view.node.name)).chain(nobody).collect(),
@@ -43,22 +42,15 @@ fn describe(holder: &Holder, node: &str) -> String {
 
 /// Each step with its outcome, and under it what it printed and returned.
 fn steps(task: &NodeTask) -> Vec<String> {
-    let result = |step: &Step| task.results().iter().find(|result| result.name == step.name);
-    let current = task.status.as_ref().filter(|status| !status.step.is_empty());
-    let row = |step: &Step| {
-        let (state, time) = match (result(step), current.filter(|status| status.step == step.name)) {
-            (Some(result), _) => (logs::ending(&StepLog::of(result)), format!("{:.0}", result.finished_at)),
-            (None, Some(_)) if task.spec.hold.is_some() => ("Held".into(), String::new()),
-            (None, Some(_)) if task.awaits_approval() => ("Awaiting approval".into(), String::new()),
-            (None, Some(_)) => ("Running".into(), String::new()),
-            (None, None) => ("-".into(), String::new()),
-        };
-        [step.name.clone(), state, time]
+    let steps = steps_of(task);
+    let row = |step: &StepState| {
+        let time = step.finished_at.map(|time| format!("{time:.0}")).unwrap_or_default();
+        [step.name.clone(), text::or_dash(Some(step.state.clone())), time]
     };
-    let mut lines = Vec::new();
-    for (step, row) in task.spec.steps.iter().zip(text::table(task.spec.steps.iter().map(row))) {
-        lines.push(row);
-        lines.extend(result(step).into_iter().flat_map(|result| logs::said(&StepLog::of(result))));
-    }
-    lines
+    let rows = text::table(steps.iter().map(row));
+    steps
+        .iter()
+        .zip(rows)
+        .flat_map(|(step, row)| [row].into_iter().chain(step.log.iter().flat_map(logs::said)))
+        .collect()
 }

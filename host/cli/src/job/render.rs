@@ -3,12 +3,13 @@
 use console::{Style, style};
 use phasegate_api::RolloutPhase;
 use phasegate_contract::{NodeProgress, NodeState, Recovery, Totals};
-use phasegate_ops::status::{JobView, WavePhase, WaveView};
+use phasegate_ops::status::{Estimate, JobView, WavePhase, WaveView};
 
-use super::text::{self, count, indent, line};
+use crate::text::{self, count, line, section};
 
 const MAX_GROUPS: usize = 10;
 const MAX_GRID_ROWS: usize = 10;
+const MAX_STEERING: usize = 10;
 const BAR_CELLS: usize = 40;
 /// Room for one entry, such as `✓ 120 succeeded`.
 const LEGEND_WIDTH: usize = 16;
@@ -22,6 +23,7 @@ pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
         (Some(rollout), Some(columns)) => {
             let legend = legend(&rollout.totals, true);
             lines.push(bar(&rollout.totals, columns));
+            lines.extend(time_left(view));
             lines.extend(legend.chunks((columns / LEGEND_WIDTH).max(1)).map(|row| row.join("  ")));
             lines.push(String::new());
             lines.extend(grid(&view.nodes, columns));
@@ -29,6 +31,7 @@ pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
         }
         (Some(rollout), None) => {
             lines.push(format!("{}: {}", count(view.nodes.len(), "node"), legend(&rollout.totals, false).join(", ")));
+            lines.extend(time_left(view));
             lines.extend(text::table(view.nodes.iter().map(node_row)));
         }
         (None, _) => lines.extend(parts(view)),
@@ -40,6 +43,7 @@ pub fn status(view: &JobView, columns: Option<usize>) -> Vec<String> {
     section(&mut lines, "Left broken", Vec::from_iter((!broken.is_empty()).then(|| text::names(&broken))));
     section(&mut lines, "Failures", by_reason(view, NodeState::is_failure));
     section(&mut lines, "Skipped", by_reason(view, |state| state == NodeState::Skipped));
+    section(&mut lines, "Steering", steering(view, columns.map_or(usize::MAX, |_| MAX_STEERING)));
     lines.extend(view.child.iter().flat_map(|child| [vec![String::new()], status(child, columns)].concat()));
     lines
 }
@@ -70,6 +74,28 @@ pub fn headline(view: &JobView) -> String {
         }
     }
     headline
+}
+
+/// Such as `about 4m left, and 1 approval`.
+pub fn time_left(view: &JobView) -> Option<String> {
+    let Estimate { seconds, approvals, later_stages } = view.rollout.as_ref()?.estimate?;
+    // A figure that changed with every node would claim too much, and would fill a log.
+    let rounded = if seconds > 120 { seconds.next_multiple_of(60) } else { seconds.max(1).next_multiple_of(5) };
+    let more = [(approvals, "approval"), (later_stages, "more stage")].into_iter().filter(|(number, _)| *number > 0);
+    let more: String = more.map(|(number, noun)| format!(", and {}", count(number, noun))).collect();
+    Some(format!("about {} left{more}", text::span(rounded)))
+}
+
+/// The author, and the latest entries of who has steered the job.
+pub fn steering(view: &JobView, at_most: usize) -> Vec<String> {
+    let (earlier, shown) = view.steering.split_at(view.steering.len().saturating_sub(at_most));
+    let author = (!view.author.is_empty()).then(|| line(&format!("{} is its author", view.author)));
+    let earlier = (!earlier.is_empty()).then(|| format!("{} earlier; -o json lists all", earlier.len()));
+    author
+        .into_iter()
+        .chain(earlier)
+        .chain(shown.iter().map(|entry| line(&format!("{:.0} {entry}", entry.at))))
+        .collect()
 }
 
 /// One row for each wave: how it stands, and its own keys.
@@ -126,19 +152,10 @@ pub fn by_reason(view: &JobView, is_wanted: impl Fn(NodeState) -> bool) -> Vec<S
     groups.iter().take(MAX_GROUPS).flat_map(describe).chain(more).collect()
 }
 
-pub fn section(lines: &mut Vec<String>, title: &str, body: Vec<String>) {
-    if !body.is_empty() {
-        lines.extend([String::new(), style(title).bold().to_string()]);
-        lines.extend(indent(body));
-    }
-}
-
 /// Each part's name, its phase, and its reason or what it waits for.
 pub fn part_rows(view: &JobView) -> impl Iterator<Item = [String; 3]> {
     view.parts.iter().map(|part| {
-        // The host clears a job's waits in the write after its status, so a success can come with stale ones.
-        let current = view.waits.iter().filter(|_| view.succeeded != Some(true));
-        let waits = current.filter(|wait| wait.subject == part.name && wait.reason != part.reason);
+        let waits = view.waits.iter().filter(|wait| wait.subject == part.name && wait.reason != part.reason);
         let detail = [&part.reason].into_iter().chain(waits.map(|wait| &wait.reason)).filter(|text| !text.is_empty());
         [part.name.clone(), part.phase.clone(), detail.cloned().collect::<Vec<_>>().join("; ")]
     })

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use phasegate_ops::retry::{Options, Retry, unfinished_hint};
 
 use super::name::JobName;
-use super::{parent, text};
-use crate::global::{Format, Global};
+use super::parent;
+use crate::global::{Format, Global, Why, warn};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,14 +26,17 @@ pub struct Args {
     dry_run: bool,
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
+    #[command(flatten)]
+    why: Why,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let job = args.job.find(global).await?;
+    let signature = args.why.signed(job.client()).await?;
     if job.has_children() {
         let wants_copy = args.name.is_some() || args.dry_run || args.output.is_some();
         ensure!(!wants_copy, "{} is retried in place, so --name, --dry-run and -o do not apply", job.reference);
-        return parent::retry(job, args.all).await;
+        return parent::retry(job, args.all, &signature).await;
     }
     ensure!(
         !args.all,
@@ -43,9 +47,10 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     if args.dry_run {
         return args.output.unwrap_or(Format::Yaml).print(&retry.copy);
     }
-    let created = retry.commit().await?;
+    let created = retry.commit(&signature).await?;
+    created.warning.iter().for_each(|warning| warn(warning));
     if let Some(format) = args.output {
-        return format.print(&created);
+        return format.print(&created.job);
     }
     let (nodes, hint) = (text::names(&retry.nodes), unfinished_hint(retry.unfinished));
     let mut lines = vec![format!("{} {} created for {nodes}{hint}", job.reference.kind, retry.name)];

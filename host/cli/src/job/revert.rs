@@ -3,14 +3,14 @@
 use anyhow::{Result, anyhow, ensure};
 use phasegate_ops::plan::Planner;
 use phasegate_ops::revert::{Change, Error, LeftOut, Revert, Revertible};
-use serde_json::Value;
 
 use super::name::JobName;
-use super::render::section;
-use super::{plan, text};
-use crate::global::{Exit, Format, Global, confirm};
+use super::plan;
+use crate::global::{Exit, Format, Global, Why, confirm, warn};
 use crate::sandbox;
 use crate::sources::LocalSources;
+use crate::text;
+use crate::text::section;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,10 +29,13 @@ pub struct Args {
     output: Option<Format>,
     #[command(flatten)]
     local_sources: LocalSources,
+    #[command(flatten)]
+    why: Why,
 }
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let job = args.job.find(global).await?;
+    let signature = args.why.signed(job.client()).await?;
     let revertible = Revertible::check(&job, args.name).await?;
     let planner = Planner::new(global.client().await?, sandbox::start()?, args.local_sources.urls()).await?;
     let revert = revertible.prepare(&planner).await.map_err(with_reasons)?;
@@ -50,7 +53,7 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         if asks {
             confirm(&format!("take {} back", text::count(taken, "node"))).await?;
         }
-        revert.commit().await?;
+        revert.commit(&signature).await?.warning.iter().for_each(|warning| warn(warning));
     }
     match args.output {
         Some(format) => format.print(&revert)?,
@@ -70,22 +73,15 @@ fn with_reasons(error: Error) -> anyhow::Error {
 }
 
 fn render(revert: &Revert) -> Vec<String> {
-    let notes = |node: &str| revert.node_changes.get(node).into_iter().flatten().map(change).collect();
+    let notes = |node: &str| revert.node_changes.get(node).into_iter().flatten().map(Change::to_string).collect();
     let mut lines = plan::render::forecast_with_notes(&revert.forecast, notes);
-    section(&mut lines, "Changed for every node", revert.changes.iter().map(|it| text::line(&change(it))).collect());
+    section(
+        &mut lines,
+        "Changed for every node",
+        revert.changes.iter().map(|it| text::line(&it.to_string())).collect(),
+    );
     section(&mut lines, "Not taken back", reasons(&revert.left_out));
     lines
-}
-
-/// Such as `version: v2 -> v1`.
-fn change(Change { field, from, to }: &Change) -> String {
-    let shown = |value: &Option<Value>| match value {
-        Some(Value::String(text)) => text.clone(),
-        Some(other) => other.to_string(),
-        None => "(none)".into(),
-    };
-    let field = field.trim_start_matches("/spec/").replace('/', ".").replace("~1", "/").replace("~0", "~");
-    format!("{field}: {} -> {}", shown(from), shown(to))
 }
 
 fn reasons(left_out: &[LeftOut]) -> Vec<String> {

@@ -7,9 +7,10 @@ use phasegate_ops::set::{Amendment, Changes, NewPolicy, Release};
 use phasegate_ops::status::{WavePhase, WaveView};
 use serde::de::DeserializeOwned;
 
-use super::name::JobName;
-use super::render::{section, waves};
-use super::text;
+use super::render::waves;
+use super::steer::Target;
+use crate::text;
+use crate::text::section;
 
 #[derive(clap::Args)]
 #[command(override_usage = "phasegate job set <KIND/NAME> <OPTIONS>")]
@@ -17,7 +18,7 @@ use super::text;
 #[command(group(ArgGroup::new("limit").multiple(true)))]
 pub struct Args {
     #[command(flatten)]
-    pub job: JobName,
+    pub job: Target,
     /// Tasks in flight at once, such as 5 or 10%
     #[arg(long, value_name = "AMOUNT", groups = ["change", "limit"])]
     concurrency: Option<Amount>,

@@ -2,17 +2,26 @@
 
 use anyhow::Result;
 use phasegate_ops::job::Job;
-use phasegate_ops::steer::{Action, Effect, Reason, Steering};
+use phasegate_ops::steer::{Action, Effect, Steering};
 use phasegate_ops::{children, parent};
 
 use super::name::JobName;
-use super::{set, text};
-use crate::global::Global;
+use super::set;
+use crate::global::{Global, Why};
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Target {
+    #[command(flatten)]
+    name: JobName,
+    #[command(flatten)]
+    why: Why,
+}
 
 #[derive(clap::Args)]
 pub struct ApproveArgs {
     #[command(flatten)]
-    job: JobName,
+    job: Target,
     /// Approve only these nodes, whether or not they wait yet
     #[arg(long = "node", value_name = "NAME", value_delimiter = ',')]
     nodes: Vec<String>,
@@ -27,23 +36,10 @@ pub struct ApproveArgs {
 #[derive(clap::Args)]
 pub struct SkipArgs {
     #[command(flatten)]
-    job: JobName,
+    job: Target,
     /// The nodes to leave out
     #[arg(long = "node", value_name = "NAME", value_delimiter = ',', required = true)]
     nodes: Vec<String>,
-}
-
-#[derive(clap::Args)]
-pub struct CancelArgs {
-    #[command(flatten)]
-    job: JobName,
-    /// Why, for the job's status
-    #[arg(long, value_name = "TEXT", default_value = "an operator cancelled the job")]
-    reason: String,
-}
-
-pub async fn cancel(global: &Global, args: CancelArgs) -> Result<()> {
-    run(global, &args.job, Action::Cancel(Reason::new(args.reason)?)).await
 }
 
 pub async fn approve(global: &Global, ApproveArgs { job, nodes, waves, all }: ApproveArgs) -> Result<()> {
@@ -60,20 +56,21 @@ pub async fn skip(global: &Global, args: SkipArgs) -> Result<()> {
     run(global, &args.job, Action::Skip(args.nodes)).await
 }
 
-pub async fn run(global: &Global, job: &JobName, action: Action) -> Result<()> {
-    let job = job.find(global).await?;
+pub async fn run(global: &Global, Target { name, why }: &Target, action: Action) -> Result<()> {
+    let job = name.find(global).await?;
+    let signature = why.signed(job.client()).await?;
     if parent::takes(&job, &action) {
-        return super::parent::steer(job, action).await;
+        return super::parent::steer(job, action, &signature).await;
     }
     let mut steering = Steering::prepare(children::at_work(job).await?, action).await?;
-    steering.commit().await?;
+    steering.commit(&signature).await?;
     let mut details = Vec::new();
     let done = match &steering.effect {
         Effect::Pause { in_flight } => &format!("paused, with {} still at work", text::count(*in_flight, "node")),
         Effect::AlreadyPaused => "was already paused",
         Effect::Resume => "resumed",
         Effect::NotPaused => "was not paused",
-        Effect::Cancel { .. } => "cancelled",
+        Effect::Cancel => "cancelled",
         Effect::AlreadyCancelled => "was already cancelled",
         Effect::Approve { waves, nodes } => &approved(waves, nodes, &steering.job),
         Effect::ApproveAll => "approved for all nodes",

@@ -6,6 +6,7 @@ use phasegate_install::status::short_digest;
 use phasegate_ops::plugin::list::{PluginView, list};
 
 use crate::global::{Format, Global, printable};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,9 +26,12 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
         eprintln!("No plugins in namespace {}.", cluster.namespace);
         return Ok(());
     }
-    let mut header = vec!["NAME", "WORLD", "KINDS", "VERSION", "DIGEST", "STATE", "SERVING"];
-    header.extend(plugins.iter().any(|plugin| !plugin.status.requires.is_empty()).then_some("REQUIRES"));
-    print!("{}", table(&header, plugins.iter().map(|plugin| row(plugin, &plugins)[..header.len()].to_vec())));
+    let header = ["NAME", "WORLD", "KINDS", "VERSION", "DIGEST", "STATE", "SERVING", "REQUIRES"].map(Into::into);
+    let mut rows: Vec<[String; 8]> = [header].into_iter().chain(plugins.iter().map(|it| row(it, &plugins))).collect();
+    if plugins.iter().all(|plugin| plugin.status.requires.is_empty()) {
+        rows.iter_mut().for_each(|row| row[7].clear());
+    }
+    text::print(&text::table(rows))?;
     for plugin in plugins.iter().filter(|plugin| !plugin.message.is_empty()) {
         println!("\n{}: {}", plugin.name, printable(&plugin.message));
     }
@@ -43,9 +47,12 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
     if args.name.is_some() {
         let rows = plugins.iter().flat_map(|plugin| &plugin.status.revisions).map(|revision| {
             let loaded = format!("{:.0}", revision.loaded_at);
-            vec![revision.number.to_string(), revision.version.clone(), short_digest(&revision.digest), loaded]
+            [revision.number.to_string(), revision.version.clone(), short_digest(&revision.digest), loaded]
         });
-        print!("\n{}", table(&["REVISION", "VERSION", "DIGEST", "LOADED"], rows));
+        println!();
+        text::print(&text::table(
+            [["REVISION", "VERSION", "DIGEST", "LOADED"].map(Into::into)].into_iter().chain(rows),
+        ))?;
     }
     Ok(())
 }
@@ -54,13 +61,13 @@ fn kind_of(plugin: &PluginView) -> Option<Kind> {
     Some(plugin.status.manifest.as_ref()?.job.as_ref()?.kind())
 }
 
-fn row(plugin: &PluginView, all: &[PluginView]) -> Vec<String> {
+fn row(plugin: &PluginView, all: &[PluginView]) -> [String; 8] {
     let manifest = plugin.status.manifest.as_ref();
     let shown = |kind: Kind| {
         let is_shared = all.iter().filter_map(kind_of).any(|it| it.kind == kind.kind && it.group() != kind.group());
         if is_shared { format!("{}.{}", kind.kind, kind.group()) } else { kind.kind }
     };
-    vec![
+    [
         plugin.name.clone(),
         plugin.status.world.map(|world| world.to_string()).unwrap_or_default(),
         kind_of(plugin).map_or_else(|| plugin.applies_to.join(","), shown),
@@ -70,31 +77,5 @@ fn row(plugin: &PluginView, all: &[PluginView]) -> Vec<String> {
         if plugin.serving { "yes" } else { "no" }.into(),
         plugin.status.requires.join(","),
     ]
-}
-
-fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let cell = |text: &str| if text.is_empty() { "-".into() } else { printable(text).replace(['\n', '\t'], " ") };
-    let header = header.iter().map(|name| cell(name)).collect();
-    let rows: Vec<Vec<String>> =
-        [header].into_iter().chain(rows.map(|row| row.iter().map(|text| cell(text)).collect())).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();
-    let line = |row: &Vec<String>| {
-        let cells: Vec<_> = row.iter().enumerate().map(|(column, text)| format!("{text:0$}", width(column))).collect();
-        format!("{}\n", cells.join("   ").trim_end())
-    };
-    rows.iter().map(line).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::table;
-
-    #[test]
-    fn a_plugins_text_cannot_break_the_table() {
-        let rows = [vec!["long-name".into(), "1\n\u{1b}[2J".into()], vec!["b".into(), String::new()]];
-        assert_eq!(
-            table(&["NAME", "V"], rows.into_iter()),
-            "NAME        V\nlong-name   1 \u{fffd}[2J\nb           -\n"
-        );
-    }
+    .map(|cell| text::or_dash(Some(cell)))
 }

@@ -320,6 +320,8 @@ impl Loader {
         let mismatch = self.crd.mismatch(&self.host, running).await;
         conditions.extend(mismatch.map(|why| condition(PluginState::CRD_MATCHES, false, "CrdDiffers", &why)));
         let state = PluginState {
+            // The write carries it over from the stored status.
+            last_refusal: None,
             requires,
             bounds: running.and_then(|plugin| plugin.config().rollout.bounds.clone()),
             digest: running.map(|plugin| plugin.digest().into()).unwrap_or_default(),

@@ -51,6 +51,14 @@ pub async fn write(
             condition.last_transition_time = earlier.last_transition_time.clone();
         }
     }
+    let refusal =
+        state.condition(PluginState::READY).filter(|ready| ready.status == "False" && state.removal().is_none());
+    let is_known =
+        |refusal: &&Condition| before.condition(PluginState::READY) == Some(*refusal) && before.last_refusal.is_some();
+    let news = refusal
+        .filter(|it| !is_known(it))
+        .map(|it| Condition { last_transition_time: Time(Timestamp::now()), ..it.clone() });
+    state.last_refusal = news.or(before.last_refusal.clone());
     if state == before {
         return Ok(());
     }

@@ -11,6 +11,7 @@ use super::stores::Stores;
 use crate::calls::Calls;
 use crate::host::Host;
 use crate::rivals::rival;
+use crate::{authors, gitops};
 
 /// The job and its plugins. A change to either makes `interest` stale.
 pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Arc<Interest>) -> JobView {
@@ -18,6 +19,7 @@ pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Ar
     let kind = stack.owner.as_ref().map(|owner| &owner.kind);
     let read = stores.check_current(interest).and_then(|()| read_job(host, job, &stack, interest));
     let edition = read.iter().flatten().next().map(|job| edition(job));
+    let would_return = read.iter().flatten().any(|job| gitops::would_return(job));
     let state = match read {
         Err(cause) => JobState::Unknown(cause),
         Ok(None) => JobState::Gone,
@@ -26,7 +28,7 @@ pub(super) fn job_view(host: &Host, stores: &Stores, job: &JobRef, interest: &Ar
         Ok(Some(job)) => kind.and_then(|kind| rival(&job, kind)).map_or(JobState::Active, JobState::Unknown),
     };
     let owner = stack.owner.as_ref().filter(|owner| !owner.removed);
-    JobView { state, edition, plugins: owner.map(|owner| plugins(&stack, owner).into()) }
+    JobView { state, edition, would_return, plugins: owner.map(|owner| plugins(&stack, owner).into()) }
 }
 
 /// A stack as the machine knows it.
@@ -50,7 +52,7 @@ pub(super) async fn ask_live_plugins(
     let calls = Calls::new(host, job, &owner.kind, interest);
     let live_job = || read_job(host, job, &stack, interest).ok()?;
     if query == Query::Plan {
-        return plan(owner, &calls, live_job()).await.unwrap_or_else(Answer::Failed);
+        return plan(host, owner, &calls, live_job(), interest).await.unwrap_or_else(Answer::Failed);
     }
     let gated_job = || {
         let (live, rollout) = (live_job()?, stores.rollouts.peek(None, &NodeRollout::name_for(job))?);
@@ -68,11 +70,18 @@ pub(super) async fn ask_live_plugins(
     ask_plugins(&stack, &calls, query, gated_job, node).await
 }
 
-async fn plan(owner: &Owner, calls: &Calls, job: Option<Arc<Object>>) -> Result<Answer, CallFailure> {
+async fn plan(
+    host: &Host,
+    owner: &Owner,
+    calls: &Calls,
+    job: Option<Arc<Object>>,
+    interest: &Arc<Interest>,
+) -> Result<Answer, CallFailure> {
     let (job, plugin) = (job.ok_or_else(|| vanished("the job is gone".into()))?, &owner.plugin);
     let plan = calls.finish(plugin, plugin.plan_rollout(&calls.env, job.json()).await);
     let plan = plan.map_err(|error| failed(Failure { plugin: plugin.name().into(), error }))?;
     let plan = plan.ok_or_else(|| vanished(format!("plugin {:?} gives no plan for it", plugin.name())))?;
+    authors::check(host, owner, &job, &plan, interest).map_err(vanished)?;
     Ok(Answer::Plan { frozen_job: frozen_job(job.value(), &owner.kind), plan: plan.into() })
 }
 

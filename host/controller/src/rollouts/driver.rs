@@ -1,6 +1,6 @@
 //! The one task that steps the machine: it gathers events, and starts what the machine commands.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -16,6 +16,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::answers::{ask_live_plugins, job_view};
+use super::onlookers::{Before, Onlookers};
 use super::requests::send;
 use super::step_objects::sighting;
 use super::stores::Stores;
@@ -33,6 +34,7 @@ pub(super) struct Driver {
     host: Arc<Host>,
     stores: Arc<Stores>,
     machine: Machine,
+    onlookers: Onlookers,
     changes: [(Watched, Inbox<Change>); 4],
     /// Replies and answers.
     results: (UnboundedSender<Event>, Inbox<Event>),
@@ -51,6 +53,7 @@ impl Driver {
         let write_timeout = phasegate_contract::Duration::from_secs(WRITE_TIMEOUT.as_secs());
         let mut driver = Self {
             machine: Machine::new(Config { namespace: host.namespace.clone(), write_timeout }),
+            onlookers: Onlookers::start(&host, &stores.nodes),
             changes: stores.all().map(|(kind, store)| (kind, Inbox::new(store.changes()))),
             results: Inbox::channel(),
             stale_calls: Inbox::channel(),
@@ -77,6 +80,10 @@ impl Driver {
         let changes = self.changes.each_mut().map(|(kind, inbox)| (*kind, inbox.take()));
         let stale_calls = self.stale_calls.1.take();
 
+        let named = changes.iter().flat_map(|(kind, all)| all.iter().map(move |change| (*kind, change)));
+        let named: BTreeSet<_> =
+            named.filter_map(|(kind, it)| Some((kind, &it.new.as_ref().or(it.old.as_ref())?.name))).collect();
+        let before: Vec<_> = named.into_iter().map(|(kind, name)| Before::of(&self.machine, kind, name)).collect();
         let changes =
             changes.into_iter().flat_map(|(kind, all)| all.into_iter().filter_map(move |it| changed(kind, it)));
         let events = changes.chain(pods_listed).chain(stale_calls).chain(results);
@@ -84,6 +91,7 @@ impl Driver {
         for command in self.machine.step(Timestamp::now(), events) {
             self.carry_out(command);
         }
+        before.into_iter().for_each(|object| self.onlookers.tell(&self.machine, object));
         fleet_readers.into_iter().for_each(|read| read(self.machine.fleet()));
         self.host.metrics.set_broken_nodes(self.machine.broken_nodes());
         if self.task_counts != *self.machine.task_counts() {

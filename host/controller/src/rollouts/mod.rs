@@ -9,6 +9,7 @@
 
 mod answers;
 mod driver;
+mod onlookers;
 mod requests;
 mod step_objects;
 mod stores;

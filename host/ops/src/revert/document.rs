@@ -24,6 +24,19 @@ pub struct Change {
     pub to: Option<Value>,
 }
 
+/// Such as `version: v2 -> v1`.
+impl std::fmt::Display for Change {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let shown = |value: &Option<Value>| match value {
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+            None => "(none)".into(),
+        };
+        let field = self.field.trim_start_matches("/spec/").replace('/', ".").replace("~1", "/").replace("~0", "~");
+        write!(f, "{field}: {} -> {}", shown(&self.from), shown(&self.to))
+    }
+}
+
 impl Change {
     fn is_shown(&self) -> bool {
         self.field.starts_with("/spec/") && self.from != self.to

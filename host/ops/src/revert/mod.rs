@@ -18,6 +18,7 @@ use kube::{Api, ResourceExt};
 use phasegate_api::JobRef;
 use phasegate_api::names::label;
 use phasegate_api::revert::MAX_GROUPS;
+use phasegate_api::steering::Verb;
 use phasegate_contract::{NodeFields, Policy};
 use phasegate_install::request::{RequestError, failed, list};
 use phasegate_rollout::RolloutState;
@@ -30,10 +31,12 @@ use self::document::Original;
 pub(crate) use self::policy::drop_idle_waves;
 use self::since::{LaterWork, last_write};
 use crate::children::Maker;
-use crate::copy;
+use crate::copy::{self, Created, Origin};
 use crate::job::{self, Job, check_name};
 use crate::kinds::Served;
 use crate::plan::{self, Forecast, Outcome, Planner};
+use crate::signature::Signature;
+use crate::words::job_argument;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -99,7 +102,7 @@ pub struct Revert {
     pub left_out: Vec<LeftOut>,
     pub manifest: Value,
     #[serde(skip)]
-    api: Api<DynamicObject>,
+    origin: Origin,
 }
 
 impl<'a> Revertible<'a> {
@@ -117,9 +120,7 @@ impl<'a> Revertible<'a> {
         };
         let state = job.rollout_state().await?.ok_or_else(|| job.why_no_rollout())?;
         if state.rollout().conclusion().is_none() {
-            let namespace = job.reference.namespace.as_ref().map(|name| format!(" -n {name}")).unwrap_or_default();
-            let words = format!("{}/{}{namespace}", kind.to_lowercase(), job.reference.name);
-            return Err(Error::NotEnded { job: reference(), words });
+            return Err(Error::NotEnded { job: reference(), words: job_argument(&job.reference) });
         }
         let name = name.unwrap_or_else(|| copy::with_suffix(&job.reference.name, "-revert"));
         check_name(&name)?;
@@ -154,7 +155,8 @@ impl<'a> Revertible<'a> {
         choice.ensure_any(reference)?;
 
         let policy = Policy { canary: policy::canary(&forecast), ..policy_for(&choice.nodes) };
-        let manifest = original.revert(&self.name, &choice.nodes, &policy)?;
+        let mut manifest = original.revert(&self.name, &choice.nodes, &policy)?;
+        copy::take_authorship(&self.job.client, &mut manifest).await?;
         if manifest != draft {
             forecast = planner.plan(self.served, manifest.clone(), Maker::User).await?;
         }
@@ -165,7 +167,7 @@ impl<'a> Revertible<'a> {
             node_changes: choice.nodes.iter().map(|node| (node.name().into(), original.changes_for(node))).collect(),
             left_out: choice.left_out,
             manifest,
-            api: self.api,
+            origin: Origin { api: self.api, original: reference.clone() },
         })
     }
 
@@ -197,10 +199,9 @@ impl<'a> Revertible<'a> {
 }
 
 impl Revert {
-    /// Creates the revert, and returns it as stored.
-    pub async fn commit(&self) -> Result<DynamicObject, Error> {
+    pub async fn commit(&self, signature: &Signature) -> Result<Created, Error> {
         let JobRef { kind, name, .. } = self.forecast.job.clone();
-        copy::create(&self.api, &self.manifest).await?.ok_or(Error::Exists { kind, name })
+        self.origin.create(&self.manifest, Verb::Revert, signature).await?.ok_or(Error::Exists { kind, name })
     }
 }
 

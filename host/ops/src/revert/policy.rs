@@ -14,11 +14,13 @@ const KEEP_ORDER: &str = "phasegate.dev/newest-first";
 
 /// `waves` are the policies of the original's waves, and `changed` the numbers of those that have nodes to take back.
 pub(super) fn mirrored(original: &Policy, waves: &[Wave], changed: &BTreeSet<u32>) -> Policy {
+    let waves = if waves.len() > 1 { mirror(waves, changed) } else { Vec::new() };
     Policy {
+        approvers: original.approvers.clone().filter(|_| waves.iter().any(|wave| wave.approval)),
         order_by: original.order_by.as_ref().map(|_| KEEP_ORDER.into()),
         superseded: Some(Superseded::Skip),
         canary: None,
-        waves: if waves.len() > 1 { mirror(waves, changed) } else { Vec::new() },
+        waves,
         ..original.clone()
     }
 }

@@ -1,13 +1,16 @@
 //! All that is known of a job of any kind. Serialized, it is the output of `job status -o json`.
 
+use phasegate_api::steering::{self, Entry};
 use phasegate_api::{JobRef, JobWait, NodeRollout, NodeTask, RolloutPhase, Trouble, names};
-use phasegate_contract::{NodeProgress, Parts, Policy, Totals};
+use phasegate_contract::{JobKind, NodeProgress, Policy, Timestamp, Totals};
 use phasegate_install::host_state::HostState;
-use phasegate_rollout::{RolloutState, WaveView};
+use phasegate_rollout::{Estimate, RolloutState, WaveView};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::parts::{Part, Vertex, graph_of, parts_of, text};
 use crate::job::Job;
+use crate::signature::entries_of;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,7 +26,13 @@ pub struct JobView {
     pub succeeded: Option<bool>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
+    /// As the job's annotation has it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub author: String,
     pub waits: Vec<JobWait>,
+    /// Who has steered the job, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steering: Vec<Entry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutView>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -33,6 +42,8 @@ pub struct JobView {
     pub noun: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub graph: Vec<Vertex>,
     /// The job that this one runs now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub child: Option<Box<JobView>>,
@@ -49,15 +60,8 @@ pub struct RolloutView {
     pub policy: Policy,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waves: Vec<WaveView>,
-}
-
-/// A task or target of a kind that has no rollout.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Part {
-    pub name: String,
-    pub phase: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
 }
 
 impl JobView {
@@ -71,16 +75,19 @@ impl JobView {
             reason: explanation(object),
             ..Self::default()
         };
-        let annotation = text(&object["metadata"]["annotations"][names::annotation::WAITING]);
-        view.waits = serde_json::from_str(&annotation).unwrap_or_default();
-        let unapplied_edit = text(&object["metadata"]["annotations"][names::annotation::UNAPPLIED_EDIT]);
+        let annotation = |key: &str| text(&object["metadata"]["annotations"][key]);
+        view.waits = job.served.as_ref().map(|served| own_waits(&served.kind, object)).unwrap_or_default();
+        view.author = annotation(names::annotation::AUTHOR);
+        view.steering = steering::read(&annotation(names::annotation::STEERING), &job.reference.uid);
+        let unapplied_edit = annotation(names::annotation::UNAPPLIED_EDIT);
         view.warnings =
             job.host_warning().into_iter().chain(Some(unapplied_edit).filter(|it| !it.is_empty())).collect();
-        if let Some(parts) = job.served.as_ref().and_then(|served| served.kind.parts.as_ref()) {
+        if let Some((kind, parts)) = job.served.as_ref().and_then(|it| Some((&it.kind, it.kind.parts.as_ref()?))) {
             (view.noun, view.parts) = (parts.noun.clone(), parts_of(object, parts));
+            view.graph = graph_of(object, kind, &view.parts);
         }
         if let Some(state) = state {
-            view.add_rollout(state);
+            view.add_rollout(state, !matches!(job.host, HostState::Absent(_)));
         }
         view.waits.splice(..0, troubles(job, state));
         view
@@ -93,39 +100,69 @@ impl JobView {
         view
     }
 
-    fn add_rollout(&mut self, state: &RolloutState) {
+    fn add_rollout(&mut self, state: &RolloutState, has_host: bool) {
         let (rollout, summary) = (state.rollout(), state.summary());
         let status = rollout.status.clone().unwrap_or_default();
         let stages: Vec<String> = rollout.spec.stages.iter().map(|stage| stage.name.clone()).collect();
         // The rollout's waits are fresher than the job's copy of them.
         self.waits.retain(|wait| !status.waits.contains(wait));
-        self.waits.splice(..0, status.waits);
+        self.waits.splice(..0, state.waits());
+        self.steering.extend(entries_of(&rollout.metadata));
+        self.steering.sort_by_key(|entry| entry.at);
         if let Some(conclusion) = status.conclusion.or(summary.halt).filter(|_| self.reason.is_empty()) {
             self.reason = conclusion.reason;
         }
         self.nodes = state.nodes().collect();
         self.rollout = Some(RolloutView {
             name: rollout.metadata.name.clone().unwrap_or_default(),
-            phase: status.phase,
+            phase: current_phase(rollout, status.phase),
             stage: stages.get(summary.stage).cloned().unwrap_or_default(),
             stages,
             totals: summary.totals,
             policy: rollout.spec.policy.clone(),
             waves: state.waves(),
+            estimate: state.estimate(Timestamp::now()).filter(|_| has_host),
         });
     }
+}
+
+/// A pause or a resume is in the spec before the host has written it to the status.
+fn current_phase(rollout: &NodeRollout, stored: RolloutPhase) -> RolloutPhase {
+    match stored {
+        RolloutPhase::Paused if !rollout.spec.paused => RolloutPhase::Running,
+        RolloutPhase::Running | RolloutPhase::Waiting if rollout.spec.paused => RolloutPhase::Paused,
+        other => other,
+    }
+}
+
+/// The waits on the job itself. The host clears them in the write after the status, so a job that has just ended may
+/// still have some. What one that is being deleted waits for is its clean-up.
+pub(crate) fn own_waits(kind: &JobKind, job: &Value) -> Vec<JobWait> {
+    let phase = kind.phase_of(job);
+    let is_over = !phase.is_empty() && kind.is_final(phase) && job["metadata"]["deletionTimestamp"].is_null();
+    let annotation = text(&job["metadata"]["annotations"][names::annotation::WAITING]);
+    let mut waits: Vec<JobWait> = serde_json::from_str(&annotation).unwrap_or_default();
+    let parts = kind.parts.as_ref().filter(|_| is_over).map(|parts| parts_of(job, parts)).unwrap_or_default();
+    // What the host says of an ended job, such as that its plugin fails, still holds.
+    waits.retain(|wait| wait.plugin.is_empty() || parts.iter().all(|part| part.name != wait.subject));
+    waits
 }
 
 /// What the host cannot read or write, of all that the job needs. It may have no way to say so on the job.
 fn troubles(job: &Job, state: Option<&RolloutState>) -> Vec<JobWait> {
     let is_settled = job.succeeded().is_some() && !job.is_deleting();
-    let (HostState::Leading(troubles), false) = (&job.host, is_settled) else { return Vec::new() };
+    let (HostState::Leading(leader), false) = (&job.host, is_settled) else { return Vec::new() };
     let is_needed = |trouble: &&Trouble| match &trouble.object {
         Some(object) => own_objects(&job.reference, state).any(|own| own == *object),
         None if trouble.kind == job.reference.kind => true,
         None => job.is_node_job() && ["NodeRollout", "NodeTask", "Node"].contains(&trouble.kind.as_str()),
     };
-    troubles.iter().filter(is_needed).map(|it| JobWait { reason: it.reason.clone(), ..JobWait::default() }).collect()
+    leader
+        .troubles
+        .iter()
+        .filter(is_needed)
+        .map(|it| JobWait { reason: it.reason.clone(), ..JobWait::default() })
+        .collect()
 }
 
 /// The job, its rollout, its nodes and its tasks, made or not, as a [`Trouble`] names them.
@@ -141,47 +178,7 @@ fn own_objects(job: &JobRef, state: Option<&RolloutState>) -> impl Iterator<Item
 }
 
 /// By Kubernetes' convention, a status explains itself in `reason` and `message`.
-fn explanation(job: &Value) -> String {
+pub(crate) fn explanation(job: &Value) -> String {
     let texts = ["reason", "message"].map(|field| text(&job["status"][field]));
     texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join(": ")
-}
-
-fn text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Null | Value::Array(_) | Value::Object(_) => String::new(),
-        scalar => scalar.to_string(),
-    }
-}
-
-fn parts_of(job: &Value, parts: &Parts) -> Vec<Part> {
-    let field = |part: &Value, pointer: &str| part.pointer(pointer).map(text).unwrap_or_default();
-    let part = |name: String, part: &Value| Part {
-        name,
-        phase: field(part, &parts.phase_field),
-        reason: if parts.reason_field.is_empty() { String::new() } else { field(part, &parts.reason_field) },
-    };
-    match job.pointer(&parts.field) {
-        Some(Value::Object(map)) => map.iter().map(|(name, value)| part(name.clone(), value)).collect(),
-        Some(Value::Array(list)) => list.iter().map(|value| part(field(value, &parts.name_field), value)).collect(),
-        _ => Vec::new(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn parts_come_from_a_map_of_phases_or_a_list_of_objects() {
-        let job =
-            json!({"status": {"map": {"a": "Done"}, "list": [{"id": "a", "step": "Done", "why": {"text": "x"}}]}});
-        let part = |reason: &str| [Part { name: "a".into(), phase: "Done".into(), reason: reason.into() }];
-        assert_eq!(parts_of(&job, &Parts { field: "/status/map".into(), ..Parts::default() }), part(""));
-
-        let pointers = json!({"noun": "", "field": "/status/list", "nameField": "/id", "phaseField": "/step", "reasonField": "/why/text"});
-        assert_eq!(parts_of(&job, &serde_json::from_value(pointers).unwrap()), part("x"));
-    }
 }

@@ -3,13 +3,16 @@
 mod child;
 mod job;
 mod node;
+mod parts;
 mod watch;
 
 pub use phasegate_rollout::RolloutState;
 
-pub use phasegate_rollout::{WavePhase, WaveView};
+pub use phasegate_rollout::{Estimate, WavePhase, WaveView};
 
 pub use self::child::ChildWatch;
-pub use self::job::{JobView, Part, RolloutView};
+pub use self::job::{JobView, RolloutView};
+pub(crate) use self::job::{explanation, own_waits};
 pub use self::node::{Holder, NodeView};
+pub use self::parts::{Part, Vertex};
 pub use self::watch::{Update, Watch, WatchError};

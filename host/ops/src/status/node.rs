@@ -36,11 +36,21 @@ pub struct Holder {
 impl NodeView {
     pub async fn of(job: &Job, state: Option<&RolloutState>, name: &str) -> Result<Self, Error> {
         let state = state.ok_or_else(|| job.why_no_rollout())?;
-        let position = position(state, name)?;
+        position(state, name)?;
         let escaped = name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
         let on_node = ListParams::default().fields(&format!("spec.nodeName={escaped}"));
         let all = list(&Api::<NodeTask>::all(job.client.clone()), on_node).await;
-        let all = all.map_err(failed("list the node's tasks"))?;
+        Self::among(job, state, name, &all.map_err(failed("list the node's tasks"))?)
+    }
+
+    /// `on_node` are the node's tasks, of any job.
+    pub fn among<'a>(
+        job: &Job,
+        state: &RolloutState,
+        name: &str,
+        on_node: impl IntoIterator<Item = &'a NodeTask>,
+    ) -> Result<Self, Error> {
+        let position = position(state, name)?;
         let holder = |task: &NodeTask| Holder {
             job: task.spec.job.clone(),
             task: task.name_any(),
@@ -51,10 +61,10 @@ impl NodeView {
         };
         let node = state.node(position);
         let is_own = |wait: &&JobWait| wait.subject == name || (wait.subject.is_empty() && state.is_queued(position));
-        let waits = state.rollout().status.iter().flat_map(|status| &status.waits).filter(is_own).cloned().collect();
+        let waits = state.waits().iter().filter(is_own).cloned().collect();
         let mut tasks: Vec<NodeTask> = state.tasks_of(position).map(|task| NodeTask::clone(task)).collect();
         tasks.iter_mut().for_each(|task| task.metadata.managed_fields = None);
-        let held_by = all.iter().filter(|task| task.locks_node()).map(holder).collect();
+        let held_by = on_node.into_iter().filter(|task| task.locks_node()).map(holder).collect();
         Ok(Self { job: job.reference.clone(), node, waits, held_by, tasks })
     }
 }

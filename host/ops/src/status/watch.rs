@@ -96,6 +96,8 @@ impl Watch {
                 },
                 _ = self.host_checks.tick() => {
                     let host = HostState::read(&self.job.client, self.job.host_namespace()).await;
+                    // The time that is left goes by with no change to any object.
+                    self.has_changed |= self.job.rollout.is_some();
                     // A Lease that only grows older is no news.
                     if !matches!((&host, &self.job.host), (HostState::Absent(_), HostState::Absent(_))) {
                         self.has_changed |= std::mem::replace(&mut self.job.host, host) != self.job.host;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use phasegate_contract::Hold;
 
+use super::qualify::NOT_READY_YET;
 use crate::pass::Pass;
 use crate::protocol::CallId;
 use crate::state::Waits;
@@ -108,5 +109,7 @@ impl Deferrals {
 
     pub fn explain(&self, waits: &mut Waits) {
         waits.add_nodes(self.all.len(), self.all.values().map(|it| (&*it.node, &*it.plugin, &it.hold.reason)));
+        let scheduled = self.all.values().filter(|deferral| !deferral.hold.reason.starts_with(NOT_READY_YET));
+        waits.add_end(scheduled.filter_map(|deferral| deferral.hold.until).min());
     }
 }

@@ -206,7 +206,7 @@ impl Dispatcher {
     pub fn explain(&self, state: &RolloutState, waits: &mut Waits) {
         // The soak knows more than the hold that it causes, but a pause comes before both.
         if state.rollout().spec.paused || !self.soak.explain(state, waits) {
-            self.hold.iter().for_each(|hold| waits.add_job("", &hold.reason));
+            self.hold.iter().for_each(|hold| waits.add_hold("", hold));
         }
         self.gates.explain(waits);
         self.queue.explain(state, waits);

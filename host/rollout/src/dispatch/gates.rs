@@ -78,7 +78,7 @@ impl Gates {
 
     pub fn explain(&self, waits: &mut Waits) {
         for gate in &self.0 {
-            gate.hold.iter().for_each(|hold| waits.add_job(&gate.plugin, &hold.reason));
+            gate.hold.iter().for_each(|hold| waits.add_hold(&gate.plugin, hold));
         }
     }
 }

@@ -1,12 +1,14 @@
 //! What holds work back, and when to look again.
 
 use jiff::Timestamp;
+use phasegate_api::names::annotation::AUTHOR;
+use phasegate_api::{APPROVE_COMMAND, PAUSED};
 use phasegate_contract::{Duration, Hold};
 
 use crate::fleet::NodeFacts;
 use crate::plan::{Windows, bounds};
 use crate::protocol::Plugins;
-use crate::state::{RolloutState, Summary, wave_number};
+use crate::state::{NO_WINDOW, RolloutState, Summary, wave_number};
 
 /// Windows are searched only two weeks ahead, so a search that finds none is repeated after this long.
 const WINDOW_SEARCH_INTERVAL: Duration = Duration::from_secs(24 * 3600);
@@ -20,7 +22,14 @@ const MIN_PLUGIN_HOLD: Duration = Duration::from_millis(100);
 pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, plugins: &Plugins, now: Timestamp) -> Option<Hold> {
     let spec = &state.rollout().spec;
     if spec.paused {
-        return held("the rollout is paused; `phasegate job resume` continues it".into(), None);
+        return held(PAUSED.into(), None);
+    }
+    if spec.policy.approvers.is_some() && state.rollout().author().is_none() {
+        let reason = format!(
+            "the job needs an approver other than its author, and names no author; give it the annotation {AUTHOR} \
+             with your name from `kubectl auth whoami`"
+        );
+        return held(reason, None);
     }
     if let Some(hold) = wave_hold(state, summary, plugins, now) {
         return Some(hold);
@@ -52,9 +61,7 @@ fn window_hold(opens: Option<Timestamp>, window: &str, now: Timestamp) -> Option
     match opens {
         Some(opens) if opens == now => None,
         Some(opens) => held(format!("outside {window}; the next opens at {opens:.0}"), Some(opens)),
-        None => {
-            held("the job's windows and the operator's do not overlap".into(), Some(WINDOW_SEARCH_INTERVAL.after(now)))
-        }
+        None => held(NO_WINDOW.into(), Some(WINDOW_SEARCH_INTERVAL.after(now))),
     }
 }
 
@@ -73,7 +80,7 @@ pub(super) fn wave_hold(state: &RolloutState, summary: &Summary, plugins: &Plugi
     }
     let wave = summary.passed.clone().find(|&wave| state.lacks_approval(wave))?;
     let next = if state.rollout().spec.waves.is_empty() { "the rest" } else { "the next wave" };
-    held(format!("{}; `phasegate job approve` starts {next}", how_it_ended(state, wave)), None)
+    held(format!("{}; {APPROVE_COMMAND} starts {next}", how_it_ended(state, wave)), None)
 }
 
 fn how_it_ended(state: &RolloutState, wave: usize) -> String {

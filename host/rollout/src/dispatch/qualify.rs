@@ -10,6 +10,9 @@ use crate::plan::{DEFAULT_UNAVAILABLE_DEADLINE, Windows};
 use crate::protocol::Plugins;
 use crate::state::Excluded;
 
+/// The time that follows these words is when the wait is given up, and not when the node is expected.
+pub(super) const NOT_READY_YET: &str = "the node is not ready; it has until";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Qualification {
     Accept,
@@ -74,7 +77,7 @@ pub(super) fn unavailable(rollout: &NodeRollout, now: Timestamp) -> Qualificatio
             not_ready(NodeState::Rejected, &format!("the node did not become ready within {allowed}"))
         }
         Unavailable::Wait => {
-            let reason = format!("the node is not ready; it has until {deadline:.0}");
+            let reason = format!("{NOT_READY_YET} {deadline:.0}");
             Qualification::Defer { hold: Hold { reason, until: Some(deadline) }, plugin: String::new() }
         }
     }

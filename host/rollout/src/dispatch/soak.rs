@@ -86,6 +86,7 @@ impl Soak {
             Health::Good { seen_at } => {
                 let end = left.after(*seen_at);
                 waits.add_job("", &format!("{it_soaks} until {end:.0}, if {their} checks keep passing"));
+                waits.add_end(Some(end));
             }
             Health::Bad { plugin, reason } => {
                 let left = Duration::from_secs(left.as_millis().div_ceil(1000));

@@ -70,7 +70,8 @@ pub fn new_rollout(
     }
     let canary = policy.canary.as_ref().filter(|_| !targets.is_empty());
     let canaries = canary.map(|canary| lead_with_canaries(canary, &mut targets, fleet)).transpose()?;
-    let stages = plan.stages.clone();
+    let required = operator.bounds.as_ref().is_some_and(|bounds| bounds.require_waves);
+    let (canaries, stages) = (canaries.map(|canaries| Canaries { required, ..canaries }), plan.stages.clone());
     let mut spec = NodeRolloutSpec { job, frozen_job, targets, canaries, stages, policy, ..Default::default() };
     spec.waves = pools_of_all(&spec, required_waves(operator), fleet).map_err(PlanError::Policy)?;
     check_size(&spec)?;
@@ -158,5 +159,5 @@ fn lead_with_canaries(canary: &Canary, targets: &mut [Target], fleet: &Fleet) ->
 
     let among = targets.iter().take_while(|target| eligible(target)).count();
     let reserves = positions::write((among..targets.len()).filter(|&position| eligible(&targets[position])).collect());
-    Ok(Canaries { count: count as u32, among: among as u32, reserves })
+    Ok(Canaries { count: count as u32, among: among as u32, reserves, required: false })
 }

@@ -1,13 +1,14 @@
 //! Layering and checking of rollout policy.
 
 use phasegate_api::{names, yaml};
-use phasegate_contract::{Amount, Duration, LabelSelector, Plan, Policy, Ratio, Unavailable};
+use phasegate_contract::{Amount, Approvers, Duration, LabelSelector, Plan, Policy, Ratio, Unavailable};
 use serde_json::Value;
 
 use super::{bounds, windows};
 
 const MAX_WINDOWS: usize = 64;
 const MAX_WAVES: usize = 32;
+const MAX_APPROVERS: usize = 64;
 const MAX_TOPOLOGY_LIMITS: usize = 16;
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 pub(crate) const DEFAULT_UNAVAILABLE_DEADLINE: Duration = Duration::from_secs(24 * 3600);
@@ -16,6 +17,7 @@ pub(crate) const DEFAULT_UNAVAILABLE_DEADLINE: Duration = Duration::from_secs(24
 /// defaults, the operator's, the job's spec, the job's annotation.
 ///
 /// The operator's windows, topology limits and bounds are left out: they bind in addition, as they stand at each dispatch.
+/// So is the operator's `ttlAfterFinished`, which is read when the job has ended.
 pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result<Policy, String> {
     let in_annotation = |error: String| format!("annotation {}: {error}", names::annotation::ROLLOUT);
     let annotated: Policy =
@@ -25,7 +27,9 @@ pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result
     validate_unbounded(&plan.policy).map_err(|error| format!("the job's policy: {error}"))?;
     validate_unbounded(&plan.defaults).map_err(|error| format!("the plugin's default policy: {error}"))?;
 
+    let own_approvers = annotated.approvers.clone().or(plan.policy.approvers.clone());
     let mut defaults = operator.clone().over(plan.defaults.clone());
+    defaults.ttl_after_finished.take_if(|_| operator.ttl_after_finished.is_some());
     if !operator.windows.is_empty() {
         defaults.windows.clear();
     }
@@ -37,7 +41,17 @@ pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result
         policy.waves.clear();
     }
     bounds::apply(&mut policy, operator)?;
+    own_approvers.iter().try_for_each(|own| check_own_approvers(own, &policy, operator))?;
     validate(&policy).map(|()| policy)
+}
+
+fn check_own_approvers(own: &Approvers, policy: &Policy, operator: &Policy) -> Result<(), String> {
+    let asks = policy.canary.iter().any(|canary| canary.approval) || policy.waves.iter().any(|wave| wave.approval);
+    match &operator.approvers {
+        Some(named) if named != own => Err("the operator names this kind's approvers, so leave `approvers` out".into()),
+        None if !asks => Err("the job has approvers and never asks them; give a wave `approval: true`".into()),
+        _ => Ok(()),
+    }
 }
 
 fn validate_unbounded(policy: &Policy) -> Result<(), String> {
@@ -49,7 +63,8 @@ fn validate_unbounded(policy: &Policy) -> Result<(), String> {
 
 /// `drain:` reads as a wish for a drain, but is null, which would mean none.
 fn refuse_bare_keys(written: &Value) -> Result<(), String> {
-    match ["canary", "drain", "healthGate"].into_iter().find(|key| written.get(key) == Some(&Value::Null)) {
+    match ["canary", "drain", "healthGate", "approvers"].into_iter().find(|key| written.get(key) == Some(&Value::Null))
+    {
         Some(key) => Err(format!("{key} has no value; write `{key}: {{}}` for its defaults, or leave it out")),
         None => Ok(()),
     }
@@ -76,6 +91,9 @@ pub fn validate(policy: &Policy) -> Result<(), String> {
     if let Some((key, _)) = timeouts.iter().find(|(_, timeout)| *timeout == Some(Duration::from_secs(0))) {
         return Err(format!("{key} is 0, so every node would fail; give a time such as 10m"));
     }
+    if policy.stall_after == Some(Duration::from_secs(0)) {
+        return Err("stallAfter is 0, so every job would be stalled; give a time such as 1h".into());
+    }
     if let Some(Err(error)) = policy.drain.as_ref().map(|drain| drain.pod_selector.parse::<LabelSelector>()) {
         return Err(format!("drain.podSelector: {error}"));
     }
@@ -95,6 +113,7 @@ pub fn validate(policy: &Policy) -> Result<(), String> {
         ("topology", policy.topology.len(), MAX_TOPOLOGY_LIMITS),
         ("windows", policy.windows.len(), MAX_WINDOWS),
         ("waves", policy.waves.len(), MAX_WAVES),
+        ("approvers", policy.approvers.as_ref().map_or(0, |it| it.users.len() + it.groups.len()), MAX_APPROVERS),
     ];
     if let Some((key, length, limit)) = lists.iter().find(|(_, length, limit)| length > limit) {
         return Err(format!("{key} has {length} entries; the limit is {limit}"));
@@ -162,9 +181,21 @@ mod tests {
     }
 
     #[test]
+    fn a_job_cannot_choose_other_approvers_than_the_operators_nor_have_some_that_it_never_asks() {
+        let approvers = |operator, own| layer(&plan("", ""), &policy(operator), Some(own)).map(|it| it.approvers);
+        let named = "approvers: {groups: [sre]}";
+        assert_eq!(approvers(named, ""), Ok(policy(named).approvers));
+        assert!(approvers(named, "approvers: {}").unwrap_err().contains("the operator names"));
+        assert!(approvers("", named).unwrap_err().contains("never asks"));
+        assert!(approvers("", "{approvers: {}, canary: {approval: true}}").unwrap().is_some());
+    }
+
+    #[test]
     fn a_bad_annotation_is_refused_with_its_key() {
         for (annotation, expected) in [
             ("concurency: 2", "concurrency"),
+            ("approvers:", "write `approvers: {}`"),
+            ("stallAfter: 0", "stallAfter is 0"),
             ("timeout: 0", "timeout is 0"),
             ("drain:\n#  timeout: 5m", "write `drain: {}`"),
             ("orderBy: a b", "orderBy"),

@@ -116,6 +116,8 @@ pub struct JobView {
     pub state: JobState,
     /// `None` unless the job is at hand.
     pub edition: Option<Edition>,
+    /// Its owner or a GitOps tool would make the job again if it were deleted, and so have it run again.
+    pub would_return: bool,
     /// `None` if no plugin serves the job's kind.
     pub plugins: Option<Box<Plugins>>,
 }

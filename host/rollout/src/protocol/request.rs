@@ -84,6 +84,8 @@ pub(crate) enum Key {
     Replan,
     /// The read that confirms that the job is gone.
     Job,
+    /// What `ttlAfterFinished` asks for.
+    Expiry,
     CreateTask(String),
     /// The task's next action.
     Task(String),

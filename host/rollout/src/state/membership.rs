@@ -82,7 +82,7 @@ impl Facts {
 impl Membership {
     pub fn new(spec: &NodeRolloutSpec, rows: &[Row]) -> Self {
         let nodes = rows.len();
-        let of_canaries = |Canaries { count, among, reserves }: &Canaries| {
+        let of_canaries = |Canaries { count, among, reserves, .. }: &Canaries| {
             let pool = (0..nodes.min(*among as usize)).chain(positions::read(reserves, nodes));
             Members::new(pool, Some(*count))
         };

@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use phasegate_api::{Edition, NodeRollout, NodeTask, Target, TaskPhase};
+use phasegate_api::{Approvals, Edition, NodeRollout, NodeTask, Target, TaskPhase};
 use phasegate_contract::{Cause, Duration, NodeProgress, NodeState, Recovery, StepOutcome, StepResult, Wave};
 
 use super::exclusions::Excluded;
 use super::membership::Membership;
 use super::row::{Row, Standing};
+use super::summary::Summary;
 use super::tally::Tally;
 use crate::positions;
 
 pub(crate) const SKIPPED: &str = "an operator skipped the node";
+const TASK_REMOVED: &str = "the job's tasks were removed after its ttlAfterFinished; see `phasegate node history`";
 
 /// One rollout and its tasks. Nodes are named by their position in `spec.targets`.
 ///
@@ -122,13 +124,26 @@ impl RolloutState {
         NodeProgress { results: self.results(position), ..self.brief(position) }
     }
 
+    /// What a person could approve now.
+    pub fn awaited_approvals(&self, summary: &Summary) -> Approvals {
+        if self.rollout.conclusion().is_some() || self.rollout.cancel_reason().is_some() {
+            return Approvals::default();
+        }
+        let live = self.unfinished.iter().filter_map(|&(position, stage)| self.rows[position].tasks[stage].as_ref());
+        let nodes = live.filter(|task| is_unapproved(task)).map(|task| task.spec.node_name.clone());
+        Approvals {
+            waves: if summary.halt.is_some() { Vec::new() } else { self.unapproved_waves(summary) },
+            nodes: nodes.filter(|node| !self.rollout.approves(node)).collect(),
+        }
+    }
+
     /// Every node in full, in the rollout's order.
     pub fn nodes(&self) -> impl Iterator<Item = NodeProgress> {
         (0..self.rows.len()).map(|position| self.node(position))
     }
 
     /// A node without its step results.
-    pub(super) fn brief(&self, position: usize) -> NodeProgress {
+    pub fn brief(&self, position: usize) -> NodeProgress {
         let row = &self.rows[position];
         let name = self.target(position).name.clone();
         let mut node = NodeProgress { name, state: self.state(position), ..NodeProgress::default() };
@@ -212,6 +227,9 @@ impl RolloutState {
                 }
             }
         }
+        if rollout.sheds_tasks() {
+            self.take_stored_results();
+        }
         if has_other_waves || self.membership.waves.is_empty() {
             self.membership = Membership::new(spec, &self.rows);
             self.changed.extend(0..self.rows.len());
@@ -219,6 +237,20 @@ impl RolloutState {
         self.wave_policies = spec.wave_policies();
         self.skipped = rollout.spec.skipped_nodes.iter().filter_map(|name| self.position(name)).collect();
         self.skipped.clone().into_iter().for_each(|position| self.exclude_if_skipped(position));
+    }
+
+    /// Lets the results in the status stand in for the tasks.
+    fn take_stored_results(&mut self) {
+        let rollout = self.rollout.clone();
+        for entry in rollout.status.iter().flat_map(|status| &status.results) {
+            let reason = if entry.state == NodeState::Succeeded { "" } else { TASK_REMOVED };
+            let result = Arc::new(Excluded::new(entry.state, entry.cause, reason));
+            for position in positions::read(&entry.targets, self.rows.len()) {
+                if self.rows[position].excluded.is_none() {
+                    self.edit(position, |row| row.excluded = Some(result.clone()));
+                }
+            }
+        }
     }
 
     /// Takes in a task that is new or has changed. One that belongs to another job or node is ignored.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use phasegate_api::{EndedWave, NodeRolloutStatus, NodesWithResult, RolloutPhase};
+use phasegate_api::{Approvals, EndedWave, NodeRolloutStatus, NodesWithResult, RolloutPhase};
 use phasegate_contract::{Conclusion, Duration, Ending, NodeState, Totals, truncate};
 
 use super::exclusions;
 use super::membership::wave_number;
 use super::rollout::RolloutState;
 use super::row::Standing;
+use super::stall::stalls_at;
 use super::summary::Summary;
 use super::waits::{MAX_REASON_BYTES, Waits};
 use crate::positions;
@@ -19,9 +20,14 @@ impl RolloutState {
     /// The status to store. It equals the stored one unless something has changed.
     pub(crate) fn status(&self, summary: &Summary, validated: bool, waits: Waits, now: Timestamp) -> NodeRolloutStatus {
         let mut status = self.rollout.status.clone().unwrap_or_default();
+        let waits_end_at = waits.ends_at;
         status.waits = waits.into_list();
         status.broken = self.broken.len() as u32;
         if status.conclusion.is_some() {
+            // A rollout that ended under 0.1.0 has no results yet.
+            if self.rollout.sheds_tasks() && status.results.is_empty() {
+                status.results = self.final_results();
+            }
             return status;
         }
         status.validated |= validated;
@@ -37,11 +43,13 @@ impl RolloutState {
         status.phase = self.phase(summary, &status);
         status.message = match (summary.conclusion.as_ref().or(summary.halt.as_ref()), status.waits.first()) {
             (Some(conclusion), _) => truncate(&conclusion.reason, MAX_REASON_BYTES),
-            (None, Some(wait)) if wait.subject.is_empty() => wait.reason.clone(),
-            (None, Some(wait)) => format!("{}: {}", wait.subject, wait.reason),
+            (None, Some(wait)) => wait.to_string(),
             (None, None) => String::new(),
         };
         status.conditions = conditions(&status.conditions, status.conclusion.as_ref(), now);
+        status.awaiting_approval = self.awaited_approvals(summary);
+        status.awaiting_approval.nodes.truncate(Approvals::MAX_STORED_NODES);
+        status.stalls_at = stalls_at(&self.rollout, &status, waits_end_at, now);
         status
     }
 

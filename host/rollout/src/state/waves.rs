@@ -105,10 +105,7 @@ impl RolloutState {
     }
 
     pub(crate) fn lacks_approval(&self, wave: usize) -> bool {
-        let spec = &self.rollout.spec;
-        let is_approved =
-            spec.approved_waves.contains(&wave_number(wave)) || (self.is_canary(wave) && spec.canary_approved);
-        self.wave_policies[wave].approval && !is_approved
+        self.wave_policies[wave].approval && !self.rollout.approves_wave(wave_number(wave))
     }
 
     /// How many tasks may be in flight, before the operator's bounds.

@@ -52,7 +52,12 @@ impl Host {
             machine: machine(),
             api: ApiServer::default(),
             now: START,
-            view: JobView { state: JobState::Active, edition: None, plugins: Some(plugins.into()) },
+            view: JobView {
+                would_return: false,
+                state: JobState::Active,
+                edition: None,
+                plugins: Some(plugins.into()),
+            },
             plugins: Box::new(|_, _| None),
             steps: vec![Step::custom("Work", "work", Value::Null)],
             fate: Box::new(|_| Fate::Pass),

@@ -163,6 +163,10 @@ fn job_kind(job: &JobKind) -> Result<(), String> {
             "children.readyOnly {ready_only:?} must be a JSON pointer into /spec"
         );
     }
+    if let Some(graph) = &job.graph {
+        require!(job.parts.is_some(), "a graph needs `parts`, from which it takes each one's phase");
+        require!(graph.field.starts_with("/spec/"), "graph.field {:?} must be a JSON pointer into /spec", graph.field);
+    }
     phasegate_api::revert::check_fields(job)?;
     if let Some(finalizer) = &job.finalizer {
         require!(

@@ -8,7 +8,9 @@ pub const RECORD_REQUEST: &str = "phasegate.dev/record-request";
 
 pub fn is_own_kind(kind: &Kind) -> bool {
     kind.group() == names::GROUP
-        && ["NodeRollout", "NodeTask", "PluginStatus"].iter().any(|own| kind.kind.eq_ignore_ascii_case(own))
+        && ["NodeRecord", "NodeRollout", "NodeTask", "PluginStatus"]
+            .iter()
+            .any(|own| kind.kind.eq_ignore_ascii_case(own))
 }
 
 /// The host's own kinds and those built into Kubernetes.

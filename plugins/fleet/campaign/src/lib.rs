@@ -25,7 +25,8 @@ mod template;
 mod zone;
 
 use phasegate_sdk::{
-    Context, Decision, Job, JobKind, Manifest, NoSettings, Node, Parts, Phases, Plugin, ResourceGrant, Result, Verb,
+    Context, Decision, Graph, Job, JobKind, Manifest, NoSettings, Node, Parts, Phases, Plugin, ResourceGrant, Result,
+    Verb,
 };
 
 use crate::catalog::Catalog;
@@ -54,6 +55,7 @@ impl Plugin for Campaign {
             .parts(
                 Parts::new("step", "/status/steps").name_field("/name").phase_field("/phase").reason_field("/message"),
             )
+            .graph(Graph::new("/spec/steps", "/name"))
             .children("/spec/steps/*/job", "/status/job", "/spec/newNodes");
         // The host holds a step's job to the last three if it embeds a pod. The shipped configuration grants none of them.
         Manifest::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))

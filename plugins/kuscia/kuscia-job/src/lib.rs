@@ -23,7 +23,8 @@ mod validation;
 pub use job::{Spec, Status};
 use kuscia::names;
 use phasegate_sdk::{
-    Context, Decision, Error, Job, JobKind, Manifest, Object, Parts, Phases, Plugin, ResourceGrant, Result, Value, Verb,
+    Context, Decision, Error, Graph, Job, JobKind, Manifest, Object, Parts, Phases, Plugin, ResourceGrant, Result,
+    Value, Verb,
 };
 use serde::Deserialize;
 
@@ -68,7 +69,8 @@ impl Plugin for KusciaJob {
             .outcomes(&["Succeeded"], &["Failed", "Cancelled", "ApprovalReject"])
             .finalizer(kuscia::JOB_FINALIZER)
             .hears_every_failure()
-            .parts(Parts::new("task", "/status/taskStatus"));
+            .parts(Parts::new("task", "/status/taskStatus"))
+            .graph(Graph::new("/spec/tasks", "/alias").part_field("/taskID").after_field("/dependencies"));
         let task_verbs = [Verb::Get, Verb::List, Verb::Create, Verb::PatchStatus, Verb::Delete];
         Manifest::new(NAME, env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
             .serves(kind)

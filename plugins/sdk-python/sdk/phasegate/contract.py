@@ -16,6 +16,15 @@ Amount: TypeAlias = str | float
 
 
 @dataclass
+class Approvers:
+    """By the names that the API server gives them. With neither list, anyone who has the right to approve."""
+
+    _: KW_ONLY
+    groups: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    users: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+
+
+@dataclass
 class Backup:
     """Copies the service's binary, config and data files for this job's `Rollback`. Outputs `Versions`."""
 
@@ -297,6 +306,21 @@ class Grants:
 
 
 @dataclass
+class Graph:
+    """Where a job's spec lists its parts and their order, for the graph in `phasegate ui`."""
+
+    field: str
+    """A list."""
+    name_field: str
+    """Within an item, the name that is shown."""
+    _: KW_ONLY
+    after_field: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """Within an item, the names of those that it follows. Without this, each follows the one before it."""
+    part_field: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """Within an item, its name among the status's parts, if that is another."""
+
+
+@dataclass
 class HealthGate:
     """After a disruptive task, its node must be Ready and stay so before the slot is freed."""
 
@@ -361,6 +385,7 @@ class JobKind:
     foreign_kinds: list[Kind] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Kinds of the job's own group that the plugin creates for another controller. `serveAs` does not move
     them."""
+    graph: Graph | None = None
     hears_every_failure: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """The plugin also gets, as refusals, effects that were not granted, met a server error or got no answer."""
     node_fields: NodeFields | None = None
@@ -539,6 +564,8 @@ class Policy:
     """How a rollout proceeds. Every key is optional, so that policies can be layered."""
 
     _: KW_ONLY
+    approvers: Approvers | None = None
+    """Who may approve. With this, the job's author never may, and nobody approves ahead."""
     bounds: Bounds | None = None
     """What no job of the kind may exceed. Only the operator's `rollout` may have it."""
     canary: Canary | None = None
@@ -550,12 +577,16 @@ class Policy:
     health_gate: HealthGate | None = None
     order_by: str | None = None
     """A label key. Nodes run in the order of its values; nodes without it run last."""
+    stall_after: timedelta | None = None
+    """How long the job may go without progress before it counts as stalled. Default 1h."""
     superseded: Superseded | None = None
     """What to do with a node that a younger job of the same kind has changed. Default `fail`."""
     timeout: timedelta | None = None
     """Time for one task, from dispatch. Approval, drain and the health gate do not count. Default 5m."""
     topology: list[TopologyLimit] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Limits on the disruptive tasks of all jobs together."""
+    ttl_after_finished: timedelta | None = None
+    """How long a job that has ended is kept. Default: until it is deleted."""
     unavailable: Unavailable | None = None
     """What to do with a node that is not Ready. Default `fail`."""
     unavailable_deadline: timedelta | None = None

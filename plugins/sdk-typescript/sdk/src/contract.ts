@@ -3,6 +3,9 @@
 /** A count, or a percentage such as 10%. */
 export type Amount = string | number;
 
+/** By the names that the API server gives them. With neither list, anyone who has the right to approve. */
+export type Approvers = { groups?: string[] | undefined; users?: string[] | undefined };
+
 /** Copies the service's binary, config and data files for this job's `Rollback`. Outputs `Versions`. */
 export type Backup = Record<string, never>;
 
@@ -192,6 +195,18 @@ export type Grants = {
   stepObjects?: StepObjectGrant[] | undefined;
 };
 
+/** Where a job's spec lists its parts and their order, for the graph in `phasegate ui`. */
+export type Graph = {
+  /** Within an item, the names of those that it follows. Without this, each follows the one before it. */
+  afterField?: string | undefined;
+  /** A list. */
+  field: string;
+  /** Within an item, the name that is shown. */
+  nameField: string;
+  /** Within an item, its name among the status's parts, if that is another. */
+  partField?: string | undefined;
+};
+
 /** After a disruptive task, its node must be Ready and stay so before the slot is freed. */
 export type HealthGate = {
   stableFor?: Duration | undefined;
@@ -220,6 +235,7 @@ export type JobKind = {
   finalizer?: string | undefined;
   /** Kinds of the job's own group that the plugin creates for another controller. `serveAs` does not move them. */
   foreignKinds?: Kind[] | undefined;
+  graph?: Graph | undefined;
   /** The plugin also gets, as refusals, effects that were not granted, met a server error or got no answer. */
   hearsEveryFailure?: boolean | undefined;
   kind: string;
@@ -359,6 +375,8 @@ export type Plan = {
 
 /** How a rollout proceeds. Every key is optional, so that policies can be layered. */
 export type Policy = {
+  /** Who may approve. With this, the job's author never may, and nobody approves ahead. */
+  approvers?: Approvers | undefined;
   /** What no job of the kind may exceed. Only the operator's `rollout` may have it. */
   bounds?: Bounds | undefined;
   canary?: Canary | undefined;
@@ -370,12 +388,16 @@ export type Policy = {
   healthGate?: HealthGate | undefined;
   /** A label key. Nodes run in the order of its values; nodes without it run last. */
   orderBy?: string | undefined;
+  /** How long the job may go without progress before it counts as stalled. Default 1h. */
+  stallAfter?: Duration | undefined;
   /** What to do with a node that a younger job of the same kind has changed. Default `fail`. */
   superseded?: Superseded | undefined;
   /** Time for one task, from dispatch. Approval, drain and the health gate do not count. Default 5m. */
   timeout?: Duration | undefined;
   /** Limits on the disruptive tasks of all jobs together. */
   topology?: TopologyLimit[] | undefined;
+  /** How long a job that has ended is kept. Default: until it is deleted. */
+  ttlAfterFinished?: Duration | undefined;
   /** What to do with a node that is not Ready. Default `fail`. */
   unavailable?: Unavailable | undefined;
   /** How long after the rollout's start `unavailable: wait` gives up on a node. Default 24h. */

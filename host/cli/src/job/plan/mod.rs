@@ -13,9 +13,9 @@ use phasegate_ops::kinds::Kinds;
 use phasegate_ops::manifest::jobs_in;
 use phasegate_ops::plan::Planner;
 
-use super::text;
 use crate::global::{Exit, Format, Global, read_input, warn};
 use crate::sources::LocalSources;
+use crate::text;
 use crate::{candidate, sandbox};
 
 #[derive(clap::Args)]

@@ -3,8 +3,9 @@
 use phasegate_contract::{Policy, is_default};
 use serde_json::{Value, json};
 
-use crate::job::render::{section, wave_keys};
-use crate::job::text::{self, count, line};
+use crate::job::render::wave_keys;
+use crate::text::section;
+use crate::text::{self, count, line};
 use phasegate_ops::plan::{Audit, Forecast, Objection, Outcome, PlannedNode};
 use phasegate_ops::status::WaveView;
 

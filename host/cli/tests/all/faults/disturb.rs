@@ -51,9 +51,9 @@ impl Disturbance {
     }
 }
 
-/// The writes that the host makes for jobs: not its lease, its Events or its plugins' bookkeeping.
+/// The writes that the host makes for jobs: not its lease, its Events, the nodes' history or its plugins' bookkeeping.
 pub fn job_writes() -> Match {
-    Match::writes().except("events").when(|request| request.namespace != SYSTEM)
+    Match::writes().except("events").except("noderecords").when(|request| request.namespace != SYSTEM)
 }
 
 /// A host behind the proxy.

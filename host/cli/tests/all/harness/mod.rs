@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
 mod admission;
+mod browser;
 mod commands;
 mod history;
 mod kubeedge;
@@ -25,6 +26,7 @@ use phasegate_testbed::proxy::FaultProxy;
 use phasegate_testbed::{Cluster, Options, Port, Process, nodes};
 
 pub use self::admission::Writes;
+pub use self::browser::Browser;
 pub use self::commands::{Output, phasegate, run};
 pub use self::history::{Change, History};
 pub use self::kubeedge::KubeEdge;

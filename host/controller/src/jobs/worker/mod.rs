@@ -1,6 +1,7 @@
 //! One job's passes: read, call the plugin, run its decision, and sleep until that could change.
 
 mod edits;
+mod news;
 mod pacing;
 mod plan;
 mod steering;
@@ -18,6 +19,7 @@ use phasegate_sandbox::{CallError, Caller, LiveJob, Notice, Stack};
 use serde_json::json;
 use tokio::time::Instant;
 
+use self::news::News;
 use self::pacing::{Pacing, Scrub};
 use self::plan::{delete_rollout, ensure_rollout};
 use super::effects::{Executor, check_job_patches};
@@ -27,6 +29,7 @@ use super::retries::{self, Retries};
 use super::writes::Writes;
 use super::{JobContext, KindContext};
 use crate::annotations::{self, wait};
+use crate::authors;
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
 use crate::inputs;
@@ -54,6 +57,7 @@ pub struct Worker {
     published_events: HashSet<(String, String)>,
     retries: Retries,
     pacing: Pacing,
+    news: News,
     /// For passes that were cut short.
     retry_backoff: Backoff,
     fault_backoff: Backoff,
@@ -110,6 +114,7 @@ impl Worker {
             published_events: HashSet::new(),
             retries: Retries::default(),
             pacing: Pacing::default(),
+            news: News::default(),
             retry_backoff: Backoff::up_to(retries::MAX_BACKOFF),
             fault_backoff: Backoff::up_to(MAX_FAULT_BACKOFF),
             delayed_since: None,
@@ -170,6 +175,7 @@ impl Worker {
 
         let calls = Calls::new(&self.kind.host, &self.job, &owner.kind, interest).noting_versions();
         let cx = JobContext { job, reference: self.job.clone(), phase, owner, calls, interest: interest.clone() };
+        self.news.publish(&self.kind, &cx);
         let began = Instant::now();
         self.pacing.begin(&cx);
         let result =
@@ -292,6 +298,8 @@ impl Worker {
 
     async fn execute(&mut self, cx: &JobContext, mut decision: Decision, scrub: Scrub<'_>) -> Result<PassResult, Stop> {
         check_job_patches(&self.kind.host, cx, &mut decision.effects).map_err(Stop::Fault)?;
+        authors::hand_down(&self.kind.host, &cx.owner, &cx.job, &mut decision.effects, &cx.interest)
+            .map_err(|cause| Stop::Delay(cause.0))?;
         let wake_at = decision.wake_at.map(wake_time);
         let plugin = cx.owner.plugin.name();
         let waits = decision.waits.into_iter().map(|own| JobWait { subject: own.subject, ..wait(plugin, own.reason) });

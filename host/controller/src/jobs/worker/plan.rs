@@ -7,6 +7,7 @@ use phasegate_rollout::new_rollout;
 use phasegate_sandbox::{CallError, Caller, frozen_job};
 
 use super::{JobContext, KindContext, Place, Stop, steering};
+use crate::authors;
 use crate::host::Host;
 
 const MAX_REASON_BYTES: usize = 2048;
@@ -39,6 +40,11 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
         host.progress.withdraw(&cx.reference.uid);
         return Ok(());
     };
+    if let Err(doubt) = authors::check(host, &cx.owner, &cx.job, &plan, &cx.interest) {
+        // It could wait for good, and must not hold up the younger jobs.
+        *place = None;
+        return Err(Stop::Delay(doubt));
+    }
     let (job, frozen) = (cx.reference.clone(), frozen_job(cx.job.value(), &cx.owner.kind));
     let planned = rollouts.with_fleet(move |fleet| new_rollout(job, frozen, &plan, &plugin.config().rollout, fleet));
     let rollout = match planned.await.ok_or_else(|| Stop::Delay("the rollout loop has stopped".into()))? {

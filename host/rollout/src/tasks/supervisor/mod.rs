@@ -185,7 +185,7 @@ impl Supervisor {
     }
 
     pub fn explain_cordons(&self, waits: &mut Waits) {
-        let left = self.cordons_left.values().map(|node| (node.as_str(), "", "the host has yet to lift its cordon"));
+        let left = self.cordons_left.values().map(|node| (node.as_str(), "", crate::state::CORDON_LEFT));
         waits.add_nodes(self.cordons_left.len(), left);
     }
 

@@ -1,0 +1,96 @@
+// Describes elements, and changes the document to match. An element that stays keeps its focus, its selection and what
+// was typed into it, so a page can be drawn again every second. A string is always a text node, never HTML.
+
+/** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => void)>} Props */
+/** @typedef {{tag: string, props: Props, children: Item[]}} Described */
+/** @typedef {Described | string} Item */
+/** @typedef {Item | number | false | null | undefined} Leaf */
+/** @typedef {Leaf | Leaf[]} Child */
+
+const SVG_TAGS = new Set(["svg", "path"]);
+/** @type {WeakMap<Element, Item[]>} */
+const drawn = new WeakMap();
+
+/**
+ * `selector` is a tag with classes, as in `a.cell.wide`. A prop `onclick` is a handler, `--x` is a CSS variable, and a
+ * new `key` makes a new element. A child that is absent keeps its place, so that those after it stay the same elements.
+ * @param {string} selector
+ * @param {Props} [props]
+ * @param {...Child} children
+ * @returns {Described}
+ */
+export function h(selector, props = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const all = [...classes, props.class].filter(Boolean).join(" ");
+  const items = children.flat().map((child) => (typeof child === "number" ? String(child) : child || ""));
+  return { tag: tag || "div", props: { ...props, class: all || undefined }, children: items };
+}
+
+/**
+ * @param {Element} parent
+ * @param {Item[]} items
+ */
+export function draw(parent, items) {
+  const before = drawn.get(parent) ?? [];
+  const nodes = [...parent.childNodes];
+  for (const [index, item] of items.entries()) {
+    const [old, node] = [before[index], nodes[index]];
+    if (node && old === item) continue;
+    if (node && typeof old === "string" && typeof item === "string") {
+      node.nodeValue = item;
+    } else if (node instanceof Element && typeof old === "object" && typeof item === "object" && isSame(old, item)) {
+      update(node, old.props, item);
+    } else if (node) {
+      node.replaceWith(create(item));
+    } else {
+      parent.append(create(item));
+    }
+  }
+  for (const node of nodes.slice(items.length)) node.remove();
+  drawn.set(parent, items);
+}
+
+/**
+ * @param {Described} old
+ * @param {Described} item
+ */
+function isSame(old, item) {
+  return old.tag === item.tag && old.props.key === item.props.key;
+}
+
+/** @param {Item} item */
+function create(item) {
+  if (typeof item === "string") return document.createTextNode(item);
+  const element = SVG_TAGS.has(item.tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", item.tag)
+    : document.createElement(item.tag);
+  update(element, {}, item);
+  return element;
+}
+
+/**
+ * @param {Element} element
+ * @param {Props} old
+ * @param {Described} item
+ */
+function update(element, old, { props, children }) {
+  for (const name of Object.keys({ ...old, ...props })) {
+    const value = props[name];
+    if (value === old[name] || name === "key") continue;
+    if (name.startsWith("on")) {
+      Reflect.set(element, name, value ?? null);
+    } else if (name.startsWith("--")) {
+      /** @type {HTMLElement} */ (element).style.setProperty(name, String(value ?? ""));
+    } else if (value === undefined || value === false) {
+      element.removeAttribute(name);
+    } else {
+      element.setAttribute(name, value === true ? "" : String(value));
+    }
+  }
+  if (children.length > 0 || element.firstChild) draw(element, children);
+}
+
+/** Has the page drawn again, after a change to something that it shows. */
+export function redraw() {
+  window.dispatchEvent(new Event("redraw"));
+}
