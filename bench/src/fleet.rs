@@ -23,6 +23,8 @@ pub struct Upgrade {
     pub time: Duration,
     pub host_cpu: Duration,
     writes_per_node: f64,
+    /// By the job's end. The history lags behind it.
+    record_writes_per_node: f64,
     bytes_per_node: f64,
     peak_memory: f64,
     /// One finished task, for the bare client to copy.
@@ -40,6 +42,7 @@ pub async fn run(binary: &Path, plot_file: Option<&Path>) -> Result<()> {
             1000 | 5000 => {
                 table::against(&work, upgrade.time, ("bare client", bare), 1.3);
                 table::within("API writes for it", upgrade.writes_per_node, 3.1, "a node");
+                table::within("Writes to the nodes' records meanwhile", upgrade.record_writes_per_node, 1.01, "a node");
             }
             _ => {}
         }
@@ -101,14 +104,14 @@ pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
     .await?;
 
     let jobs = versions(site.api(KUBEEDGE, "NodeUpgradeJob", None));
-    let (before, cpu_before, start) = (site.writes().await?, cpu_time(&host)?, Instant::now());
+    let (before, cpu_before, start) = (site.writes(false).await?, cpu_time(&host)?, Instant::now());
     let spec = json!({"version": "v9.9.9", "labelSelector": {}, "concurrency": CONCURRENCY});
     site.create(json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "metadata": {"name": "up"}, "spec": spec}))
         .await?;
     let phases = jobs.map(|mut job| job.data["status"]["phase"].take());
     let mut ends = phases.filter(|phase| std::future::ready(phase == "Completed" || phase == "Failure"));
     let end = tokio::time::timeout(DEADLINE, ends.next()).await?;
-    let (time, host_cpu, after) = (start.elapsed(), cpu_time(&host)? - cpu_before, site.writes().await?);
+    let (time, host_cpu, after) = (start.elapsed(), cpu_time(&host)? - cpu_before, site.writes(false).await?);
 
     let tasks = Api::<NodeTask>::all(site.cluster.client()).list(&ListParams::default()).await?.items;
     let succeeded = tasks.iter().filter(|task| task.phase() == TaskPhase::Succeeded).count();
@@ -117,6 +120,7 @@ pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
         time,
         host_cpu,
         writes_per_node: (after.0 - before.0) / nodes as f64,
+        record_writes_per_node: site.writes(true).await?.0 / nodes as f64,
         bytes_per_node: (after.1 - before.1) / nodes as f64,
         peak_memory: memory(&host, "VmHWM")?,
         task: tasks.into_iter().next().context("no task")?,

@@ -86,11 +86,13 @@ impl Site {
         creates.try_for_each(async |_| Ok(())).await
     }
 
-    /// The API server's own count of writes and of the bytes in them, its housekeeping aside.
-    pub async fn writes(&self) -> Result<(f64, f64)> {
+    /// The API server's own count of writes and of the bytes in them, its housekeeping aside. With `of_records`, only
+    /// those to NodeRecords count, and otherwise only the others.
+    pub async fn writes(&self, of_records: bool) -> Result<(f64, f64)> {
         let page = self.cluster.client().request_text(http::Request::get("/metrics").body(Vec::new())?).await?;
         let sum = |metric: &str| -> f64 {
             let lines = page.lines().filter(|line| line.starts_with(metric) && !line.contains("leases"));
+            let lines = lines.filter(|line| line.contains("noderecords") == of_records);
             lines.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
         };
         Ok((sum("apiserver_request_body_size_bytes_count"), sum("apiserver_request_body_size_bytes_sum")))

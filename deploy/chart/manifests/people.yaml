@@ -50,10 +50,14 @@ spec:
     - name: keptLog
       expression: >-
         size(variables.oldLog.split('\n')) > 100 ? variables.oldLog.substring(variables.oldLog.indexOf('\n') + 1) : variables.oldLog
+    # An object can be created with a last line that does not end.
+    - name: keptLines
+      expression: >-
+        variables.keptLog == '' || variables.keptLog.endsWith('\n') ? variables.keptLog : variables.keptLog + '\n'
     - name: line
       expression: >-
-        variables.newLog != variables.oldLog && variables.newLog.startsWith(variables.keptLog) ?
-        variables.newLog.substring(size(variables.keptLog)) : ''
+        variables.newLog != variables.oldLog && variables.newLog.startsWith(variables.keptLines) ?
+        variables.newLog.substring(size(variables.keptLines)) : ''
     - name: author
       expression: "variables.isNode || variables.isRollout ? '' : variables.new[?'phasegate.dev/author'].orValue('')"
     # The host runs no restored copy until someone takes this stamp off, which counts as an edit.
@@ -79,7 +83,7 @@ spec:
     # A line that an object is created with cannot have the object's UID, and so counts for nothing.
     - expression: >-
         oldObject == null || variables.newLog == variables.oldLog || (variables.newLog == '' && !variables.isConfined) ||
-        ((variables.keptLog == '' || variables.keptLog.endsWith('\n')) && size(variables.line) <= 2048 &&
+        (size(variables.line) <= 2048 &&
         variables.line.startsWith(variables.user + '\t') && variables.line.matches('^[^\n]*\n$'))
       messageExpression: >-
         'the annotation phasegate.dev/steering takes one more line at a time, in your own name, which is ' + variables.user
@@ -208,6 +212,7 @@ spec:
         variables.changedPolicy.all(key, key in ['concurrency', 'failureTolerance', 'windows', 'waves'] || (key == 'canary' &&
         !variables.old.?canaries.?required.orValue(false) && ['nodes', 'selector', 'approval'].all(field,
         variables.new.policy.?canary[?field] == variables.old.policy.?canary[?field]))) &&
+        size(variables.new.?waves.orValue([])) == size(variables.new.policy.?waves.orValue([])) &&
         (variables.new.?cancelled.orValue(false) || !variables.old.?cancelled.orValue(false)))
       message: you may steer this rollout, and not change what it runs, where, or who approves it
       reason: Forbidden

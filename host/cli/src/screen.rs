@@ -42,9 +42,13 @@ impl Screen {
         Ok(())
     }
 
-    /// On a terminal, the next frame starts below the message.
     pub fn interrupted(&mut self, why: &str) {
-        eprintln!("{}; trying again", text::line(why));
+        self.note(&format!("{why}; trying again"));
+    }
+
+    /// On a terminal, the next frame starts below the message.
+    pub fn note(&mut self, message: &str) {
+        eprintln!("{}", text::line(message));
         if self.columns().is_some() {
             self.shown.clear();
         }

@@ -97,7 +97,7 @@ impl Alerts {
                 message,
             );
         }
-        host.metrics.set_alerts(awaiting, stalled, silent.len());
+        host.metrics.set_alerts(&awaiting, &stalled, silent.len());
         let of_tasks = self.unanswered.values().map(|(from, _)| *from);
         self.rollouts
             .values()

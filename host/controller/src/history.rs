@@ -11,7 +11,7 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use kube::api::ListParams;
 use phasegate_api::{HistoryEntry, NodeRecord, NodeRecordSpec, NodeTask};
-use phasegate_cluster::{ApiError, Backoff, Store, kind_of};
+use phasegate_cluster::{ApiError, Backoff, Object, Store, kind_of};
 use phasegate_contract::ObjectRef;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -81,7 +81,7 @@ fn hash(entry: &HistoryEntry) -> u64 {
     hasher.finish()
 }
 
-pub async fn run(host: Arc<Host>, nodes: Arc<Store>, mut ended: UnboundedReceiver<Arc<NodeTask>>) {
+pub async fn run(host: Arc<Host>, nodes: Arc<Store>, mut ended: UnboundedReceiver<Arc<Object>>) {
     // By the node's name and UID.
     let mut unwritten: HashMap<(String, String), Entries> = HashMap::new();
     let (mut stored, mut batch, mut backoff) = (None, Vec::new(), Backoff::up_to(MAX_BACKOFF));
@@ -91,6 +91,7 @@ pub async fn run(host: Arc<Host>, nodes: Arc<Store>, mut ended: UnboundedReceive
         }
         tokio::time::sleep(GATHER_FOR).await;
         for task in batch.drain(..).chain(std::iter::from_fn(|| ended.try_recv().ok())) {
+            let Ok(task) = serde_json::from_str::<NodeTask>(&task.json()) else { continue };
             let entries = unwritten.entry((task.spec.node_name.clone(), task.spec.node_uid.clone())).or_default();
             entries.extend(HistoryEntry::of(&task));
             if entries.len() > NodeRecord::MAX_ENTRIES {

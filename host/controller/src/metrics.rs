@@ -1,9 +1,10 @@
 //! The host's Prometheus metrics. Label values are the names of plugins and sources, declared phases and fixed words,
 //! never the names of jobs or nodes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use phasegate_api::TaskPhase;
 use phasegate_cluster::{ApiError, RequestMetrics};
 use phasegate_contract::Kind;
@@ -17,6 +18,8 @@ type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
 
 pub struct Metrics {
     registry: Registry,
+    /// Those that have been served.
+    kinds: Mutex<HashSet<Kind>>,
     calls: Family<Labels<3>, Counter>,
     call_seconds: Family<Labels<2>, Histogram>,
     loads: Family<Labels<2>, Counter>,
@@ -61,6 +64,7 @@ impl Default for Metrics {
         let to = &mut registry;
         Self {
             call_seconds,
+            kinds: Mutex::default(),
             calls: add(to, "plugin_calls", "Plugin calls; a result other than ok or unavailable is a fault"),
             loads: add(to, "plugin_loads", "Attempts to load a plugin, by result: loaded or refused"),
             ready: add(to, "plugin_ready", "1 if the plugin's ConfigMap as it stands is what runs"),
@@ -136,7 +140,7 @@ impl Metrics {
             family.clear();
         }
         self.broken_nodes.set(0);
-        self.set_alerts([], [], 0);
+        self.set_alerts(&[], &[], 0);
     }
 
     pub fn job(&self, kind: &Kind, phase: &str) -> Counted {
@@ -148,23 +152,26 @@ impl Metrics {
         count(self.queue_depth.get_or_create_owned(&of_kind(kind)))
     }
 
-    /// A kind's counter must be scraped at 0 first, or Prometheus would not see its first failure as an increase.
+    /// Starts a kind's series at 0. Prometheus would not see a counter's first value as an increase.
+    pub fn add_kind(&self, kind: &Kind) {
+        self.job_failures(kind);
+        for family in [&self.awaiting_approval, &self.stalled] {
+            family.get_or_create_owned(&of_kind(kind));
+        }
+        self.kinds.lock().insert(kind.clone());
+    }
+
     pub fn job_failures(&self, kind: &Kind) -> Counter {
         self.job_failures.get_or_create_owned(&of_kind(kind))
     }
 
     /// Each list has a kind once for each of its jobs.
-    pub fn set_alerts(
-        &self,
-        awaiting_approval: impl IntoIterator<Item = Kind>,
-        stalled: impl IntoIterator<Item = Kind>,
-        silent_agents: usize,
-    ) {
-        let lists =
-            [(&self.awaiting_approval, Vec::from_iter(awaiting_approval)), (&self.stalled, Vec::from_iter(stalled))];
-        for (family, jobs) in lists {
-            family.clear();
-            jobs.iter().for_each(|kind| _ = family.get_or_create(&of_kind(kind)).inc());
+    pub fn set_alerts(&self, awaiting_approval: &[Kind], stalled: &[Kind], silent_agents: usize) {
+        for kind in self.kinds.lock().iter() {
+            for (family, jobs) in [(&self.awaiting_approval, awaiting_approval), (&self.stalled, stalled)] {
+                let count = jobs.iter().filter(|job| job.same_resource(kind)).count();
+                family.get_or_create(&of_kind(kind)).set(i64::try_from(count).unwrap_or(i64::MAX));
+            }
         }
         self.silent_agents.set(i64::try_from(silent_agents).unwrap_or(i64::MAX));
     }

@@ -278,10 +278,21 @@ impl Cluster {
         for kind in ["ClusterRoleBinding", "RoleBinding", "ClusterRole", "Role"] {
             found.extend(self.list(&Kind::new(RBAC, kind), None, labels).await?);
         }
-        // It confines some of those roles, so it goes after them.
-        found
-            .extend(self.list(&Kind::new(objects::ADMISSION, "ValidatingAdmissionPolicyBinding"), None, labels).await?);
+        match self.admission_bindings(labels).await? {
+            // They confine some of those roles, so they go after them.
+            Some(bindings) => found.extend(bindings),
+            None => found.retain(|role| !objects::is_for_people(role)),
+        }
         Ok(found)
+    }
+
+    /// `None` for a user who may not see them, as a pipeline that was set up for 0.1.0 may not. Such a user leaves all
+    /// that is [for people](objects::is_for_people) as it is.
+    pub(crate) async fn admission_bindings(&self, labels: &str) -> Result<Option<Vec<Value>>> {
+        match self.list(&Kind::new(objects::ADMISSION, "ValidatingAdmissionPolicyBinding"), None, labels).await {
+            Err(Error::Request(error)) if phasegate_cluster::status_code(&error.cause) == Some(403) => Ok(None),
+            listed => listed.map(Some),
+        }
     }
 
     /// Makes `roles` the only roles of a plugin.

@@ -10,6 +10,9 @@ pub const PART_OF: &str = "app.kubernetes.io/part-of";
 /// The label that names the plugin with which a role or a CRD came.
 pub const INSTALLED_FOR: &str = "phasegate.dev/installed-for";
 
+/// The label that names the role for people of which a role is a part.
+pub const AGGREGATE_TO: &str = "phasegate.dev/aggregate-to";
+
 /// The API server's limit on an object's annotations together.
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 /// Room for the annotations' keys, and for what a GitOps tool adds to an object.
@@ -61,6 +64,11 @@ pub fn own_crds() -> Vec<Value> {
         crd
     };
     phasegate_api::crds().iter().map(|crd| labelled(json!(crd))).collect()
+}
+
+/// Whether one of a plugin's objects is its part of a role for people, or the binding that confines those.
+pub(crate) fn is_for_people(object: &Value) -> bool {
+    object["apiVersion"] == ADMISSION || !object["metadata"]["labels"][AGGREGATE_TO].is_null()
 }
 
 pub fn labels_for(plugin: &str) -> Value {

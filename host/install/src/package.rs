@@ -212,7 +212,11 @@ impl Package {
         for kind in granted_kinds(grants).map(|(kind, _)| kind).chain(jobs.to_vec()) {
             cluster.discover(&kind).await;
         }
-        roles::for_plugin(&self.name, &cluster.namespace, jobs, grants, &cluster.plurals)
+        let mut roles = roles::for_plugin(&self.name, &cluster.namespace, jobs, grants, &cluster.plurals);
+        if matches!(cluster.admission_bindings(objects::INSTALLED_FOR).await, Ok(None)) {
+            roles.retain(|role| !objects::is_for_people(role));
+        }
+        roles
     }
 
     /// Gives the host its rights for the plugin, and has the webhook cover the plugin's kind.

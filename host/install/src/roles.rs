@@ -84,7 +84,7 @@ pub(crate) fn for_people(plugin: &str, jobs: &[Kind], plurals: &Plurals) -> Vec<
     let part = |role: &str, verbs: &[&str]| {
         let mut metadata =
             json!({"name": format!("phasegate-{role}:plugin:{plugin}"), "labels": objects::labels_for(plugin)});
-        metadata["labels"]["phasegate.dev/aggregate-to"] = role.into();
+        metadata["labels"][objects::AGGREGATE_TO] = role.into();
         json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": metadata, "rules": rules(json!({"verbs": verbs}))})
     };
     vec![binding, part("viewer", READ), part("operator", &["patch", "steer"])]

@@ -28,7 +28,9 @@ impl Logging {
 
 /// Text from a job, a node or a plugin, with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() && c != '\n' && c != '\t' { '\u{fffd}' } else { c }).collect()
+    // These change the direction of what follows, which would make a line read as another.
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(|c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c), "\u{fffd}")
 }
 
 /// Starts listening now, and resolves at Ctrl-C or SIGTERM.

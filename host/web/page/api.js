@@ -40,5 +40,5 @@ export async function post(path, body) {
 
 /** @param {unknown} error */
 export function describe(error) {
-  return error instanceof Refused ? error.message : "phasegate ui does not answer";
+  return error instanceof Refused ? error.message : "The command phasegate ui does not answer";
 }

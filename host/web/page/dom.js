@@ -13,7 +13,7 @@ const drawn = new WeakMap();
 
 /**
  * `selector` is a tag with classes, as in `a.cell.wide`. A prop `onclick` is a handler, `--x` is a CSS variable, and a
- * new `key` makes a new element. A child that is absent keeps its place, so that those after it stay the same elements.
+ * `key` keeps an element with its item when others come and go. A child that is absent keeps its place, so that those after it stay the same elements.
  * @param {string} selector
  * @param {Props} [props]
  * @param {...Child} children
@@ -33,21 +33,35 @@ export function h(selector, props = {}, ...children) {
 export function draw(parent, items) {
   const before = drawn.get(parent) ?? [];
   const nodes = [...parent.childNodes];
-  for (const [index, item] of items.entries()) {
-    const [old, node] = [before[index], nodes[index]];
-    if (node && old === item) continue;
+  const keyed = new Map(before.map((item, index) => [keyOf(item), index]));
+  const wanted = items.map((item, index) => {
+    const key = keyOf(item);
+    const at = key === undefined ? index : (keyed.get(key) ?? -1);
+    keyed.delete(key);
+    const [old, node] = [before[at], nodes[at]];
     if (node && typeof old === "string" && typeof item === "string") {
-      node.nodeValue = item;
+      if (old !== item) node.nodeValue = item;
     } else if (node instanceof Element && typeof old === "object" && typeof item === "object" && isSame(old, item)) {
       update(node, old.props, item);
-    } else if (node) {
-      node.replaceWith(create(item));
     } else {
-      parent.append(create(item));
+      return create(item);
     }
+    return node;
+  });
+  // Those that go are removed first, so that those that stay need not move, which would take their focus.
+  const kept = new Set(wanted);
+  for (const node of nodes) if (!kept.has(node)) node.remove();
+  let next = parent.firstChild;
+  for (const node of wanted) {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
   }
-  for (const node of nodes.slice(items.length)) node.remove();
   drawn.set(parent, items);
+}
+
+/** @param {Item} item */
+function keyOf(item) {
+  return typeof item === "string" ? undefined : item.props.key;
 }
 
 /**
@@ -86,6 +100,10 @@ function update(element, old, { props, children }) {
     } else {
       element.setAttribute(name, value === true ? "" : String(value));
     }
+  }
+  // The attribute is only what a field starts with.
+  if (element instanceof HTMLInputElement && "value" in props && element !== document.activeElement) {
+    element.value = String(props.value);
   }
   if (children.length > 0 || element.firstChild) draw(element, children);
 }

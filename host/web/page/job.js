@@ -42,7 +42,7 @@ export function jobPage({ path, query }) {
         {},
         empty(
           `There is no job ${name}`,
-          "It was deleted, or it has not been created yet. ",
+          "It was deleted, has not been created yet, or is of a kind that you may not read. ",
           h("a", { href: "#/jobs" }, "See all jobs"),
         ),
       );
@@ -104,7 +104,7 @@ function body(detail) {
     rollout && grid(detail),
     view.graph && graph(view.graph, view.waits, detail.children),
     ofParts.length > 0 && card(rollout ? "Waiting nodes" : "Waiting parts", waitList(ofParts, rollout && nodeLink)),
-    isBare && h("div.card", {}, empty("Nothing has started yet")),
+    isBare && h("div.card", {}, empty("Nothing has started yet, or you may not read its rollout")),
     h(
       "div.pair",
       {},

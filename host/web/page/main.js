@@ -86,10 +86,12 @@ function navigate() {
  */
 function trouble() {
   const since = seen.at ? ` What you see is from ${clock(seen.at)}.` : "";
-  if (seen.error) return ["Offline", [`${capital(describe(seen.error))}.${since}`]];
+  if (seen.error) return ["Offline", [`${describe(seen.error)}.${since}`]];
   if (!link) return undefined;
   const { host, problems } = link;
   if (host.leading === false) return ["No host", [host.warning ?? "", ...problems]];
+  const isForbidden = host.warning?.includes("is forbidden");
+  if (isForbidden) return ["Incomplete", [host.warning ?? "", ...problems]];
   if (host.leading === null) return ["Cluster lost", [`${host.warning}. What you see may be out of date.`]];
   return problems.length > 0 ? ["Incomplete", problems] : undefined;
 }
@@ -150,7 +152,12 @@ function render() {
   const isStale = Boolean(lines) && state !== "Incomplete";
   const main = h("main", { tabindex: -1, class: isStale ? "stale" : "" }, h("div.page", { key: seen.place }, content));
   document.title = `${state ? `${state}: ` : ""}${page.title} · Phasegate`;
+  const focused = document.activeElement;
   draw(/** @type {HTMLElement} */ (document.getElementById("app")), [header(state), banner, main]);
+  // What had the focus has moved or gone. A keyboard user should not have to start again from the top.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) {
+    (focused.isConnected ? focused : document.querySelector("main"))?.focus({ preventScroll: true });
+  }
 }
 
 document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";

@@ -16,7 +16,12 @@ const FILTERS = {
   "": ["All", () => true],
   notable: [
     "Unwell",
-    (node) => !node.ready || node.broken || node.cordon || node.tasks?.some((task) => task.unreported),
+    (node) =>
+      !node.ready ||
+      node.agent.state === "silent" ||
+      node.broken ||
+      node.cordon ||
+      node.tasks?.some((task) => task.unreported),
   ],
   busy: ["At work", (node) => node.tasks],
   silent: ["Silent agent", (node) => node.agent.state === "silent"],

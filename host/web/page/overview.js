@@ -32,7 +32,11 @@ function render({ needs, host, problems, plugins, nodes, running, recent }) {
     : h("h1", {}, "Not all could be read, so something may need a person");
   const headline = `${number(needs.length)} ${needs.length === 1 ? "thing needs" : "things need"} a person`;
   const rest = needs.length - MAX_NEEDS;
-  const unwell = [nodes.notReady && `${nodes.notReady} not ready`, nodes.cordoned && `${nodes.cordoned} cordoned`];
+  const unwell = [
+    nodes.notReady && `${nodes.notReady} not ready`,
+    nodes.cordoned && `${nodes.cordoned} cordoned`,
+    nodes.broken && `${nodes.broken} broken`,
+  ];
   const { silent, outdated } = nodes.agents;
   const agents = [silent && `${silent} silent`, outdated && `${outdated} outdated`].filter(Boolean).join(", ");
   const serving = plugins.filter((plugin) => plugin.serving);
@@ -73,7 +77,12 @@ function render({ needs, host, problems, plugins, nodes, running, recent }) {
         unwell.filter(Boolean).join(", ") || (nodes.total ? "all ready" : "none yet"),
         "#/nodes",
       ),
-      tile("Agents", number(nodes.total - (nodes.agents.none ?? 0)), agents || "none silent or outdated", "#/nodes"),
+      tile(
+        "Agents",
+        number(nodes.total - (nodes.agents.none ?? 0)),
+        agents || (isWhole ? "none silent or outdated" : "not all could be read"),
+        "#/nodes",
+      ),
       tile(
         "Plugins serving",
         `${serving.length} of ${plugins.length}`,

@@ -156,7 +156,7 @@ function confirm(command, id, consequences) {
       toast(warning ? `Done, but ${warning}` : `Done: ${command.command} ${command.node ?? command.job?.name}`);
       if (created) location.hash = jobHref(created);
     } catch (error) {
-      if (own === opened && dialog.open) show(command, { ...content, error: describe(error), submit });
+      if (own === opened && dialog.open) show(command, { step: "refused", body: [], error: describe(error) });
       else toast(`Not done: ${describe(error)}`);
     }
   };

@@ -8,8 +8,10 @@ import { badge, jobLink, mark, prose, waitList } from "./widgets.js";
 import { capital, clock } from "./words.js";
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && document.querySelector(".panel") && !document.querySelector("dialog[open]"))
+  if (event.key === "Escape" && document.querySelector(".panel") && !document.querySelector("dialog[open]")) {
+    /** @type {HTMLElement | null} */ (document.querySelector(".cell[aria-current]"))?.focus();
     refine({ node: "" });
+  }
 });
 
 /**

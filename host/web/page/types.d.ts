@@ -130,6 +130,7 @@ export type NodeCounts = {
   total: number;
   notReady: number;
   cordoned: number;
+  broken: number;
   versions: Record<string, number>;
   agents: Record<string, number | undefined>;
 };

@@ -109,11 +109,20 @@ export function table(columns, rows) {
   const body = rows.map((row) =>
     h(
       "tr",
-      {},
+      { key: firstLink(row.flat()) },
       used.map((index) => cell(row[index], index)),
     ),
   );
   return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
+}
+
+/**
+ * A row is known by where it leads, so that a link which has the focus never turns into another's.
+ * @param {Child[]} cells
+ */
+function firstLink(cells) {
+  const [first] = cells;
+  return first && typeof first === "object" && "props" in first ? first.props.href : undefined;
 }
 
 /**

@@ -5,6 +5,7 @@ use phasegate_ops::node::Broken;
 use phasegate_ops::retry::Retry;
 use phasegate_ops::revert::Revert;
 use phasegate_ops::set::Release;
+use phasegate_ops::status::WavePhase;
 use phasegate_ops::steer::{Action, Effect, Steering};
 use phasegate_ops::words::{count_nodes, group, some_names};
 
@@ -21,7 +22,7 @@ pub(crate) fn of_steering(Steering { job, effect, waves }: &Steering) -> Vec<Str
         Effect::Resume => vec![format!("The job goes on, with {pending} still to start.")],
         Effect::Cancel => vec![
             format!("The job stops for good, and leaves {pending} untouched."),
-            format!("Work is out on {running}, and is asked to stop. A rollback that is due still runs."),
+            format!("Work that is out, now on {running}, is asked to stop. A rollback that is due still runs."),
             "Nodes that are done stay as they are.".into(),
         ],
         Effect::AlreadyPaused | Effect::NotPaused | Effect::AlreadyCancelled => {
@@ -30,6 +31,9 @@ pub(crate) fn of_steering(Steering { job, effect, waves }: &Steering) -> Vec<Str
         Effect::ApproveAll => vec!["Every wave and every node is approved, now and later.".into()],
         Effect::Approve { waves: approved, nodes } => {
             let of_wave = |number: &u32| {
+                if waves.iter().any(|wave| wave.number == *number && wave.phase == WavePhase::Pending) {
+                    return format!("Wave {number} is approved before it has run, and the job may start on {pending}.");
+                }
                 let own = waves.iter().find(|wave| wave.number == *number).map(|wave| wave.totals).unwrap_or_default();
                 let next = waves.iter().find(|wave| wave.number > *number && !wave.nodes.is_empty());
                 let next = next.map_or("the rest".into(), |wave| {
@@ -44,7 +48,9 @@ pub(crate) fn of_steering(Steering { job, effect, waves }: &Steering) -> Vec<Str
             };
             let of_nodes =
                 (!nodes.is_empty()).then(|| format!("The job goes past its approval step on {}.", some_names(nodes)));
-            approved.iter().map(of_wave).chain(of_nodes).collect()
+            let is_paused = job.rollout.as_ref().is_some_and(|rollout| rollout.spec.paused);
+            let paused = is_paused.then(|| "The job is paused, and none of that happens until it is resumed.".into());
+            approved.iter().map(of_wave).chain(of_nodes).chain(paused).collect()
         }
         Effect::Skip { nodes } => vec![
             format!("The job leaves out {}, for good.", some_names(nodes)),

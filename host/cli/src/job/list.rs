@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use phasegate_contract::{LabelSelector, Timestamp, truncate};
 use phasegate_ops::inventory::{Extent, Inventory};
-use phasegate_ops::overview::{JobFilter, JobState, JobSummary, jobs};
+use phasegate_ops::overview::{HostView, JobFilter, JobState, JobSummary, jobs};
 use phasegate_ops::words::job_argument;
 
 use crate::global::{Exit, Format, Global};
@@ -63,6 +63,9 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
             (jobs(&inventory, &filter, Timestamp::now()), warnings(&inventory))
         };
         warnings.iter().filter(|warning| !warned.contains(warning)).for_each(|warning| screen.interrupted(warning));
+        if warnings.is_empty() && !warned.is_empty() {
+            screen.note("the list is current again");
+        }
         warned = warnings;
         match (args.output, screen.columns()) {
             (Some(format), _) => screen.document(format, &jobs)?,
@@ -82,8 +85,11 @@ pub async fn run(global: &Global, args: Args) -> Result<()> {
 
 /// Without the age of a Lease, which changes with every look.
 fn warnings(inventory: &Inventory) -> Vec<String> {
-    let has_no_host = phasegate_ops::overview::HostView::of(inventory).leading == Some(false);
-    has_no_host.then(|| "no host leads".into()).into_iter().chain(inventory.problems()).collect()
+    let of_host = match HostView::of(inventory) {
+        HostView { leading: Some(false), .. } => Some("no host leads".into()),
+        HostView { warning, .. } => warning,
+    };
+    of_host.into_iter().chain(inventory.problems()).collect()
 }
 
 fn filter(args: &Args, Inventory { kinds, .. }: &Inventory) -> Result<JobFilter> {

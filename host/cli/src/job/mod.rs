@@ -39,9 +39,9 @@ enum Command {
     /// Show what the steps of a node job printed and returned, by node or in groups of equal results
     Logs(logs::Args),
     /// Start no more nodes. Those that are running finish
-    Pause(steer::Target),
+    Pause(name::Target),
     /// Go on after a pause
-    Resume(steer::Target),
+    Resume(name::Target),
     /// Let the waves and the nodes that now wait for approval go on
     Approve(steer::ApproveArgs),
     /// Leave nodes out of a job, and release any that it still holds
@@ -49,7 +49,7 @@ enum Command {
     /// Change a running job's concurrency, tolerance, windows or remaining waves, or skip or release nodes
     Set(set::Args),
     /// Stop a job for good, and ask its running nodes to stop
-    Cancel(steer::Target),
+    Cancel(name::Target),
     /// Make a copy of a finished job for its failed nodes, or have a job that runs other jobs try them again
     Retry(retry::Args),
     /// Make a job that takes the nodes which a finished job changed back to what each had before

@@ -8,7 +8,7 @@ use phasegate_ops::kinds::Kinds;
 use phasegate_ops::manifest::only_job_in;
 use phasegate_ops::status::JobView;
 
-use crate::global::{Global, read_input, warn};
+use crate::global::{Global, Why, read_input, warn};
 
 #[derive(clap::Args)]
 pub struct JobName {
@@ -18,6 +18,15 @@ pub struct JobName {
     /// The job's manifest in place of its name; - reads standard input
     #[arg(short, long, value_name = "FILE", conflicts_with = "words")]
     filename: Option<PathBuf>,
+}
+
+/// The job that a command steers, and why.
+#[derive(clap::Args)]
+pub struct Target {
+    #[command(flatten)]
+    pub name: JobName,
+    #[command(flatten)]
+    pub why: Why,
 }
 
 impl JobName {

@@ -7,8 +7,8 @@ use phasegate_ops::set::{Amendment, Changes, NewPolicy, Release};
 use phasegate_ops::status::{WavePhase, WaveView};
 use serde::de::DeserializeOwned;
 
+use super::name::Target;
 use super::render::waves;
-use super::steer::Target;
 use crate::text;
 use crate::text::section;
 

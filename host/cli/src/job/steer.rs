@@ -5,18 +5,10 @@ use phasegate_ops::job::Job;
 use phasegate_ops::steer::{Action, Effect, Steering};
 use phasegate_ops::{children, parent};
 
-use super::name::JobName;
+use super::name::Target;
 use super::set;
-use crate::global::{Global, Why};
+use crate::global::Global;
 use crate::text;
-
-#[derive(clap::Args)]
-pub struct Target {
-    #[command(flatten)]
-    name: JobName,
-    #[command(flatten)]
-    why: Why,
-}
 
 #[derive(clap::Args)]
 pub struct ApproveArgs {

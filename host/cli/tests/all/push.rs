@@ -42,9 +42,21 @@ async fn printing_needs_no_cluster_and_bad_input_names_its_cause() {
     };
     let objects: Vec<Value> = yaml::all(print(&["node-upgrade"], "").await.ok()).unwrap();
     let kinds: Vec<_> = objects.iter().map(|object| &object["kind"]).collect();
-    assert_eq!(kinds, ["CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "ConfigMap", "PluginStatus"]);
+    assert_eq!(
+        kinds,
+        [
+            "CustomResourceDefinition",
+            "ClusterRole",
+            "ClusterRoleBinding",
+            "ValidatingAdmissionPolicyBinding",
+            "ClusterRole",
+            "ClusterRole",
+            "ConfigMap",
+            "PluginStatus"
+        ]
+    );
     let version = |object: &Value| object["metadata"]["annotations"]["phasegate.dev/version"].clone();
-    assert!(version(&objects[3]).is_string() && version(&objects[3]) == version(&objects[4]));
+    assert!(version(&objects[6]).is_string() && version(&objects[6]) == version(&objects[7]));
     let huge = format!("mode: {}", "x".repeat(250_000));
     assert!(print(&["change-freeze", "--config", "-"], &huge).await.failed().len() < 1000);
 

@@ -65,7 +65,7 @@ pub async fn run(host: Arc<Host>, rollouts: Arc<Rollouts>) {
 }
 
 async fn serve(host: Arc<Host>, rollouts: Arc<Rollouts>, kind: Kind) {
-    host.metrics.job_failures(&kind);
+    host.metrics.add_kind(&kind);
     let jobs = host.cache.store(&scope(kind));
     // Until the first list, the store holds only what our own writes have put there.
     jobs.synced().await;

@@ -53,7 +53,7 @@ impl Driver {
         let write_timeout = phasegate_contract::Duration::from_secs(WRITE_TIMEOUT.as_secs());
         let mut driver = Self {
             machine: Machine::new(Config { namespace: host.namespace.clone(), write_timeout }),
-            onlookers: Onlookers::start(&host, &stores.nodes),
+            onlookers: Onlookers::start(&host, &stores.nodes, &stores.tasks),
             changes: stores.all().map(|(kind, store)| (kind, Inbox::new(store.changes()))),
             results: Inbox::channel(),
             stale_calls: Inbox::channel(),

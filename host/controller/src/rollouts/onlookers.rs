@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use phasegate_api::NodeTask;
-use phasegate_cluster::Store;
+use phasegate_cluster::{Object, Store};
 use phasegate_rollout::{Machine, Watched};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
@@ -14,7 +13,8 @@ use crate::host::Host;
 pub(super) struct Onlookers {
     host: Arc<Host>,
     alerts: UnboundedSender<Seen>,
-    history: UnboundedSender<Arc<NodeTask>>,
+    history: UnboundedSender<Arc<Object>>,
+    tasks: Arc<Store>,
 }
 
 /// An object that a step is about to change.
@@ -37,11 +37,11 @@ impl Before {
 }
 
 impl Onlookers {
-    pub fn start(host: &Arc<Host>, nodes: &Arc<Store>) -> Self {
+    pub fn start(host: &Arc<Host>, nodes: &Arc<Store>, tasks: &Arc<Store>) -> Self {
         let ((alerts, seen), (history, ended)) = (unbounded_channel(), unbounded_channel());
         host.term.spawn(alerts::run(host.clone(), seen));
         host.term.spawn(history::run(host.clone(), nodes.clone(), ended));
-        Self { host: host.clone(), alerts, history }
+        Self { host: host.clone(), alerts, history, tasks: tasks.clone() }
     }
 
     pub fn tell(&self, machine: &Machine, Before { kind, name, steering }: Before) {
@@ -63,7 +63,10 @@ impl Onlookers {
             }
             Watched::Task => {
                 let task = machine.task(&name).cloned();
-                if let Some(ended) = task.clone().filter(|task| task.phase().is_final()) {
+                // The machine drops the steps of a task that has ended, and the history needs them.
+                let ended =
+                    task.as_ref().filter(|task| task.phase().is_final()).and_then(|_| self.tasks.peek(None, &name));
+                if let Some(ended) = ended {
                     let _ = self.history.send(ended);
                 }
                 let _ = self.alerts.send(Seen::Task(name, task));

@@ -142,47 +142,61 @@ impl JobSummary {
         summary
     }
 
-    /// What keeps a job that has not ended from going on by itself, and the command for that.
+    /// What keeps a job that has not ended from going on by itself, the weightiest first, and the command for that.
     fn blocked(
         &self,
         row: &JobRow,
         rollout: Option<&NodeRollout>,
         now: Timestamp,
     ) -> Option<(Cause, String, &'static str)> {
+        let has_stood_since = |time: Timestamp| TAKEN_IN_AFTER.after(time) <= now;
         let is_paused_by_annotation = annotation::pauses(row.annotation(annotation::PAUSED));
-        let paused = || Some((Cause::Paused, "it is paused".into(), "resume"));
-        let Some(rollout) = rollout.filter(|rollout| rollout.conclusion().is_none()) else {
-            if is_paused_by_annotation && row.served.kind.children.is_some() {
-                return paused();
-            }
-            let is_old = TAKEN_IN_AFTER.after(row.created_at) <= now;
-            let of_host = row.waits.iter().find(|wait| wait.plugin.is_empty() && wait.subject.is_empty());
-            return match of_host {
-                Some(wait) => Some((Cause::Held, wait.reason.clone(), "explain")),
-                None if is_old && self.phase.is_empty() && row.waits.is_empty() => {
-                    Some((Cause::Held, "the host has not acted on it".into(), "explain"))
-                }
-                None => None,
-            };
-        };
-        let awaited = rollout.awaited_approvals();
-        match awaited.waves.first() {
-            _ if rollout.cancel_reason().is_some() => None,
-            Some(wave) => Some((Cause::Approval, format!("wave {wave} has ended, and waits for approval"), "approve")),
-            None if !awaited.nodes.is_empty() => {
-                let (count, names) = (count_nodes(awaited.nodes.len()), some_names(&awaited.nodes));
-                Some((Cause::Approval, format!("approval is due for {count}: {names}"), "approve"))
-            }
-            // Its parent has passed the pause on, and asks for the person itself.
-            None if rollout.spec.paused => paused().filter(|_| self.parent.is_none() || !is_paused_by_annotation),
-            None if rollout.spec.policy.approvers.is_some() && rollout.author().is_none() => {
-                Some((Cause::Held, self.message.clone(), "explain"))
-            }
-            None if rollout.stalls_at().is_some_and(|time| time <= now) => {
-                Some((Cause::Stalled, format!("it makes no progress: {}", self.message), "explain"))
-            }
-            None => None,
+        let has_children = row.served.kind.children.is_some();
+        if is_paused_by_annotation && has_children {
+            return Some((Cause::Paused, "it is paused".into(), "resume"));
         }
+        if let Some(wait) = row.waits.iter().find(|wait| wait.plugin.is_empty() && wait.subject.is_empty()) {
+            return Some((Cause::Held, wait.reason.clone(), "explain"));
+        }
+        if let Some(rollout) = rollout {
+            return self.blocked_in(rollout, is_paused_by_annotation, now);
+        }
+        if self.phase.is_empty() && row.waits.is_empty() && has_stood_since(row.created_at) {
+            return Some((Cause::Held, "the host has not acted on it".into(), "explain"));
+        }
+        let runs_nothing = has_children && current_child(&row.served.kind, &row.object).is_none();
+        (runs_nothing && row.written_at.is_some_and(has_stood_since))
+            .then(|| (Cause::Stalled, format!("it starts no job: {}", self.message), "explain"))
+    }
+
+    fn blocked_in(
+        &self,
+        rollout: &NodeRollout,
+        is_paused_by_annotation: bool,
+        now: Timestamp,
+    ) -> Option<(Cause, String, &'static str)> {
+        if rollout.conclusion().is_some() || rollout.cancel_reason().is_some() {
+            return None;
+        }
+        let (awaited, and_paused) =
+            (rollout.awaited_approvals(), if rollout.spec.paused { "; the job is also paused" } else { "" });
+        if let Some(wave) = awaited.waves.first() {
+            return Some((Cause::Approval, format!("wave {wave} waits for approval{and_paused}"), "approve"));
+        }
+        if !awaited.nodes.is_empty() {
+            let (count, names) = (count_nodes(awaited.nodes.len()), some_names(&awaited.nodes));
+            return Some((Cause::Approval, format!("approval is due for {count}: {names}{and_paused}"), "approve"));
+        }
+        if rollout.spec.paused {
+            // A parent that has passed its pause on asks for the person itself.
+            let is_parents = self.parent.is_some() && is_paused_by_annotation;
+            return (!is_parents).then(|| (Cause::Paused, "it is paused".into(), "resume"));
+        }
+        if rollout.spec.policy.approvers.is_some() && rollout.author().is_none() {
+            return Some((Cause::Held, self.message.clone(), "explain"));
+        }
+        let has_stalled = rollout.stalls_at().is_some_and(|time| time <= now);
+        has_stalled.then(|| (Cause::Stalled, format!("it makes no progress: {}", self.message), "explain"))
     }
 }
 

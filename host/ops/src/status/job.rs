@@ -26,7 +26,7 @@ pub struct JobView {
     pub succeeded: Option<bool>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
-    /// As the job's annotation has it.
+    /// As the job's annotation had it when the job was planned.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub author: String,
     pub waits: Vec<JobWait>,
@@ -107,6 +107,8 @@ impl JobView {
         // The rollout's waits are fresher than the job's copy of them.
         self.waits.retain(|wait| !status.waits.contains(wait));
         self.waits.splice(..0, state.waits());
+        // Admission goes by the author that the job had when it was planned.
+        self.author = rollout.author().unwrap_or_default().into();
         self.steering.extend(entries_of(&rollout.metadata));
         self.steering.sort_by_key(|entry| entry.at);
         if let Some(conclusion) = status.conclusion.or(summary.halt).filter(|_| self.reason.is_empty()) {

@@ -31,6 +31,13 @@ pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, plugins: &Plu
         );
         return held(reason, None);
     }
+    if let Some(wave) = state.approval_before_start() {
+        let number = wave_number(wave);
+        return held(
+            format!("no node follows wave {number}, so its approval is due first; {APPROVE_COMMAND} starts the job"),
+            None,
+        );
+    }
     if let Some(hold) = wave_hold(state, summary, plugins, now) {
         return Some(hold);
     }

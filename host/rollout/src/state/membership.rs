@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use phasegate_api::{Canaries, NodeRolloutSpec, WavePool};
-use phasegate_contract::NodeState;
+use phasegate_contract::{Cause, NodeState};
 
 use super::row::{Row, Standing};
 use super::tally::Tally;
@@ -21,6 +21,8 @@ pub(super) struct Membership {
     /// The latest wave that a task names. Those before it take no further node.
     pub latest: Option<usize>,
     seats: Vec<Seat>,
+    /// Otherwise an operator could skip each node of a wave once it has been changed, and so never come to the approval.
+    skipped_nodes_keep_seats: bool,
     /// The nodes that failed or were rejected before their turn in a wave.
     lost: BTreeSet<usize>,
     /// The nodes that have gone to another wave since this was last taken.
@@ -60,6 +62,8 @@ struct Facts {
     /// In the waves' stage.
     result: Option<NodeState>,
     started_in: Option<usize>,
+    /// An operator skipped it while its task was out, and no other node may take its place.
+    keeps_seat: bool,
 }
 
 /// Users and stored objects count waves from 1.
@@ -68,12 +72,12 @@ pub(crate) fn wave_number(index: usize) -> u32 {
 }
 
 impl Facts {
-    const UNTOUCHED: Self = Self { standing: Standing::Due(0), result: None, started_in: None };
+    const UNTOUCHED: Self = Self { standing: Standing::Due(0), result: None, started_in: None, keeps_seat: false };
 
     /// A task can end with its node skipped, or left out at a checkpoint.
     fn takes_part(self) -> bool {
         match self.result {
-            Some(result) => !matches!(result, NodeState::Skipped | NodeState::Rejected),
+            Some(result) => self.keeps_seat || !matches!(result, NodeState::Skipped | NodeState::Rejected),
             None => !matches!(self.standing, Standing::Done { .. }),
         }
     }
@@ -97,7 +101,8 @@ impl Membership {
         }
         let first_disruptive = spec.stages.iter().position(|stage| stage.disruptive);
         let stage = first_disruptive.unwrap_or(spec.stages.len().saturating_sub(1));
-        let mut membership = Self { stage, waves, seats, ..Self::default() };
+        let skipped_nodes_keep_seats = spec.policy.approvers.is_some();
+        let mut membership = Self { stage, waves, seats, skipped_nodes_keep_seats, ..Self::default() };
 
         membership.seat_all();
         membership.waves.iter_mut().for_each(|wave| wave.planned = wave.all.len());
@@ -145,7 +150,9 @@ impl Membership {
     fn facts(&self, row: &Row) -> Facts {
         let number = row.tasks.get(self.stage).and_then(|task| task.as_ref()?.spec.wave);
         let started_in = number.map(|number| (number as usize).clamp(1, self.waves.len()) - 1);
-        Facts { standing: row.standing(), result: row.result_in(self.stage), started_in }
+        let cause = row.tasks.get(self.stage).and_then(|task| task.as_ref()?.status.as_ref()?.cause);
+        let keeps_seat = self.skipped_nodes_keep_seats && cause == Some(Cause::Operator);
+        Facts { standing: row.standing(), result: row.result_in(self.stage), started_in, keeps_seat }
     }
 
     fn seat_all(&mut self) {

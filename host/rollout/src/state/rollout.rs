@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use phasegate_api::{Approvals, Edition, NodeRollout, NodeTask, Target, TaskPhase};
+use phasegate_api::{Edition, NodeRollout, NodeTask, Target, TaskPhase};
 use phasegate_contract::{Cause, Duration, NodeProgress, NodeState, Recovery, StepOutcome, StepResult, Wave};
 
 use super::exclusions::Excluded;
 use super::membership::Membership;
 use super::row::{Row, Standing};
-use super::summary::Summary;
 use super::tally::Tally;
 use crate::positions;
 
@@ -124,19 +123,6 @@ impl RolloutState {
         NodeProgress { results: self.results(position), ..self.brief(position) }
     }
 
-    /// What a person could approve now.
-    pub fn awaited_approvals(&self, summary: &Summary) -> Approvals {
-        if self.rollout.conclusion().is_some() || self.rollout.cancel_reason().is_some() {
-            return Approvals::default();
-        }
-        let live = self.unfinished.iter().filter_map(|&(position, stage)| self.rows[position].tasks[stage].as_ref());
-        let nodes = live.filter(|task| is_unapproved(task)).map(|task| task.spec.node_name.clone());
-        Approvals {
-            waves: if summary.halt.is_some() { Vec::new() } else { self.unapproved_waves(summary) },
-            nodes: nodes.filter(|node| !self.rollout.approves(node)).collect(),
-        }
-    }
-
     /// Every node in full, in the rollout's order.
     pub fn nodes(&self) -> impl Iterator<Item = NodeProgress> {
         (0..self.rows.len()).map(|position| self.node(position))
@@ -174,7 +160,7 @@ fn is_blank(rollout: &NodeRollout) -> bool {
 }
 
 /// A task that is held has been approved, though the host has not told its runner yet.
-fn is_unapproved(task: &NodeTask) -> bool {
+pub(super) fn is_unapproved(task: &NodeTask) -> bool {
     task.awaits_approval() && task.spec.hold.is_none()
 }
 

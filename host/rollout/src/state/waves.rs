@@ -1,14 +1,15 @@
 //! How a rollout's waves stand: which one runs, and what the ones that have ended still ask for.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use phasegate_api::{NodeRollout, NodeRolloutSpec};
+use phasegate_api::{Approvals, NodeRollout, NodeRolloutSpec};
 use phasegate_contract::{Duration, Totals, Wave};
 use serde::Serialize;
 
-use super::membership::wave_number;
-use super::rollout::RolloutState;
+use super::membership::{Members, wave_number};
+use super::rollout::{RolloutState, is_unapproved};
 use super::summary::Summary;
 
 /// One wave, as a user is shown it.
@@ -52,12 +53,15 @@ pub enum WavePhase {
 }
 
 impl RolloutState {
-    /// Empty for a rollout without canaries or waves. The nodes left over are listed only if there are some.
+    /// Empty for a rollout without canaries or waves, and once its tasks, which said who was in which, are gone. The nodes left over are listed only if there are some.
     pub fn waves(&self) -> Vec<WaveView> {
         let (summary, last) = (self.summary(), self.last_wave());
         let left_over = &self.membership.waves[last];
-        let is_shown =
-            |&index: &usize| last > 0 && (index < last || left_over.planned > 0 || !left_over.all.is_empty());
+        let is_shown = |&index: &usize| {
+            last > 0
+                && !self.rollout.sheds_tasks()
+                && (index < last || left_over.planned > 0 || !left_over.all.is_empty())
+        };
         let view = |index: usize| WaveView {
             number: wave_number(index),
             canary: self.is_canary(index),
@@ -70,9 +74,35 @@ impl RolloutState {
         (0..=last).filter(is_shown).map(view).collect()
     }
 
-    /// The numbers of the waves that have ended and hold the next back until a person approves.
+    /// The numbers of the waves whose approval holds the job back now.
     pub fn unapproved_waves(&self, summary: &Summary) -> Vec<u32> {
-        summary.passed.clone().filter(|&index| self.lacks_approval(index)).map(wave_number).collect()
+        let ended = summary.passed.clone().filter(|&index| self.lacks_approval(index));
+        let due: BTreeSet<_> = ended.chain(self.approval_before_start()).collect();
+        due.into_iter().map(wave_number).collect()
+    }
+
+    /// An approval that no node follows holds nothing. A job with approvers must not get by on that, so if its first
+    /// approval is such a one, that is due before the job starts. This is the wave that asks for it.
+    pub(crate) fn approval_before_start(&self) -> Option<usize> {
+        let waves = &self.membership.waves;
+        self.rollout.spec.policy.approvers.as_ref().filter(|_| waves.iter().all(|wave| wave.started.is_empty()))?;
+        let first = self.wave_policies.iter().position(|wave| wave.approval)?;
+        let (before, after) = waves.split_at(first + 1);
+        let has_nodes = |waves: &[Members]| waves.iter().any(|wave| !wave.all.is_empty());
+        (has_nodes(before) && !has_nodes(after) && self.lacks_approval(first)).then_some(first)
+    }
+
+    /// What a person could approve now.
+    pub fn awaited_approvals(&self, summary: &Summary) -> Approvals {
+        if self.rollout.conclusion().is_some() || self.rollout.cancel_reason().is_some() {
+            return Approvals::default();
+        }
+        let live = self.unfinished.iter().filter_map(|&(position, stage)| self.rows[position].tasks[stage].as_ref());
+        let nodes = live.filter(|task| is_unapproved(task)).map(|task| task.spec.node_name.clone());
+        Approvals {
+            waves: if summary.halt.is_some() { Vec::new() } else { self.unapproved_waves(summary) },
+            nodes: nodes.filter(|node| !self.rollout.approves(node)).collect(),
+        }
     }
 
     /// The number of the wave in which a node started, even if it has dropped out since.

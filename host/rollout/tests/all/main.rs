@@ -4,6 +4,7 @@
 mod broken;
 mod checkpoints;
 mod edits;
+mod expiry;
 mod forecast;
 mod gates;
 mod host;
@@ -11,6 +12,7 @@ mod host_steps;
 mod lifecycle;
 mod local_windows;
 mod object_steps;
+mod outlook;
 mod outputs;
 mod planning;
 mod queues;

@@ -57,10 +57,13 @@ async fn quick_steps_cost_two_writes_and_nothing_is_polled(rig: &Rig) {
         requests.lock().iter().filter(|request| **request == (verb, resource.to_owned())).count()
     };
     let counts = [Verb::Get, Verb::Watch, Verb::Update].map(|verb| count(verb, "nodetasks"));
-    // Each task costs a read of the Node, a claim, and one more write: the result, or the slow step's report.
-    assert_eq!((counts, count(Verb::Get, "nodes")), ([1, 1, 4], 2), "{:?}", requests.lock());
-    let others =
-        requests.lock().iter().filter(|(_, resource)| !["nodetasks", "nodes"].contains(&resource.as_str())).count();
+    // Each task costs a read of the Node, a claim, and one more write: the result, or the slow step's report. The
+    // start costs a patch of the NodeRecord. If the agent that was killed had made none, it reads the Node and creates one.
+    let (patches, creates) = (count(Verb::Patch, "noderecords"), count(Verb::Create, "noderecords"));
+    assert!(patches == 1 && creates <= 1, "{:?}", requests.lock());
+    assert_eq!((counts, count(Verb::Get, "nodes")), ([1, 1, 4], 2 + creates), "{:?}", requests.lock());
+    let is_known = |resource: &str| ["nodetasks", "nodes", "noderecords"].contains(&resource);
+    let others = requests.lock().iter().filter(|(_, resource)| !is_known(resource)).count();
     assert_eq!(others, 0, "{:?}", requests.lock());
     node.cancel(&slow).await;
     assert_ended(&node.ended(&slow).await, "Cancelled: check slow!", "");

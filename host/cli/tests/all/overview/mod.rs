@@ -112,6 +112,8 @@ async fn status_says_what_needs_a_person_and_the_lists_say_the_rest() {
         .await;
     says(&rig, "node history bad-0", &["doomed upgrade v1.20.0 Failed, rolled back simulated failure of Upgrade"])
         .await;
+    let history = rig.phasegate(&["node", "history", "good-0", "-o", "json"]).await.json();
+    assert_eq!(history["tasks"][0]["agentAnswered"], true);
     assert_has(&rig.kubectl(&["get", "noderecords"]).await.ok(), &["good-0 NodeUpgradeJob staged Succeeded"]);
     assert_eq!(says(&rig, "status", &["Nothing needs a person"]).await.0, 0);
 }
