@@ -171,6 +171,6 @@ function runningJob(summary) {
     h("p.muted", {}, `${job.kind}, created `, time(createdAt)),
     totals &&
       h("div.progress", {}, h("p.figure", {}, h("strong", {}, done(totals)), " nodes"), bar(totals), legend(totals)),
-    message && h("p.message", {}, prose(capital(message))),
+    message && h("p.message", {}, prose(message)),
   );
 }
