@@ -5,9 +5,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use kube::Api;
+use phasegate_api::NodeRecord;
 use phasegate_testbed::proxy::{Fault, FaultProxy, Match, Verb};
 
-use crate::site::{Site, memory, node_name};
+use crate::site::{Site, memory, node_name, poll};
 use crate::table;
 
 const IDLE: Duration = Duration::from_secs(15);
@@ -32,6 +34,9 @@ pub async fn run(binary: &Path) -> Result<()> {
     command.args(["--node", &node_name(0), "--profile", "edgecore", "--state-dir"]);
     let mut agent = site.spawn("agent", command.arg(site.cluster.dir().join("agent")).env("KUBECONFIG", kubeconfig))?;
     ensure!(tokio::time::timeout(IDLE, watches.hit()).await.is_ok(), "the agent does not watch: {}", agent.log());
+    // The agent is idle once it has reported its version.
+    let records = Api::<NodeRecord>::all(site.cluster.client());
+    poll(async || Ok(records.get_opt(&node_name(0)).await?.is_some())).await?;
     let others = count(Match::all().when(|request| request.verb != Verb::Watch));
     tokio::time::sleep(IDLE).await;
 
