@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use phasegate_api::{NodeRollout, NodeTask};
+use phasegate_api::{APPROVE_COMMAND, NodeRollout, NodeTask};
 use phasegate_contract::{EventType, ObjectRef};
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -76,7 +76,7 @@ impl Alerts {
             if !awaited.is_empty() {
                 awaiting.push(job.kind());
                 let what = awaited.waves.first().map_or("a node".into(), |wave| format!("wave {wave}"));
-                let message = format!("{what} waits for `phasegate job approve`");
+                let message = format!("{what} waits for {APPROVE_COMMAND}");
                 announce(job.clone().into(), EventType::Normal, "NeedsApproval", what, message);
             }
             if rollout.stalls_at().is_some_and(|time| time <= now) {

@@ -59,18 +59,19 @@ pub struct Broken {
     uid: String,
 }
 
-pub(crate) async fn find(client: &Client, name: &str) -> Result<Option<Node>, Error> {
+pub(crate) async fn find(client: &Client, name: &str) -> Result<Node, Error> {
     let is_name =
         name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
     if !is_name {
         return Err(Error::NoSuchNode(phasegate_contract::truncate(name, 253)));
     }
-    Ok(Api::<Node>::all(client.clone()).get_opt(name).await.map_err(failed("read the node"))?)
+    let node = Api::<Node>::all(client.clone()).get_opt(name).await.map_err(failed("read the node"))?;
+    node.ok_or_else(|| Error::NoSuchNode(name.into()))
 }
 
 /// A node that is marked broken, as it would stand after its release.
 pub async fn broken(client: &Client, name: &str) -> Result<Broken, Error> {
-    let node = find(client, name).await?.ok_or_else(|| Error::NoSuchNode(name.into()))?;
+    let node = find(client, name).await?;
     let mark = node.annotations().get(annotation::BROKEN).ok_or_else(|| Error::NotBroken(name.into()))?;
     let is_cordoned = node.spec.as_ref().is_some_and(|spec| spec.unschedulable == Some(true));
     let stays_cordoned = is_cordoned && !node.annotations().contains_key(annotation::CORDONED_BY);

@@ -20,7 +20,7 @@ pub struct NodeHistory {
 }
 
 pub async fn node_history(client: &Client, name: &str) -> Result<NodeHistory, Error> {
-    let node = node::find(client, name).await?.ok_or_else(|| Error::NoSuchNode(name.into()))?;
+    let node = node::find(client, name).await?;
     let record =
         Api::<NodeRecord>::all(client.clone()).get_opt(name).await.map_err(failed("read the node's NodeRecord"))?;
     let record = record.map(|record| record.spec).unwrap_or_default();
