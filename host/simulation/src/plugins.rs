@@ -143,12 +143,23 @@ impl Plugins {
                 }
                 Answer::Verdicts(nodes.iter().map(|node| ruling(rule(node).filter(|_| !guard_fails))).collect())
             }
-            Query::Recheck { node, .. } => Answer::Verdicts(vec![match (self.gate(&job.uid, now), rule(node)) {
-                (_, Some(NodeRule::PlanFails)) => Ruling { plugin: OWNER.into(), verdict: Verdict::defer(DENIED) },
-                (Some(Passage::Closed(hold)), _) => Ruling { plugin: GUARD.into(), verdict: Verdict::Defer(hold) },
-                (None, _) | (_, Some(NodeRule::GuardFails)) => return failed(GUARD, TRAPPED, false),
-                (Some(Passage::Open), rule) => ruling(rule),
-            }]),
+            Query::Recheck { tasks, .. } => {
+                let recheck = |(node, _): &(Target, _)| match (self.gate(&job.uid, now), rule(node)) {
+                    (_, Some(NodeRule::PlanFails)) => {
+                        Some(Ruling { plugin: OWNER.into(), verdict: Verdict::defer(DENIED) })
+                    }
+                    (Some(Passage::Closed(hold)), _) => {
+                        Some(Ruling { plugin: GUARD.into(), verdict: Verdict::Defer(hold) })
+                    }
+                    (None, _) | (_, Some(NodeRule::GuardFails)) => None,
+                    (Some(Passage::Open), rule) => Some(ruling(rule)),
+                };
+                tasks
+                    .iter()
+                    .map(recheck)
+                    .collect::<Option<_>>()
+                    .map_or_else(|| failed(GUARD, TRAPPED, false), Answer::Verdicts)
+            }
             Query::Health { .. } => Answer::Verdicts(vec![match self.gate(&job.uid, now) {
                 Some(Passage::Open) => ruling(None),
                 Some(Passage::Closed(hold)) => Ruling { plugin: GUARD.into(), verdict: Verdict::Defer(hold) },

@@ -121,11 +121,11 @@ pub async fn ask_plugins(
                 let targets = nodes.into_iter().map(with_json).collect::<Result<_, _>>()?;
                 owner.steps(caller, &frozen_job.into(), &stage, targets).await.map(Answer::Steps).map_err(failed)
             }
-            (Query::Recheck { frozen_job, node: target, steps }, _) => {
+            (Query::Recheck { frozen_job, tasks }, _) => {
                 let job = live_job().ok_or_else(|| vanished("the job is gone".into()))?;
-                let node = without_our_cordon(node(&target)?);
-                let ruling = stack.recheck(caller, job, &frozen_job.into(), node, &steps).await.map_err(failed)?;
-                Ok(Answer::Verdicts(vec![ruling]))
+                let with_json = |(target, steps)| Ok((without_our_cordon(node(&target)?), steps));
+                let tasks = tasks.into_iter().map(with_json).collect::<Result<_, _>>()?;
+                stack.recheck(caller, job, &frozen_job.into(), tasks).await.map(Answer::Verdicts).map_err(failed)
             }
             (Query::Health { frozen_job, nodes }, _) => {
                 let job = live_job().ok_or_else(|| vanished("the job is gone".into()))?;

@@ -35,9 +35,9 @@ pub enum Query {
     },
     /// Gives [`Answer::Steps`] from the job's plugin. Each node comes with the results of its earlier stages.
     Steps { frozen_job: Arc<str>, stage: String, nodes: Vec<(Target, Vec<StepResult>)> },
-    /// Gives [`Answer::Verdicts`] for one node whose task has waited, from the grants for its remaining `steps`, every
-    /// gate and every verdict. It also goes stale when the job changes.
-    Recheck { frozen_job: Arc<str>, node: Target, steps: Vec<Step> },
+    /// Gives [`Answer::Verdicts`] for tasks that have waited, each a node with its remaining steps, from the grants for
+    /// those steps, every gate and every verdict. It also goes stale when the job changes.
+    Recheck { frozen_job: Arc<str>, tasks: Vec<(Target, Vec<Step>)> },
     /// Gives [`Answer::Verdicts`] with one ruling, from the guards that judge health, on the job and a wave's nodes
     /// together. It also goes stale when the job or one of those nodes changes.
     Health { frozen_job: Arc<str>, nodes: Vec<Target> },

@@ -5,6 +5,7 @@ mod action;
 mod drain;
 mod drain_rules;
 mod heartbeats;
+mod inquiries;
 mod objects;
 mod pod_spec;
 mod pods;

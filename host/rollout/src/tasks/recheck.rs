@@ -1,20 +1,17 @@
 //! The check before a checkpoint. It asks all that dispatch asked, with the same code, so the two cannot disagree.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use phasegate_api::{NodeTask, Ruling, Target};
-use phasegate_contract::{Duration, Hold, Run, Step, Verdict};
+use phasegate_api::NodeTask;
+use phasegate_contract::Hold;
 
-use crate::dispatch::{POLICY_STEP_PREFIX, Qualification, failure_hold, plugin_hold, policy_hold, qualify};
+use super::inquiries::Inquiries;
+use crate::dispatch::{Qualification, policy_hold, qualify};
 use crate::fleet::NodeFacts;
 use crate::job::Job;
 use crate::pass::Pass;
-use crate::protocol::{Answer, CallId, JobState, Plugins, Query};
+use crate::protocol::{JobState, Plugins};
 use crate::state::{Excluded, RolloutState};
-use crate::time::Delay;
-
-/// A gate may close by the time alone, so a yes whose write has had to wait is asked for again.
-const ACCEPTANCE_LASTS: Duration = Duration::from_secs(1);
 
 /// Whether a task may pass its checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,32 +30,22 @@ pub(super) enum Clearance {
     Halted(String),
 }
 
-/// By task name: every task that is at a checkpoint, with its call if nothing else holds it.
 #[derive(Debug, Default)]
 pub(super) struct Rechecks {
-    by_task: BTreeMap<String, Option<Inquiry>>,
-    by_call: BTreeMap<CallId, String>,
-}
-
-#[derive(Debug)]
-struct Inquiry {
-    call: CallId,
-    /// With the time for which it lasts, unless it is a deferral, which names its own.
-    answer: Option<(Ruling, Delay)>,
+    /// The names of all tasks that are at a checkpoint.
+    tasks: BTreeSet<String>,
+    /// For those of them that nothing else holds.
+    pub inquiries: Inquiries,
 }
 
 impl Rechecks {
     pub fn tasks(&self) -> impl Iterator<Item = &String> {
-        self.by_task.keys()
-    }
-
-    pub fn task_of(&self, call: &CallId) -> Option<&String> {
-        self.by_call.get(call)
+        self.tasks.iter()
     }
 
     pub fn forget(&mut self, task: &str, pass: &mut Pass) {
-        self.end_inquiry(task, pass);
-        self.by_task.remove(task);
+        self.inquiries.forget(task, pass);
+        self.tasks.remove(task);
     }
 
     pub fn decide(
@@ -70,71 +57,20 @@ impl Rechecks {
         pass: &mut Pass,
     ) -> Clearance {
         let name = task.metadata.name.as_deref().unwrap_or_default();
-        self.by_task.entry(name.into()).or_default();
+        self.tasks.insert(name.into());
         let (Some(state), Some(job)) = (state, job) else { return Clearance::Pending };
         let plugins = match hosts_own_checks(task, node, state, job, pass) {
             Ok(plugins) => plugins,
             Err(clearance) => {
-                self.end_inquiry(name, pass);
+                self.inquiries.forget(name, pass);
                 return clearance;
             }
         };
-        let Some(ruling) = self.ruling(name, task, state, job, pass) else { return Clearance::Pending };
+        let Some(ruling) = self.inquiries.ruling(name, task, node, pass) else { return Clearance::Pending };
         match qualify(state.rollout(), plugins, node, ruling, false, pass.now) {
             Qualification::Accept => Clearance::Granted,
             Qualification::Defer { hold, plugin } => Clearance::Held { hold, plugin },
             Qualification::Exclude(excluded) => Clearance::LeftOut(excluded),
-        }
-    }
-
-    /// The plugins' ruling, or `None` while they are being asked.
-    fn ruling(
-        &mut self,
-        name: &str,
-        task: &NodeTask,
-        state: &RolloutState,
-        job: &Job,
-        pass: &mut Pass,
-    ) -> Option<Ruling> {
-        if let Some(Some(Inquiry { call, answer })) = self.by_task.get_mut(name) {
-            match answer {
-                // An answer counts once even if it is stale, or a job whose status keeps changing would never get one.
-                None => {
-                    let mut ruling = ruling_from(pass.calls.take_answer(call)?, pass);
-                    // Its subscription is spent, so only a timer can end such a hold.
-                    if let (Verdict::Defer(hold), true) = (&mut ruling.verdict, pass.calls.is_stale(call)) {
-                        *hold = plugin_hold(Hold { until: Some(pass.now), ..hold.clone() }, pass.now);
-                    }
-                    return Some(answer.insert((ruling, Delay::new(pass.now, ACCEPTANCE_LASTS))).0.clone());
-                }
-                Some((ruling, age)) if !pass.calls.is_stale(call) && still_holds(ruling, *age, pass) => {
-                    return Some(ruling.clone());
-                }
-                Some(_) => self.end_inquiry(name, pass),
-            }
-        }
-        // The policy's own steps need no grant of the plugin's.
-        let is_policys = |step: &Step| step.name.starts_with(POLICY_STEP_PREFIX) && matches!(step.run, Run::Host(_));
-        let query = Query::Recheck {
-            frozen_job: state.rollout().spec.frozen_job.to_string().into(),
-            node: Target { name: task.spec.node_name.clone(), uid: task.spec.node_uid.clone() },
-            steps: task
-                .remaining_steps()
-                .iter()
-                .filter(|step| !is_policys(step))
-                .filter_map(|step| task.as_planned(step))
-                .collect(),
-        };
-        let call = pass.call(&job.reference, query);
-        self.by_call.insert(call.clone(), name.into());
-        self.by_task.insert(name.into(), Some(Inquiry { call, answer: None }));
-        None
-    }
-
-    fn end_inquiry(&mut self, task: &str, pass: &mut Pass) {
-        if let Some(Inquiry { call, .. }) = self.by_task.get_mut(task).and_then(Option::take) {
-            self.by_call.remove(&call);
-            pass.forget(&call);
         }
     }
 }
@@ -170,27 +106,4 @@ fn hosts_own_checks<'a>(
         }
         deadline => held(refusal.reason(&zone, rollout), deadline),
     })
-}
-
-/// A plugin that gives no answer holds the task.
-fn ruling_from(answer: Answer, pass: &Pass) -> Ruling {
-    match answer {
-        Answer::Verdicts(mut rulings) if rulings.len() == 1 => match rulings.remove(0) {
-            Ruling { plugin, verdict: Verdict::Defer(hold) } => {
-                Ruling { plugin, verdict: Verdict::Defer(plugin_hold(hold, pass.now)) }
-            }
-            ruling => ruling,
-        },
-        other => {
-            let failure = other.into_failure();
-            Ruling { plugin: failure.plugin, verdict: Verdict::Defer(failure_hold(failure.reason, pass.now)) }
-        }
-    }
-}
-
-fn still_holds(ruling: &Ruling, age: Delay, pass: &Pass) -> bool {
-    match &ruling.verdict {
-        Verdict::Defer(hold) => hold.until.is_none_or(|until| pass.now < until),
-        _ => !age.is_over(pass.now),
-    }
 }

@@ -207,3 +207,68 @@ fn a_hold_that_went_stale_before_it_arrived_is_asked_about_again() {
     host.plugins = Box::new(|_, _| None);
     assert_eq!(host.waits("job"), ["n0/: the node's agent has not picked up the task"]);
 }
+
+/// A job on this many nodes, whose agents all ask while the plugins are busy with the first of them.
+fn all_ask_at_once(nodes: usize, host: &mut Host) {
+    host.start("job", 0..nodes, &format!("concurrency: {nodes}"));
+    host.wait("1s");
+    host.slow = is_recheck;
+    (0..nodes).for_each(|node| ask(host, &format!("n{node}"), "word"));
+}
+
+fn uncleared(host: &Host) -> Vec<String> {
+    let tasks = host.api.objects().tasks().filter(|task| task.spec.cleared.is_none());
+    tasks.map(|task| task.spec.node_name.clone()).collect()
+}
+
+#[test]
+fn tasks_that_ask_while_a_call_is_out_share_the_next() {
+    let mut host = Host::of(300);
+    all_ask_at_once(300, &mut host);
+    assert_eq!(host.calls(is_recheck).len(), 1);
+    host.release();
+    assert_eq!((host.calls(is_recheck).len(), uncleared(&host)), (3, vec![]));
+    assert!(!host.subscriptions.values().any(is_recheck));
+}
+
+#[test]
+fn a_node_that_makes_a_guard_fail_holds_no_other_task_of_its_batch() {
+    let mut host = Host::of(20);
+    all_ask_at_once(20, &mut host);
+    host.plugins = Box::new(|query, _| match query {
+        Query::Recheck { tasks, .. } if tasks.iter().any(|(node, _)| node.name == "n7") => {
+            Some(failure("guard", false))
+        }
+        _ => None,
+    });
+    host.release();
+    assert_eq!(uncleared(&host), ["n7"]);
+    assert_eq!(host.waits("job"), ["n7/guard: it crashed"]);
+}
+
+#[test]
+fn a_task_is_not_asked_about_again_while_its_write_is_out() {
+    let mut host = Host::of(1);
+    host.start("job", [0], "");
+    host.fate = Box::new(|request| if matches!(request, Request::Patch(..)) { Fate::Hold } else { Fate::Pass });
+    ask(&mut host, "n0", "word");
+    for _ in 0..3 {
+        host.wait("2s");
+        host.set_job(JobState::Active);
+    }
+    host.release();
+    assert_eq!((host.calls(is_recheck).len(), uncleared(&host)), (1, vec![]));
+}
+
+#[test]
+fn a_task_that_a_guard_holds_is_asked_about_again_when_its_node_changes() {
+    let mut host = Host::of(1);
+    host.start("job", [0], "");
+    says(&mut host, Verdict::defer("the node lacks a label"));
+    ask(&mut host, "n0", "word");
+    host.plugins = Box::new(|_, _| None);
+    host.wait("1m");
+    assert_eq!(uncleared(&host), ["n0"]);
+    host.patch(Resource::Node, "n0", json!({"metadata": {"labels": {"cleared": "yes"}}}));
+    assert!(uncleared(&host).is_empty());
+}

@@ -382,9 +382,9 @@ pub fn rollout_name(job: &str) -> String {
 
 /// The guard's answer to a call for verdicts, node by node. `None` for any other call.
 pub fn verdicts(query: &Query, verdict: impl Fn(&str) -> Verdict) -> Option<Answer> {
-    let nodes = match query {
-        Query::Verdicts { nodes, .. } => nodes.as_slice(),
-        Query::Recheck { node, .. } => std::slice::from_ref(node),
+    let nodes: Vec<_> = match query {
+        Query::Verdicts { nodes, .. } => nodes.iter().collect(),
+        Query::Recheck { tasks, .. } => tasks.iter().map(|(node, _)| node).collect(),
         _ => return None,
     };
     let ruling = |name: &str| Ruling { plugin: "guard".into(), verdict: verdict(name) };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use phasegate_api::names::annotation::{BROKEN, CORDONED_BY, STEP};
 use phasegate_api::{JobRef, NodeTask, Target};
-use phasegate_contract::{Unavailable, Verdict};
+use phasegate_contract::{Step, Unavailable, Verdict};
 use phasegate_rollout::{Answer, Request};
 
 use super::blockers::{disrupted_nodes, job_is_active, zone_limit};
@@ -28,14 +28,22 @@ pub struct Memory {
 }
 
 impl Oracle {
-    pub(super) fn note_recheck(&mut self, now: Timestamp, job: &JobRef, node: &Target, answer: &Answer) {
-        let key = (job.uid.clone(), node.name.clone());
-        match answer {
-            Answer::Verdicts(rulings) if rulings[0].verdict == Verdict::Accept => {
-                self.checkpoints.accepted_at.insert(key, now)
-            }
-            _ => self.checkpoints.accepted_at.remove(&key),
-        };
+    pub(super) fn note_recheck(
+        &mut self,
+        now: Timestamp,
+        job: &JobRef,
+        tasks: &[(Target, Vec<Step>)],
+        answer: &Answer,
+    ) {
+        for (at, (node, _)) in tasks.iter().enumerate() {
+            let key = (job.uid.clone(), node.name.clone());
+            match answer {
+                Answer::Verdicts(rulings) if rulings[at].verdict == Verdict::Accept => {
+                    self.checkpoints.accepted_at.insert(key, now)
+                }
+                _ => self.checkpoints.accepted_at.remove(&key),
+            };
+        }
     }
 
     /// However long its task has waited, an agent changes its node only soon after the host has checked.

@@ -95,8 +95,8 @@ impl Oracle {
     }
 
     pub fn note_answer(&mut self, now: Timestamp, job: &JobRef, query: &Query, answer: &Answer) {
-        if let Query::Recheck { node, .. } = query {
-            self.note_recheck(now, job, node, answer);
+        if let Query::Recheck { tasks, .. } = query {
+            self.note_recheck(now, job, tasks, answer);
         }
         let mut update = |node: &str, change: &dyn Fn(&mut Pick)| {
             self.dispatch.picks.get_mut(&(job.uid.clone(), node.into())).into_iter().for_each(change);

@@ -287,8 +287,7 @@ fn reads_node(query: &Query, name: &str) -> bool {
     match query {
         Query::Verdicts { nodes, .. } => nodes.iter().any(|node| node.name == name),
         Query::Steps { nodes, .. } => nodes.iter().any(|(node, _)| node.name == name),
-        Query::Recheck { node, .. } => node.name == name,
         Query::StepObject(query) => query.node.name == name,
-        Query::Job | Query::Plan | Query::Gate { .. } | Query::Health { .. } => false,
+        Query::Job | Query::Plan | Query::Gate { .. } | Query::Recheck { .. } | Query::Health { .. } => false,
     }
 }

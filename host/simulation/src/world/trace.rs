@@ -99,8 +99,12 @@ pub fn answer(job: &JobRef, query: &Query, answer: &Answer) -> Option<String> {
                 nodes.iter().zip(rulings).map(|(node, ruling)| format!("{} {:?}", node.name, ruling.verdict));
             verdicts.collect::<Vec<_>>().join(", ")
         }
-        (Query::Recheck { node, .. }, Answer::Verdicts(rulings)) => {
-            format!("{} again {:?}", node.name, rulings[0].verdict)
+        (Query::Recheck { tasks, .. }, Answer::Verdicts(rulings)) => {
+            let verdicts = tasks
+                .iter()
+                .zip(rulings)
+                .map(|((node, _), ruling)| format!("{} again {:?}", node.name, ruling.verdict));
+            verdicts.collect::<Vec<_>>().join(", ")
         }
         _ => return None,
     };

@@ -83,8 +83,11 @@ impl Supervisor {
 
     /// Takes in that a call has been answered or has gone stale, and says whether it is one of a task's.
     pub fn call_changed(&mut self, call: &CallId) -> bool {
-        let task = self.rechecks.task_of(call).or_else(|| self.objects.task_of(call));
-        task.map(|task| self.requeued.insert(task.clone())).is_some()
+        if let Some(tasks) = self.rechecks.inquiries.tasks_of(call) {
+            self.requeued.extend(tasks.iter().cloned());
+            return true;
+        }
+        self.objects.task_of(call).map(|task| self.requeued.insert(task.clone())).is_some()
     }
 
     pub fn pod_changed(&mut self, task: &str, name: &str, pod: Option<StepPod>, pass: &mut Pass) {
@@ -127,6 +130,7 @@ impl Supervisor {
             self.requeue_rechecks();
         }
         self.requeued.extend(self.timers.take_due(pass.now));
+        self.rechecks.inquiries.take_answer(pass);
         for name in std::mem::take(&mut self.requeued) {
             let task = tasks.get(&name).map(AsRef::as_ref);
             let node = task.and_then(|task| pass.shared.fleet.get(&task.spec.node_name)).cloned();
@@ -146,6 +150,9 @@ impl Supervisor {
             for (pod_name, pod) in self.pods.of(&name) {
                 pass.want(Key::StepPod { task: name.clone(), pod: pod_name.clone() }, pod.clean_up(task));
             }
+        }
+        if let Some((state, job)) = around.state.zip(around.job) {
+            self.rechecks.inquiries.ask(state, &job.reference, pass);
         }
     }
 
