@@ -202,6 +202,11 @@ spec:
         variables.indexes.filter(index, (variables.isConfined && variables.old.waves[index].?required.orValue(false)) ||
         (variables.old.policy.waves[index].?approval.orValue(false) && (variables.hasApprovers || !variables.mayApprove) &&
         !((index + (has(variables.old.canaries) ? 2 : 1)) in variables.approvedBefore)))
+    # With approvers and no wave that asks for them, the approval is due before the job starts.
+    - name: awaitsStart
+      expression: >-
+        variables.hasApprovers && size(variables.approvedBefore) == 0 && !variables.old.policy.?canary.?approval.orValue(false) &&
+        !variables.old.policy.?waves.orValue([]).exists(wave, wave.?approval.orValue(false))
     - name: isHeldToPolicy
       expression: variables.isConfined || (variables.hasApprovers && !variables.isHost)
   validations:
@@ -231,6 +236,11 @@ spec:
         variables.new.policy.?waves[?fixed] == variables.old.policy.?waves[?fixed] :
         variables.new.policy.?waves[?fixed].?approval.orValue(false)))
       message: you may not replace a wave that the operator requires or that has yet to be approved, nor one before it
+      reason: Forbidden
+    - expression: >-
+        !variables.isHeldToPolicy || !variables.awaitsStart ||
+        !variables.new.policy.?waves.orValue([]).exists(wave, wave.?approval.orValue(false))
+      message: this job must be approved before it starts, and no new wave may put that off
       reason: Forbidden
     - expression: "!variables.isHeldToPolicy || !variables.approves || variables.isRecorded"
       message: an approval needs a record of who gave it, as `phasegate job approve` writes one

@@ -10,7 +10,7 @@ use kube::{Api, Client};
 use phasegate_cluster::{Backoff, describe, status_code};
 use phasegate_contract::SecretRef;
 use phasegate_oci::Keyring;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio::time::sleep;
 
 use crate::journal::DiskJournal;
@@ -35,6 +35,8 @@ pub struct Agent {
     pub(crate) journal: DiskJournal,
     /// Held by each action that reads or changes the service's files, whatever its task says of itself.
     pub(crate) service_lock: Mutex<()>,
+    /// Of the Node, as the latest task found it.
+    pub(crate) node_uid: watch::Sender<String>,
 }
 
 impl Agent {
@@ -53,6 +55,7 @@ impl Agent {
             profile: config.profile.as_deref().map(|name| Profile::load(name, &host)).transpose()?,
             journal: DiskJournal::in_state_dir(&state_dir),
             service_lock: Mutex::default(),
+            node_uid: watch::Sender::default(),
             config,
             host,
             state_dir,

@@ -28,8 +28,8 @@ impl Agent {
         let own_tasks = format!("spec.nodeName={}", self.config.node);
         let selection = watcher::Config::default().fields(&own_tasks).timeout(WATCH_SECONDS);
         let (client, journal) = (self.client.clone(), Arc::new(self.journal.clone()));
-        let report =
-            report::send(client.clone(), self.config.node.clone(), self.config.profile.clone().unwrap_or_default());
+        let (node, profile) = (self.config.node.clone(), self.config.profile.clone().unwrap_or_default());
+        let report = report::keep(client.clone(), node, profile, self.node_uid.clone());
         tokio::join!(report, protocol::serve(client, selection, Arc::new(self), journal, unfinished));
         Ok(())
     }
@@ -41,7 +41,9 @@ impl Executor for Agent {
         let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
         loop {
             match Api::<Node>::all(self.client.clone()).get_metadata_opt(&self.config.node).await {
-                Ok(Some(node)) if node.metadata.uid.as_ref() == Some(&task.spec.node_uid) => return,
+                Ok(Some(node)) if node.metadata.uid.as_ref() == Some(&task.spec.node_uid) => {
+                    return drop(self.node_uid.send_replace(task.spec.node_uid.clone()));
+                }
                 Ok(_) => break,
                 Err(error) => warn!(error = describe(&error), "cannot read this node; retrying"),
             }

@@ -1,4 +1,5 @@
-//! Tells the cluster which agent this node has, once for each start. An idle agent sends nothing further.
+//! Tells the cluster which agent this node has, at its start and for a Node that is registered anew.
+//! An idle agent sends nothing further.
 
 use std::time::Duration;
 
@@ -10,16 +11,30 @@ use phasegate_api::{AgentReport, NodeRecord, NodeRecordSpec};
 use phasegate_cluster::{Backoff, describe, status_code};
 use phasegate_contract::truncate;
 use serde_json::json;
+use tokio::sync::watch;
 
 /// Long, because a cluster that 0.1.0 installed refuses every try until it is upgraded.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(3600);
 
-/// Returns once the report is stored.
-pub(crate) async fn send(client: Client, node: String, profile: String) {
+/// Reports now, and again whenever `node_uid` names another Node, since the record went with the old one.
+pub(crate) async fn keep(client: Client, node: String, profile: String, node_uid: watch::Sender<String>) {
     let (version, profile) = (env!("CARGO_PKG_VERSION").into(), truncate(&profile, 256));
-    let (report, mut backoff) =
-        (AgentReport { version, profile, started_at: Timestamp::now() }, Backoff::up_to(MAX_RETRY_DELAY));
-    while let Err(error) = store(&client, &node, &report).await {
+    let (report, mut node_uid) = (AgentReport { version, profile, started_at: Timestamp::now() }, node_uid.subscribe());
+    loop {
+        let reported_for = send(&client, &node, &report).await;
+        node_uid.mark_unchanged();
+        while node_uid.changed().await.is_ok() && *node_uid.borrow() == reported_for {}
+    }
+}
+
+/// Returns once the report is stored, with the UID of the Node that it is for.
+async fn send(client: &Client, node: &str, report: &AgentReport) -> String {
+    let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
+    loop {
+        let error = match store(client, node, report).await {
+            Ok(uid) => return uid,
+            Err(error) => error,
+        };
         let delay = backoff.next_delay();
         if delay > Duration::from_secs(60) {
             tracing::warn!(error = describe(&error), "cannot report this agent's version; tasks run all the same");
@@ -28,7 +43,7 @@ pub(crate) async fn send(client: Client, node: String, profile: String) {
     }
 }
 
-async fn store(client: &Client, node: &str, report: &AgentReport) -> kube::Result<()> {
+async fn store(client: &Client, node: &str, report: &AgentReport) -> kube::Result<String> {
     let records = Api::<NodeRecord>::all(client.clone());
     let mut agent = json!(report);
     // A merge patch would keep the profile of the last start.
@@ -36,9 +51,9 @@ async fn store(client: &Client, node: &str, report: &AgentReport) -> kube::Resul
     match records.patch_metadata(node, &PatchParams::default(), &Patch::Merge(json!({"spec": {"agent": agent}}))).await
     {
         Err(error) if status_code(&error) == Some(404) => {}
-        other => return other.map(drop),
+        patched => return Ok(patched?.owner_references().first().map(|owner| owner.uid.clone()).unwrap_or_default()),
     }
     let uid = Api::<Node>::all(client.clone()).get_metadata(node).await?.uid().unwrap_or_default();
     let spec = NodeRecordSpec { agent: Some(report.clone()), ..NodeRecordSpec::default() };
-    records.create(&PostParams::default(), &NodeRecord::of_node(node, &uid, spec)).await.map(drop)
+    records.create(&PostParams::default(), &NodeRecord::of_node(node, &uid, spec)).await.map(|_| uid)
 }

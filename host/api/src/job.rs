@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use phasegate_contract::{Kind, Labels, ObjectRef};
+use phasegate_contract::{Kind, Labels, Needs, ObjectRef};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -91,6 +91,10 @@ pub struct JobWait {
     /// Empty when the wait is the host's own.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub plugin: String,
+    /// Set if only a person can end it. A NodeRollout says that in fields of its own.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Needs>,
 }
 
 impl fmt::Display for JobWait {

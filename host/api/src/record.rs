@@ -86,10 +86,10 @@ pub struct HistoryEntry {
 }
 
 impl NodeRecordSpec {
-    /// The history, newest first. Of tasks that began in the same second, the end tells which that is.
+    /// The history, newest first.
     pub fn entries(&self) -> Vec<&HistoryEntry> {
         let mut entries = Vec::from_iter(self.history.values());
-        entries.sort_by_key(|entry| std::cmp::Reverse((entry.started_at, entry.ended_at)));
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.order()));
         entries
     }
 }
@@ -132,6 +132,11 @@ impl HistoryEntry {
             agent_answered: task.silent_from().map(|_| false).or(task.has_agent_result().then_some(true)),
         };
         Some((format!("{}-{}", started_at.as_second(), uid.get(..8)?), entry))
+    }
+
+    /// Of tasks that began in the same second, the end tells which is the newer.
+    pub fn order(&self) -> (Timestamp, Timestamp) {
+        (self.started_at, self.ended_at)
     }
 
     /// How it ended, such as `Failed, rolled back`.

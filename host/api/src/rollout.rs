@@ -14,6 +14,9 @@ use crate::{JobRef, JobWait, names, schema};
 
 /// The wait of a rollout that is paused.
 pub const PAUSED: &str = "the rollout is paused; `phasegate job resume` continues it";
+/// The wait of a rollout that [lacks an author](NodeRollout::lacks_author).
+pub const NO_AUTHOR: &str = "the job needs an approver other than its author, and names no author; give it the \
+                             annotation phasegate.dev/author with your name from `kubectl auth whoami`";
 /// Every wait for an approval has these words.
 pub const APPROVE_COMMAND: &str = "`phasegate job approve`";
 
@@ -81,11 +84,16 @@ impl NodeRolloutSpec {
     }
 
     /// The policy of each wave, in order: the canaries, `waves`, and last the nodes left over.
+    ///
+    /// If the job has approvers and no wave asks for them, the last does. As no node follows it, that is due first.
     pub fn wave_policies(&self) -> Vec<Wave> {
         let Canary { nodes, selector, soak, approval } = self.policy.canary.clone().unwrap_or_default();
         let canaries = self.canaries.as_ref().map(|_| Wave { nodes, selector, soak, approval, ..Wave::default() });
         let listed = (0..self.waves.len()).map(|index| self.policy.waves.get(index).cloned().unwrap_or_default());
-        canaries.into_iter().chain(listed).chain([Wave::default()]).collect()
+        let mut waves: Vec<_> = canaries.into_iter().chain(listed).collect();
+        let approval = self.policy.approvers.is_some() && !waves.iter().any(|wave| wave.approval);
+        waves.push(Wave { approval, ..Wave::default() });
+        waves
     }
 }
 
@@ -286,13 +294,9 @@ impl NodeRollout {
         self.spec.frozen_job["metadata"]["annotations"][names::annotation::AUTHOR].as_str().filter(|it| !it.is_empty())
     }
 
-    /// The text of its [steering log](crate::steering).
-    pub fn steering_log(&self) -> &str {
-        self.metadata
-            .annotations
-            .as_ref()
-            .and_then(|all| all.get(names::annotation::STEERING))
-            .map_or("", String::as_str)
+    /// Whether nobody can approve it, since an approver must be someone other than its author.
+    pub fn lacks_author(&self) -> bool {
+        self.spec.policy.approvers.is_some() && self.author().is_none()
     }
 
     pub fn ended_at(&self) -> Option<Timestamp> {

@@ -7,8 +7,11 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use kube::api::ObjectMeta;
 use phasegate_contract::truncate;
 use serde::{Deserialize, Serialize};
+
+use crate::names::annotation::STEERING;
 
 /// The admission policy `phasegate-steering` has the same number.
 pub const MAX_ENTRIES: usize = 100;
@@ -89,6 +92,11 @@ impl fmt::Display for Entry {
             .filter(|(_, text)| !text.is_empty())
             .try_for_each(|(before, text)| write!(f, "{before}{text}"))
     }
+}
+
+/// The text of an object's log.
+pub fn log_of(object: &ObjectMeta) -> &str {
+    object.annotations.as_ref().and_then(|all| all.get(STEERING)).map_or("", String::as_str)
 }
 
 #[cfg(test)]

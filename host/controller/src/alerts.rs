@@ -1,16 +1,17 @@
-//! Events and metrics for what needs a person: an approval, a job that has stalled, an agent that is silent.
+//! Events and metrics for the rollouts that need a person, and for agents that are silent.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use phasegate_api::{APPROVE_COMMAND, NodeRollout, NodeTask};
+use phasegate_api::{APPROVE_COMMAND, NO_AUTHOR, NodeRollout, NodeTask};
 use phasegate_contract::{EventType, ObjectRef};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::clock::{instant, until};
 use crate::host::Host;
+use crate::metrics::{Alert, Counted};
 
 /// Changes are gathered for this long, so that a busy rollout costs two looks a second.
 const GATHER_FOR: Duration = Duration::from_millis(500);
@@ -28,8 +29,10 @@ struct Alerts {
     rollouts: HashMap<String, Arc<NodeRollout>>,
     /// The tasks that an agent has yet to take or finish, each with the time from which that is too late.
     unanswered: HashMap<String, (Timestamp, Arc<NodeTask>)>,
-    /// What has had its Event and still holds, by UID and subject.
-    announced: HashSet<(String, String)>,
+    /// What has had its Event and still holds, by the job's UID, the alert and the wave that it is about.
+    raised: HashMap<(String, Alert, Option<u32>), Counted>,
+    /// The UIDs of the nodes that have had the Event of a silent agent, and still have one.
+    silent: HashSet<String>,
 }
 
 pub async fn run(host: Arc<Host>, mut changes: UnboundedReceiver<Seen>) {
@@ -63,41 +66,8 @@ impl Alerts {
 
     /// Returns the next time at which something falls due.
     fn publish(&mut self, host: &Host, now: Timestamp) -> Option<Timestamp> {
-        let before = std::mem::take(&mut self.announced);
-        let mut announce = |about: ObjectRef, event_type, reason, subject: String, message: String| {
-            let key = (about.uid.clone(), subject);
-            if self.announced.insert(key.clone()) && !before.contains(&key) {
-                host.events.publish_throttled(&about, event_type, reason, &message);
-            }
-        };
-        let (mut awaiting, mut stalled, mut silent) = (Vec::new(), Vec::new(), HashSet::new());
-        for rollout in self.rollouts.values() {
-            let (job, awaited) = (&rollout.spec.job, rollout.awaited_approvals());
-            if !awaited.is_empty() {
-                awaiting.push(job.kind());
-                let what = awaited.waves.first().map_or("a node".into(), |wave| format!("wave {wave}"));
-                let message = format!("{what} waits for {APPROVE_COMMAND}");
-                announce(job.clone().into(), EventType::Normal, "NeedsApproval", what, message);
-            }
-            if rollout.stalls_at().is_some_and(|time| time <= now) {
-                stalled.push(job.kind());
-                let why = rollout.status.as_ref().map_or("", |status| &status.message);
-                let message = format!("the job makes no progress: {why}").trim_end_matches([':', ' ']).into();
-                announce(job.clone().into(), EventType::Warning, "Stalled", String::new(), message);
-            }
-        }
-        for (_, task) in self.unanswered.values().filter(|(from, _)| *from <= now) {
-            silent.insert(&task.spec.node_name);
-            let message = format!("the node's agent does not answer for {}", task.spec.job);
-            announce(
-                node_reference(&task.spec.node_name, &task.spec.node_uid),
-                EventType::Warning,
-                "AgentSilent",
-                String::new(),
-                message,
-            );
-        }
-        host.metrics.set_alerts(&awaiting, &stalled, silent.len());
+        self.publish_rollouts(host, now);
+        self.publish_agents(host, now);
         let of_tasks = self.unanswered.values().map(|(from, _)| *from);
         self.rollouts
             .values()
@@ -105,6 +75,45 @@ impl Alerts {
             .chain(of_tasks)
             .filter(|time| *time > now)
             .min()
+    }
+
+    fn publish_rollouts(&mut self, host: &Host, now: Timestamp) {
+        let mut before = std::mem::take(&mut self.raised);
+        for rollout in self.rollouts.values() {
+            let Some((alert, wave, message)) = alert_of(rollout, now) else { continue };
+            let (job, key) = (&rollout.spec.job, (rollout.spec.job.uid.clone(), alert, wave));
+            let counted = before.remove(&key).unwrap_or_else(|| {
+                host.events.publish_throttled(&job.clone().into(), alert.event_type(), alert.reason(), &message);
+                host.metrics.alert(alert, &job.kind())
+            });
+            self.raised.insert(key, counted);
+        }
+    }
+
+    fn publish_agents(&mut self, host: &Host, now: Timestamp) {
+        let before = std::mem::take(&mut self.silent);
+        for (_, task) in self.unanswered.values().filter(|(from, _)| *from <= now) {
+            let (name, uid) = (&task.spec.node_name, &task.spec.node_uid);
+            if self.silent.insert(uid.clone()) && !before.contains(uid) {
+                let message = format!("the node's agent does not answer for {}", task.spec.job);
+                host.events.publish_throttled(&node_reference(name, uid), EventType::Warning, "AgentSilent", &message);
+            }
+        }
+        host.metrics.set_silent_agents(self.silent.len());
+    }
+}
+
+/// With the wave that it is about, and the message of its Event.
+fn alert_of(rollout: &NodeRollout, now: Timestamp) -> Option<(Alert, Option<u32>, String)> {
+    let (awaited, why) = (rollout.awaited_approvals(), rollout.status.as_ref().map_or("", |status| &status.message));
+    if rollout.lacks_author() && rollout.cancel_reason().is_none() {
+        Some((Alert::Held, None, NO_AUTHOR.into()))
+    } else if !awaited.is_empty() {
+        let what = awaited.waves.first().map_or("a node".into(), |wave| format!("wave {wave}"));
+        Some((Alert::NeedsApproval, awaited.waves.first().copied(), format!("{what} waits for {APPROVE_COMMAND}")))
+    } else {
+        let message = format!("the job makes no progress: {why}").trim_end_matches([':', ' ']).into();
+        rollout.stalls_at().is_some_and(|time| time <= now).then_some((Alert::Stalled, None, message))
     }
 }
 

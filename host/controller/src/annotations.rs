@@ -3,7 +3,7 @@
 use phasegate_api::JobWait;
 use phasegate_api::names::annotation;
 use phasegate_cluster::Object;
-use phasegate_contract::truncate;
+use phasegate_contract::{Needs, truncate};
 use serde_json::{Map, Value, json};
 
 /// With these, the annotation stays far below the 256 KiB that all of an object's may take.
@@ -12,7 +12,12 @@ const MAX_SUBJECT_BYTES: usize = 253;
 const MAX_REASON_BYTES: usize = 768;
 
 pub fn wait(plugin: &str, reason: impl ToString) -> JobWait {
-    JobWait { subject: String::new(), reason: reason.to_string(), plugin: plugin.into() }
+    JobWait { subject: String::new(), reason: reason.to_string(), plugin: plugin.into(), needs: None }
+}
+
+/// A wait that lasts until a person has put something right.
+pub fn fault(plugin: &str, reason: impl ToString) -> JobWait {
+    JobWait { needs: Some(Needs::Repair), ..wait(plugin, reason) }
 }
 
 /// The value of [`annotation::ADOPTED`] for this very object.
@@ -49,12 +54,14 @@ pub fn patch(job: &Object, wanted: impl IntoIterator<Item = (&'static str, Strin
 
 /// The value of [`annotation::WAITING`].
 pub fn waiting(waits: &[JobWait]) -> String {
-    let shorten = |JobWait { subject, reason, plugin }: &JobWait| JobWait {
+    let shorten = |JobWait { subject, reason, plugin, needs }: &JobWait| JobWait {
         subject: truncate(subject, MAX_SUBJECT_BYTES),
         reason: truncate(reason, MAX_REASON_BYTES),
         plugin: plugin.clone(),
+        needs: *needs,
     };
-    let mut shown: Vec<_> = waits.iter().take(MAX_WAITS).map(shorten).collect();
+    let (for_people, others): (Vec<_>, Vec<_>) = waits.iter().partition(|wait| wait.needs.is_some());
+    let mut shown: Vec<_> = for_people.into_iter().chain(others).take(MAX_WAITS).map(shorten).collect();
     if waits.len() > MAX_WAITS {
         shown.push(wait("", format!("and {} more", waits.len() - MAX_WAITS)));
     }

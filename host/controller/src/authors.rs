@@ -21,16 +21,18 @@ const IN_FORCE_AFTER: Duration = Duration::from_secs(2);
 
 /// Why the job may not be planned yet, if it needs an approver other than its author and its word on that is not proven.
 /// A job that names no author is planned, and its rollout waits for one.
-pub fn check(host: &Host, owner: &Owner, job: &Object, plan: &Plan, interest: &Arc<Interest>) -> Result<(), String> {
-    if job.annotation(AUTHOR).is_empty() {
-        return Ok(());
+pub fn objection(
+    host: &Host,
+    owner: &Owner,
+    job: &Object,
+    plan: &Plan,
+    interest: &Arc<Interest>,
+) -> Result<Option<String>, Unavailable> {
+    let policy = || phasegate_rollout::layer(plan, &owner.plugin.config().rollout, Some(job.annotation(ROLLOUT)));
+    if job.annotation(AUTHOR).is_empty() || !policy().is_ok_and(|policy| policy.approvers.is_some()) {
+        return Ok(None);
     }
-    let policy = phasegate_rollout::layer(plan, &owner.plugin.config().rollout, Some(job.annotation(ROLLOUT)));
-    if policy.is_ok_and(|policy| policy.approvers.is_some()) {
-        let doubt = doubt(host, owner, job, interest).unwrap_or_else(|cause| Some(cause.0));
-        doubt.map_or(Ok(()), |why| Err(format!("the job's author is not proven: {why}")))?;
-    }
-    Ok(())
+    Ok(doubt(host, owner, job, interest)?.map(|why| format!("the job's author is not proven: {why}")))
 }
 
 /// Admission takes the host's word for the author of what it creates. So no plugin may name one, and the jobs that a job

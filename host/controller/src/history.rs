@@ -42,7 +42,7 @@ impl Stored {
         Self {
             node_uid: owner.map(|owner| owner.uid.clone()).unwrap_or_default(),
             entries: record.spec.history.iter().map(|(key, entry)| (key.as_str().into(), hash(entry))).collect(),
-            newest: record.spec.entries().first().map(|entry| order(entry)).unwrap_or_default(),
+            newest: record.spec.entries().first().map(|entry| entry.order()).unwrap_or_default(),
         }
     }
 
@@ -57,22 +57,18 @@ impl Stored {
             !dropped.contains(&key.as_str()) && !self.entries.contains(&(key.as_str().into(), hash(entry)))
         };
         let added: BTreeMap<_, _> = new.iter().filter(is_news).collect();
-        let newest = added.values().max_by_key(|entry| order(entry))?;
+        let newest = added.values().max_by_key(|entry| entry.order())?;
         let mut spec = json!({"history": added});
         for key in
             dropped.iter().filter(|key| !new.contains_key(**key) || self.entries.iter().any(|it| *it.0 == ***key))
         {
             spec["history"][key] = Value::Null;
         }
-        if order(newest) >= self.newest {
+        if newest.order() >= self.newest {
             spec["last"] = json!(newest.summary());
         }
         Some(spec)
     }
-}
-
-fn order(entry: &HistoryEntry) -> (Timestamp, Timestamp) {
-    (entry.started_at, entry.ended_at)
 }
 
 fn hash(entry: &HistoryEntry) -> u64 {

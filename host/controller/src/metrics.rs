@@ -1,13 +1,12 @@
 //! The host's Prometheus metrics. Label values are the names of plugins and sources, declared phases and fixed words,
 //! never the names of jobs or nodes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use phasegate_api::TaskPhase;
 use phasegate_cluster::{ApiError, RequestMetrics};
-use phasegate_contract::Kind;
+use phasegate_contract::{EventType, Kind};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -16,10 +15,30 @@ use prometheus_client::registry::{Metric, Registry};
 
 type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
 
+/// Why a job needs a person. Each has a gauge, and an Event when it begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Alert {
+    NeedsApproval,
+    Stalled,
+    Held,
+}
+
+impl Alert {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NeedsApproval => "NeedsApproval",
+            Self::Stalled => "Stalled",
+            Self::Held => "Held",
+        }
+    }
+
+    pub fn event_type(self) -> EventType {
+        if self == Self::NeedsApproval { EventType::Normal } else { EventType::Warning }
+    }
+}
+
 pub struct Metrics {
     registry: Registry,
-    /// Those that have been served.
-    kinds: Mutex<HashSet<Kind>>,
     calls: Family<Labels<3>, Counter>,
     call_seconds: Family<Labels<2>, Histogram>,
     loads: Family<Labels<2>, Counter>,
@@ -30,6 +49,7 @@ pub struct Metrics {
     job_failures: Family<Labels<2>, Counter>,
     awaiting_approval: Family<Labels<2>, Gauge>,
     stalled: Family<Labels<2>, Gauge>,
+    held: Family<Labels<2>, Gauge>,
     silent_agents: Gauge,
     broken_nodes: Gauge,
     queue_depth: Family<Labels<2>, Gauge>,
@@ -64,7 +84,6 @@ impl Default for Metrics {
         let to = &mut registry;
         Self {
             call_seconds,
-            kinds: Mutex::default(),
             calls: add(to, "plugin_calls", "Plugin calls; a result other than ok or unavailable is a fault"),
             loads: add(to, "plugin_loads", "Attempts to load a plugin, by result: loaded or refused"),
             ready: add(to, "plugin_ready", "1 if the plugin's ConfigMap as it stands is what runs"),
@@ -72,8 +91,9 @@ impl Default for Metrics {
             jobs: add(to, "jobs", "Jobs by kind and phase"),
             tasks: add(to, "tasks", "NodeTasks by phase"),
             job_failures: add(to, "job_failures", "Jobs that have failed, other than by being cancelled"),
-            awaiting_approval: add(to, "jobs_awaiting_approval", "Jobs in which a wave or a node waits for approval"),
+            awaiting_approval: add(to, "jobs_awaiting_approval", "Jobs that wait for an approval"),
             stalled: add(to, "jobs_stalled", "Jobs that have made no progress for their stallAfter"),
+            held: add(to, "jobs_held", "Jobs that cannot go on until a person has put something right"),
             silent_agents: add(to, "silent_agents", "Nodes whose agent has not taken or finished a task in time"),
             broken_nodes: add(to, "broken_nodes", "Nodes that a task has left broken, and that still are"),
             queue_depth: add(to, "queue_depth", "Jobs that are being handled or wait for their turn"),
@@ -140,7 +160,7 @@ impl Metrics {
             family.clear();
         }
         self.broken_nodes.set(0);
-        self.set_alerts(&[], &[], 0);
+        self.silent_agents.set(0);
     }
 
     pub fn job(&self, kind: &Kind, phase: &str) -> Counted {
@@ -155,25 +175,26 @@ impl Metrics {
     /// Starts a kind's series at 0. Prometheus would not see a counter's first value as an increase.
     pub fn add_kind(&self, kind: &Kind) {
         self.job_failures(kind);
-        for family in [&self.awaiting_approval, &self.stalled] {
+        for family in [&self.awaiting_approval, &self.stalled, &self.held] {
             family.get_or_create_owned(&of_kind(kind));
         }
-        self.kinds.lock().insert(kind.clone());
     }
 
     pub fn job_failures(&self, kind: &Kind) -> Counter {
         self.job_failures.get_or_create_owned(&of_kind(kind))
     }
 
-    /// Each list has a kind once for each of its jobs.
-    pub fn set_alerts(&self, awaiting_approval: &[Kind], stalled: &[Kind], silent_agents: usize) {
-        for kind in self.kinds.lock().iter() {
-            for (family, jobs) in [(&self.awaiting_approval, awaiting_approval), (&self.stalled, stalled)] {
-                let count = jobs.iter().filter(|job| job.same_resource(kind)).count();
-                family.get_or_create(&of_kind(kind)).set(i64::try_from(count).unwrap_or(i64::MAX));
-            }
-        }
-        self.silent_agents.set(i64::try_from(silent_agents).unwrap_or(i64::MAX));
+    pub fn alert(&self, alert: Alert, kind: &Kind) -> Counted {
+        let family = match alert {
+            Alert::NeedsApproval => &self.awaiting_approval,
+            Alert::Stalled => &self.stalled,
+            Alert::Held => &self.held,
+        };
+        count(family.get_or_create_owned(&of_kind(kind)))
+    }
+
+    pub fn set_silent_agents(&self, count: usize) {
+        self.silent_agents.set(i64::try_from(count).unwrap_or(i64::MAX));
     }
 
     pub fn set_broken_nodes(&self, count: usize) {

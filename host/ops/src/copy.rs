@@ -79,7 +79,7 @@ pub(crate) struct Origin {
 impl Origin {
     /// Returns `None` if a job of the copy's name exists. Both jobs get an entry, which takes the right to patch them.
     pub async fn create(&self, copy: &Value, verb: Verb, signature: &Signature) -> Result<Option<Created>, Error> {
-        let parameters = PostParams { field_manager: Some(names::MANAGER.into()), ..PostParams::default() };
+        let parameters = PostParams { field_manager: Some(names::MANAGER.into()), dry_run: signature.is_dry_run };
         let job = match self.api.create(&parameters, &serde_json::from_value(copy.clone())?).await {
             Err(error) if status_code(&error) == Some(409) => return Ok(None),
             created => created.map_err(failed("create the job"))?,

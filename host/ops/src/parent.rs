@@ -66,6 +66,9 @@ async fn annotate(
     let (Some(served), JobRef { namespace, name, uid, .. }) = (&job.served, &job.reference) else { return Ok(()) };
     let patched =
         signature.annotate(&served.api(&job.client, namespace.as_deref()), (name, uid), what, annotations).await;
-    job.object = Some(json!(patched.map_err(failed(format!("annotate {}", job.reference)))?));
+    let patched = patched.map_err(failed(format!("annotate {}", job.reference)))?;
+    if !signature.is_dry_run {
+        job.object = Some(json!(patched));
+    }
     Ok(())
 }

@@ -145,7 +145,6 @@ fn fit_policy(copy: &mut Value, state: &RolloutState, nodes: &[String]) -> Vec<&
         drop_idle_waves(&mut waves, state, nodes);
         if waves.len() < before {
             policy["waves"] = json!(waves);
-            policy.retain(|key, _| key != "approvers" || waves.iter().any(|wave| wave.approval));
         }
     }
     if policy != written {

@@ -39,7 +39,7 @@ pub enum Error {
 }
 
 /// What the user asks for. It is done whole or not at all.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Changes {
     pub policy: Amendment,
     pub skip: Vec<String>,

@@ -7,7 +7,7 @@ use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Client};
 use phasegate_api::names::{self, annotation};
-use phasegate_api::steering::{self, Entry, MAX_REASON_BYTES, Verb};
+use phasegate_api::steering::{self, Entry, MAX_REASON_BYTES, Verb, log_of};
 use phasegate_cluster::status_code;
 use phasegate_install::request::{RequestError, failed};
 use serde_json::{Value, json};
@@ -28,6 +28,8 @@ pub enum Error {
 pub struct Signature {
     pub(crate) by: String,
     pub(crate) reason: String,
+    /// The API server judges each write, and stores none.
+    pub(crate) is_dry_run: bool,
 }
 
 /// The user's name, as the API server authenticates them.
@@ -43,7 +45,16 @@ impl Signature {
         if reason.len() > MAX_REASON_BYTES {
             return Err(Error::ReasonTooLong);
         }
-        Ok(Self { by: who_am_i(client).await?, reason: reason.into() })
+        Ok(Self { by: who_am_i(client).await?, reason: reason.into(), is_dry_run: false })
+    }
+
+    /// With it a command changes nothing, and fails if the user may not give it.
+    pub async fn for_dry_run(client: &Client) -> Result<Self, Error> {
+        Ok(Self { is_dry_run: true, ..Self::new(client, "").await? })
+    }
+
+    pub(crate) fn patch_parameters(&self) -> PatchParams {
+        PatchParams { field_manager: Some(names::MANAGER.into()), dry_run: self.is_dry_run, ..PatchParams::default() }
     }
 
     /// The reason, as a job that is cancelled gives it.
@@ -80,20 +91,12 @@ impl Signature {
             for (key, value) in annotations.as_object().into_iter().flatten() {
                 metadata["annotations"][key] = value.clone();
             }
-            match api.patch(name, &patch_parameters(), &Patch::Merge(json!({"metadata": metadata}))).await {
+            match api.patch(name, &self.patch_parameters(), &Patch::Merge(json!({"metadata": metadata}))).await {
                 Err(error) if status_code(&error) == Some(409) && Instant::now() < deadline => {}
                 result => return result,
             }
         }
     }
-}
-
-pub(crate) fn patch_parameters() -> PatchParams {
-    PatchParams { field_manager: Some(names::MANAGER.into()), ..PatchParams::default() }
-}
-
-fn log_of(object: &ObjectMeta) -> &str {
-    object.annotations.as_ref().and_then(|all| all.get(annotation::STEERING)).map_or("", String::as_str)
 }
 
 /// An object's entries, oldest first.

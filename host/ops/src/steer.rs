@@ -9,14 +9,14 @@ use phasegate_api::{Approvals, Edition, JobRef, NodeRollout, NodeRolloutSpec, Wa
 use phasegate_cluster::status_code;
 use phasegate_contract::{NodeState, is_default};
 use phasegate_install::request::{RequestError, failed};
-use phasegate_rollout::{RolloutState, WaveView};
+use phasegate_rollout::{RolloutState, WavePhase, WaveView};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::job::{self, Job, position};
 use crate::node;
 use crate::set::{self, Changes, NewPolicy, Release};
-use crate::signature::{CONFLICT_TIMEOUT, Signature, patch_parameters};
+use crate::signature::{CONFLICT_TIMEOUT, Signature};
 use crate::words::some_names;
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +46,7 @@ pub enum Error {
 }
 
 /// What the user asks for.
+#[derive(Clone)]
 pub enum Action {
     Pause,
     Resume,
@@ -110,6 +111,10 @@ impl Steering {
         Ok(Self { effect, job, waves: state.waves() })
     }
 
+    pub fn has_begun(&self, wave: u32) -> bool {
+        self.waves.iter().any(|view| view.number == wave && view.phase != WavePhase::Pending)
+    }
+
     pub async fn commit(&mut self, signature: &Signature) -> Result<(), Error> {
         self.write_rollout(signature).await?;
         if let Effect::Set { release, .. } = &self.effect {
@@ -137,7 +142,7 @@ impl Steering {
                 metadata["annotations"][names::annotation::SET_KEYS] = policy.set_keys(rollout).into();
             }
             let patch = Patch::Merge(json!({"metadata": metadata, "spec": spec}));
-            match api.patch_metadata(&rollout.name_any(), &patch_parameters(), &patch).await {
+            match api.patch_metadata(&rollout.name_any(), &signature.patch_parameters(), &patch).await {
                 Ok(_) => return Ok(()),
                 Err(error) if status_code(&error) == Some(409) && Instant::now() < deadline => {}
                 Err(error) => return Err(failed("change the job's NodeRollout")(error).into()),

@@ -7,13 +7,16 @@
 /** @typedef {Item | number | false | null | undefined} Leaf */
 /** @typedef {Leaf | Leaf[]} Child */
 
+/** These change the direction of what follows, which would make a line read as another. */
+const REORDERING = /[\u202a-\u202e\u2066-\u2069]/g;
 const SVG_TAGS = new Set(["svg", "path"]);
 /** @type {WeakMap<Element, Item[]>} */
 const drawn = new WeakMap();
 
 /**
  * `selector` is a tag with classes, as in `a.cell.wide`. A prop `onclick` is a handler, `--x` is a CSS variable, and a
- * `key` keeps an element with its item when others come and go. A child that is absent keeps its place, so that those after it stay the same elements.
+ * `key` keeps an element with its item when others come and go. A child that is absent keeps its place, so that those
+ * after it stay the same elements.
  * @param {string} selector
  * @param {Props} [props]
  * @param {...Child} children
@@ -22,8 +25,14 @@ const drawn = new WeakMap();
 export function h(selector, props = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const all = [...classes, props.class].filter(Boolean).join(" ");
-  const items = children.flat().map((child) => (typeof child === "number" ? String(child) : child || ""));
+  const items = children.flat().map(toItem);
   return { tag: tag || "div", props: { ...props, class: all || undefined }, children: items };
+}
+
+/** @param {Leaf} child */
+function toItem(child) {
+  if (typeof child === "string") return child.replace(REORDERING, "\ufffd");
+  return typeof child === "number" ? String(child) : child || "";
 }
 
 /**

@@ -8,9 +8,11 @@ import { versions } from "./nodes.js";
 import { href, jobHref } from "./route.js";
 import { commandButton, toast } from "./steer.js";
 import { badge, bar, card, done, empty, jobBadge, jobLink, legend, mark, prose, time } from "./widgets.js";
-import { capital, count, number } from "./words.js";
+import { capital, count, group, number } from "./words.js";
 
-const MAX_NEEDS = 12;
+/** So few that the running jobs stay on a wall screen. */
+const NEEDS_IN_SIGHT = 6;
+const MAX_NEEDS = 60;
 const MAX_RUNNING = 12;
 /** @type {Record<string, string>} */
 const CAUSES = {
@@ -31,7 +33,6 @@ function render({ needs, host, problems, plugins, nodes, running, recent }) {
     ? h("h1.calm", {}, mark("Succeeded"), "Nothing needs a person")
     : h("h1", {}, "Not all could be read, so something may need a person");
   const headline = `${number(needs.length)} ${needs.length === 1 ? "thing needs" : "things need"} a person`;
-  const rest = needs.length - MAX_NEEDS;
   const unwell = [
     nodes.notReady && `${nodes.notReady} not ready`,
     nodes.cordoned && `${nodes.cordoned} cordoned`,
@@ -52,16 +53,8 @@ function render({ needs, host, problems, plugins, nodes, running, recent }) {
       "section",
       {},
       needs.length > 0 ? h("h1", {}, headline) : calm,
-      h("ul.needs", {}, needs.slice(0, MAX_NEEDS).map(needItem)),
-      rest > 0 &&
-        h(
-          "p",
-          {},
-          `And ${number(rest)} more: `,
-          h("a", { href: "#/jobs?state=needs" }, "jobs"),
-          ", ",
-          h("a", { href: "#/nodes?show=notable" }, "nodes"),
-        ),
+      h("ul.needs", {}, needs.slice(0, NEEDS_IN_SIGHT).map(needItem)),
+      needs.length > NEEDS_IN_SIGHT && furtherNeeds(needs.slice(NEEDS_IN_SIGHT)),
     ),
     h(
       "div.tiles",
@@ -119,6 +112,27 @@ function tile(label, value, note, link) {
 }
 
 /** @param {Need} need */
+function causeOf({ cause }) {
+  return CAUSES[cause] ?? capital(cause);
+}
+
+/**
+ * Folded away, under a line that counts them by cause.
+ * @param {Need[]} needs
+ */
+function furtherNeeds(needs) {
+  const counts = group(needs, causeOf).map(([cause, alike]) => `${cause}: ${number(alike.length)}`);
+  const lists = [h("a", { href: "#/jobs?state=needs" }, "jobs"), " and ", h("a", { href: "#/nodes?show=notable" }, "nodes")];
+  return h(
+    "details.further",
+    {},
+    h("summary", {}, `And ${number(needs.length)} more. ${counts.join(", ")}`),
+    h("ul.needs", {}, needs.slice(0, MAX_NEEDS).map(needItem)),
+    needs.length > MAX_NEEDS && h("p", {}, "The rest are among the ", ...lists, "."),
+  );
+}
+
+/** @param {Need} need */
 function needItem(need) {
   const { cause, subject, reason, command } = need;
   const state = ["approval", "paused", "held", "stalled"].includes(cause) ? "Warning" : "Failed";
@@ -134,7 +148,7 @@ function needItem(need) {
         "div.title",
         {},
         h(target ? "a.subject" : "span.subject", { href: target }, capital(subject)),
-        badge(state, CAUSES[cause] ?? capital(cause)),
+        badge(state, causeOf(need)),
       ),
       h("p", {}, prose(capital(reason))),
       h("button.command", { type: "button", title: "Copy this command", onclick: copy }, command),
@@ -155,9 +169,9 @@ function targetOf({ cause, job, node, plugin }) {
  * @param {Need} need
  * @returns {Child}
  */
-function action({ cause, job, node }) {
-  if (cause === "approval") return commandButton({ command: "approve", job });
-  if (cause === "paused") return commandButton({ command: "resume", job });
+function action({ command, job, node }) {
+  const own = ["approve", "resume"].find((name) => command.startsWith(`phasegate job ${name} `));
+  if (own) return commandButton({ command: own, job });
   return node && commandButton({ command: "release", job, node });
 }
 

@@ -29,6 +29,7 @@ export type JobSummary = {
   message?: string;
   parent?: JobRef;
   need?: Need;
+  childNeeds?: string;
 };
 
 export type Overview = {

@@ -8,6 +8,7 @@ import { ago, clock, group, jobName, MARKS, number } from "./words.js";
 
 const ROWS_PER_PAGE = 100;
 const MAX_NAMES = 12;
+const TIME = /(?<=^|\s)(\d{4}-\d\d-\d\dT[\d:.]+Z)/;
 const STATES = /** @type {NodeState[]} */ (Object.keys(MARKS));
 
 /**
@@ -24,11 +25,13 @@ export function mark(state) {
 }
 
 /** @param {JobSummary} job */
-export function jobBadge({ state, phase, need }) {
+export function jobBadge({ state, phase, endedAt, need, childNeeds }) {
   if (state === "cancelled") return badge("Cancelled", "Cancelled");
-  if (state !== "active") return badge(state === "failed" ? "Failed" : "Succeeded", phase);
-  if (!need) return badge("Running", phase || "New");
-  return badge("Warning", { approval: "Needs approval", stalled: "Stalled", paused: "Paused" }[need.cause] ?? "Held");
+  if (state === "failed") return badge("Failed", phase);
+  if (state === "succeeded") return badge(endedAt ? "Succeeded" : "Pending", phase);
+  const cause = need?.cause ?? childNeeds;
+  if (!cause) return badge("Running", phase || "New");
+  return badge("Warning", { approval: "Needs approval", stalled: "Stalled", paused: "Paused" }[cause] ?? "Held");
 }
 
 /** @param {JobRef} job */
@@ -87,13 +90,20 @@ export function time(at) {
 }
 
 /**
- * The host's messages put commands between backticks.
+ * The host's messages put commands between backticks, and give times in UTC.
  * @param {string} text
  */
 export function prose(text) {
   const pieces = text.split("`");
-  const parts = pieces.length % 2 ? pieces.map((piece, index) => (index % 2 ? h("code", {}, piece) : piece)) : [text];
-  return h("span", {}, parts);
+  const show = (/** @type {string} */ piece, /** @type {number} */ index) =>
+    index % 2 ? h("code", {}, piece) : withLocalTimes(piece);
+  return h("span", {}, ...(pieces.length % 2 ? pieces : [text]).map(show));
+}
+
+/** @param {string} text */
+function withLocalTimes(text) {
+  const isTime = (/** @type {string} */ piece, /** @type {number} */ index) => index % 2 && Date.parse(piece) > 0;
+  return text.split(TIME).map((piece, index) => (isTime(piece, index) ? h("time", { title: piece }, clock(piece)) : piece));
 }
 
 /**

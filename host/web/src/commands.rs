@@ -125,7 +125,9 @@ pub(crate) async fn prepare(
     Extension(pending): Extension<Arc<Pending>>,
     Json(request): Json<Request>,
 ) -> Result<Json<Proposal>, Failure> {
-    let ((consequences, prepared), id) = (Prepared::of(&app, request).await?, random_word()?);
+    let ((consequences, mut prepared), id) = (Prepared::of(&app, request).await?, random_word()?);
+    // Nobody is asked to confirm what the API server would refuse them.
+    prepared.commit(&app, &Signature::for_dry_run(&app.options.client).await?).await?;
     let mut pending = pending.0.lock();
     pending.push_back((id.clone(), Instant::now(), prepared.into()));
     if pending.len() > MAX_PENDING {
@@ -194,15 +196,15 @@ impl Prepared {
         Ok((consequences::of_retry(&retry), Self::Retry(retry)))
     }
 
-    async fn commit(self, app: &App, signature: &Signature) -> Result<Done> {
+    async fn commit(&mut self, app: &App, signature: &Signature) -> Result<Done> {
         let made = |Created { job, warning }| Done { created: Some(ObjectRef::of(&json!(job)).into()), warning };
         match self {
-            Self::Steering(mut steering) => steering.commit(signature).await?,
-            Self::Parent(mut job, action) => drop(parent::steer(&mut job, action, signature).await?),
-            Self::RetryOfParent { mut job, all } => parent::retry(&mut job, all, signature).await?,
+            Self::Steering(steering) => steering.commit(signature).await?,
+            Self::Parent(job, action) => drop(parent::steer(job, action.clone(), signature).await?),
+            Self::RetryOfParent { job, all } => parent::retry(job, *all, signature).await?,
             Self::Retry(retry) => return Ok(made(retry.commit(signature).await?)),
             Self::Revert(revert) => return Ok(made(revert.commit(signature).await?)),
-            Self::Release(name) => drop(node::release(app.options.client.clone(), &name, signature).await?),
+            Self::Release(name) => drop(node::release(app.options.client.clone(), name, signature).await?),
         }
         Ok(Done::default())
     }

@@ -5,13 +5,12 @@ use phasegate_ops::node::Broken;
 use phasegate_ops::retry::Retry;
 use phasegate_ops::revert::Revert;
 use phasegate_ops::set::Release;
-use phasegate_ops::status::WavePhase;
 use phasegate_ops::steer::{Action, Effect, Steering};
 use phasegate_ops::words::{count_nodes, group, some_names};
 
 const MAX_GROUPS: usize = 10;
 
-pub(crate) fn of_steering(Steering { job, effect, waves }: &Steering) -> Vec<String> {
+pub(crate) fn of_steering(steering @ Steering { job, effect, waves }: &Steering) -> Vec<String> {
     let totals = job.rollout.as_ref().and_then(|it| Some(it.status.as_ref()?.totals)).unwrap_or_default();
     let (pending, running) = (count_nodes(totals.pending as usize), count_nodes(totals.running as usize));
     match effect {
@@ -31,8 +30,8 @@ pub(crate) fn of_steering(Steering { job, effect, waves }: &Steering) -> Vec<Str
         Effect::ApproveAll => vec!["Every wave and every node is approved, now and later.".into()],
         Effect::Approve { waves: approved, nodes } => {
             let of_wave = |number: &u32| {
-                if waves.iter().any(|wave| wave.number == *number && wave.phase == WavePhase::Pending) {
-                    return format!("Wave {number} is approved before it has run, and the job may start on {pending}.");
+                if !steering.has_begun(*number) {
+                    return format!("The approval comes before its work has run, and the job may go on to {pending}.");
                 }
                 let own = waves.iter().find(|wave| wave.number == *number).map(|wave| wave.totals).unwrap_or_default();
                 let next = waves.iter().find(|wave| wave.number > *number && !wave.nodes.is_empty());

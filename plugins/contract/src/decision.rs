@@ -106,6 +106,19 @@ pub struct Wait {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub subject: String,
     pub reason: String,
+    /// Set if the wait will not end by itself. Hosts of 0.1.0 refuse the key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Needs>,
+}
+
+/// What a person must give before a wait can end. `phasegate status` then lists the job, and an alert counts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub enum Needs {
+    Approval,
+    /// Something is wrong with the job or with what it relies on.
+    Repair,
 }
 
 /// An effect of the previous decision that the API server refused: AlreadyExists, 403, 404, 422, or
@@ -166,7 +179,13 @@ impl Decision {
     }
 
     pub fn wait(&mut self, subject: impl Into<String>, reason: impl Into<String>) -> &mut Self {
-        self.waits.push(Wait { subject: subject.into(), reason: reason.into() });
+        self.waits.push(Wait { subject: subject.into(), reason: reason.into(), needs: None });
+        self
+    }
+
+    /// A wait that only a person can end. The reason says how.
+    pub fn wait_for(&mut self, needs: Needs, subject: impl Into<String>, reason: impl Into<String>) -> &mut Self {
+        self.waits.push(Wait { subject: subject.into(), reason: reason.into(), needs: Some(needs) });
         self
     }
 

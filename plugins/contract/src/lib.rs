@@ -32,7 +32,7 @@ mod source;
 mod step;
 mod version;
 
-pub use decision::{Decision, Effect, EventType, Operation, Refusal, Wait};
+pub use decision::{Decision, Effect, EventType, Needs, Operation, Refusal, Wait};
 pub use gate::{Hold, Passage, Verdict};
 pub use grants::{Grants, ResourceGrant, StepObjectGrant, Verb};
 pub use jiff::Timestamp;

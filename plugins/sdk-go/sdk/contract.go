@@ -404,6 +404,16 @@ type Manifest struct {
 	OnGrantedKinds []Verb `json:"onGrantedKinds,omitzero"`
 }
 
+// What a person must give before a wait can end. `phasegate status` then lists the job, and an alert counts it.
+// +kubebuilder:validation:Enum=approval;repair
+type Needs string
+
+const (
+	NeedsApproval Needs = "approval"
+	// Something is wrong with the job or with what it relies on.
+	NeedsRepair Needs = "repair"
+)
+
 // Asks whether the node needs a reboot, by the file or command in the agent's configuration. If it does not, the output
 // has `skip`.
 type NeedsReboot struct {
@@ -867,6 +877,8 @@ type Versions struct {
 // One thing that a job waits for.
 type Wait struct {
 	Reason string `json:"reason"`
+	// Set if the wait will not end by itself. Hosts of 0.1.0 refuse the key.
+	Needs Needs `json:"needs,omitzero"`
 	// What waits: a task, a target or a party. Empty for the job as a whole.
 	Subject string `json:"subject,omitzero"`
 }

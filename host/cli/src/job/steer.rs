@@ -1,7 +1,6 @@
 //! `phasegate job pause|resume|approve|skip|set|cancel`.
 
 use anyhow::Result;
-use phasegate_ops::job::Job;
 use phasegate_ops::steer::{Action, Effect, Steering};
 use phasegate_ops::{children, parent};
 
@@ -64,7 +63,7 @@ pub async fn run(global: &Global, Target { name, why }: &Target, action: Action)
         Effect::NotPaused => "was not paused",
         Effect::Cancel => "cancelled",
         Effect::AlreadyCancelled => "was already cancelled",
-        Effect::Approve { waves, nodes } => &approved(waves, nodes, &steering.job),
+        Effect::Approve { waves, nodes } => &approved(waves, nodes, &steering),
         Effect::ApproveAll => "approved for all nodes",
         Effect::Skip { nodes } => &format!("skips {}", text::names(nodes)),
         Effect::Set { policy, skip, release } => {
@@ -75,10 +74,16 @@ pub async fn run(global: &Global, Target { name, why }: &Target, action: Action)
     text::print(&[vec![text::line(&format!("{} {done}", steering.job.reference))], details].concat())
 }
 
-fn approved(waves: &[u32], nodes: &[String], job: &Job) -> String {
-    let has_canaries = job.rollout.as_ref().is_some_and(|rollout| rollout.spec.canaries.is_some());
-    let past =
-        |&wave: &u32| if has_canaries && wave == 1 { "past its canaries".into() } else { format!("past wave {wave}") };
+fn approved(waves: &[u32], nodes: &[String], steering: &Steering) -> String {
+    let spec = steering.job.rollout.as_ref().map(|rollout| &rollout.spec);
+    let has_canaries = spec.is_some_and(|spec| spec.canaries.is_some());
+    // Approvers cannot approve ahead, so a wave that has not run was due before the start.
+    let has_approvers = spec.is_some_and(|spec| spec.policy.approvers.is_some());
+    let past = |&wave: &u32| match wave {
+        _ if has_approvers && !steering.has_begun(wave) => "to start".into(),
+        1 if has_canaries => "past its canaries".into(),
+        _ => format!("past wave {wave}"),
+    };
     let for_nodes = (!nodes.is_empty()).then(|| format!("for {}", text::names(nodes)));
     format!("approved {}", waves.iter().map(past).chain(for_nodes).collect::<Vec<_>>().join(" and "))
 }

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::harness::{Output, Rig, Setup, eventually, phasegate, run};
 use crate::job_commands::{assert_has, until_it_says};
-use crate::overview::{break_node, edge_nodes, upgrade};
+use crate::overview::{break_node, edge_nodes, says, upgrade};
+use crate::page::address_of;
 
 const JOB: &str = "nodeupgradejob/job";
 
@@ -40,6 +41,15 @@ impl<'a> Person<'a> {
         let mut command = phasegate(&Vec::from_iter(words.split(' ')));
         command.env("KUBECONFIG", &self.kubeconfig);
         run(command, "").await
+    }
+
+    /// The page's answer when the person presses a button, before they confirm.
+    async fn press(&self, request: Value) -> String {
+        let page =
+            self.rig.spawn_as(&format!("ui-{}", self.name), &self.kubeconfig, &["ui", "--listen", "127.0.0.1:0"]);
+        let (address, token) = address_of(&page).await;
+        let post = reqwest::Client::builder().no_proxy().build().unwrap().post(format!("{address}/api/prepare"));
+        post.bearer_auth(token).header("origin", address).json(&request).send().await.unwrap().text().await.unwrap()
     }
 
     async fn kubectl(&self, arguments: &[&str], input: &str) -> Output {
@@ -110,6 +120,10 @@ async fn each_role_steers_only_its_own_fields_and_only_in_its_own_name() {
         viewer.phasegate(words).await.ok();
     }
     assert_has(&viewer.phasegate(&format!("job pause {JOB}")).await.failed(), &["forbidden"]);
+    let cancel = json!({"command": "cancel", "job": rollout["spec"]["job"]});
+    assert_has(&viewer.press(cancel.clone()).await, &["forbidden"]);
+    assert_has(&operator.press(cancel).await, &["consequences"]);
+    assert_eq!(rollout_of(&rig, "job").await["spec"], rollout["spec"]);
     assert_has(&operator.phasegate(&format!("job approve {JOB}")).await.failed(), &["phasegate-approver"]);
     assert_has(&approver.phasegate(&format!("job cancel {JOB}")).await.failed(), &["phasegate-operator"]);
     assert_has(&operator.phasegate(&format!("job set {JOB} --waves []")).await.failed(), &["has yet to be approved"]);
@@ -237,6 +251,15 @@ async fn a_job_with_approvers_needs_a_proven_author_and_another_person_for_each_
         assert_has(&approver.phasegate(&format!("job approve {JOB}")).await.ok(), &[&format!("past wave {wave}")]);
     }
     rig.wait_for_phase("NodeUpgradeJob", "job", "Completed").await;
+
+    // Without a wave that asks for it, the approval comes first.
+    author.create(&written_by(upgrade("whole", "v1.22.0", &nodes[..2], "approvers: {}"), &author.name)).await.ok();
+    says(&rig, "status", &["whole: its start waits for approval"]).await;
+    let later = json!({"spec": {"waves": [{}], "policy": {"waves": [{"nodes": 1, "approval": true}]}}});
+    let refusal = author.signed("set", &rollout_of(&rig, "whole").await, later).await.failed();
+    assert_has(&refusal, &["no new wave may put that off"]);
+    assert_has(&other.phasegate("job approve nodeupgradejob/whole").await.ok(), &["approved to start"]);
+    rig.wait_for_phase("NodeUpgradeJob", "whole", "Completed").await;
 
     // A Campaign's job has the Campaign's author, whatever its template says.
     let mut config: Value =

@@ -81,7 +81,8 @@ async fn plan(
     let plan = calls.finish(plugin, plugin.plan_rollout(&calls.env, job.json()).await);
     let plan = plan.map_err(|error| failed(Failure { plugin: plugin.name().into(), error }))?;
     let plan = plan.ok_or_else(|| vanished(format!("plugin {:?} gives no plan for it", plugin.name())))?;
-    authors::check(host, owner, &job, &plan, interest).map_err(vanished)?;
+    let objection = authors::objection(host, owner, &job, &plan, interest).unwrap_or_else(|cause| Some(cause.0));
+    objection.map_or(Ok(()), |why| Err(vanished(why)))?;
     Ok(Answer::Plan { frozen_job: frozen_job(job.value(), &owner.kind), plan: plan.into() })
 }
 

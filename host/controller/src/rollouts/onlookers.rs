@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use phasegate_api::steering::log_of;
 use phasegate_cluster::{Object, Store};
 use phasegate_rollout::{Machine, Watched};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -28,7 +29,7 @@ pub(super) struct Before {
 impl Before {
     pub fn of(machine: &Machine, kind: Watched, name: &str) -> Self {
         let steering = match kind {
-            Watched::Rollout => machine.rollout(name).map(|it| it.steering_log().into()),
+            Watched::Rollout => machine.rollout(name).map(|it| log_of(&it.metadata).into()),
             Watched::Node => machine.fleet().get(name).map(|node| node.steering.as_deref().unwrap_or_default().into()),
             Watched::Task | Watched::StepPod => None,
         };
@@ -57,7 +58,7 @@ impl Onlookers {
             Watched::Rollout => {
                 let rollout = machine.rollout(&name).cloned();
                 if let Some((rollout, uid)) = rollout.as_ref().and_then(|it| Some((it, it.metadata.uid.as_ref()?))) {
-                    events.publish_steering(&rollout.spec.job.clone().into(), uid, before, rollout.steering_log());
+                    events.publish_steering(&rollout.spec.job.clone().into(), uid, before, log_of(&rollout.metadata));
                 }
                 let _ = self.alerts.send(Seen::Rollout(name, rollout));
             }

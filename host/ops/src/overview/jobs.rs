@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use phasegate_api::names::{annotation, label};
 use phasegate_api::steering::{self, Verb};
 use phasegate_api::{JobRef, NodeRollout, current_child};
-use phasegate_contract::{Duration, Ending, Kind, LabelSelector, Timestamp, Totals, truncate};
+use phasegate_contract::{Duration, Ending, Kind, LabelSelector, Needs, Timestamp, Totals, truncate};
 use serde::Serialize;
 
 use super::needs::{Cause, NEWS_FOR, Need};
@@ -47,6 +47,9 @@ pub struct JobSummary {
     pub parent: Option<JobRef>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub need: Option<Need>,
+    /// Why the job that it runs now needs a person.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub child_needs: Option<Cause>,
 }
 
 /// A job must pass each test that is set.
@@ -115,7 +118,7 @@ impl JobSummary {
             phase: row.served.kind.phase_of(&row.object).into(),
             state: state(row, rollout),
             created_at: row.created_at,
-            ended_at: row.succeeded.and(rollout.and_then(NodeRollout::ended_at).or(row.written_at)),
+            ended_at: ended_at(inventory, row, rollout),
             totals: at_work.and_then(|rollout| Some(rollout.status.as_ref()?.totals)),
             message: truncate(&message(row, rollout), MAX_MESSAGE_BYTES),
             parent: row
@@ -124,6 +127,9 @@ impl JobSummary {
                 .and_then(|uid| inventory.job_by_uid(uid))
                 .map(|parent| parent.reference.clone()),
             need: None,
+            child_needs: child
+                .filter(|child| child.served.kind.children.is_none())
+                .and_then(|child| Some(Self::of(inventory, child, followed_up, now).need?.cause)),
         };
         let is_news = summary.ended_at.is_none_or(|time| now < NEWS_FOR.after(time));
         let asks = match summary.state {
@@ -155,11 +161,15 @@ impl JobSummary {
         if is_paused_by_annotation && has_children {
             return Some((Cause::Paused, "it is paused".into(), "resume"));
         }
-        if let Some(wait) = row.waits.iter().find(|wait| wait.plugin.is_empty() && wait.subject.is_empty()) {
-            return Some((Cause::Held, wait.reason.clone(), "explain"));
+        if let Some(wait) = row.waits.iter().find(|wait| wait.needs.is_some()) {
+            let cause = if wait.needs == Some(Needs::Approval) { Cause::Approval } else { Cause::Held };
+            return Some((cause, wait.to_string(), "explain"));
         }
         if let Some(rollout) = rollout {
             return self.blocked_in(rollout, is_paused_by_annotation, now);
+        }
+        if is_paused_by_annotation && self.phase.is_empty() {
+            return Some((Cause::Paused, self.message.clone(), "explain"));
         }
         if self.phase.is_empty() && row.waits.is_empty() && has_stood_since(row.created_at) {
             return Some((Cause::Held, "the host has not acted on it".into(), "explain"));
@@ -181,7 +191,9 @@ impl JobSummary {
         let (awaited, and_paused) =
             (rollout.awaited_approvals(), if rollout.spec.paused { "; the job is also paused" } else { "" });
         if let Some(wave) = awaited.waves.first() {
-            return Some((Cause::Approval, format!("wave {wave} waits for approval{and_paused}"), "approve"));
+            let has_begun = self.totals.is_some_and(|it| it.succeeded + it.failed + it.unknown > 0);
+            let what = if has_begun { format!("wave {wave}") } else { "its start".into() };
+            return Some((Cause::Approval, format!("{what} waits for approval{and_paused}"), "approve"));
         }
         if !awaited.nodes.is_empty() {
             let (count, names) = (count_nodes(awaited.nodes.len()), some_names(&awaited.nodes));
@@ -192,12 +204,19 @@ impl JobSummary {
             let is_parents = self.parent.is_some() && is_paused_by_annotation;
             return (!is_parents).then(|| (Cause::Paused, "it is paused".into(), "resume"));
         }
-        if rollout.spec.policy.approvers.is_some() && rollout.author().is_none() {
+        if rollout.lacks_author() {
             return Some((Cause::Held, self.message.clone(), "explain"));
         }
         let has_stalled = rollout.stalls_at().is_some_and(|time| time <= now);
         has_stalled.then(|| (Cause::Stalled, format!("it makes no progress: {}", self.message), "explain"))
     }
+}
+
+/// A job that runs other jobs, and rests without having made one, has nothing behind it.
+fn ended_at(inventory: &Inventory, row: &JobRow, rollout: Option<&NodeRollout>) -> Option<Timestamp> {
+    let is_its_child = |job: &JobRow| job.owner_uid.as_ref() == Some(&row.reference.uid);
+    let has_not_run = row.succeeded? && row.served.kind.children.is_some() && !inventory.jobs().any(is_its_child);
+    rollout.and_then(NodeRollout::ended_at).or(row.written_at).filter(|_| !has_not_run)
 }
 
 fn state(row: &JobRow, rollout: Option<&NodeRollout>) -> JobState {

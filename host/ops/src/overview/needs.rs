@@ -18,7 +18,7 @@ pub enum Cause {
     Host,
     Approval,
     Stalled,
-    /// The host will not start the job as it is.
+    /// The job cannot go on until something is put right.
     Held,
     Failed,
     Paused,

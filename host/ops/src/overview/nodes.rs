@@ -185,9 +185,13 @@ impl NodeCounts {
 }
 
 pub(super) fn needs(nodes: &[NodeSummary]) -> Vec<Need> {
-    let mut needs: Vec<_> = nodes.iter().filter_map(need).collect();
-    let is_only_silent = |node: &&NodeSummary| node.agent.state == AgentState::Silent && need(node).is_none();
-    let silent: Vec<_> = nodes.iter().filter(is_only_silent).map(|node| &node.name).collect();
+    let (mut needs, mut silent) = (Vec::new(), Vec::new());
+    for node in nodes {
+        match need(node) {
+            Some(need) => needs.push(need),
+            None => silent.extend((node.agent.state == AgentState::Silent).then_some(&node.name)),
+        }
+    }
     needs.extend((!silent.is_empty()).then(|| {
         let (subject, reason) =
             (count_nodes(silent.len()), format!("the agent does not answer on {}", some_names(&silent)));

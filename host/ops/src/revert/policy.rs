@@ -16,7 +16,6 @@ const KEEP_ORDER: &str = "phasegate.dev/newest-first";
 pub(super) fn mirrored(original: &Policy, waves: &[Wave], changed: &BTreeSet<u32>) -> Policy {
     let waves = if waves.len() > 1 { mirror(waves, changed) } else { Vec::new() };
     Policy {
-        approvers: original.approvers.clone().filter(|_| waves.iter().any(|wave| wave.approval)),
         order_by: original.order_by.as_ref().map(|_| KEEP_ORDER.into()),
         superseded: Some(Superseded::Skip),
         canary: None,

@@ -1,8 +1,7 @@
 //! What holds work back, and when to look again.
 
 use jiff::Timestamp;
-use phasegate_api::names::annotation::AUTHOR;
-use phasegate_api::{APPROVE_COMMAND, PAUSED};
+use phasegate_api::{APPROVE_COMMAND, NO_AUTHOR, PAUSED};
 use phasegate_contract::{Duration, Hold};
 
 use crate::fleet::NodeFacts;
@@ -24,19 +23,12 @@ pub(crate) fn policy_hold(state: &RolloutState, summary: &Summary, plugins: &Plu
     if spec.paused {
         return held(PAUSED.into(), None);
     }
-    if spec.policy.approvers.is_some() && state.rollout().author().is_none() {
-        let reason = format!(
-            "the job needs an approver other than its author, and names no author; give it the annotation {AUTHOR} \
-             with your name from `kubectl auth whoami`"
-        );
-        return held(reason, None);
+    if state.rollout().lacks_author() {
+        return held(NO_AUTHOR.into(), None);
     }
-    if let Some(wave) = state.approval_before_start() {
-        let number = wave_number(wave);
-        return held(
-            format!("no node follows wave {number}, so its approval is due first; {APPROVE_COMMAND} starts the job"),
-            None,
-        );
+    if state.approval_before_start().is_some() {
+        let why = "the job has approvers, and no approval lies between two of its waves";
+        return held(format!("{why}, so one is due first; {APPROVE_COMMAND} starts it"), None);
     }
     if let Some(hold) = wave_hold(state, summary, plugins, now) {
         return Some(hold);

@@ -1,7 +1,7 @@
 //! Layering and checking of rollout policy.
 
 use phasegate_api::{names, yaml};
-use phasegate_contract::{Amount, Approvers, Duration, LabelSelector, Plan, Policy, Ratio, Unavailable};
+use phasegate_contract::{Amount, Duration, LabelSelector, Plan, Policy, Ratio, Unavailable};
 use serde_json::Value;
 
 use super::{bounds, windows};
@@ -27,7 +27,10 @@ pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result
     validate_unbounded(&plan.policy).map_err(|error| format!("the job's policy: {error}"))?;
     validate_unbounded(&plan.defaults).map_err(|error| format!("the plugin's default policy: {error}"))?;
 
-    let own_approvers = annotated.approvers.clone().or(plan.policy.approvers.clone());
+    let own_approvers = annotated.approvers.as_ref().or(plan.policy.approvers.as_ref());
+    if own_approvers.zip(operator.approvers.as_ref()).is_some_and(|(own, named)| own != named) {
+        return Err("the operator names this kind's approvers, so leave `approvers` out".into());
+    }
     let mut defaults = operator.clone().over(plan.defaults.clone());
     defaults.ttl_after_finished.take_if(|_| operator.ttl_after_finished.is_some());
     if !operator.windows.is_empty() {
@@ -41,17 +44,7 @@ pub fn layer(plan: &Plan, operator: &Policy, annotation: Option<&str>) -> Result
         policy.waves.clear();
     }
     bounds::apply(&mut policy, operator)?;
-    own_approvers.iter().try_for_each(|own| check_own_approvers(own, &policy, operator))?;
     validate(&policy).map(|()| policy)
-}
-
-fn check_own_approvers(own: &Approvers, policy: &Policy, operator: &Policy) -> Result<(), String> {
-    let asks = policy.canary.iter().any(|canary| canary.approval) || policy.waves.iter().any(|wave| wave.approval);
-    match &operator.approvers {
-        Some(named) if named != own => Err("the operator names this kind's approvers, so leave `approvers` out".into()),
-        None if !asks => Err("the job has approvers and never asks them; give a wave `approval: true`".into()),
-        _ => Ok(()),
-    }
 }
 
 fn validate_unbounded(policy: &Policy) -> Result<(), String> {
@@ -181,12 +174,11 @@ mod tests {
     }
 
     #[test]
-    fn a_job_cannot_choose_other_approvers_than_the_operators_nor_have_some_that_it_never_asks() {
+    fn a_job_cannot_choose_other_approvers_than_the_operators() {
         let approvers = |operator, own| layer(&plan("", ""), &policy(operator), Some(own)).map(|it| it.approvers);
         let named = "approvers: {groups: [sre]}";
         assert_eq!(approvers(named, ""), Ok(policy(named).approvers));
         assert!(approvers(named, "approvers: {}").unwrap_err().contains("the operator names"));
-        assert!(approvers("", named).unwrap_err().contains("never asks"));
         assert!(approvers("", "{approvers: {}, canary: {approval: true}}").unwrap().is_some());
     }
 

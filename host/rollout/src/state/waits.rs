@@ -76,5 +76,5 @@ impl RolloutState {
 }
 
 fn wait(subject: &str, plugin: &str, reason: &str) -> JobWait {
-    JobWait { subject: subject.into(), reason: truncate(reason, MAX_REASON_BYTES), plugin: plugin.into() }
+    JobWait { subject: subject.into(), reason: truncate(reason, MAX_REASON_BYTES), plugin: plugin.into(), needs: None }
 }

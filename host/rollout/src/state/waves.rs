@@ -53,7 +53,8 @@ pub enum WavePhase {
 }
 
 impl RolloutState {
-    /// Empty for a rollout without canaries or waves, and once its tasks, which said who was in which, are gone. The nodes left over are listed only if there are some.
+    /// Empty for a rollout without canaries or waves, and once its tasks, which said who was in which, are gone.
+    /// The nodes left over are listed only if there are some.
     pub fn waves(&self) -> Vec<WaveView> {
         let (summary, last) = (self.summary(), self.last_wave());
         let left_over = &self.membership.waves[last];
@@ -94,7 +95,8 @@ impl RolloutState {
 
     /// What a person could approve now.
     pub fn awaited_approvals(&self, summary: &Summary) -> Approvals {
-        if self.rollout.conclusion().is_some() || self.rollout.cancel_reason().is_some() {
+        if self.rollout.conclusion().is_some() || self.rollout.cancel_reason().is_some() || self.rollout.lacks_author()
+        {
             return Approvals::default();
         }
         let live = self.unfinished.iter().filter_map(|&(position, stage)| self.rows[position].tasks[stage].as_ref());

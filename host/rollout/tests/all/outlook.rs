@@ -60,13 +60,18 @@ fn with_approvers_a_canary_that_is_skipped_at_work_lets_no_other_node_in_before_
 
 #[test]
 fn with_approvers_an_approval_that_no_node_would_follow_is_due_before_the_first() {
-    for (nodes, waves) in [(1, "canary: {approval: true}"), (3, "waves: [{approval: true}]")] {
+    for (nodes, waves, due) in [
+        (1, "canary: {approval: true}", 1),
+        (3, "waves: [{approval: true}]", 1),
+        (3, "", 1),
+        (3, "waves: [{nodes: 1}]", 2),
+    ] {
         let mut host = Host::of(nodes);
         host.start("job", 0..nodes, &format!("{{approvers: {{}}, {waves}}}"));
         host.steer("job", json!({"frozenJob": {"metadata": {"annotations": {"phasegate.dev/author": "dev"}}}}));
-        assert!(host.waits("job")[0].contains("its approval is due first"), "{waves}");
-        assert_eq!((host.busy_nodes().len(), host.status("job").awaiting_approval.waves), (0, vec![1]));
-        host.steer("job", json!({"approvedWaves": [1]}));
+        assert!(host.waits("job")[0].contains("so one is due first"), "{waves}");
+        assert_eq!((host.busy_nodes().len(), host.status("job").awaiting_approval.waves), (0, vec![due]));
+        host.steer("job", json!({"approvedWaves": [due]}));
         assert_eq!(host.finish_all().len(), nodes);
     }
 }

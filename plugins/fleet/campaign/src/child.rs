@@ -1,6 +1,6 @@
 //! Follows the job that runs now: records it, steers it, and takes in its end.
 
-use phasegate_sdk::{ObjectRef, Result, Value, Verb, json};
+use phasegate_sdk::{Needs, ObjectRef, Result, Value, Verb, json};
 
 use crate::catalog::{Catalog, Served, items, text};
 use crate::pass::Pass;
@@ -37,7 +37,7 @@ fn lose_sight(pass: &mut Pass, child: &Child, catalog: &Catalog, why: &str) -> R
             pass.after_status.append_group(&child.uid, child.deletion());
         }
     } else {
-        pass.after_status.wait("", format!("{} cannot be followed: {why}", child.title()));
+        pass.after_status.wait_for(Needs::Repair, "", format!("{} cannot be followed: {why}", child.title()));
     }
     Ok(())
 }

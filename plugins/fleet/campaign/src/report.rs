@@ -1,15 +1,17 @@
 //! Puts a Campaign's state into its phase and into words.
 
+use phasegate_sdk::Needs;
+
 use crate::pass::{Hindrance, Pass};
 use crate::status::{Phase, StepStatus};
 
 pub fn describe(pass: &mut Pass) {
-    if let Some(Hindrance::Invalid(why) | Hindrance::Unavailable(why)) = &pass.hindrance
-        && pass.status.job.is_some()
-    {
-        pass.after_status.wait("", why);
-    }
     (pass.status.phase, pass.status.message) = phase(pass);
+    if let Some(Hindrance::Invalid(why) | Hindrance::Unavailable(why)) = &pass.hindrance
+        && (pass.status.job.is_some() || pass.status.phase == Phase::Waiting)
+    {
+        pass.after_status.wait_for(Needs::Repair, "", why);
+    }
     if let Some(schedule) = &pass.status.schedule
         && matches!(pass.status.phase, Phase::Idle | Phase::Failed)
         && pass.hindrance.is_none()

@@ -1,7 +1,7 @@
 //! Each party answers in `status.approveStatus`.
 
 use kuscia::names;
-use phasegate_sdk::{Decision, truncate};
+use phasegate_sdk::{Decision, Needs, truncate};
 
 use crate::job::Phase;
 use crate::pass::Pass;
@@ -25,7 +25,7 @@ pub fn handle(mut pass: Pass) -> Decision {
     let mut decision = pass.write();
     for domain in pass.job.spec.domains() {
         if let Some(reason) = awaited(&pass, domain) {
-            decision.wait(domain, reason);
+            decision.wait_for(Needs::Approval, domain, reason);
         }
     }
     decision

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use kuscia::app_image::AppImage;
 use kuscia::task::ScheduleConfig;
-use phasegate_sdk::{Decision, Duration, Object, Result, Verb};
+use phasegate_sdk::{Decision, Duration, Needs, Object, Result, Verb};
 
 use crate::job::WrittenTask;
 use crate::pass::Pass;
@@ -30,9 +30,11 @@ pub fn start(pass: &mut Pass, mut ready: Vec<&WrittenTask>, mut active: usize) -
     let (mut decision, mut attempts, mut batch_bytes) = (Decision::default(), Vec::new(), 0);
     ready.sort_by_key(|task| Reverse(task.priority));
     for task in ready {
-        let doing = if let Some(reason) = task.domains().find_map(|domain| approval::awaited(pass, domain)) {
-            format!("waits: {reason}")
-        } else if active >= slots || batch_bytes > MAX_BATCH_BYTES {
+        if let Some(reason) = task.domains().find_map(|domain| approval::awaited(pass, domain)) {
+            decision.wait_for(Needs::Approval, &task.task_id, format!("{} waits: {reason}", task.alias));
+            continue;
+        }
+        let doing = if active >= slots || batch_bytes > MAX_BATCH_BYTES {
             format!("waits for a free slot; maxParallelism is {slots}")
         } else {
             // A task that is held up keeps its slot, so that priority still decides the order.

@@ -434,6 +434,11 @@ class Manifest:
     works on."""
 
 
+Needs: TypeAlias = Literal["approval", "repair"]
+"""What a person must give before a wait can end. `phasegate status` then lists the job, and an alert counts it.
+`repair`: Something is wrong with the job or with what it relies on."""
+
+
 @dataclass
 class NeedsReboot:
     """Asks whether the node needs a reboot, by the file or command in the agent's configuration. If it does
@@ -934,6 +939,8 @@ class Wait:
 
     reason: str
     _: KW_ONLY
+    needs: Needs | None = None
+    """Set if the wait will not end by itself. Hosts of 0.1.0 refuse the key."""
     subject: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
     """What waits: a task, a target or a party. Empty for the job as a whole."""
 

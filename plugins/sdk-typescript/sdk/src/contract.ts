@@ -275,6 +275,12 @@ export type Manifest = {
   version: string;
 };
 
+/** What a person must give before a wait can end. `phasegate status` then lists the job, and an alert counts it. */
+export type Needs =
+  | "approval"
+  /** Something is wrong with the job or with what it relies on. */
+  | "repair";
+
 /**
  * Asks whether the node needs a reboot, by the file or command in the agent's configuration. If it does not, the output
  * has `skip`.
@@ -684,6 +690,8 @@ export type Versions = {
 
 /** One thing that a job waits for. */
 export type Wait = {
+  /** Set if the wait will not end by itself. Hosts of 0.1.0 refuse the key. */
+  needs?: Needs | undefined;
   reason: string;
   /** What waits: a task, a target or a party. Empty for the job as a whole. */
   subject?: string | undefined;

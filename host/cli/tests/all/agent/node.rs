@@ -114,6 +114,14 @@ impl<'a> Node<'a> {
         self.agent = Some(self.rig.spawn_command(self.name, &mut agent));
     }
 
+    /// Replaces the Node under the running agent. Its record goes too, as the garbage collector would see to.
+    pub async fn register_again(&mut self) {
+        self.rig.delete("Node", self.name).await;
+        self.rig.delete("NodeRecord", self.name).await;
+        self.rig.node(self.name, &[]).await;
+        self.uid = self.rig.get("Node", self.name).await["metadata"]["uid"].as_str().unwrap().into();
+    }
+
     /// Merges `changes` into the service's profile, and starts the agent again.
     pub fn change_profile(&mut self, changes: Value) {
         let mut profile: Value = serde_json::from_str(&self.read("profile.json")).unwrap();

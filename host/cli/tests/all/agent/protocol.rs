@@ -22,6 +22,7 @@ async fn the_agent_keeps_to_the_protocol() {
         a_stop_kills_a_custom_action_and_runs_only_cleanup(&rig),
         an_upgrade_outlasts_a_stop_and_holds_up_the_next_task(&rig),
         the_claim_is_cleared_for_a_host_step(&rig),
+        a_node_that_is_registered_again_gets_the_agents_report_again(&rig),
     );
 }
 
@@ -67,6 +68,15 @@ async fn quick_steps_cost_two_writes_and_nothing_is_polled(rig: &Rig) {
     assert_eq!(others, 0, "{:?}", requests.lock());
     node.cancel(&slow).await;
     assert_ended(&node.ended(&slow).await, "Cancelled: check slow!", "");
+}
+
+async fn a_node_that_is_registered_again_gets_the_agents_report_again(rig: &Rig) {
+    let mut node = Node::start(rig, "returned").await;
+    let is_reported = |record: &Value| record["spec"]["agent"]["version"] == env!("CARGO_PKG_VERSION");
+    rig.wait_for("NodeRecord", "returned", is_reported).await;
+    node.register_again().await;
+    assert_ended(&node.run(vec![step("check")]).await, "Succeeded: check", "");
+    rig.wait_for("NodeRecord", "returned", is_reported).await;
 }
 
 async fn faults_of_the_api_server_repeat_nothing(rig: &Rig) {

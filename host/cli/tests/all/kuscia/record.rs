@@ -143,6 +143,8 @@ async fn an_edit_of_the_initiator_answers_for_nobody() {
     rig.patch(JOB, &job, json!({"spec": {"initiator": "bob", "tasks": tasks}})).await;
     shows(&rig, "explain", "kusciajob/j", &["party carol has not approved"]).await;
     assert_eq!(rig.get(JOB, &job).await["status"]["approveStatus"], json!({"alice": "JobAccepted"}));
+    crate::overview::says(&rig, "status", &["Needs a person (1)", "has not approved"]).await;
+    rig.wait_for_event("j", "NeedsApproval").await;
 }
 
 #[tokio::test]

@@ -35,7 +35,7 @@ pub async fn break_node(rig: &Rig, node: &str, task: &str) {
 }
 
 /// Runs a command until it prints all of `parts`, and returns its exit code and all that it printed.
-async fn says(rig: &Rig, words: &str, parts: &[&str]) -> (i32, String) {
+pub async fn says(rig: &Rig, words: &str, parts: &[&str]) -> (i32, String) {
     eventually(&format!("`{words}` to say {parts:?}"), async || {
         let output = rig.phasegate(&Vec::from_iter(words.split(' '))).await;
         let text = Vec::from_iter((output.stdout + &output.stderr).split_whitespace()).join(" ");

@@ -72,6 +72,7 @@ async fn each_trouble_has_an_event_and_an_alert_and_each_panel_has_data() {
     rig.apply_value(&upgrade("unheard", "v1.21.0", &mute, "timeout: 24s")).await;
     rig.apply_value(&upgrade("staged", "v1.21.0", &good[..2], "canary: {approval: true}")).await;
     rig.apply_value(&upgrade("stuck", "v1.21.0", down, "{unavailable: wait, stallAfter: 1s}")).await;
+    rig.apply_value(&upgrade("unsigned", "v1.21.0", &good[1..2], "approvers: {}")).await;
     eventually("a first scrape", async || !query(&port, "phasegate_job_failures_total").await.is_empty()).await;
     rig.apply_value(&upgrade("doomed", "v1.21.0", &bad, "")).await;
     break_node(&rig, &good[3], "none").await;
@@ -81,10 +82,12 @@ async fn each_trouble_has_an_event_and_an_alert_and_each_panel_has_data() {
     )
     .await;
 
-    raises(&port, &["JobNeedsApproval", "JobStalled", "JobFailed", "NodeBroken", "PluginRefused", "AgentSilent"]).await;
+    raises(&port, &["JobNeedsApproval", "JobStalled", "JobHeld", "JobFailed"]).await;
+    raises(&port, &["NodeBroken", "PluginRefused", "AgentSilent"]).await;
     for (about, reason) in [
         ("staged", "NeedsApproval"),
         ("stuck", "Stalled"),
+        ("unsigned", "Held: the job needs an approver other than its author"),
         ("doomed", "JobFailed"),
         ("mute-0", "AgentSilent"),
         ("node-upgrade", "nonsense"),

@@ -9,13 +9,18 @@ use crate::harness::{Rig, eventually};
 /// The running command, its address and its token.
 async fn serve(rig: &Rig, name: &str) -> (Process, String, String) {
     let process = rig.spawn(name, &["ui", "--listen", "127.0.0.1:0"]);
+    let (address, token) = address_of(&process).await;
+    (process, address, token)
+}
+
+/// With its token.
+pub async fn address_of(process: &Process) -> (String, String) {
     let printed = async || {
         let log = process.log();
         let (address, token) = log.lines().find_map(|line| line.strip_prefix("Open "))?.split_once("/#token=")?;
         Some((address.to_owned(), token.to_owned()))
     };
-    let (address, token) = eventually("the page's address", printed).await;
-    (process, address, token)
+    eventually("the page's address", printed).await
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use phasegate_api::names::annotation;
 use phasegate_api::{JobRef, JobWait, World};
 use phasegate_cluster::{ApiError, Backoff, Interest};
-use phasegate_contract::{Decision, EventType, Hold, ObjectRef, Passage, Refusal};
+use phasegate_contract::{Decision, EventType, Hold, Needs, ObjectRef, Passage, Refusal, Wait};
 use phasegate_sandbox::{CallError, Caller, LiveJob, Notice, Stack};
 use serde_json::json;
 use tokio::time::Instant;
@@ -28,7 +28,7 @@ use super::plan_order::Place;
 use super::retries::{self, Retries};
 use super::writes::Writes;
 use super::{JobContext, KindContext};
-use crate::annotations::{self, wait};
+use crate::annotations::{self, fault, wait};
 use crate::authors;
 use crate::calls::Calls;
 use crate::clock::{earliest, instant, until};
@@ -80,6 +80,9 @@ pub enum Stop {
     /// A watch has not synced, or an older job goes first.
     #[error("{0}")]
     Delay(String),
+    /// The job may not start as it is.
+    #[error("{0}")]
+    Held(String),
     /// The API server has refused a request of this job's, or has not answered it.
     #[error("{0}")]
     Request(ApiError),
@@ -196,7 +199,13 @@ impl Worker {
                 }
                 // A job that cannot be written could stay so for good, and must not hold up the younger ones.
                 self.place.take_if(|_| matches!(stop, Stop::Request(_)));
-                PassResult { waits: vec![wait("", stop)], wake_at }
+                let is_refused = matches!(&stop, Stop::Request(error) if error.code().is_some_and(is_refusal));
+                PassResult { waits: vec![if is_refused { fault("", stop) } else { wait("", stop) }], wake_at }
+            }
+            Err(Stop::Held(reason)) => {
+                // It could wait for good, and must not hold up the younger jobs.
+                self.place = None;
+                PassResult { waits: vec![fault("", reason)], wake_at: None }
             }
             // The decision rested on something that has changed, which may be why it failed.
             Err(Stop::Fault(_)) if interest.is_stale() => return Ok(None),
@@ -205,12 +214,13 @@ impl Worker {
                 let plugin = cx.owner.plugin.name();
                 cx.calls.notify(Notice::PluginFailed(cause.clone()));
                 PassResult {
-                    waits: vec![wait(plugin, cause)],
+                    waits: vec![fault(plugin, cause)],
                     wake_at: Some(Instant::now() + self.fault_backoff.next_delay()),
                 }
             }
         };
         let waits: Vec<_> = self.pacing.wait(&cx).into_iter().chain(result.waits).collect();
+        self.news.count_needs(&self.kind, &cx, &waits);
         Ok(earliest(result.wake_at, self.annotate(&cx, &waits).await?))
     }
 
@@ -219,11 +229,11 @@ impl Worker {
         if cx.owner.removed {
             let reason = format!("plugin {:?} was removed; install it again, or delete the job", plugin.name());
             let unfinished = !cx.owner.kind.is_final(&cx.phase);
-            return Ok(PassResult { waits: Vec::from_iter(unfinished.then(|| wait("", reason))), wake_at: None });
+            return Ok(PassResult { waits: Vec::from_iter(unfinished.then(|| fault("", reason))), wake_at: None });
         }
         let copy = annotations::restored_copy(&cx.job);
         if let Some(reason) = copy.as_ref().filter(|_| !cx.owner.kind.is_final(&cx.phase)) {
-            return Ok(PassResult { waits: vec![wait("", reason)], wake_at: None });
+            return Ok(PassResult { waits: vec![fault("", reason)], wake_at: None });
         }
         if let Some(reason) = rival(&cx.job, &cx.owner.kind) {
             self.kind.host.events.publish_throttled(
@@ -232,7 +242,7 @@ impl Worker {
                 "OtherController",
                 &reason,
             );
-            return Ok(PassResult { waits: vec![wait("", reason)], wake_at: None });
+            return Ok(PassResult { waits: vec![fault("", reason)], wake_at: None });
         }
         self.adopt(cx, copy.is_some()).await?;
         if plugin.world() == World::NodeJob {
@@ -284,13 +294,13 @@ impl Worker {
         let mut result = PassResult::default();
         result.waits.extend(steering::start_hold(cx).map(|reason| wait("", reason)));
         for guard in &stack.guards {
-            let (reason, wake_at) = match stack.gate(&cx.calls, &guard.name, cx.job.json()).await.passage {
+            let (hold, wake_at) = match stack.gate(&cx.calls, &guard.name, cx.job.json()).await.passage {
                 Ok(Passage::Open) => continue,
-                Ok(Passage::Closed(Hold { reason, until })) => (reason, until.map(wake_time)),
+                Ok(Passage::Closed(Hold { reason, until })) => (wait(&guard.name, reason), until.map(wake_time)),
                 Err(failure) if failure.error.is_transient() => return Err(failure.error.into()),
-                Err(failure) => (failure.to_string(), Some(Instant::now() + retries::MAX_BACKOFF)),
+                Err(failure) => (fault(&guard.name, failure), Some(Instant::now() + retries::MAX_BACKOFF)),
             };
-            result.waits.push(wait(&guard.name, reason));
+            result.waits.push(hold);
             result.wake_at = earliest(result.wake_at, wake_at);
         }
         Ok(Some(result).filter(|result| !result.waits.is_empty()))
@@ -302,7 +312,8 @@ impl Worker {
             .map_err(|cause| Stop::Delay(cause.0))?;
         let wake_at = decision.wake_at.map(wake_time);
         let plugin = cx.owner.plugin.name();
-        let waits = decision.waits.into_iter().map(|own| JobWait { subject: own.subject, ..wait(plugin, own.reason) });
+        let signed = |Wait { subject, reason, needs }| JobWait { subject, reason, plugin: plugin.into(), needs };
+        let waits = decision.waits.into_iter().map(signed);
         let executor = Executor::new(&self.kind, cx, &mut self.retries);
         self.pacing.read(cx);
         if self.pacing.is_slowed()
@@ -328,9 +339,10 @@ impl Worker {
         }
         let mut result = PassResult { waits: waits.collect(), wake_at: earliest(wake_at, retry_at) };
         let is_repeated = |refusal: &&Refusal| self.refused.iter().any(|earlier| same_effect(earlier, refusal));
-        for Refusal { verb, target, message, .. } in outcome.refused.iter().filter(is_repeated) {
+        for Refusal { verb, target, code, message, .. } in outcome.refused.iter().filter(is_repeated) {
             let reason = format!("the API server refuses to {verb} {target}: {message}");
-            result.waits.push(JobWait { subject: target.name.clone(), ..wait("", reason) });
+            let needs = is_refusal(*code).then_some(Needs::Repair);
+            result.waits.push(JobWait { subject: target.name.clone(), needs, ..wait("", reason) });
         }
         self.retry_backoff.reset();
         if !has_failed && self.refused.is_empty() {
@@ -367,6 +379,11 @@ impl Worker {
         self.pacing.wrote(&self.kind.host, cx, Writer::Host, &writes, &str::to_owned);
         Ok(None)
     }
+}
+
+/// Whether the API server would give this answer again, however long the job waited.
+fn is_refusal(code: u16) -> bool {
+    matches!(code, 400 | 403 | 405 | 413 | 422)
 }
 
 fn same_effect(a: &Refusal, b: &Refusal) -> bool {

@@ -40,11 +40,8 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
         host.progress.withdraw(&cx.reference.uid);
         return Ok(());
     };
-    if let Err(doubt) = authors::check(host, &cx.owner, &cx.job, &plan, &cx.interest) {
-        // It could wait for good, and must not hold up the younger jobs.
-        *place = None;
-        return Err(Stop::Delay(doubt));
-    }
+    let objection = authors::objection(host, &cx.owner, &cx.job, &plan, &cx.interest);
+    objection.map_err(|cause| Stop::Delay(cause.0))?.map_or(Ok(()), |why| Err(Stop::Held(why)))?;
     let (job, frozen) = (cx.reference.clone(), frozen_job(cx.job.value(), &cx.owner.kind));
     let planned = rollouts.with_fleet(move |fleet| new_rollout(job, frozen, &plan, &plugin.config().rollout, fleet));
     let rollout = match planned.await.ok_or_else(|| Stop::Delay("the rollout loop has stopped".into()))? {
