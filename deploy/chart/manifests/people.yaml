@@ -202,11 +202,11 @@ spec:
         variables.indexes.filter(index, (variables.isConfined && variables.old.waves[index].?required.orValue(false)) ||
         (variables.old.policy.waves[index].?approval.orValue(false) && (variables.hasApprovers || !variables.mayApprove) &&
         !((index + (has(variables.old.canaries) ? 2 : 1)) in variables.approvedBefore)))
-    # With approvers and no wave that asks for them, the approval is due before the job starts.
+    # An approval may be due before such a job starts, and other waves could put that off.
     - name: awaitsStart
       expression: >-
-        variables.hasApprovers && size(variables.approvedBefore) == 0 && !variables.old.policy.?canary.?approval.orValue(false) &&
-        !variables.old.policy.?waves.orValue([]).exists(wave, wave.?approval.orValue(false))
+        variables.hasApprovers && size(variables.approvedBefore) == 0 &&
+        ['running', 'succeeded', 'failed', 'unknown'].all(state, dyn(oldObject).?status.?totals[?state].orValue(0) == 0)
     - name: isHeldToPolicy
       expression: variables.isConfined || (variables.hasApprovers && !variables.isHost)
   validations:
@@ -238,9 +238,9 @@ spec:
       message: you may not replace a wave that the operator requires or that has yet to be approved, nor one before it
       reason: Forbidden
     - expression: >-
-        !variables.isHeldToPolicy || !variables.awaitsStart ||
-        !variables.new.policy.?waves.orValue([]).exists(wave, wave.?approval.orValue(false))
-      message: this job must be approved before it starts, and no new wave may put that off
+        !variables.isHeldToPolicy || !variables.awaitsStart || (variables.new.?waves == variables.old.?waves &&
+        variables.indexes.all(index, variables.new.policy.?waves[?index].?approval == variables.old.policy.?waves[?index].?approval))
+      message: this job has approvers and has not started, so its waves can be changed only by an edit of the job
       reason: Forbidden
     - expression: "!variables.isHeldToPolicy || !variables.approves || variables.isRecorded"
       message: an approval needs a record of who gave it, as `phasegate job approve` writes one

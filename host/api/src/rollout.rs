@@ -333,6 +333,13 @@ impl NodeRollout {
         self.status.iter().flat_map(|status| &status.waits).filter(stands).collect()
     }
 
+    /// What an approval of this wave lets go on, in words. With approvers, one may be due before any node has started.
+    pub fn subject_of_approval(&self, wave: u32) -> String {
+        let totals = self.status.as_ref().map(|status| status.totals).unwrap_or_default();
+        let has_begun = totals.running + totals.succeeded + totals.failed + totals.unknown > 0;
+        if has_begun || self.spec.policy.approvers.is_none() { format!("wave {wave}") } else { "its start".into() }
+    }
+
     pub fn stalls_at(&self) -> Option<Timestamp> {
         self.status.as_ref()?.stalls_at.filter(|_| !self.spec.paused)
     }

@@ -109,7 +109,7 @@ fn alert_of(rollout: &NodeRollout, now: Timestamp) -> Option<(Alert, Option<u32>
     if rollout.lacks_author() && rollout.cancel_reason().is_none() {
         Some((Alert::Held, None, NO_AUTHOR.into()))
     } else if !awaited.is_empty() {
-        let what = awaited.waves.first().map_or("a node".into(), |wave| format!("wave {wave}"));
+        let what = awaited.waves.first().map_or("a node".into(), |&wave| rollout.subject_of_approval(wave));
         Some((Alert::NeedsApproval, awaited.waves.first().copied(), format!("{what} waits for {APPROVE_COMMAND}")))
     } else {
         let message = format!("the job makes no progress: {why}").trim_end_matches([':', ' ']).into();

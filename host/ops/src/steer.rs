@@ -29,6 +29,8 @@ pub enum Error {
     Ended(Box<JobRef>),
     #[error("nothing in {0} waits for approval now; --node, --wave or --all approves ahead")]
     NothingToApprove(Box<JobRef>),
+    #[error("{}", phasegate_api::NO_AUTHOR)]
+    NoAuthor,
     #[error("node {node} has already ended as {state:?}, and the job does not hold it")]
     NodeEnded { node: String, state: NodeState },
     #[error("the job's rollout was deleted")]
@@ -132,7 +134,7 @@ impl Steering {
             self.job.read_rollout().await?;
             let rollout = self.job.rollout.as_ref().ok_or(Error::RolloutDeleted)?;
             let Some(spec) = self.effect.patch(&rollout.spec, signature) else { return Ok(()) };
-            let (verb, detail) = self.effect.for_the_log();
+            let (verb, detail) = self.effect.for_the_log(rollout);
             if verb == Verb::Approve && prepared_for != Some(plan_of(rollout)) {
                 return Err(set::Error::SteeredMeanwhile.into());
             }
@@ -172,6 +174,11 @@ impl Effect {
             Action::Pause => Self::Pause { in_flight: state.summary().in_flight },
             Action::Resume if spec.paused => Self::Resume,
             Action::Resume => Self::NotPaused,
+            Action::ApproveAll | Action::ApproveNodes(_) | Action::ApproveWaves(_) | Action::ApproveWaiting
+                if state.rollout().lacks_author() =>
+            {
+                return Err(Error::NoAuthor);
+            }
             Action::ApproveAll => Self::ApproveAll,
             Action::ApproveNodes(nodes) => {
                 nodes.iter().try_for_each(|node| position(state, node).map(drop))?;
@@ -232,14 +239,14 @@ impl Effect {
     }
 
     /// The verb and the detail of its entry.
-    fn for_the_log(&self) -> (Verb, String) {
+    fn for_the_log(&self, rollout: &NodeRollout) -> (Verb, String) {
         match self {
             Self::Pause { .. } | Self::AlreadyPaused => (Verb::Pause, String::new()),
             Self::Resume | Self::NotPaused => (Verb::Resume, String::new()),
             Self::Cancel | Self::AlreadyCancelled => (Verb::Cancel, String::new()),
             Self::ApproveAll => (Verb::Approve, "every wave and node".into()),
             Self::Approve { waves, nodes } => {
-                let waves = waves.iter().map(|wave| format!("wave {wave}"));
+                let waves = waves.iter().map(|&wave| rollout.subject_of_approval(wave));
                 (Verb::Approve, some_names(&Vec::from_iter(waves.chain(nodes.iter().cloned()))))
             }
             Self::Skip { nodes } => (Verb::Skip, some_names(nodes)),

@@ -122,7 +122,11 @@ function causeOf({ cause }) {
  */
 function furtherNeeds(needs) {
   const counts = group(needs, causeOf).map(([cause, alike]) => `${cause}: ${number(alike.length)}`);
-  const lists = [h("a", { href: "#/jobs?state=needs" }, "jobs"), " and ", h("a", { href: "#/nodes?show=notable" }, "nodes")];
+  const lists = [
+    h("a", { href: "#/jobs?state=needs" }, "jobs"),
+    " and ",
+    h("a", { href: "#/nodes?show=notable" }, "nodes"),
+  ];
   return h(
     "details.further",
     {},

@@ -103,7 +103,9 @@ export function prose(text) {
 /** @param {string} text */
 function withLocalTimes(text) {
   const isTime = (/** @type {string} */ piece, /** @type {number} */ index) => index % 2 && Date.parse(piece) > 0;
-  return text.split(TIME).map((piece, index) => (isTime(piece, index) ? h("time", { title: piece }, clock(piece)) : piece));
+  return text
+    .split(TIME)
+    .map((piece, index) => (isTime(piece, index) ? h("time", { title: piece }, clock(piece)) : piece));
 }
 
 /**

@@ -91,7 +91,7 @@ pub(crate) fn of_parents_retry(all: bool) -> Vec<String> {
 
 pub(crate) fn of_retry(Retry { name, nodes, unfinished, superseded, .. }: &Retry) -> Vec<String> {
     let lines = [
-        Some(format!("The job {name} is created, and starts on {}: {}.", count_nodes(nodes.len()), some_names(nodes))),
+        Some(format!("The job {name} is created for {}: {}.", count_nodes(nodes.len()), some_names(nodes))),
         (*unfinished > 0).then(|| format!("It leaves out {} that this job did not finish.", count_nodes(*unfinished))),
         (!superseded.is_empty())
             .then(|| format!("It leaves out {}, which a newer job has changed.", some_names(superseded))),

@@ -223,6 +223,7 @@ async fn a_job_with_approvers_needs_a_proven_author_and_another_person_for_each_
 
     author.create(&job).await.ok();
     until_it_says(&rig, &format!("explain {JOB}"), "names no author").await;
+    assert_has(&approver.phasegate(&format!("job approve {JOB}")).await.failed(), &["names no author"]);
     assert!(rig.list("NodeTask").await.is_empty());
     author.patch(&job, written_by(json!({}), &author.name)).await.ok();
     until_it_says(&rig, &format!("status {JOB}"), "`phasegate job approve`").await;
@@ -252,14 +253,23 @@ async fn a_job_with_approvers_needs_a_proven_author_and_another_person_for_each_
     }
     rig.wait_for_phase("NodeUpgradeJob", "job", "Completed").await;
 
-    // Without a wave that asks for it, the approval comes first.
-    author.create(&written_by(upgrade("whole", "v1.22.0", &nodes[..2], "approvers: {}"), &author.name)).await.ok();
-    says(&rig, "status", &["whole: its start waits for approval"]).await;
-    let later = json!({"spec": {"waves": [{}], "policy": {"waves": [{"nodes": 1, "approval": true}]}}});
-    let refusal = author.signed("set", &rollout_of(&rig, "whole").await, later).await.failed();
-    assert_has(&refusal, &["no new wave may put that off"]);
-    assert_has(&other.phasegate("job approve nodeupgradejob/whole").await.ok(), &["approved to start"]);
-    rig.wait_for_phase("NodeUpgradeJob", "whole", "Completed").await;
+    // Without an approval between two of its waves, the approval comes first.
+    for (name, version, waves) in
+        [("whole", "v1.21.1", "[]"), ("tail", "v1.21.2", "[{nodes: 1}, {nodes: 1, approval: true}]")]
+    {
+        let policy = format!("{{approvers: {{}}, waves: {waves}}}");
+        author.create(&written_by(upgrade(name, version, &nodes[..2], &policy), &author.name)).await.ok();
+        says(&rig, "status", &[&format!("{name}: its start waits for approval")]).await;
+        rig.wait_for_event(name, "NeedsApproval: its start waits").await;
+        let later = r#"--waves=[{"nodes":1,"approval":true},{"nodes":1,"approval":true}]"#;
+        assert_has(
+            &author.phasegate(&format!("job set nodeupgradejob/{name} {later}")).await.failed(),
+            &["has not started"],
+        );
+        assert_has(&other.phasegate(&format!("job approve nodeupgradejob/{name}")).await.ok(), &["approved to start"]);
+        rig.wait_for_phase("NodeUpgradeJob", name, "Completed").await;
+        rig.wait_for_event(name, "approved its start").await;
+    }
 
     // A Campaign's job has the Campaign's author, whatever its template says.
     let mut config: Value =

@@ -191,8 +191,7 @@ impl JobSummary {
         let (awaited, and_paused) =
             (rollout.awaited_approvals(), if rollout.spec.paused { "; the job is also paused" } else { "" });
         if let Some(wave) = awaited.waves.first() {
-            let has_begun = self.totals.is_some_and(|it| it.succeeded + it.failed + it.unknown > 0);
-            let what = if has_begun { format!("wave {wave}") } else { "its start".into() };
+            let what = rollout.subject_of_approval(*wave);
             return Some((Cause::Approval, format!("{what} waits for approval{and_paused}"), "approve"));
         }
         if !awaited.nodes.is_empty() {

@@ -67,7 +67,8 @@ impl RolloutState {
             number: wave_number(index),
             canary: self.is_canary(index),
             phase: self.wave_phase(index, &summary),
-            policy: self.wave_policies[index].clone(),
+            // An approval that the last wave has is due before the start, and not after that wave.
+            policy: if index < last { self.wave_policies[index].clone() } else { Wave::default() },
             totals: self.wave_totals(index),
             nodes: self.membership.waves[index].all.iter().map(|&at| self.target(at).name.clone()).collect(),
             empty: self.why_empty(index),
