@@ -200,6 +200,29 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              retry:
+                description: >-
+                  Set once a pod of the step in progress has failed and is to be followed by
+                  another.
+                nullable: true
+                properties:
+                  at:
+                    description: When the next one is due.
+                    format: date-time
+                    type: string
+                  failures:
+                    description: How many pods have failed. It gives the next one a new name.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  message:
+                    description: Why the last one failed.
+                    type: string
+                required:
+                - at
+                - failures
+                - message
+                type: object
               rolledBack:
                 description: The work of an object step failed and undid its own change.
                 type: boolean

@@ -33,7 +33,7 @@ under. `leftOut` says why `all` leaves out a kind.
 {{- end -}}
 {{- $plugins := dict }}{{ $leftOut := dict -}}
 {{- range $bundled, $plugin := $offered -}}
-{{- if or (hasKey $named $bundled) (and (has "all" $.Values.plugins) $plugin.kind) -}}
+{{- if or (hasKey $named $bundled) (and (has "all" $.Values.plugins) $plugin.isInAll) -}}
   {{- $name := get $named $bundled | default $bundled -}}
   {{- $configMap := lookup "v1" "ConfigMap" $.Release.Namespace $name -}}
   {{- $isInRelease := eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $configMap) $.Release.Name -}}

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use phasegate_contract::{Kind, Labels, Needs, ObjectRef};
+use phasegate_contract::{Kind, Labels, Needs, ObjectRef, Plan};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -78,6 +78,14 @@ fn is_meant_as_policy(key: &str) -> bool {
     let (domain, name) = key.split_once('/').unwrap_or_default();
     (yaml::is_typo(&name.to_lowercase(), "rollout", 2) || ["policy", "rollout-policy"].contains(&name))
         && yaml::is_typo(&domain.to_lowercase(), names::GROUP, 4)
+}
+
+/// The frozen job as the calls of a plan's run get it.
+pub fn with_run(mut frozen_job: Value, plan: &Plan) -> Value {
+    if let Some(run) = &plan.run {
+        frozen_job["metadata"]["annotations"][annotation::RUN] = run.goal.as_str().into();
+    }
+    frozen_job
 }
 
 /// One thing that a job waits for, and who said so.

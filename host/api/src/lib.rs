@@ -31,7 +31,7 @@ pub use batch::{MAX_BATCH, Ruling};
 pub use broken::BrokenMark;
 pub use children::{current_child, templates};
 pub use config::{GuardMode, MAX_REQUIRED_GUARDS, OciSource, PluginConfig};
-pub use job::{Edition, JobRef, JobWait};
+pub use job::{Edition, JobRef, JobWait, with_run};
 pub use limits::{Bytes, Limits};
 pub use outputs::{Uses, check_skips, check_uses, store_skips, store_uses};
 pub use plugin_status::{PluginState, PluginStatus, PluginStatusSpec, Revision, World};
@@ -40,7 +40,7 @@ pub use rollout::*;
 pub use scope::{Scope, Unavailable};
 pub use serve_as::{ServeAs, Translation, check_groups, declared_manifest};
 pub use source::{Source, SourceUrl, Sources, check_sources};
-pub use task::{LeftOut, NodeTask, NodeTaskSpec, NodeTaskStatus, TaskPhase};
+pub use task::{LeftOut, NodeTask, NodeTaskSpec, NodeTaskStatus, Retry, TaskPhase};
 pub use trouble::Trouble;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;

@@ -84,13 +84,17 @@ pub mod annotation {
     pub fn pauses(value: &str) -> bool {
         !["", "false"].contains(&value)
     }
-    /// On a node job, or a job with children: why it is cancelled.
+    /// On a node job, or a standing job: why it is cancelled.
     pub const CANCELLED: &str = "phasegate.dev/cancelled";
-    /// On a job with children: `failed` or `all`. Its plugin takes the request off, as it does [`CANCELLED`].
+    /// On a standing job: `failed` or `all`. Its plugin takes the request off, as it does [`CANCELLED`].
     pub const RETRY: &str = "phasegate.dev/retry";
+    /// On the frozen copy of a standing job: the goal of the run.
+    pub const RUN: &str = phasegate_contract::JobRun::ANNOTATION;
+    /// On a NodeRollout of a standing job: why it starts no further node. Changes that have begun go on.
+    pub const OUTDATED: &str = "phasegate.dev/outdated";
     /// All that Phasegate writes on a job. It is no part of what the job asks for, so no copy has it.
-    pub const HOST_WRITTEN: [&str; 8] =
-        [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT, PAUSED, CANCELLED, RETRY, STEERING];
+    pub const HOST_WRITTEN: [&str; 9] =
+        [WAITING, ADOPTED, OBSERVED_GENERATION, UNAPPLIED_EDIT, PAUSED, CANCELLED, RETRY, STEERING, RUN];
     /// On a node job that goes on with another's work: `true` lets any node be the canary if `canary.selector` matches none.
     pub const ANY_CANARY: &str = "phasegate.dev/any-canary";
     /// On a job: the field managers, with commas between, of controllers that wrote its status and have been turned off.

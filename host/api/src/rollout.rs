@@ -271,6 +271,22 @@ impl NodeRollout {
         names::derived(&[&job.name], &[&job.uid])
     }
 
+    /// Each run of a standing job has names of its own, since a Node's cordon and its mark go by the name of their task.
+    pub fn task_name(&self, node: &str, stage: &str) -> String {
+        let run = self.metadata.uid.as_ref().filter(|_| self.goal().is_some()).unwrap_or(&self.spec.job.uid);
+        names::derived(&[&self.spec.job.name, node, stage], &[run, node, stage])
+    }
+
+    /// What the run is for, if its job is a standing one.
+    pub fn goal(&self) -> Option<&str> {
+        self.spec.frozen_job["metadata"]["annotations"][names::annotation::RUN].as_str()
+    }
+
+    /// Why the rollout starts no further node, if its standing job has moved on.
+    pub fn outdated(&self) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get(names::annotation::OUTDATED).map(String::as_str)
+    }
+
     pub fn conclusion(&self) -> Option<&Conclusion> {
         self.status.as_ref()?.conclusion.as_ref()
     }

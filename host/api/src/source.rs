@@ -146,14 +146,7 @@ impl SourceUrl {
 
     /// Where a request goes. Its path and query are escaped, so they cannot be read as anything else.
     pub fn join(&self, SourceRequest { path, query, .. }: &SourceRequest) -> Result<Url, String> {
-        let mut url = self.0.clone();
-        let relative = path.strip_prefix('/').unwrap_or(path);
-        if leads_up(relative) || path.contains(char::is_control) {
-            return Err(format!("the path {path:?} would leave the source"));
-        }
-        if let Some(mut segments) = url.path_segments_mut().ok().filter(|_| !path.is_empty()) {
-            segments.pop_if_empty().extend(relative.split('/'));
-        }
+        let mut url = self.whole(path).map_or_else(|| self.below(path), Ok)?;
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
@@ -161,6 +154,22 @@ impl SourceUrl {
             ..=MAX_URL_BYTES => Ok(url),
             bytes => Err(format!("the request's URL has {bytes} bytes; the limit is {MAX_URL_BYTES}")),
         }
+    }
+
+    fn below(&self, path: &str) -> Result<Url, String> {
+        let (mut url, relative) = (self.0.clone(), path.strip_prefix('/').unwrap_or(path));
+        if leads_up(relative) || path.contains(char::is_control) {
+            return Err(format!("the path {path:?} would leave the source"));
+        }
+        if let Some(mut segments) = url.path_segments_mut().ok().filter(|_| !path.is_empty()) {
+            segments.pop_if_empty().extend(relative.split('/'));
+        }
+        Ok(url)
+    }
+
+    /// A request's path as a whole URL, if it is one within this source and has no credentials of its own.
+    pub fn whole(&self, path: &str) -> Option<Url> {
+        Url::parse(path).ok().filter(|url| self.contains(url) && url.username().is_empty() && url.password().is_none())
     }
 
     /// Whether a redirect to `url` stays within the source.

@@ -20,7 +20,7 @@ use phasegate_contract::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobRef, Uses, names, outputs, schema};
+use crate::{JobRef, Uses, outputs, schema};
 
 /// One stage of one job on one node.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -137,12 +137,25 @@ pub struct NodeTaskStatus {
     /// How many objects were withdrawn before their work had started. It gives the next one a new name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub withdrawn_objects: u32,
+    /// Set once a pod of the step in progress has failed and is to be followed by another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry: Option<Retry>,
     /// The work of an object step failed and undid its own change.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rolled_back: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "schema::objects")]
     pub results: Vec<StepResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Retry {
+    /// How many pods have failed. It gives the next one a new name.
+    pub failures: u32,
+    /// When the next one is due.
+    pub at: Timestamp,
+    /// Why the last one failed.
+    pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -176,10 +189,6 @@ impl NodeTask {
     /// An agent that runs takes a task at once. One that has just lost its watch may need this long, or half the timeout.
     const CLAIM_EXPECTED_WITHIN: Duration = Duration::from_secs(60);
 
-    pub fn name_for(job: &JobRef, node: &str, stage: &str) -> String {
-        names::derived(&[&job.name, node, stage], &[&job.uid, node, stage])
-    }
-
     pub fn phase(&self) -> TaskPhase {
         self.status.as_ref().map_or(TaskPhase::Pending, |status| status.phase)
     }
@@ -200,6 +209,20 @@ impl NodeTask {
     /// Whether the task keeps other tasks off its node, and counts in the node's zones.
     pub fn locks_node(&self) -> bool {
         self.holds_node() || self.awaits_recovery()
+    }
+
+    /// Whether the task has yet to pass its lock step. Until then it shares its node, and counts in no zone.
+    pub fn is_unlocked(&self) -> bool {
+        let lock = self.spec.steps.iter().find(|step| step.run == Run::Host(HostAction::Lock));
+        lock.is_some_and(|lock| self.results().iter().all(|result| result.name != lock.name))
+    }
+
+    pub fn is_at_lock(&self) -> bool {
+        self.current_step().is_some_and(|step| step.run == Run::Host(HostAction::Lock))
+    }
+
+    pub fn retry(&self) -> Option<&Retry> {
+        self.status.as_ref()?.retry.as_ref()
     }
 
     /// Whether the task has changed its node and not succeeded, and the host has yet to see how the node stands.
@@ -352,7 +375,7 @@ impl NodeTask {
         let status = self.status.get_or_insert_default();
         status.results.push(result);
         status.awaiting_approval = false;
-        status.step_started_at = None;
+        (status.step_started_at, status.retry) = (None, None);
         self.advance();
     }
 

@@ -179,8 +179,9 @@ impl Reads for TrackedReads {
         let stored = rollouts
             .get(None, &NodeRollout::name_for(&self.job), &self.interest)
             .map_err(|cause| self.miss(cause.0))?;
-        let is_validated = |rollout: Arc<NodeRollout>| rollout.status.as_ref().is_some_and(|status| status.validated);
-        match stored.filter(|rollout| rollout.view().map_or(true, is_validated)) {
+        let has_progress =
+            |it: Arc<NodeRollout>| it.status.as_ref().is_some_and(|it| it.validated || it.conclusion.is_some());
+        match stored.filter(|rollout| rollout.view().map_or(true, has_progress)) {
             Some(rollout) => Err(self.miss(format!("the host has not read NodeRollout {} yet", rollout.name))),
             None => Ok(None),
         }

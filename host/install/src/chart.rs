@@ -65,6 +65,7 @@ pub fn write(folder: &Path, packages: &[Package]) -> Result<(), Error> {
 /// The chart fills in the plugin's name, since its values may choose another.
 fn entry(package: &Package, crds: &[Value]) -> Value {
     let is_later_kind = phasegate_bundle::named(&package.name).is_some_and(Bundled::is_later_kind);
+    let is_in_all = phasegate_bundle::kinds().any(|plugin| plugin.name == package.name);
     let mut package = Package { name: "${PLUGIN}".into(), ..package.clone() };
     package.contents.component = None;
     let needed: Vec<_> = package.crds.iter().map(objects::name).collect();
@@ -74,7 +75,7 @@ fn entry(package: &Package, crds: &[Value]) -> Value {
         let declared = package.job_kind.as_ref().and_then(JobKind::declared_kind).unwrap_or_else(|| kind.clone());
         json!({"id": format!("{}/{}", kind.api_version, kind.kind), "declaredGroup": declared.group(), "plural": crd["spec"]["names"]["plural"]})
     });
-    json!({"crds": needed, "kind": kind, "isLaterKind": is_later_kind, "objects": objects, "webhook": webhook})
+    json!({"crds": needed, "kind": kind, "isInAll": is_in_all, "isLaterKind": is_later_kind, "objects": objects, "webhook": webhook})
 }
 
 #[cfg(test)]

@@ -132,6 +132,11 @@ fn host_rules(jobs: &[Kind], grants: &Grants, plurals: &Plurals) -> Rules {
             rules.allow(scope, target(&grant.kind(), "/status"), &["update"]);
         }
     }
+    // The host may already read and delete every pod, for drains.
+    for pattern in &grants.pod_service_accounts {
+        let scope = pattern.split_once('/').map(|(namespace, _)| namespace);
+        rules.allow(scope, target(&Kind::new("v1", "Pod"), ""), &["create", "patch"]);
+    }
     allow_secrets(&mut rules, grants, READ);
     rules
 }
@@ -271,6 +276,12 @@ mod tests {
                 "phasegate-operator * mice[] patch,steer",
             ]
         );
+    }
+
+    #[test]
+    fn the_host_may_make_pods_only_in_the_namespaces_of_the_granted_accounts() {
+        let rules = rules(None, "podServiceAccounts: [a/builder, a/default, b/*]", &Plurals::default());
+        assert_eq!(rules, ["phasegate a pods[] create,patch", "phasegate b pods[] create,patch"]);
     }
 
     #[test]

@@ -69,10 +69,14 @@ async fn explain_alone(job: &Job) -> Result<Explanation, Error> {
         next = suggestions(job, state);
         next.extend(still_marked(job, state).await.into_iter().map(Suggestion::Release));
     }
-    if let Some(object) = job.object.as_ref().filter(|_| job.has_children()) {
+    if let Some(object) = job.object.as_ref().filter(|_| job.is_standing()) {
+        next.retain(|suggestion| !matches!(suggestion, Suggestion::Resume | Suggestion::Retry));
         let paused = object["metadata"]["annotations"][annotation::PAUSED].as_str();
         next.extend(paused.is_some_and(annotation::pauses).then_some(Suggestion::Resume));
-        next.extend((job.succeeded() == Some(false) && !view.parts.is_empty()).then_some(Suggestion::Retry));
+        next.extend(
+            (job.succeeded() == Some(false) && (job.is_node_job() || !view.parts.is_empty()))
+                .then_some(Suggestion::Retry),
+        );
     }
     if let Some((plugin, reason)) = stranded(job) {
         view.waits.insert(0, JobWait { reason: format!("plugin {plugin}: {reason}"), ..JobWait::default() });
@@ -104,6 +108,7 @@ fn summary(job: &Job, view: &JobView) -> String {
         _ if job.object.is_none() => "The job is gone, or no plugin serves it; this is its rollout".into(),
         _ if job.is_deleting() => "It is being deleted".into(),
         Some(true) if job.has_children() => "It runs no job now".into(),
+        Some(true) if job.is_standing() => "No node is due".into(),
         Some(true) => "It has ended".into(),
         Some(false) => "It has failed".into(),
         None if matches!(job.host, HostState::Absent(_)) => "It waits for a host".into(),

@@ -222,6 +222,10 @@ impl Job {
         self.served.as_ref().is_some_and(|served| served.kind.children.is_some())
     }
 
+    pub fn is_standing(&self) -> bool {
+        self.served.as_ref().is_some_and(|served| served.kind.standing)
+    }
+
     pub(crate) fn task_selector(&self) -> String {
         format!("{}={}", names::label::JOB_UID, self.reference.uid)
     }
@@ -259,7 +263,7 @@ impl Job {
         Ok(())
     }
 
-    /// Whether the plugin of a job with children has taken in all that was asked of it.
+    /// Whether the plugin of a standing job has taken in all that was asked of it.
     pub(crate) fn is_answered(&self) -> bool {
         !self.phase().is_empty() && !self.object.as_ref().is_some_and(has_unanswered_request)
     }
@@ -275,7 +279,7 @@ impl Job {
 
 /// Whether a job succeeded, or `None` until it has ended.
 pub(crate) fn succeeded(kind: &JobKind, job: &Value) -> Option<bool> {
-    if kind.children.is_some() && has_unanswered_request(job) {
+    if kind.standing && has_unanswered_request(job) {
         return None;
     }
     let phase = kind.phase_of(job).to_owned();
@@ -283,10 +287,12 @@ pub(crate) fn succeeded(kind: &JobKind, job: &Value) -> Option<bool> {
     if kind.failed.contains(&phase) { Some(false) } else { has_ended.then_some(true) }
 }
 
-/// A job with children can run again, so its phase says nothing while an edit or a request has yet to be taken in.
+/// A standing job can run again, so its phase says nothing while an edit or a request has yet to be taken in.
 fn has_unanswered_request(job: &Value) -> bool {
-    let (metadata, observed) = (&job["metadata"], &job["status"]["observedGeneration"]);
-    (!observed.is_null() && *observed != metadata["generation"])
+    let metadata = &job["metadata"];
+    let by_host = metadata["annotations"][annotation::OBSERVED_GENERATION].as_str().and_then(|it| it.parse().ok());
+    let observed: Option<i64> = job["status"]["observedGeneration"].as_i64().or(by_host);
+    observed.is_some_and(|observed| metadata["generation"] != observed)
         || [annotation::RETRY, annotation::CANCELLED].iter().any(|key| !metadata["annotations"][key].is_null())
 }
 

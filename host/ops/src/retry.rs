@@ -18,6 +18,10 @@ use crate::words::count_nodes;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(
+        "{0} chooses by itself which nodes are due, so it cannot be run on all; its kind's page says what makes a node due"
+    )]
+    OnlyWhatIsDue(Box<JobRef>),
     #[error("{0} is gone or no longer served, so there is nothing to copy")]
     Gone(Box<JobRef>),
     #[error("{0} has not ended; wait for it, or cancel it first")]

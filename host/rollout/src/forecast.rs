@@ -229,7 +229,7 @@ impl<F: Future<Output = Answer>, Ask: Fn(Query) -> F> Forecaster<'_, Ask> {
                     answers.extend(answer.map_err(ForecastError::Steps)?);
                 }
                 for ((node, target), steps) in batch.iter_mut().zip(answers) {
-                    let steps = match steps.and_then(|steps| new_task(spec, target, stage, steps, self.now)) {
+                    let steps = match steps.and_then(|steps| new_task(self.rollout, target, stage, steps, self.now)) {
                         Ok(task) => task.spec.steps.into_iter().map(|step| step.name).collect(),
                         Err(why) if index > 0 => vec![format!("(not known yet: {why})")],
                         Err(why) => {
@@ -324,6 +324,10 @@ fn excludes(ruling: &Ruling) -> bool {
 }
 
 fn why_it_would_fail(state: &RolloutState) -> Option<String> {
+    // A standing job with no node due gets no run.
+    if state.rollout().goal().is_some() && state.rollout().spec.targets.is_empty() {
+        return None;
+    }
     let summary = state.summary();
     match summary.halt {
         _ if summary.totals.nodes == 0 => Some("no node matches it".into()),

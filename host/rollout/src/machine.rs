@@ -30,10 +30,10 @@ pub struct Machine {
     requeued: BTreeSet<RunId>,
     timers: Timers<RunId>,
     cordons: CordonSweeper,
-    /// What is stored, by name, so that a deletion finds its run. A pod has its task's name too.
+    /// What is stored, by name, so that a deletion finds its run. A pod has its task's name and its place too.
     rollouts: HashMap<String, RunId>,
     tasks: HashMap<String, Arc<NodeTask>>,
-    pods: HashMap<String, (RunId, String)>,
+    pods: HashMap<String, (RunId, String, String)>,
     task_counts: HashMap<TaskPhase, usize>,
 }
 
@@ -236,16 +236,16 @@ impl Machine {
 
     fn pod_changed(&mut self, name: &str, json: Option<&str>) -> serde_json::Result<()> {
         let new = json.map(serde_json::from_str).transpose()?.as_ref().and_then(StepPod::read);
-        if let Some((run, task)) = self.pods.remove(name) {
+        if let Some((run, task, place)) = self.pods.remove(name) {
             let is_same = new.as_ref().is_some_and(|pod| (&pod.run, &pod.task_name) == (&run, &task));
             if !is_same {
-                self.tell(&run, Input::Pod { task, name: name.into(), pod: None });
+                self.tell(&run, Input::Pod { task, place, pod: None });
             }
         }
         if let Some(pod) = new {
-            let (run, task) = (pod.run.clone(), pod.task_name.clone());
-            self.pods.insert(name.into(), (run.clone(), task.clone()));
-            self.hand_over(&run, Input::Pod { task, name: name.into(), pod: Some(Box::new(pod)) });
+            let (run, task, place) = (pod.run.clone(), pod.task_name.clone(), pod.place());
+            self.pods.insert(name.into(), (run.clone(), task.clone(), place.clone()));
+            self.hand_over(&run, Input::Pod { task, place, pod: Some(Box::new(pod)) });
         }
         Ok(())
     }

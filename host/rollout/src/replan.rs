@@ -45,6 +45,8 @@ impl Replanner {
         let is_edited = || job.view.edition.as_ref().is_some_and(|now| *now != Edition::of(&rollout.spec.frozen_job));
         let is_open =
             rollout.conclusion().is_none() && rollout.cancel_reason().is_none() && !rollout.has_superseded_nodes();
+        // An edit to a standing job is for its next run.
+        let is_open = is_open && rollout.goal().is_none();
         let is_wanted = is_open && !has_tasks && (is_patching || is_edited()) && !state.has_lost_tasks();
         // Without these nothing is dispatched in any case.
         let plugins = job.view.plugins.as_deref().filter(|_| is_wanted && job.view.state == JobState::Active);

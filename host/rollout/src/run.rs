@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::{NodeRollout, NodeTask};
+use phasegate_api::{JobRef, NodeRollout, NodeTask};
 
 use crate::calls::Calls;
 use crate::dispatch::{Deferral, Dispatcher};
@@ -33,7 +33,8 @@ pub(crate) enum Input {
     },
     Pod {
         task: String,
-        name: String,
+        /// Its namespace and name.
+        place: String,
         pod: Option<Box<StepPod>>,
     },
     /// The node of this task has changed.
@@ -130,7 +131,16 @@ impl Parts {
         match input {
             Input::Rollout(rollout) => self.take_rollout(rollout, pass),
             Input::Task { name, task } => self.take_task(&name, task, pass),
-            Input::Pod { task, name, pod } => self.supervisor.pod_changed(&task, &name, pod.map(|pod| *pod), pass),
+            Input::Pod { task, place, pod } => {
+                // Anyone who may make a pod somewhere can give it our label and a task as its owner.
+                let is_genuine = |namespace: &str| {
+                    namespace == pass.shared.config.namespace
+                        || job_of(self.state.as_ref(), &self.tasks)
+                            .is_none_or(|job| job.namespace.as_deref() == Some(namespace))
+                };
+                let pod = pod.filter(|pod| is_genuine(pod.namespace()));
+                self.supervisor.pod_changed(&task, &place, pod.map(|pod| *pod), pass);
+            }
             Input::NodeOfTask(task) => self.supervisor.requeue(&task),
             Input::DeferredNode(node) => {
                 let position = self.state.as_ref().and_then(|state| state.position(&node));
@@ -248,9 +258,7 @@ impl Parts {
     }
 
     fn act(&mut self, pass: &mut Pass) {
-        let of_rollout = self.state.as_ref().map(|state| &state.rollout().spec.job);
-        let reference = of_rollout.or_else(|| self.tasks.iter().next().map(|task| &task.spec.job));
-        if self.job.refresh(reference, pass) {
+        if self.job.refresh(job_of(self.state.as_ref(), &self.tasks), pass) {
             self.dispatcher.requeue();
             self.supervisor.requeue_rechecks();
         }
@@ -307,8 +315,9 @@ impl Parts {
         pass.requests.abandon(&Key::Job);
         pass.requests.abandon(&Key::Expiry);
         let is_at_work = rollout.is_some_and(|rollout| rollout.conclusion().is_none()) || self.holds_anything();
-        // With its rollout gone, a job that is still going would get a new one.
+        // With its rollout gone, a job that is still going would get a new one. Only a standing job should.
         let open_job = job.filter(|job| matches!(job.view.state, JobState::Active | JobState::Unknown(_)));
+        let open_job = open_job.filter(|_| rollout.is_none_or(|rollout| rollout.goal().is_none()));
         if is_at_work || open_job.is_some() {
             let reason = |job| format!("the rollout stays until {job} has ended or is deleted");
             self.outlasts_job = open_job.filter(|_| !is_at_work).map(|job| reason(&job.reference));
@@ -364,4 +373,8 @@ impl Parts {
     fn is_gone(&self) -> bool {
         self.stored.is_none() && self.tasks.is_empty() && !self.supervisor.has_pods() && !self.dispatcher.is_creating()
     }
+}
+
+fn job_of<'a>(state: Option<&'a RolloutState>, tasks: &'a Tasks) -> Option<&'a JobRef> {
+    state.map(|state| &state.rollout().spec.job).or_else(|| tasks.iter().next().map(|task| &task.spec.job))
 }

@@ -21,10 +21,15 @@ pub fn missing_grants(asked: &Grants, granted: &Grants) -> Vec<String> {
 pub fn added_grants(old: &Grants, new: &Grants) -> Vec<String> {
     let mut lines = resource_lines(new, |grant, verb| covers(old, grant, verb));
     lines.extend(action_lines(old, new));
-    let secrets = new.secrets.iter().filter(|pattern| !matches_any(&old.secrets, pattern));
-    lines.extend(secrets.map(|pattern| format!("use Secret {pattern}")));
-    let images = new.pod_images.iter().filter(|pattern| !matches_any(&old.pod_images, pattern));
-    lines.extend(images.map(|pattern| format!("run pods with image {pattern}")));
+    for (words, old, new) in [
+        ("use Secret", &old.secrets, &new.secrets),
+        ("run pods with image", &old.pod_images, &new.pod_images),
+        ("run pods as service account", &old.pod_service_accounts, &new.pod_service_accounts),
+        ("label nodes with", &old.node_labels, &new.node_labels),
+    ] {
+        let added = new.iter().filter(|pattern| !matches_any(old, pattern));
+        lines.extend(added.map(|pattern| format!("{words} {pattern}")));
+    }
     if new.privileged_pods && !old.privileged_pods {
         lines.push("run privileged pods".into());
     }

@@ -222,8 +222,8 @@ impl Plugin {
     }
 
     /// Checks steps that were planned earlier against the grants as they are now.
-    pub fn allows_steps(&self, steps: &[Step]) -> Result<(), CallError> {
-        StepGrants { rights: &self.0.rights, host_namespace: &self.0.host_namespace }.allow(steps)
+    pub fn allows_steps(&self, job: &str, steps: &[Step]) -> Result<(), CallError> {
+        StepGrants { rights: &self.0.rights, host_namespace: &self.0.host_namespace, job }.allow(steps)
     }
 
     /// For each node and its earlier results: its steps, or why it has none.

@@ -138,6 +138,15 @@ impl Reader {
     }
 
     pub fn fetch(&mut self, sources: &Sources, request: &SourceRequest) -> Result<SourceReply, CallError> {
+        if request.source.is_empty() {
+            let holders = sources.iter().filter(|(_, source)| source.url.whole(&request.path).is_some());
+            return match holders.max_by_key(|(_, source)| source.url.to_string().len()) {
+                Some((name, _)) => self.fetch(sources, &SourceRequest { source: name.clone(), ..request.clone() }),
+                None => {
+                    Ok(SourceReply::Failed("it lies under none of the `sources` in the plugin's config.yaml".into()))
+                }
+            };
+        }
         if let Some(reply) = self.seen.replies.get(request) {
             return Ok(reply.clone());
         }

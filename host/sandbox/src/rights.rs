@@ -54,6 +54,14 @@ impl Rights {
         self.both(|grants| matches_any(&grants.pod_images, image))
     }
 
+    pub fn allows_service_account(&self, namespace: &str, name: &str) -> bool {
+        self.both(|grants| matches_any(&grants.pod_service_accounts, &format!("{namespace}/{name}")))
+    }
+
+    pub fn allows_node_label(&self, key: &str) -> bool {
+        self.both(|grants| matches_any(&grants.node_labels, key))
+    }
+
     pub fn allows_step_object(&self, kind: &Kind, namespace: Option<&str>) -> bool {
         self.both(|grants| grants.step_objects.iter().any(|grant| grant.covers(kind, namespace)))
     }

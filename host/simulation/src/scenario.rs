@@ -245,7 +245,10 @@ impl JobPlan {
     }
 
     pub fn plan(&self) -> Plan {
-        let stage = |(index, it): (usize, &StagePlan)| Stage { name: stage_name(index), disruptive: it.disruptive };
+        let stage = |(index, it): (usize, &StagePlan)| Stage {
+            disruptive: it.disruptive,
+            ..Stage::harmless(&stage_name(index))
+        };
         Plan::new(NodeSelection::Names(self.nodes.clone()), self.stages.iter().enumerate().map(stage).collect())
     }
 

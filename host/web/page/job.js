@@ -62,7 +62,7 @@ export function jobPage({ path, query }) {
 }
 
 /** @param {JobDetail} detail */
-function heading({ summary, view, commands }) {
+function heading({ summary, view, commands, widerRetry }) {
   const { job, parent, createdAt, endedAt } = summary;
   const about = [
     h("span", {}, job.kind),
@@ -70,7 +70,7 @@ function heading({ summary, view, commands }) {
     h("span", {}, "created ", time(createdAt), view.author && ` by ${view.author}`),
     endedAt && h("span", {}, "ended ", time(endedAt)),
   ];
-  const buttons = commands.map((command) => commandButton({ command, job, hasChildren: !view.rollout }));
+  const buttons = commands.map((command) => commandButton({ command, job, wider: widerRetry }));
   const title = h("div", {}, h("div.title", {}, h("h1", {}, jobName(job)), jobBadge(summary)), h("p.about", {}, about));
   return h("header.heading", {}, title, h("div.actions", {}, buttons));
 }

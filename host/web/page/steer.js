@@ -8,7 +8,7 @@ import { jobHref } from "./route.js";
 import { prose } from "./widgets.js";
 import { capital, jobName } from "./words.js";
 
-/** @typedef {{command: string, job?: JobRef, node?: string, nodes?: string[], hasChildren?: boolean}} Command */
+/** @typedef {{command: string, job?: JobRef, node?: string, nodes?: string[], wider?: string}} Command */
 /** @typedef {{fields: Child[], read: (form: FormData) => object}} Form */
 
 const TOAST_MILLISECONDS = 6000;
@@ -50,7 +50,7 @@ function field(name, label, example) {
  * @param {Command} command
  * @returns {Form | undefined}
  */
-function formOf({ command, nodes, hasChildren }) {
+function formOf({ command, nodes, wider }) {
   if (command === "set") {
     const fields = [
       h("p.muted", {}, "What you leave empty stays as it is."),
@@ -67,9 +67,8 @@ function formOf({ command, nodes, hasChildren }) {
     const read = (/** @type {FormData} */ form) => ({ nodes: String(form.get("nodes")).match(/[^\s,]+/g) ?? [] });
     return { fields: [field("nodes", "Nodes to leave out", "names, with commas between")], read };
   }
-  if (command === "retry") {
-    const text = hasChildren ? "Start a new run, for all nodes" : "Also take the nodes that the job did not finish";
-    const box = h("label.check", {}, h("input", { type: "checkbox", name: "everything" }), text);
+  if (command === "retry" && wider) {
+    const box = h("label.check", {}, h("input", { type: "checkbox", name: "everything" }), wider);
     return { fields: [box], read: (form) => ({ everything: form.has("everything") }) };
   }
   return undefined;

@@ -84,6 +84,7 @@ export type JobDetail = {
   };
   places: { zone?: string; start?: number; end?: number }[];
   commands: string[];
+  widerRetry?: string;
   children: JobSummary[];
   current?: JobDetail;
 };

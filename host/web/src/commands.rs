@@ -19,7 +19,7 @@ use phasegate_ops::revert::{Revert, Revertible};
 use phasegate_ops::set::{Amendment, Changes};
 use phasegate_ops::signature::Signature;
 use phasegate_ops::steer::{Action, Steering};
-use phasegate_ops::{node, parent};
+use phasegate_ops::{node, standing};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -89,8 +89,8 @@ pub(crate) struct Fields {
 
 enum Prepared {
     Steering(Steering),
-    Parent(Job, Action),
-    RetryOfParent { job: Job, all: bool },
+    Standing(Job, Action),
+    RetryInPlace { job: Job, all: bool },
     Retry(Retry),
     Revert(Revert),
     Release(String),
@@ -181,16 +181,16 @@ impl Prepared {
             }
         };
         let job = find(app, &reference).await?;
-        if parent::takes(&job, &action) {
-            return Ok((consequences::for_parent(&action), Self::Parent(job, action)));
+        if standing::takes(&job, &action) {
+            return Ok((consequences::for_standing(&job, &action), Self::Standing(job, action)));
         }
         let steering = Steering::prepare(job, action).await?;
         Ok((consequences::of_steering(&steering), Self::Steering(steering)))
     }
 
     async fn retry(job: Job, everything: bool) -> Result<(Vec<String>, Self)> {
-        if job.has_children() {
-            return Ok((consequences::of_parents_retry(everything), Self::RetryOfParent { job, all: everything }));
+        if job.is_standing() {
+            return Ok((consequences::of_retry_in_place(everything), Self::RetryInPlace { job, all: everything }));
         }
         let retry = Retry::prepare(&job, retry::Options { with_unfinished: everything, name: None }).await?;
         Ok((consequences::of_retry(&retry), Self::Retry(retry)))
@@ -200,8 +200,8 @@ impl Prepared {
         let made = |Created { job, warning }| Done { created: Some(ObjectRef::of(&json!(job)).into()), warning };
         match self {
             Self::Steering(steering) => steering.commit(signature).await?,
-            Self::Parent(job, action) => drop(parent::steer(job, action.clone(), signature).await?),
-            Self::RetryOfParent { job, all } => parent::retry(job, *all, signature).await?,
+            Self::Standing(job, action) => drop(standing::steer(job, action.clone(), signature).await?),
+            Self::RetryInPlace { job, all } => standing::retry(job, *all, signature).await?,
             Self::Retry(retry) => return Ok(made(retry.commit(signature).await?)),
             Self::Revert(revert) => return Ok(made(revert.commit(signature).await?)),
             Self::Release(name) => drop(node::release(app.options.client.clone(), name, signature).await?),

@@ -1,6 +1,7 @@
 //! What a confirmation says will happen.
 
 use anyhow::{Result, ensure};
+use phasegate_ops::job::Job;
 use phasegate_ops::node::Broken;
 use phasegate_ops::retry::Retry;
 use phasegate_ops::revert::Revert;
@@ -74,15 +75,17 @@ fn of_held_node(Release { node, is_held, is_broken }: &Release) -> impl Iterator
     )
 }
 
-pub(crate) fn for_parent(action: &Action) -> Vec<String> {
+pub(crate) fn for_standing(job: &Job, action: &Action) -> Vec<String> {
     vec![match action {
+        Action::Pause if job.is_node_job() => "No further node starts, in this run or a later one.".into(),
+        Action::Resume if job.is_node_job() => "It goes on with the nodes that are due.".into(),
         Action::Pause => "It starts no further job, and the job that it runs now starts no further node.".into(),
         Action::Resume => "It goes on, and so does the job that it runs now.".into(),
         _ => "Its run ends. The job that it runs now is cancelled, or deleted if that has no nodes.".into(),
     }]
 }
 
-pub(crate) fn of_parents_retry(all: bool) -> Vec<String> {
+pub(crate) fn of_retry_in_place(all: bool) -> Vec<String> {
     vec![
         if all { "A new run starts now, with every step on every node." } else { "It tries again what is not done." }
             .into(),

@@ -41,9 +41,9 @@ pub fn named(name: &str) -> Option<&'static Bundled> {
     PLUGINS.iter().find(|plugin| plugin.name == name)
 }
 
-/// The plugins that own a job kind, which are those that `all` stands for.
+/// The plugins that `all` stands for. `upgrade-plan` would compete with a controller that is still running.
 pub fn kinds() -> impl Iterator<Item = &'static Bundled> {
-    PLUGINS.iter().filter(|plugin| !plugin.is_guard)
+    PLUGINS.iter().filter(|plugin| !plugin.is_guard && plugin.name != "upgrade-plan")
 }
 
 pub fn guards() -> impl Iterator<Item = &'static Bundled> {

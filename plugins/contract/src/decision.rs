@@ -21,10 +21,30 @@ pub struct Decision {
     /// When to call again even if nothing that was read has changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wake_at: Option<Timestamp>,
+    /// For a standing node job. It is carried out before the effects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_run: Option<EndRun>,
+    /// For a standing node job: another controller may be serving it, so the host writes nothing into its metadata. The
+    /// condition `ServedByPhasegate` stands in for its waits.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub foreign: bool,
     /// What the host took out of `effects`, for a kind that [hears every failure](crate::JobKind::hears_every_failure()).
     #[cfg(feature = "host")]
     #[serde(skip)]
     pub not_granted: Vec<Refusal>,
+}
+
+/// Ends a standing job's run before its time. The run starts no further node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct EndRun {
+    /// A run with another goal is left alone.
+    pub goal: String,
+    pub reason: String,
+    /// Also stops the changes that have begun, as `phasegate job cancel` does.
+    #[serde(default)]
+    pub interrupt: bool,
 }
 
 /// One write. If it fails, the rest of its group is dropped; without a group, all later effects are.
@@ -143,6 +163,9 @@ impl Refusal {
 }
 
 impl Decision {
+    /// Of a job that is [`foreign`](Self::foreign). Its message says why, and any reason but `Waiting` asks for a person.
+    pub const SERVED_CONDITION: &str = "ServedByPhasegate";
+
     pub fn push(&mut self, operation: Operation) -> &mut Self {
         self.effects.push(Effect { group: None, operation });
         self
@@ -189,6 +212,11 @@ impl Decision {
         self
     }
 
+    pub fn end_run(&mut self, goal: &str, reason: &str, interrupt: bool) -> &mut Self {
+        self.end_run = Some(EndRun { goal: goal.into(), reason: reason.into(), interrupt });
+        self
+    }
+
     /// Keeps the earliest of all times given.
     pub fn wake_at(&mut self, time: Timestamp) -> &mut Self {
         self.wake_at = Some(self.wake_at.map_or(time, |earlier| earlier.min(time)));
@@ -199,6 +227,8 @@ impl Decision {
     pub fn append(&mut self, other: Decision) -> &mut Self {
         self.effects.extend(other.effects);
         self.waits.extend(other.waits);
+        self.end_run = other.end_run.or(self.end_run.take());
+        self.foreign |= other.foreign;
         match other.wake_at {
             Some(time) => self.wake_at(time),
             None => self,

@@ -27,6 +27,13 @@ pub struct Grants {
     /// Whether its pods may reach into their node: privileged containers, host namespaces, host paths.
     #[serde(skip_serializing_if = "is_default")]
     pub privileged_pods: bool,
+    /// Service accounts, as `namespace/name`, as which its pod steps may run in their job's namespace. A trailing `*`
+    /// matches any rest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pod_service_accounts: Vec<String>,
+    /// Keys of the labels that its steps may set on their node. A trailing `*` matches any rest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub node_labels: Vec<String>,
     /// Custom resources that its object steps may create. `serveAs` does not translate these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub step_objects: Vec<StepObjectGrant>,

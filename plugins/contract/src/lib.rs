@@ -32,14 +32,14 @@ mod source;
 mod step;
 mod version;
 
-pub use decision::{Decision, Effect, EventType, Needs, Operation, Refusal, Wait};
+pub use decision::{Decision, Effect, EndRun, EventType, Needs, Operation, Refusal, Wait};
 pub use gate::{Hold, Passage, Verdict};
 pub use grants::{Grants, ResourceGrant, StepObjectGrant, Verb};
 pub use jiff::Timestamp;
 pub use manifest::{Children, Graph, JobKind, Manifest, NodeFields, Parts, RevertField};
 pub use object::{Kind, ObjectRef, Query};
 pub use output::OutputRef;
-pub use plan::{NodeSelection, Plan, Stage};
+pub use plan::{JobRun, NodeSelection, Plan, Stage};
 pub use policy::{
     Approvers, Bounds, Canary, Day, Drain, HealthGate, Policy, Superseded, TopologyLimit, Unavailable, Wave, Window,
 };
@@ -49,7 +49,7 @@ pub use reading::{Reading, WorkState};
 pub use resources::quantity_in_thousandths;
 pub use selector::{FieldSelector, LabelSelector, Labels, Operator, Requirement};
 pub use source::{SourceInfo, SourceReply, SourceRequest};
-pub use step::{Edge, HostAction, Next, Run, SecretRef, Step, StepOutcome, StepResult};
+pub use step::{Edge, HostAction, Next, PodMetadata, Run, SecretRef, Step, StepOutcome, StepResult};
 pub use version::Version;
 
 /// For `skip_serializing_if`: defaults stay out of stored objects.

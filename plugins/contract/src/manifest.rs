@@ -68,6 +68,16 @@ impl Manifest {
         self
     }
 
+    pub fn needs_pod_service_accounts(mut self, patterns: &[&str]) -> Self {
+        self.grants.pod_service_accounts.extend(owned(patterns));
+        self
+    }
+
+    pub fn needs_node_labels(mut self, patterns: &[&str]) -> Self {
+        self.grants.node_labels.extend(owned(patterns));
+        self
+    }
+
     pub fn needs_step_objects(mut self, Kind { api_version, kind }: Kind) -> Self {
         self.grants.step_objects.push(StepObjectGrant { api_version, kind, namespaces: Vec::new() });
         self
@@ -90,6 +100,9 @@ pub struct JobKind {
     pub phase_field: String,
     /// The phases that may follow each phase. A new job's phase is `""`. A phase that leads nowhere is final.
     pub transitions: BTreeMap<String, Vec<String>>,
+    /// The job never ends, and runs again whenever there is work. None of its phases is final.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub standing: bool,
     /// Phases that tools show as a success.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub succeeded: Vec<String>,
@@ -287,6 +300,12 @@ impl JobKind {
         self
     }
 
+    /// A job that never ends, and can go from any of these phases to any other.
+    pub fn standing(self, phases: &[&str]) -> Self {
+        let kind = Self { standing: true, ..self }.transition("", phases);
+        phases.iter().fold(kind, |kind, phase| kind.transition(phase, phases))
+    }
+
     pub fn outcomes(self, succeeded: &[&str], failed: &[&str]) -> Self {
         Self { succeeded: owned(succeeded).collect(), failed: owned(failed).collect(), ..self }
     }
@@ -351,12 +370,14 @@ impl JobKind {
         job.pointer(&self.phase_field).and_then(Value::as_str).unwrap_or_default()
     }
 
+    /// A standing job that another controller has left in a phase of its own goes on as a new one does.
     pub fn allows(&self, from: &str, to: &str) -> bool {
-        from == to || self.transitions.get(from).is_some_and(|next| next.iter().any(|phase| phase == to))
+        let next = self.transitions.get(from).or_else(|| self.transitions.get("").filter(|_| self.standing));
+        from == to || next.is_some_and(|next| next.iter().any(|phase| phase == to))
     }
 
     pub fn is_final(&self, phase: &str) -> bool {
-        self.transitions.get(phase).is_none_or(Vec::is_empty)
+        !self.standing && self.transitions.get(phase).is_none_or(Vec::is_empty)
     }
 }
 

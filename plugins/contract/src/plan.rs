@@ -19,11 +19,35 @@ pub struct Plan {
     /// The kind's defaults. The operator's defaults override them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub defaults: Policy,
+    /// Every plan of a standing job has one, and no other plan may.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<JobRun>,
+}
+
+/// One run of a standing job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct JobRun {
+    /// What the run is for, in the plugin's own words. It comes back in the progress, and in the frozen job's
+    /// annotation `phasegate.dev/run`.
+    pub goal: String,
+    /// An earlier run has begun this work, so any node may be the canary if `canary.selector` matches none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub continues: bool,
+}
+
+impl JobRun {
+    pub const ANNOTATION: &str = "phasegate.dev/run";
+
+    pub fn new(goal: impl Into<String>, continues: bool) -> Self {
+        Self { goal: goal.into(), continues }
+    }
 }
 
 impl Plan {
     pub fn new(nodes: NodeSelection, stages: Vec<Stage>) -> Self {
-        Self { nodes, stages, policy: Policy::default(), defaults: Policy::default() }
+        Self { nodes, stages, policy: Policy::default(), defaults: Policy::default(), run: None }
     }
 }
 
@@ -38,7 +62,7 @@ pub enum NodeSelection {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[cfg_attr(not(feature = "host"), non_exhaustive)]
 pub struct Stage {
     /// A DNS label of at most 30 characters, because tasks are named from it.
@@ -46,14 +70,18 @@ pub struct Stage {
     /// A disruptive task has its node to itself, counts toward topology limits, and is drained for.
     #[serde(default)]
     pub disruptive: bool,
+    /// A disruptive task takes its node and its place in the zones only after its preparation steps, so that those can
+    /// wait for another job.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub locks_late: bool,
 }
 
 impl Stage {
     pub fn disruptive(name: &str) -> Self {
-        Self { name: name.into(), disruptive: true }
+        Self { name: name.into(), disruptive: true, locks_late: false }
     }
 
     pub fn harmless(name: &str) -> Self {
-        Self { name: name.into(), disruptive: false }
+        Self { name: name.into(), disruptive: false, locks_late: false }
     }
 }

@@ -12,6 +12,9 @@ use crate::{StepResult, is_default};
 pub struct Progress {
     /// Exact, however much detail was shed.
     pub totals: Totals,
+    /// For a standing job: the goal of the run that this is about.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub goal: String,
     /// The stage now running, or the last one that ran.
     pub stage: String,
     /// Whether any task has been sent.

@@ -27,6 +27,12 @@ impl SourceRequest {
         Self { source: source.into(), path: path.into(), query: Vec::new() }
     }
 
+    /// A request for a whole URL, from whichever source has it. It follows no redirect: the body of one is the URL that
+    /// it leads to. If no source has the URL, the reply is a failure that says so.
+    pub fn at(url: &str) -> Self {
+        Self::new("", url)
+    }
+
     pub fn parameter(mut self, name: &str, value: &str) -> Self {
         self.query.push((name.into(), value.into()));
         self

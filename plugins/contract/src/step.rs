@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::actions::Action;
-use crate::{Duration, OutputRef, is_default};
+use crate::{Duration, Labels, OutputRef, is_default};
 
 /// One step of a task. Edges only lead forward, so no step runs twice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +38,28 @@ pub struct Step {
     /// Values that the step takes from the outputs of earlier steps.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uses: Vec<OutputRef>,
+    /// For a pod step that can safely run again: how many more pods it gets, within the task's timeout, if one fails or
+    /// is lost.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retries: u32,
+    /// For a pod step: the pod runs in the job's namespace, as the service account that its spec names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_job_namespace: Option<PodMetadata>,
+    /// The step follows a success, and comes after the policy's health gate and uncordon. Such steps are the last of
+    /// their list.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub afterwards: bool,
+}
+
+/// What a step's pod has besides the host's own labels and annotations.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "host"), non_exhaustive)]
+pub struct PodMetadata {
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub annotations: Labels,
 }
 
 /// Who runs a step, and what they run.
@@ -54,7 +76,7 @@ pub enum Run {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         secrets: Vec<SecretRef>,
     },
-    /// A pod on the node, in the host's namespace, run once. It succeeds if all its containers do.
+    /// A pod on the node, by default in the host's namespace and run once. It succeeds if all its containers do.
     /// A termination message that is JSON becomes the step's output; any other becomes its message.
     Pod {
         spec: Value,
@@ -90,6 +112,17 @@ pub enum HostAction {
         timeout: Duration,
     },
     Uncordon,
+    /// Sets labels on the node.
+    Label {
+        labels: Labels,
+        /// A label selector. A node that matches it is left as it is.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        unless: String,
+    },
+    /// Takes the node and its place in the zones, in a stage that locks late. Only the host adds this step.
+    #[cfg(feature = "host")]
+    #[schemars(skip)]
+    Lock,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -121,6 +154,7 @@ pub enum Edge {
 impl Step {
     /// Most steps in one task.
     pub const MAX_PER_TASK: usize = 64;
+    pub const MAX_RETRIES: u32 = 100;
 
     pub fn new(name: &str, run: Run) -> Self {
         Self {
@@ -132,6 +166,9 @@ impl Step {
             preparation: false,
             may_skip: false,
             uses: Vec::new(),
+            retries: 0,
+            in_job_namespace: None,
+            afterwards: false,
         }
     }
 
@@ -186,6 +223,18 @@ impl Step {
 
     pub fn preparation(self) -> Self {
         Self { preparation: true, ..self }
+    }
+
+    pub fn retries(self, retries: u32) -> Self {
+        Self { retries, ..self }
+    }
+
+    pub fn in_job_namespace(self, labels: Labels, annotations: Labels) -> Self {
+        Self { in_job_namespace: Some(PodMetadata { labels, annotations }), ..self }
+    }
+
+    pub fn afterwards(self) -> Self {
+        Self { afterwards: true, ..self }
     }
 
     /// Makes this a preparation step that can find that the node has no need of the task.

@@ -122,6 +122,8 @@ const (
 type Decision struct {
 	// Checked as a whole, then run in order.
 	Effects []Effect `json:"effects,omitzero"`
+	// For a standing node job. It is carried out before the effects.
+	EndRun *EndRun `json:"endRun,omitzero"`
 	// What the job waits for, shown to users.
 	Waits []Wait `json:"waits,omitzero"`
 	// When to call again even if nothing that was read has changed.
@@ -248,6 +250,15 @@ const (
 	EffectOpEvent EffectOp = "event"
 )
 
+// Ends a standing job's run before its time. The run starts no further node.
+type EndRun struct {
+	// A run with another goal is left alone.
+	Goal   string `json:"goal"`
+	Reason string `json:"reason"`
+	// Also stops the changes that have begun, as `phasegate job cancel` does.
+	Interrupt bool `json:"interrupt,omitzero"`
+}
+
 // How a rollout ended. Every ending but the first is a failure.
 // +kubebuilder:validation:Enum=Succeeded;ToleranceExceeded;CanaryFailed;Cancelled;NoNodes;Invalid;Other
 type Ending string
@@ -297,8 +308,13 @@ type Fetch struct {
 type Grants struct {
 	// Agent actions by name, and `drain` for steps or policy that cordon or drain a node.
 	Actions []string `json:"actions,omitzero"`
+	// Keys of the labels that its steps may set on their node. A trailing `*` matches any rest.
+	NodeLabels []string `json:"nodeLabels,omitzero"`
 	// Images that its pods may run. A trailing `*` matches any rest.
 	PodImages []string `json:"podImages,omitzero"`
+	// Service accounts, as `namespace/name`, as which its pod steps may run in their job's namespace. A trailing `*`
+	// matches any rest.
+	PodServiceAccounts []string `json:"podServiceAccounts,omitzero"`
 	// Whether its pods may reach into their node: privileged containers, host namespaces, host paths.
 	PrivilegedPods bool            `json:"privilegedPods,omitzero"`
 	Resources      []ResourceGrant `json:"resources,omitzero"`
@@ -329,12 +345,15 @@ type HealthGate struct {
 
 // Steps that the host runs. The task's timeout does not run during them.
 type HostAction struct {
-	Action    HostActionName `json:"action"`
-	StableFor Duration       `json:"stableFor,omitzero"`
-	Timeout   Duration       `json:"timeout,omitzero"`
+	Action    HostActionName    `json:"action"`
+	Labels    map[string]string `json:"labels,omitzero"`
+	StableFor Duration          `json:"stableFor,omitzero"`
+	Timeout   Duration          `json:"timeout,omitzero"`
+	// A label selector. A node that matches it is left as it is.
+	Unless string `json:"unless,omitzero"`
 }
 
-// +kubebuilder:validation:Enum=cordon;drain;approval;wait-ready;uncordon
+// +kubebuilder:validation:Enum=cordon;drain;approval;wait-ready;uncordon;label
 type HostActionName string
 
 const (
@@ -346,6 +365,8 @@ const (
 	// It takes StableFor, Timeout.
 	HostActionNameWaitReady HostActionName = "wait-ready"
 	HostActionNameUncordon  HostActionName = "uncordon"
+	// Sets labels on the node. It takes Labels, Unless.
+	HostActionNameLabel HostActionName = "label"
 )
 
 // A job kind and its state diagram. Fields of a job are named by JSON pointer.
@@ -374,8 +395,19 @@ type JobKind struct {
 	Revert []RevertField `json:"revert,omitzero"`
 	// Fields that must reach no guard, task, log or record.
 	SensitiveFields []string `json:"sensitiveFields,omitzero"`
+	// The job never ends, and runs again whenever there is work. None of its phases is final.
+	Standing bool `json:"standing,omitzero"`
 	// Phases that tools show as a success.
 	Succeeded []string `json:"succeeded,omitzero"`
+}
+
+// One run of a standing job.
+type JobRun struct {
+	// What the run is for, in the plugin's own words. It comes back in the progress, and in the frozen job's
+	// annotation `phasegate.dev/run`.
+	Goal string `json:"goal"`
+	// An earlier run has begun this work, so any node may be the canary if `canary.selector` matches none.
+	Continues bool `json:"continues,omitzero"`
 }
 
 // A resource type, as `apiVersion` and `kind` name it in a manifest.
@@ -527,6 +559,14 @@ type Plan struct {
 	Defaults Policy `json:"defaults,omitzero"`
 	// What the job's own spec asks for. It overrides the operator's defaults.
 	Policy Policy `json:"policy,omitzero"`
+	// Every plan of a standing job has one, and no other plan may.
+	Run *JobRun `json:"run,omitzero"`
+}
+
+// What a step's pod has besides the host's own labels and annotations.
+type PodMetadata struct {
+	Annotations map[string]string `json:"annotations,omitzero"`
+	Labels      map[string]string `json:"labels,omitzero"`
 }
 
 // How a rollout proceeds. Every key is optional, so that policies can be layered.
@@ -568,6 +608,8 @@ type Policy struct {
 type Progress struct {
 	// Set once, when the rollout is over.
 	Conclusion *Conclusion `json:"conclusion,omitzero"`
+	// For a standing job: the goal of the run that this is about.
+	Goal string `json:"goal,omitzero"`
 	// In the plan's order. A large job sheds detail, successes first, and then whole entries.
 	Nodes []NodeProgress `json:"nodes,omitzero"`
 	// The stage now running, or the last one that ran.
@@ -695,7 +737,7 @@ type Rollback struct {
 type Run struct {
 	// A built-in action of the node's agent, or an executable in its actions folder.
 	Agent *RunAgent `json:"agent,omitzero"`
-	// A pod on the node, in the host's namespace, run once. It succeeds if all its containers do.
+	// A pod on the node, by default in the host's namespace and run once. It succeeds if all its containers do.
 	// A termination message that is JSON becomes the step's output; any other becomes its message.
 	Pod *RunPod `json:"pod,omitzero"`
 	// An object that asks another controller to do the work. The host names it, creates it once and deletes it
@@ -734,6 +776,9 @@ type Stage struct {
 	Name string `json:"name"`
 	// A disruptive task has its node to itself, counts toward topology limits, and is drained for.
 	Disruptive bool `json:"disruptive,omitzero"`
+	// A disruptive task takes its node and its place in the zones only after its preparation steps, so that those can
+	// wait for another job.
+	LocksLate bool `json:"locksLate,omitzero"`
 }
 
 // One step of a task. Edges only lead forward, so no step runs twice.
@@ -741,9 +786,14 @@ type Step struct {
 	// Unique within the task.
 	Name string `json:"name"`
 	Run  Run    `json:"run"`
+	// The step follows a success, and comes after the policy's health gate and uncordon. Such steps are the last of
+	// their list.
+	Afterwards bool `json:"afterwards,omitzero"`
 	// The step undoes earlier work, so it runs even after the task is cancelled or has timed out, and after a step
 	// whose outcome is unknown.
 	Cleanup bool `json:"cleanup,omitzero"`
+	// For a pod step: the pod runs in the job's namespace, as the service account that its spec names.
+	InJobNamespace *PodMetadata `json:"inJobNamespace,omitzero"`
 	// If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that reason.
 	MaySkip bool `json:"maySkip,omitzero"`
 	// Default `fail`.
@@ -753,6 +803,9 @@ type Step struct {
 	// The step disturbs nothing, so it runs before the drain and before the task is checked again. The host knows that
 	// of approvals and of the agent's `check`, `fetch`, `confirm` and `phasegate/needs-reboot`.
 	Preparation bool `json:"preparation,omitzero"`
+	// For a pod step that can safely run again: how many more pods it gets, within the task's timeout, if one fails or
+	// is lost.
+	Retries int `json:"retries,omitzero"`
 	// Values that the step takes from the outputs of earlier steps.
 	Uses []OutputRef `json:"uses,omitzero"`
 }

@@ -5,12 +5,12 @@ mod list;
 mod logs;
 mod name;
 mod node;
-mod parent;
 mod plan;
 mod render;
 mod retry;
 mod revert;
 mod set;
+mod standing;
 mod status;
 mod steer;
 

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use phasegate_ops::retry::{Options, Retry, unfinished_hint};
 
 use super::name::JobName;
-use super::parent;
+use super::standing;
 use crate::global::{Format, Global, Why, warn};
 use crate::text;
 
@@ -33,10 +33,10 @@ pub struct Args {
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     let job = args.job.find(global).await?;
     let signature = args.why.signed(job.client()).await?;
-    if job.has_children() {
+    if job.is_standing() {
         let wants_copy = args.name.is_some() || args.dry_run || args.output.is_some();
         ensure!(!wants_copy, "{} is retried in place, so --name, --dry-run and -o do not apply", job.reference);
-        return parent::retry(job, args.all, &signature).await;
+        return standing::retry(job, args.all, &signature).await;
     }
     ensure!(
         !args.all,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use phasegate_ops::steer::{Action, Effect, Steering};
-use phasegate_ops::{children, parent};
+use phasegate_ops::{children, standing};
 
 use super::name::Target;
 use super::set;
@@ -50,8 +50,8 @@ pub async fn skip(global: &Global, args: SkipArgs) -> Result<()> {
 pub async fn run(global: &Global, Target { name, why }: &Target, action: Action) -> Result<()> {
     let job = name.find(global).await?;
     let signature = why.signed(job.client()).await?;
-    if parent::takes(&job, &action) {
-        return super::parent::steer(job, action, &signature).await;
+    if standing::takes(&job, &action) {
+        return super::standing::steer(job, action, &signature).await;
     }
     let mut steering = Steering::prepare(children::at_work(job).await?, action).await?;
     steering.commit(&signature).await?;

@@ -24,7 +24,7 @@ const MAX_NODES_SHOWN: usize = 3;
 
 pub async fn check(examination: &Examination, is_edit: bool) -> Outcome {
     // A refusal here could keep a user from undoing an edit that came too late.
-    if is_edit && has_begun(examination).await {
+    if is_edit && !examination.owner.kind.standing && has_begun(examination).await {
         return Outcome::Admitted(vec!["the job's work has begun, so an edit does not change it".into()]);
     }
     screen(examination).await.map_or_else(|outcome| outcome, |screening| judge(examination, &screening))

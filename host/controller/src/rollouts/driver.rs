@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, TaskPhase};
-use phasegate_cluster::{Change, Interest, WRITE_TIMEOUT};
+use phasegate_cluster::{Change, Interest, Object, WRITE_TIMEOUT};
 use phasegate_contract::EventType;
 use phasegate_rollout::{Answer, CallId, Command, Config, Event, Fleet, LogEntry, Machine, Query, Watched};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -172,7 +172,8 @@ impl Driver {
 }
 
 fn changed(kind: Watched, Change { old, new }: Change) -> Option<Event> {
-    let name = new.as_ref().or(old.as_ref())?.name.clone();
+    let Object { namespace, name, .. } = &**new.as_ref().or(old.as_ref())?;
+    let name = namespace.as_ref().map_or_else(|| name.clone(), |namespace| format!("{namespace}/{name}"));
     Some(Event::Changed { kind, name, json: new.map(|object| object.json()) })
 }
 

@@ -57,6 +57,11 @@ impl Rollouts {
         self.stores.rollouts.peek(None, &NodeRollout::name_for(job))
     }
 
+    /// Makes `interest` go stale when the job's rollout changes, comes or goes.
+    pub fn subscribe(&self, job: &JobRef, interest: &Arc<Interest>) -> Option<Arc<Object>> {
+        self.stores.rollouts.get(None, &NodeRollout::name_for(job), interest).ok()?
+    }
+
     /// Whether the job has had a task. If it has not, `interest` goes stale when it gets one.
     pub fn has_tasks(&self, job: &JobRef, interest: &Arc<Interest>) -> bool {
         let labels = format!("{}={}", names::label::JOB_UID, job.uid).parse().unwrap_or_default();

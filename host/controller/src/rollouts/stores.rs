@@ -23,11 +23,7 @@ pub(super) struct Stores {
 
 impl Stores {
     pub fn new(host: &Host) -> Self {
-        let step_pods = Scope {
-            namespace: Some(host.namespace.clone()),
-            label_selector: names::label::JOB_UID.into(),
-            ..scope(kind_of::<Pod>())
-        };
+        let step_pods = Scope { label_selector: names::label::JOB_UID.into(), ..scope(kind_of::<Pod>()) };
         Self {
             nodes: host.cache.store_of::<Node>(),
             rollouts: host.cache.store_of::<NodeRollout>(),

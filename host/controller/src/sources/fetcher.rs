@@ -3,7 +3,7 @@
 use phasegate_api::Source;
 use phasegate_contract::SourceRequest;
 use phasegate_oci::http::{client_for, innermost};
-use reqwest::header::AUTHORIZATION;
+use reqwest::header::{AUTHORIZATION, LOCATION};
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, StatusCode};
 use tokio::sync::OnceCell;
@@ -19,6 +19,8 @@ pub(super) struct Fetcher {
     /// Added to the error for a server that cannot be reached.
     advice: String,
     client: OnceCell<Client>,
+    /// For requests of a whole URL, which follow no redirect.
+    direct_client: OnceCell<Client>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +31,7 @@ pub(super) struct Response {
 
 impl Fetcher {
     pub fn new(source: Source, credentials: Option<Credentials>, advice: String) -> Self {
-        Self { source, credentials, advice, client: OnceCell::new() }
+        Self { source, credentials, advice, client: OnceCell::new(), direct_client: OnceCell::new() }
     }
 
     /// The response does not hold the credentials, even if the server repeats them.
@@ -49,7 +51,8 @@ impl Fetcher {
     }
 
     async fn send(&self, request: &SourceRequest, login: Option<&Login>) -> Result<Response, String> {
-        let mut get = self.client().await?.get(self.source.url.join(request)?);
+        let is_direct = self.source.url.whole(&request.path).is_some();
+        let mut get = self.client(is_direct).await?.get(self.source.url.join(request)?);
         for (name, value) in &self.source.headers {
             get = get.header(name, value);
         }
@@ -61,6 +64,10 @@ impl Fetcher {
             false => innermost(&error.without_url()),
         };
         let mut response = get.send().await.map_err(failed)?;
+        let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+        if let Some(target) = location.and_then(|location| response.url().join(location.to_str().ok()?).ok()) {
+            return Ok(Response { status: response.status().as_u16(), body: target.into() });
+        }
         let (mut body, limit) = (Vec::new(), self.source.max_response_bytes);
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             if body.len() + chunk.len() > limit.as_usize() {
@@ -71,20 +78,22 @@ impl Fetcher {
         Ok(Response { status: response.status().as_u16(), body: String::from_utf8_lossy(&body).into() })
     }
 
-    async fn client(&self) -> Result<&Client, String> {
+    async fn client(&self, is_direct: bool) -> Result<&Client, String> {
         // Making one reads the machine's certificates from disk.
         let make = async || {
             let source = self.source.clone();
-            spawn_blocking(move || new_client(source)).await.map_err(|error| error.to_string())?
+            spawn_blocking(move || new_client(source, is_direct)).await.map_err(|error| error.to_string())?
         };
-        self.client.get_or_try_init(make).await
+        if is_direct { &self.direct_client } else { &self.client }.get_or_try_init(make).await
     }
 }
 
-fn new_client(Source { url, ca, .. }: Source) -> Result<Client, String> {
+fn new_client(Source { url, ca, .. }: Source, is_direct: bool) -> Result<Client, String> {
     let client = client_for(url.host(), ca.as_bytes()).ok_or("its ca holds no PEM certificate that can be read")?;
     let follow = move |redirect: Attempt| {
-        if !url.contains(redirect.url()) {
+        if is_direct {
+            redirect.stop()
+        } else if !url.contains(redirect.url()) {
             redirect.error("it redirects to a place outside its url")
         } else if redirect.previous().len() > MAX_REDIRECTS {
             redirect.error(format!("it redirects more than {MAX_REDIRECTS} times"))

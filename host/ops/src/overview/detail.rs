@@ -25,6 +25,9 @@ pub struct JobDetail {
     pub places: Vec<Place>,
     /// The names of the `job` commands that apply now.
     pub commands: Vec<&'static str>,
+    /// What a retry can take besides the failed nodes, if anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wider_retry: Option<&'static str>,
     /// The newest of the jobs that it has made.
     pub children: Vec<JobSummary>,
     /// The one that it runs now.
@@ -71,11 +74,18 @@ impl JobDetail {
         children.truncate(MAX_CHILDREN);
         let places =
             state.iter().flat_map(|state| (0..view.nodes.len()).map(|at| Place::of(inventory, state, at))).collect();
-        let commands = match &state {
-            Some(state) => commands(&job, &view, state, summary.parent.is_some()),
-            None => commands_of_parent(&job, row),
+        let mut commands =
+            state.as_ref().map(|state| commands(&job, &view, state, summary.parent.is_some())).unwrap_or_default();
+        if job.is_standing() {
+            commands.retain(|name| !["resume", "pause", "retry"].contains(name));
+            commands.extend(commands_of_standing(&job, row));
+        }
+        let wider_retry = match (job.is_standing(), job.is_node_job()) {
+            (true, true) => None,
+            (true, false) => Some("Start a new run, for all nodes"),
+            (false, _) => Some("Also take the nodes that the job did not finish"),
         };
-        Self { summary, view, places, commands, children, current: None }
+        Self { summary, view, places, commands, wider_retry, children, current: None }
     }
 }
 
@@ -111,10 +121,10 @@ fn commands(job: &Job, view: &JobView, state: &RolloutState, has_parent: bool) -
     ])
 }
 
-fn commands_of_parent(job: &Job, row: &JobRow) -> Vec<&'static str> {
+fn commands_of_standing(job: &Job, row: &JobRow) -> Vec<&'static str> {
     let (is_paused, has_ended) = (pauses(row.annotation(PAUSED)), row.succeeded.is_some());
-    let all = [("resume", is_paused), ("pause", !is_paused), ("cancel", !has_ended), ("retry", has_ended)];
-    if job.has_children() { offered(all) } else { Vec::new() }
+    let can_cancel = !has_ended && !job.is_node_job();
+    offered([("resume", is_paused), ("pause", !is_paused), ("cancel", can_cancel), ("retry", has_ended)])
 }
 
 fn offered<const N: usize>(commands: [(&'static str, bool); N]) -> Vec<&'static str> {

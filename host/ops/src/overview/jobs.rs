@@ -131,13 +131,15 @@ impl JobSummary {
                 .filter(|child| child.served.kind.children.is_none())
                 .and_then(|child| Some(Self::of(inventory, child, followed_up, now).need?.cause)),
         };
-        let is_news = summary.ended_at.is_none_or(|time| now < NEWS_FOR.after(time));
+        // A standing job that has failed does no more work until someone sees to it.
+        let is_news = row.served.kind.standing || summary.ended_at.is_none_or(|time| now < NEWS_FOR.after(time));
         let asks = match summary.state {
             JobState::Active => summary.blocked(row, rollout, now),
             // A parent reports its children's failures as its own.
             JobState::Failed if is_news && summary.parent.is_none() && !followed_up.has(&summary.job) => {
                 Some((Cause::Failed, format!("it has failed: {}", summary.message), "explain"))
             }
+            JobState::Succeeded if row.served.kind.standing => need_of_waits(row),
             _ => None,
         };
         summary.need = asks.map(|(cause, reason, command)| {
@@ -158,12 +160,11 @@ impl JobSummary {
         let has_stood_since = |time: Timestamp| TAKEN_IN_AFTER.after(time) <= now;
         let is_paused_by_annotation = annotation::pauses(row.annotation(annotation::PAUSED));
         let has_children = row.served.kind.children.is_some();
-        if is_paused_by_annotation && has_children {
+        if is_paused_by_annotation && row.served.kind.standing {
             return Some((Cause::Paused, "it is paused".into(), "resume"));
         }
-        if let Some(wait) = row.waits.iter().find(|wait| wait.needs.is_some()) {
-            let cause = if wait.needs == Some(Needs::Approval) { Cause::Approval } else { Cause::Held };
-            return Some((cause, wait.to_string(), "explain"));
+        if let Some(need) = need_of_waits(row) {
+            return Some(need);
         }
         if let Some(rollout) = rollout {
             return self.blocked_in(rollout, is_paused_by_annotation, now);
@@ -211,6 +212,11 @@ impl JobSummary {
     }
 }
 
+fn need_of_waits(row: &JobRow) -> Option<(Cause, String, &'static str)> {
+    let wait = row.waits.iter().find(|wait| wait.needs.is_some())?;
+    Some((if wait.needs == Some(Needs::Approval) { Cause::Approval } else { Cause::Held }, wait.to_string(), "explain"))
+}
+
 /// A job that runs other jobs, and rests without having made one, has nothing behind it.
 fn ended_at(inventory: &Inventory, row: &JobRow, rollout: Option<&NodeRollout>) -> Option<Timestamp> {
     let is_its_child = |job: &JobRow| job.owner_uid.as_ref() == Some(&row.reference.uid);
@@ -241,7 +247,9 @@ fn message(row: &JobRow, rollout: Option<&NodeRollout>) -> String {
         None => rollout.standing_waits().first().map(|wait| wait.to_string()).unwrap_or_default(),
     });
     let own_wait = row.waits.first().filter(|_| row.succeeded.is_none()).map(ToString::to_string);
-    [of_rollout, Some(explanation(&row.object)), own_wait]
+    // The last run of a standing job may be long past.
+    let is_past = row.served.kind.standing && rollout.is_some_and(|rollout| rollout.conclusion().is_some());
+    [of_rollout.filter(|_| !is_past), Some(explanation(&row.served.kind, &row.object)), own_wait]
         .into_iter()
         .flatten()
         .find(|text| !text.is_empty())

@@ -1,8 +1,8 @@
 //! All that is known of a job of any kind. Serialized, it is the output of `job status -o json`.
 
 use phasegate_api::steering::{self, Entry};
-use phasegate_api::{JobRef, JobWait, NodeRollout, NodeTask, RolloutPhase, Trouble, names};
-use phasegate_contract::{JobKind, NodeProgress, Policy, Timestamp, Totals};
+use phasegate_api::{JobRef, JobWait, NodeRollout, RolloutPhase, Trouble, names};
+use phasegate_contract::{Decision, JobKind, Needs, NodeProgress, Policy, Timestamp, Totals};
 use phasegate_install::host_state::HostState;
 use phasegate_rollout::{Estimate, RolloutState, WaveView};
 use serde::Serialize;
@@ -72,7 +72,7 @@ impl JobView {
             plugin: job.served.as_ref().map(|served| served.plugin.clone()).unwrap_or_default(),
             phase: job.phase().into(),
             succeeded: job.succeeded(),
-            reason: explanation(object),
+            reason: job.served.as_ref().map(|served| explanation(&served.kind, object)).unwrap_or_default(),
             ..Self::default()
         };
         let annotation = |key: &str| text(&object["metadata"]["annotations"][key]);
@@ -111,7 +111,9 @@ impl JobView {
         self.author = rollout.author().unwrap_or_default().into();
         self.steering.extend(entries_of(&rollout.metadata));
         self.steering.sort_by_key(|entry| entry.at);
-        if let Some(conclusion) = status.conclusion.or(summary.halt).filter(|_| self.reason.is_empty()) {
+        if let Some(conclusion) =
+            status.conclusion.or(summary.halt).filter(|_| self.reason.is_empty() && rollout.goal().is_none())
+        {
             self.reason = conclusion.reason;
         }
         self.nodes = state.nodes().collect();
@@ -140,6 +142,11 @@ fn current_phase(rollout: &NodeRollout, stored: RolloutPhase) -> RolloutPhase {
 /// The waits on the job itself. The host clears them in the write after the status, so a job that has just ended may
 /// still have some. What one that is being deleted waits for is its clean-up.
 pub(crate) fn own_waits(kind: &JobKind, job: &Value) -> Vec<JobWait> {
+    let mut conditions = job["status"]["conditions"].as_array().into_iter().flatten();
+    if let Some(served) = conditions.find(|it| it["type"] == Decision::SERVED_CONDITION && it["status"] == "False") {
+        let needs = (served["reason"] != "Waiting").then_some(Needs::Repair);
+        return vec![JobWait { reason: text(&served["message"]), needs, ..JobWait::default() }];
+    }
     let phase = kind.phase_of(job);
     let is_over = !phase.is_empty() && kind.is_final(phase) && job["metadata"]["deletionTimestamp"].is_null();
     let annotation = text(&job["metadata"]["annotations"][names::annotation::WAITING]);
@@ -172,15 +179,18 @@ fn own_objects(job: &JobRef, state: Option<&RolloutState>) -> impl Iterator<Item
     let of_nodes = state.into_iter().flat_map(move |state| {
         let spec = &state.rollout().spec;
         spec.targets.iter().flat_map(move |node| {
-            let tasks = spec.stages.iter().map(|stage| NodeTask::name_for(job, &node.name, &stage.name));
+            let tasks = spec.stages.iter().map(|stage| state.rollout().task_name(&node.name, &stage.name));
             tasks.map(|name| format!("NodeTask {name}")).chain([format!("Node {}", node.name)])
         })
     });
     [job.to_string(), format!("NodeRollout {}", NodeRollout::name_for(job))].into_iter().chain(of_nodes)
 }
 
-/// By Kubernetes' convention, a status explains itself in `reason` and `message`.
-pub(crate) fn explanation(job: &Value) -> String {
+/// By Kubernetes' convention, a status explains itself in `reason` and `message`, and a condition's reason in its `message`.
+pub(crate) fn explanation(kind: &JobKind, job: &Value) -> String {
+    if let Some(condition) = kind.phase_field.strip_suffix("/reason").and_then(|pointer| job.pointer(pointer)) {
+        return text(&condition["message"]);
+    }
     let texts = ["reason", "message"].map(|field| text(&job["status"][field]));
     texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join(": ")
 }

@@ -13,6 +13,7 @@ pub(crate) fn checkpoints(steps: &[Step]) -> Vec<String> {
             _ if step.is_approval() => is_due = true,
             _ if step.is_preparation() => {}
             Run::Host(HostAction::WaitReady { .. } | HostAction::Uncordon) => {}
+            Run::Host(HostAction::Label { .. } | HostAction::Lock) => {}
             _ => {
                 names.extend(is_due.then(|| step.name.clone()));
                 is_due = step.is::<Backup>() || matches!(step.run, Run::Host(_));

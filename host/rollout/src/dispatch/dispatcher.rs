@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::{JobRef, NodeTask};
+use phasegate_api::JobRef;
 use phasegate_contract::{Duration, Hold, Window};
 
 use super::creates::{Create, Creates};
@@ -296,14 +296,7 @@ impl Dispatcher {
         }
         let (rollout, summary) = (state.rollout().clone(), state.summary());
         let stage = &rollout.spec.stages[summary.stage];
-        let limits = rollout.spec.policy.topology.iter().chain(&served.plugins.operator.topology);
-        let applicant = Applicant {
-            rank: Rank::of(&rollout),
-            job: served.job,
-            stage: &stage.name,
-            disruptive: stage.disruptive,
-            limits: limits.collect(),
-        };
+        let applicant = Applicant::new(&rollout, served.job, stage, &served.plugins.operator);
         let slots = free_slots(state, served.plugins).min(self.screener.batch_size());
         let (locks, fleet) = (&mut pass.shared.locks, &pass.shared.fleet);
         let picked = self.queue.pick(slots, &applicant, state, locks, fleet);
@@ -365,7 +358,7 @@ impl Dispatcher {
             let is_its_turn = wave.is_none_or(|wave| wave == state.wave_of(position))
                 && node.is_none_or(|node| local_window_hold(windows, node, pass.now).is_none());
             let steps = planned.next_if(|(at, _)| *at == position).filter(|_| is_its_turn);
-            match stage.zip(steps).map(|(stage, (_, steps))| new_task(&rollout.spec, target, stage, steps?, pass.now)) {
+            match stage.zip(steps).map(|(stage, (_, steps))| new_task(&rollout, target, stage, steps?, pass.now)) {
                 Some(Ok(mut task)) => {
                     let mark = node.and_then(|node| node.broken.as_ref());
                     task.spec.wave = wave.map(wave_number);
@@ -389,9 +382,9 @@ impl Dispatcher {
 
     /// Frees the slot and the node of a pick that gets no task.
     fn give_back(&self, position: usize, state: &mut RolloutState, pass: &mut Pass) {
-        let (job, node) = (&state.rollout().spec.job, &state.target(position).name);
+        let node = &state.target(position).name;
         if let Some(stage) = self.stage_name(state) {
-            pass.shared.locks.release(node, &NodeTask::name_for(job, node, &stage), &pass.shared.fleet);
+            pass.shared.locks.release(node, &state.rollout().task_name(node, &stage), &pass.shared.fleet);
         }
         state.unpick(position);
     }
@@ -438,7 +431,10 @@ impl Dispatcher {
         let Summary { stage, wave, .. } = state.summary();
         if !has_picks && self.stage.replace(stage) != Some(stage) {
             self.queue = Queue::default();
-            pass.shared.turns.join(Rank::of(state.rollout()), &state.rollout().spec.job);
+            // Standing jobs of one kind are not versions of each other, so their ages say nothing about their order.
+            if state.rollout().goal().is_none() {
+                pass.shared.turns.join(Rank::of(state.rollout()), &state.rollout().spec.job);
+            }
             changed.extend(0..state.rollout().spec.targets.len());
         }
         if std::mem::replace(&mut self.wave, wave) != wave {

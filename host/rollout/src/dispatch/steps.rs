@@ -1,7 +1,9 @@
 //! Makes a node's task: the plugin's steps, with the steps that the policy adds around them.
 
 use jiff::Timestamp;
-use phasegate_api::{NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, check_skips, names, store_skips, store_uses};
+use phasegate_api::{
+    NodeRollout, NodeRolloutSpec, NodeTask, NodeTaskSpec, Target, check_skips, names, store_skips, store_uses,
+};
 use phasegate_contract::{Drain, Edge, HostAction, Policy, Run, Stage, Step};
 
 use super::checkpoints::checkpoints;
@@ -15,22 +17,22 @@ const MAX_STEPS_BYTES: usize = 256 << 10;
 
 /// The task for one node and stage, as dispatched at `now`. An error rejects the node.
 pub(crate) fn new_task(
-    rollout: &NodeRolloutSpec,
+    rollout: &NodeRollout,
     target: &Target,
     stage: &Stage,
     steps: Vec<Step>,
     now: Timestamp,
 ) -> Result<NodeTask, String> {
-    let policy = &rollout.policy;
+    let NodeRolloutSpec { job, policy, .. } = &rollout.spec;
     let mut steps = task_steps(steps, stage, policy)?;
     let checkpoints = checkpoints(&steps);
     // An agent of 0.1.0 ignores a task whose steps have a field that it does not know.
-    steps.iter_mut().for_each(|step| step.preparation = false);
+    steps.iter_mut().for_each(|step| (step.preparation, step.afterwards) = (false, false));
     store_skips(&mut steps);
     let uses = store_uses(&mut steps);
     let timeout = policy.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let spec = NodeTaskSpec {
-        job: rollout.job.clone(),
+        job: job.clone(),
         node_name: target.name.clone(),
         node_uid: target.uid.clone(),
         stage: stage.name.clone(),
@@ -44,8 +46,8 @@ pub(crate) fn new_task(
         timeout,
         ..NodeTaskSpec::default()
     };
-    let mut task = NodeTask::new(&NodeTask::name_for(&rollout.job, &target.name, &stage.name), spec);
-    task.metadata.labels = Some([(names::label::JOB_UID.into(), rollout.job.uid.clone())].into());
+    let mut task = NodeTask::new(&rollout.task_name(&target.name, &stage.name), spec);
+    task.metadata.labels = Some([(names::label::JOB_UID.into(), job.uid.clone())].into());
     task.metadata.finalizers = Some(vec![names::FINALIZER.into()]);
     Ok(task)
 }
@@ -54,7 +56,14 @@ pub(crate) fn new_task(
 pub fn task_steps(steps: Vec<Step>, stage: &Stage, policy: &Policy) -> Result<Vec<Step>, String> {
     Step::validate(&steps)?;
     check_skips(&steps)?;
-    let steps = if stage.disruptive { with_policy_steps(steps, policy) } else { steps };
+    let mut steps = match stage.disruptive {
+        true => with_policy_steps(steps, policy),
+        false => with_policy_steps(steps, &Policy::default()),
+    };
+    if stage.disruptive && stage.locks_late {
+        let at = steps.iter().take_while(|step| step.is_preparation()).count();
+        steps.insert(at, Step::host("policy/lock", HostAction::Lock));
+    }
     let checked = Step::validate(&steps).and_then(|()| check_skips(&steps));
     checked.map_err(|error| format!("with the steps that the rollout policy adds, {error}"))?;
     let size = stored_size(&steps);
@@ -71,7 +80,8 @@ fn with_policy_steps(mut steps: Vec<Step>, policy: &Policy) -> Vec<Step> {
         Step::host("policy/health-gate", HostAction::WaitReady { stable_for: gate.stable_for, timeout: gate.timeout })
     });
     let after = health.into_iter().chain(drain.map(|_| Step::host("policy/uncordon", HostAction::Uncordon)));
-    insert_after_success(&mut steps, after.collect());
+    let afterwards = steps.split_off(steps.iter().take_while(|step| !step.afterwards).count());
+    insert_after_success(&mut steps, after.chain(afterwards).collect());
     if let Some(drain) = drain {
         // What runs before an approval runs unapproved, so it disturbs nothing, whoever runs it.
         let mut straight = steps.iter().take_while(|step| !step.jumps());

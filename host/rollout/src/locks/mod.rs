@@ -2,7 +2,7 @@
 //!
 //! A run takes a node and its place in every zone at once or not at all, so no runs can deadlock. The oldest run
 //! that waits for something gets it next, so none starves. All of this follows from the stored tasks and the
-//! marks on broken nodes, but for the reservations of tasks that are about to be created.
+//! marks on broken nodes, but for the reservations of tasks that are about to be created or to pass their lock step.
 
 mod queues;
 mod refusal;
@@ -12,8 +12,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::{JobRef, NodeTask};
-use phasegate_contract::TopologyLimit;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use phasegate_api::{JobRef, NodeRollout, NodeTask};
+use phasegate_contract::{Policy, Stage, TopologyLimit};
 
 use self::queues::Queues;
 pub(crate) use self::queues::Rank;
@@ -25,12 +26,19 @@ use crate::run_id::RunId;
 
 /// A run that asks for nodes, and on what terms.
 pub(crate) struct Applicant<'a> {
-    pub rank: Rank,
-    pub job: &'a Arc<JobRef>,
-    pub stage: &'a str,
+    rank: Rank,
+    rollout: &'a NodeRollout,
+    job: &'a Arc<JobRef>,
     /// Disruptive work has its node to itself and counts in its zones. Other work shares nodes and knows no zones.
-    pub disruptive: bool,
-    pub limits: Vec<&'a TopologyLimit>,
+    stage: &'a Stage,
+    limits: Vec<&'a TopologyLimit>,
+}
+
+impl<'a> Applicant<'a> {
+    pub fn new(rollout: &'a NodeRollout, job: &'a Arc<JobRef>, stage: &'a Stage, operator: &'a Policy) -> Self {
+        let limits = rollout.spec.policy.topology.iter().chain(&operator.topology).collect();
+        Self { rank: Rank::of(rollout), rollout, job, stage, limits }
+    }
 }
 
 /// A task that holds its node, or the reservation for one.
@@ -45,6 +53,26 @@ struct Holder {
     /// The task cannot go on until it has been checked again.
     is_stopped: bool,
     reserved: bool,
+    /// The task has yet to pass its lock step, so it keeps nobody off the node.
+    is_unlocked: bool,
+    /// The version of the task against which it may write that it has passed its lock step.
+    locking_at: Option<String>,
+}
+
+impl Holder {
+    fn of(task: &NodeTask, is_unlocked: bool) -> Self {
+        Self {
+            task: task.metadata.name.clone().unwrap_or_default(),
+            job: Arc::new(task.spec.job.clone()),
+            disruptive: task.spec.disruptive && !is_unlocked,
+            overdue: task.phase().is_final() && task.holds_node() && !is_unlocked,
+            deadline: task.spec.deadline,
+            is_stopped: is_stopped(task),
+            reserved: false,
+            is_unlocked,
+            locking_at: None,
+        }
+    }
 }
 
 /// Why a node counts in its zones.
@@ -76,16 +104,34 @@ impl Locks {
     /// Takes in a task that is new or has changed.
     pub fn observe(&mut self, task: &NodeTask, fleet: &Fleet) {
         let name = task.metadata.name.as_deref().unwrap_or_default();
-        let holder = task.locks_node().then(|| Holder {
-            task: name.into(),
-            job: Arc::new(task.spec.job.clone()),
-            disruptive: task.spec.disruptive,
-            overdue: task.phase().is_final() && task.holds_node(),
-            deadline: task.spec.deadline,
-            is_stopped: is_stopped(task),
-            reserved: false,
-        });
-        self.replace(&task.spec.node_name, |held| held.task == name, holder, fleet);
+        // That write can land for as long as the version stands.
+        if !self.is_locking(task) {
+            let holder = task.locks_node().then(|| Holder::of(task, task.is_unlocked()));
+            self.replace(&task.spec.node_name, |held| held.task == name, holder, fleet);
+        }
+    }
+
+    /// Gives a task at its lock step its node, or says what is in the way. The run is woken when that may have changed.
+    pub fn lock_late(
+        &mut self,
+        applicant: &Applicant,
+        task: &NodeTask,
+        node: &NodeFacts,
+        fleet: &Fleet,
+    ) -> Result<(), (Resource, Refusal)> {
+        if !self.is_locking(task) {
+            self.listeners.insert(applicant.rank.run.clone());
+            self.check(applicant, node)?;
+            let holder = Holder { locking_at: task.metadata.resource_version.clone(), ..Holder::of(task, false) };
+            self.replace(&node.name, |held| Some(&held.task) == task.metadata.name.as_ref(), Some(holder), fleet);
+        }
+        Ok(())
+    }
+
+    fn is_locking(&self, task: &NodeTask) -> bool {
+        let ObjectMeta { name, resource_version, .. } = &task.metadata;
+        let is_its = |held: &Holder| Some(&held.task) == name.as_ref() && held.locking_at == *resource_version;
+        resource_version.is_some() && self.holders_of(&task.spec.node_name).any(is_its)
     }
 
     /// Takes in that a task is gone.
@@ -108,34 +154,42 @@ impl Locks {
         }
     }
 
-    /// Reserves a node for the applicant's task, or says what is in the way.
+    /// Reserves a node for the applicant's task, or says what is in the way. A task that locks late needs nothing yet.
     pub fn reserve(
         &mut self,
         applicant: &Applicant,
         node: &NodeFacts,
         fleet: &Fleet,
     ) -> Result<(), (Resource, Refusal)> {
-        let keys = applicant.limits.iter().map(|limit| &limit.key).chain(self.queues.zone_keys());
-        // A broken node counts in its zones already, so work on it takes nothing more from them.
-        let zones = keys.filter(|_| applicant.disruptive && node.broken.is_none()).map(|key| zone_of(node, key));
-        let resources: Vec<_> = [Resource::Node(node.name.clone())].into_iter().chain(zones).collect();
-        // What is taken comes before what is promised, so that the applicant queues for it.
-        let taken = resources.iter().find_map(|it| Some((it, self.taken(applicant, it)?)));
-        let promised = || resources.iter().find_map(|it| Some((it, self.promised(applicant, it)?)));
-        if let Some((resource, refusal)) = taken.or_else(promised) {
-            return Err((resource.clone(), refusal));
+        if applicant.stage.disruptive && applicant.stage.locks_late {
+            return Ok(());
         }
+        self.check(applicant, node)?;
         let holder = Holder {
-            task: NodeTask::name_for(applicant.job, &node.name, applicant.stage),
+            task: applicant.rollout.task_name(&node.name, &applicant.stage.name),
             job: applicant.job.clone(),
-            disruptive: applicant.disruptive,
+            disruptive: applicant.stage.disruptive,
             overdue: false,
             deadline: None,
             is_stopped: false,
             reserved: true,
+            is_unlocked: false,
+            locking_at: None,
         };
         self.replace(&node.name, |_| false, Some(holder), fleet);
         Ok(())
+    }
+
+    /// Whether the applicant could have the node and its place in every zone.
+    fn check(&self, applicant: &Applicant, node: &NodeFacts) -> Result<(), (Resource, Refusal)> {
+        let keys = applicant.limits.iter().map(|limit| &limit.key).chain(self.queues.zone_keys());
+        // A broken node counts in its zones already, so work on it takes nothing more from them.
+        let zones = keys.filter(|_| applicant.stage.disruptive && node.broken.is_none()).map(|key| zone_of(node, key));
+        let resources: Vec<_> = [Resource::Node(node.name.clone())].into_iter().chain(zones).collect();
+        // What is taken comes before what is promised, so that the applicant queues for it.
+        let taken = resources.iter().find_map(|it| Some((it, self.taken(applicant, it)?)));
+        let promised = || resources.iter().find_map(|it| Some((it, self.promised(applicant, it)?)));
+        taken.or_else(promised).map_or(Ok(()), |(resource, refusal)| Err((resource.clone(), refusal)))
     }
 
     /// Ends the reservation for a task. If the task has been stored meanwhile, it keeps its node.
@@ -218,7 +272,8 @@ impl Locks {
     fn taken(&self, applicant: &Applicant, resource: &Resource) -> Option<Refusal> {
         match resource {
             Resource::Node(name) => {
-                let holder = self.holders_of(name).find(|holder| holder.disruptive || applicant.disruptive)?;
+                let mut holders = self.holders_of(name).filter(|holder| !holder.is_unlocked);
+                let holder = holders.find(|holder| holder.disruptive || applicant.stage.disruptive)?;
                 Some(Refusal::Held { job: holder.job.clone(), overdue: holder.overdue, deadline: holder.deadline })
             }
             Resource::Zone { key, value } => {
@@ -270,7 +325,8 @@ impl Locks {
         let mut holders = self.holders.remove(node).unwrap_or_default();
         let place = holders.iter().position(is_old);
         let old = place.map(|place| holders.remove(place));
-        let is_news = old.map(|old| old.overdue) != new.as_ref().map(|new| new.overdue);
+        let standing = |holder: &Holder| (holder.overdue, holder.is_unlocked);
+        let is_news = old.as_ref().map(standing) != new.as_ref().map(standing);
         if let Some(new) = new {
             holders.insert(place.unwrap_or(holders.len()), new);
         }
@@ -279,6 +335,9 @@ impl Locks {
         }
         if is_news {
             self.queues.changed(&Resource::Node(node.into()));
+            if self.holders_of(node).any(|holder| holder.is_unlocked) {
+                self.woken_listeners.append(&mut self.listeners);
+            }
         }
         let after = self.disruption(node);
         if let Some(node) = fleet.get(node).filter(|_| before != after) {

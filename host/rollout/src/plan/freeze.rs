@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use phasegate_api::{Canaries, Edition, JobRef, NodeRollout, NodeRolloutSpec, Target, WavePool, names};
+use phasegate_api::{Canaries, Edition, JobRef, NodeRollout, NodeRolloutSpec, Target, WavePool, names, with_run};
 use phasegate_contract::{Canary, LabelSelector, NodeSelection, Plan, Policy, Stage, truncate};
 use serde_json::Value;
 
@@ -58,7 +58,8 @@ pub fn new_rollout(
     let annotation = frozen_job["metadata"]["annotations"][names::annotation::ROLLOUT].as_str();
     let mut policy = layer(plan, operator, annotation).map_err(PlanError::Policy)?;
     let mut targets = select(&plan.nodes, fleet)?;
-    if frozen_job["metadata"]["annotations"][names::annotation::ANY_CANARY] == "true" {
+    let continues = plan.run.as_ref().is_some_and(|run| run.continues);
+    if continues || frozen_job["metadata"]["annotations"][names::annotation::ANY_CANARY] == "true" {
         policy.canary.iter_mut().for_each(|canary| drop_unmatched_selector(canary, &targets, fleet));
     }
     if let Some(key) = &policy.order_by {
@@ -72,6 +73,7 @@ pub fn new_rollout(
     let canaries = canary.map(|canary| lead_with_canaries(canary, &mut targets, fleet)).transpose()?;
     let required = operator.bounds.as_ref().is_some_and(|bounds| bounds.require_waves);
     let (canaries, stages) = (canaries.map(|canaries| Canaries { required, ..canaries }), plan.stages.clone());
+    let frozen_job = with_run(frozen_job, plan);
     let mut spec = NodeRolloutSpec { job, frozen_job, targets, canaries, stages, policy, ..Default::default() };
     spec.waves = pools_of_all(&spec, required_waves(operator), fleet).map_err(PlanError::Policy)?;
     check_size(&spec)?;

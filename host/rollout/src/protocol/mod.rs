@@ -42,7 +42,7 @@ pub enum Watched {
     Node,
     Rollout,
     Task,
-    /// Only the pods in the host's namespace that carry the job UID label.
+    /// Only the pods that carry the job UID label. The name in their events must tell namespaces apart.
     StepPod,
 }
 

@@ -33,6 +33,7 @@ impl RolloutState {
         let summary = self.summary();
         let mut progress = Progress {
             totals: if status.conclusion.is_some() { status.totals } else { summary.totals },
+            goal: self.rollout.goal().unwrap_or_default().into(),
             stage: self.stage_name(&summary),
             started: self.last_stage_run.is_some(),
             conclusion: status.conclusion.clone(),

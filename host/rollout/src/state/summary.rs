@@ -34,7 +34,8 @@ impl RolloutState {
         let in_flight = self.picked.len() + self.unfinished.len();
         let (wave, passed) = self.open_wave(stage);
 
-        let cancelled = self.rollout.cancel_reason().filter(|_| open_stage.is_some() || totals.cancelled > 0);
+        let cancelled = self.rollout.cancel_reason().or(self.rollout.outdated());
+        let cancelled = cancelled.filter(|_| open_stage.is_some() || totals.cancelled > 0);
         let halt = self
             .failed_canary()
             .or_else(|| passed.clone().find_map(|wave| self.failed_wave(wave)))

@@ -24,7 +24,7 @@ fn finished(nodes: usize, failures: usize, policy: &str, message: &str) -> Rollo
     let mut rollout = new_rollout(JobRef::default(), job, &plan, &Policy::default(), &Fleet::default()).unwrap();
     let tasks = rollout.spec.targets.iter().enumerate().map(|(index, target)| {
         let steps = vec![Step::custom("Work", "work", Value::Null)];
-        let mut task = new_task(&rollout.spec, target, &stage, steps, NOW).unwrap();
+        let mut task = new_task(&rollout, target, &stage, steps, NOW).unwrap();
         let outcome = if index < failures { StepOutcome::Failed } else { StepOutcome::Succeeded };
         task.status = Some(finish_step(&task, outcome, message, Value::Null, NOW));
         task

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use phasegate_api::{LeftOut, NodeTask, NodeTaskStatus, TaskPhase};
-use phasegate_contract::{Cause, Duration, HostAction, Run, Step, StepOutcome, truncate};
+use phasegate_contract::{Cause, Duration, HostAction, LabelSelector, Labels, Run, Step, StepOutcome, truncate};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -39,6 +39,8 @@ pub(super) enum TaskAction<'a> {
     Cordon(&'a NodeFacts),
     /// Lift this task's cordon.
     Uncordon(&'a NodeFacts),
+    /// Set these labels on the node.
+    Label(&'a NodeFacts, Labels),
     /// Evict the node's pods, and fail the step if some remain at `deadline`.
     Drain {
         deadline: Timestamp,
@@ -127,6 +129,7 @@ pub(super) fn is_at_checkpoint(task: &NodeTask, steering: Steering, has_started:
         Run::Pod { .. } | Run::Object { .. } => {
             task.claim() == Some(HOST_CLAIM) && !has_started && names.contains(&step.name)
         }
+        Run::Host(HostAction::Lock) => task.claim().is_none(),
         Run::Host(_) => task.claim().is_none() && !has_begun && names.contains(&step.name),
     }
 }
@@ -175,6 +178,10 @@ pub(super) fn next_action<'a>(
     }
 
     let orders = Orders::wanted(task, steering, clearance, now);
+    // Any other write first would end the reservation.
+    if task.is_at_lock() && clearance == Some(&Clearance::Granted) {
+        return TaskAction::WriteStatus(finish_step(task, StepOutcome::Succeeded, "", Value::Null, now));
+    }
     if orders != Orders::of(task) {
         return TaskAction::WriteSpec(orders);
     }
@@ -277,6 +284,17 @@ fn run_host_step<'a>(task: &NodeTask, action: &HostAction, node: &'a NodeFacts, 
         },
         (HostAction::Uncordon, _) if our_cordon && node.broken.is_none() => TaskAction::Uncordon(node),
         (HostAction::Uncordon, _) => finish(StepOutcome::Succeeded, ""),
+        (HostAction::Lock, _) => wait("the task has yet to take its node".into(), None),
+        (HostAction::Label { labels, unless }, _) => {
+            let is_spared = |selector: LabelSelector| !unless.trim().is_empty() && selector.matches(&node.labels);
+            if labels.iter().all(|(key, value)| node.labels.get(key) == Some(value)) {
+                finish(StepOutcome::Succeeded, "")
+            } else if unless.parse().is_ok_and(is_spared) {
+                finish(StepOutcome::Succeeded, &format!("the node has {unless}, and is left as it is"))
+            } else {
+                TaskAction::Label(node, labels.clone())
+            }
+        }
         (HostAction::Approval, _) if task.spec.approved => finish(StepOutcome::Succeeded, ""),
         (HostAction::Approval, Some(_)) => wait(AWAITS_APPROVAL.into(), None),
         (_, None) => {

@@ -1,7 +1,7 @@
 //! The pod of a pod step, and what its status says of the step.
 
 use phasegate_api::{NodeTask, names};
-use phasegate_contract::StepOutcome;
+use phasegate_contract::{ObjectRef, Step, StepOutcome};
 use serde_json::{Value, json};
 
 use super::status::step_metadata;
@@ -9,30 +9,45 @@ use super::status::step_metadata;
 const MAX_OUTPUT_BYTES: usize = 16 << 10;
 const PULL_FAILURES: [&str; 4] = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
 
-pub(super) fn name(task: &NodeTask, step: &str) -> String {
-    let uid = task.metadata.uid.as_deref().unwrap_or_default();
-    names::derived(&[&task.spec.job.name, &task.spec.node_name, step], &[uid, step])
+/// The pod of the step in progress. Each retry has a name of its own.
+fn name(task: &NodeTask, step: &Step) -> String {
+    let (uid, failures) =
+        (task.metadata.uid.as_deref().unwrap_or_default(), task.retry().map(|it| it.failures.to_string()));
+    let identity: Vec<_> = [uid, &step.name].into_iter().chain(failures.as_deref()).collect();
+    names::derived(&[&task.spec.job.name, &task.spec.node_name, &step.name], &identity)
+}
+
+fn namespace<'a>(task: &'a NodeTask, step: &Step, host_namespace: &'a str) -> &'a str {
+    task.spec.job.namespace.as_deref().filter(|_| step.in_job_namespace.is_some()).unwrap_or(host_namespace)
+}
+
+/// The pod of the step in progress, as `namespace/name`.
+pub(super) fn place(task: &NodeTask, step: &Step, host_namespace: &str) -> String {
+    format!("{}/{}", namespace(task, step, host_namespace), name(task, step))
+}
+
+pub(super) fn place_of(pod: &ObjectRef) -> String {
+    format!("{}/{}", pod.namespace.as_deref().unwrap_or_default(), pod.name)
 }
 
 /// The finalizer keeps a deleted pod in sight until its result is recorded, so it is never made twice.
-pub(super) fn manifest(task: &NodeTask, step: &str, spec: &Value, namespace: &str) -> Value {
+pub(super) fn manifest(task: &NodeTask, step: &Step, spec: &Value, host_namespace: &str) -> Value {
+    let namespace = namespace(task, step, host_namespace);
     let mut pod = json!({"spec": {"tolerations": [{"operator": "Exists"}], "enableServiceLinks": false}});
-    json_patch::merge(&mut pod, &json!({"spec": spec}));
-    pod["metadata"] = step_metadata(task, step, &name(task, step));
+    json_patch::merge(&mut pod, &json!({"metadata": step.in_job_namespace, "spec": spec}));
+    json_patch::merge(&mut pod, &json!({"metadata": step_metadata(task, &step.name, &name(task, step))}));
     let fixed = json!({
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {"namespace": namespace, "finalizers": [names::FINALIZER]},
-        // The namespace holds the host's own identity, which no plugin may borrow.
-        "spec": {
-            "nodeName": task.spec.node_name,
-            "restartPolicy": "Never",
-            "automountServiceAccountToken": false,
-            "serviceAccountName": null,
-            "serviceAccount": null,
-        },
+        "spec": {"nodeName": task.spec.node_name, "restartPolicy": "Never", "serviceAccount": null},
     });
     json_patch::merge(&mut pod, &fixed);
+    // That namespace holds the host's own identity, which no plugin may borrow.
+    if namespace == host_namespace {
+        let nobody = json!({"spec": {"automountServiceAccountToken": false, "serviceAccountName": null}});
+        json_patch::merge(&mut pod, &nobody);
+    }
     for list in ["initContainers", "containers"] {
         let containers = pod["spec"].get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
         for container in containers.filter_map(Value::as_object_mut) {
@@ -153,7 +168,7 @@ mod tests {
     fn a_plugin_chooses_neither_node_nor_identity() {
         let task = NodeTask::new("t", phasegate_api::NodeTaskSpec { node_name: "edge-1".into(), ..Default::default() });
         let spec = json!({"nodeName": "other", "serviceAccountName": "phasegate", "containers": [{"name": "c"}]});
-        let pod = manifest(&task, "Pull-2", &spec, "phasegate-system");
+        let pod = manifest(&task, &Step::pod("Pull-2", Value::Null), &spec, "phasegate-system");
         assert_eq!((&pod["spec"]["nodeName"], &pod["spec"]["serviceAccountName"]), (&json!("edge-1"), &Value::Null));
     }
 }

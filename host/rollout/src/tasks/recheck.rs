@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 
 use phasegate_api::NodeTask;
-use phasegate_contract::Hold;
+use phasegate_contract::{Duration, Hold, Stage};
 
 use super::inquiries::Inquiries;
 use crate::dispatch::{Qualification, policy_hold, qualify};
 use crate::fleet::NodeFacts;
 use crate::job::Job;
+use crate::locks::{Applicant, Refusal};
 use crate::pass::Pass;
 use crate::protocol::{JobState, Plugins};
 use crate::state::{Excluded, RolloutState};
+
+/// A task at its lock step is in no queue, so nothing wakes it when an older job leaves one.
+const LOOK_BEHIND_OLDER: Duration = Duration::from_secs(1);
 
 /// Whether a task may pass its checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +70,10 @@ impl Rechecks {
                 return clearance;
             }
         };
+        // The plugins are asked at the next step, which is the first checkpoint.
+        if task.is_at_lock() {
+            return Clearance::Granted;
+        }
         let Some(ruling) = self.inquiries.ruling(name, task, node, pass) else { return Clearance::Pending };
         match qualify(state.rollout(), plugins, node, ruling, false, pass.now) {
             Qualification::Accept => Clearance::Granted,
@@ -98,12 +106,22 @@ fn hosts_own_checks<'a>(
     if let Some(Hold { reason, until }) = policy_hold(state, &summary, plugins, pass.now) {
         return Err(held(reason, until));
     }
-    let limits = rollout.spec.policy.topology.iter().chain(&plugins.operator.topology).filter(|_| task.spec.disruptive);
-    let Some((zone, refusal)) = pass.shared.locks.recheck_zones(pass.run, node, limits) else { return Ok(plugins) };
+    let (locks, fleet) = (&mut pass.shared.locks, &pass.shared.fleet);
+    let obstacle = if task.is_at_lock() {
+        let stage = Stage::disruptive(&task.spec.stage);
+        locks.lock_late(&Applicant::new(rollout, &job.reference, &stage, &plugins.operator), task, node, fleet).err()
+    } else {
+        let limits = rollout.spec.policy.topology.iter().chain(&plugins.operator.topology);
+        locks.recheck_zones(pass.run, node, limits.filter(|_| task.spec.disruptive && !task.is_unlocked()))
+    };
+    let Some((resource, refusal)) = obstacle else { return Ok(plugins) };
     Err(match refusal.deadline(rollout) {
         Some(deadline) if deadline <= pass.now => {
-            Clearance::LeftOut(Excluded::rejected(&refusal.rejection(&zone, rollout)))
+            Clearance::LeftOut(Excluded::rejected(&refusal.rejection(&resource, rollout)))
         }
-        deadline => held(refusal.reason(&zone, rollout), deadline),
+        _ if matches!(refusal, Refusal::Behind(_)) => {
+            held(refusal.reason(&resource, rollout), Some(LOOK_BEHIND_OLDER.after(pass.now)))
+        }
+        deadline => held(refusal.reason(&resource, rollout), deadline),
     })
 }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use phasegate_contract::ObjectRef;
 
+use super::pod_spec;
 use crate::pass::Pass;
 use crate::protocol::{ErrorKind, Key, Reply, Request};
 use crate::time::Delay;
@@ -35,8 +36,8 @@ impl Starts {
         self.0.contains_key(task)
     }
 
-    pub fn pod_seen(&mut self, task: &str, pod: &str) {
-        if self.0.get(task).is_some_and(|start| start.target.name == pod) {
+    pub fn pod_seen(&mut self, task: &str, place: &str) {
+        if self.0.get(task).is_some_and(|start| pod_spec::place_of(&start.target) == place) {
             self.forget(task);
         }
     }

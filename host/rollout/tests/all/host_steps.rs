@@ -1,12 +1,12 @@
-//! The steps that the host runs itself: cordon, drain, health gate, approval and pods.
+//! The steps that the host runs itself: cordon, drain, health gate, approval and labels.
 
 use phasegate_api::TaskPhase;
-use phasegate_contract::{Duration, Edge, HostAction, Step, StepOutcome};
-use phasegate_rollout::{ErrorKind, Event, Request, finish_step};
+use phasegate_contract::{Duration, HostAction, Step, StepOutcome};
+use phasegate_rollout::{ErrorKind, Request};
 use phasegate_simulation::api::{BUDGET_LABEL, Resource};
 use serde_json::{Value, json};
 
-use crate::host::{Fate, Host, is_create};
+use crate::host::{Fate, Host};
 
 fn add_pod(host: &mut Host, name: &str, metadata: Value, phase: &str) {
     let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "n0"}});
@@ -15,13 +15,13 @@ fn add_pod(host: &mut Host, name: &str, metadata: Value, phase: &str) {
     set_pod_status(host, name, json!({"phase": phase}));
 }
 
-fn set_pod_status(host: &mut Host, prefix: &str, status: Value) {
+pub fn set_pod_status(host: &mut Host, prefix: &str, status: Value) {
     let pod = host.api.objects().all(Resource::Pod).find(|pod| pod.key.name.starts_with(prefix)).unwrap();
     host.write(Request::SetStatus(pod.versioned_reference(), status));
 }
 
 /// The kubelet has stopped every pod that is being deleted.
-fn stop_deleted_pods(host: &mut Host) {
+pub fn stop_deleted_pods(host: &mut Host) {
     let deleted: Vec<_> = host.api.objects().all(Resource::Pod).filter(|pod| pod.is_deleting()).cloned().collect();
     deleted.iter().for_each(|pod| host.api.delete(&pod.reference(), Some(0), host.now).unwrap());
     host.deliver(Vec::new());
@@ -197,77 +197,18 @@ fn a_task_has_no_deadline_while_it_awaits_approval_and_a_whole_one_afterwards() 
     assert_eq!(host.result("job", 0), "Unknown: the task timed out: no agent on the node picked it up within 1m");
 }
 
-fn with_pod_step() -> Host {
-    let mut host = Host::of(1);
-    host.steps = vec![Step::pod("Run", json!({"containers": [{"name": "main", "image": "tool"}]}))];
-    host
-}
-
 #[test]
-fn a_steps_pod_goes_if_it_succeeded_and_stays_for_its_logs_if_it_failed() {
-    for (phase, result, pods) in
-        [("Succeeded", "Succeeded: ", 0), ("Failed", "Failed: the pod failed: Evicted full", 1)]
-    {
-        let mut host = with_pod_step();
-        host.start("job", [0], "");
-        set_pod_status(&mut host, "job", json!({"phase": phase, "reason": "Evicted", "message": "full"}));
-        assert_eq!((host.result("job", 0), host.count(Resource::Pod)), (result.into(), pods));
-        assert_eq!(host.api.objects().all(Resource::Pod).flat_map(|pod| pod.finalizers()).count(), 0);
-    }
-}
-
-#[test]
-fn a_pod_that_is_deleted_or_removed_by_force_ends_its_step_and_is_not_made_again() {
-    for (by_force, ending) in [(false, "was deleted before it ended"), (true, "was removed before it ended")] {
-        let mut host = with_pod_step();
-        host.start("job", [0], "");
-        let pod = host.api.objects().all(Resource::Pod).next().unwrap().reference();
-        if by_force {
-            host.api.send(&Request::Patch(pod.clone(), json!({"metadata": {"finalizers": []}})), host.now).unwrap();
-        }
-        host.api.delete(&pod, by_force.then_some(0), host.now).unwrap();
-        host.deliver(Vec::new());
-        assert_eq!(host.result("job", 0), format!("Unknown: pod {} {ending}", pod.name));
-        assert_eq!(host.requests(is_create).len(), 2);
-    }
-}
-
-#[test]
-fn a_cancelled_pod_step_holds_its_node_until_the_pod_has_stopped() {
-    let mut host = with_pod_step();
-    host.start("job", [0], "");
-    let waiting = json!({"waiting": {"reason": "CreateContainerError", "message": "no such file"}});
-    set_pod_status(&mut host, "job", json!({"phase": "Pending", "containerStatuses": [{"state": waiting}]}));
-    assert_eq!(host.waits("job"), ["n0/: CreateContainerError: no such file"]);
-    host.steer("job", json!({"cancelled": true}));
-    host.wait("5s");
-    assert!(host.task_on("n0").claim().is_some());
-    stop_deleted_pods(&mut host);
-    host.wait("12s");
-    assert_eq!((host.status("job").phase.to_string(), host.count(Resource::Pod)), ("Cancelled".into(), 0));
-}
-
-#[test]
-fn no_pod_is_made_while_the_pods_are_unknown_and_a_refused_one_fails_its_step() {
-    let mut host = with_pod_step();
-    host.deliver(vec![Event::PodsListed(Err("cannot list pods".into()))]);
-    host.start("job", [0], "");
-    assert_eq!((host.waits("job"), host.count(Resource::Pod)), (vec!["n0/: cannot list pods".into()], 0));
-    host.fate = Box::new(|request| if is_create(request) { Fate::Fail(ErrorKind::Invalid) } else { Fate::Pass });
-    host.deliver(vec![Event::PodsListed(Ok(()))]);
-    assert_eq!(host.result("job", 0), "Failed: cannot create the step's pod: no");
-}
-
-#[test]
-fn a_pod_whose_create_got_no_answer_is_not_made_again_until_that_can_no_longer_land() {
-    for (is_stored, creates) in [(true, vec![0]), (false, vec![0, 7000])] {
-        let mut host = with_pod_step();
-        let is_pod = |request: &Request| matches!(request, Request::Create(pod) if pod["kind"] == "Pod");
-        let mut fate = Some(if is_stored { Fate::Lose } else { Fate::Fail(ErrorKind::InDoubt) });
-        host.fate = Box::new(move |request| fate.take_if(|_| is_pod(request)).unwrap_or(Fate::Pass));
-        host.start("job", [0], "");
-        host.wait("1m");
-        assert_eq!((host.requests(is_pod), host.count(Resource::Pod)), (creates, 1));
+fn an_agent_that_awaits_approval_has_no_deadline_until_it_is_approved_or_cancelled() {
+    for steering in [json!({"approvedNodes": ["*"]}), json!({"cancelled": true})] {
+        let mut host = Host::of(1);
+        host.steps[0] = Step::custom("Work", "confirm", Value::Null);
+        host.start("job", [0], "timeout: 1m");
+        let awaiting = json!({"phase": "Running", "claim": "agent", "step": "Work", "awaitingApproval": true});
+        host.set_status(Resource::Task, &host.task_on("n0").metadata.name.unwrap(), awaiting);
+        host.wait("1h");
+        assert_eq!(host.waits("job"), ["n0/: the task awaits `phasegate job approve`"]);
+        host.steer("job", steering);
+        assert_eq!(host.task_on("n0").spec.deadline, Some(Duration::from_secs(60).after(host.now)));
     }
 }
 
@@ -294,63 +235,20 @@ fn a_drain_leaves_a_steps_pod_but_not_one_that_only_looks_like_it() {
 }
 
 #[test]
-fn the_next_pod_is_made_only_when_the_one_before_has_stopped() {
-    let mut host = with_pod_step();
-    let undo = Step { name: "Undo".into(), ..host.steps[0].clone() };
-    host.steps = vec![host.steps[0].clone().on_failure(Edge::Next), undo];
-    host.start("job", [0], "");
-    let waiting = json!({"waiting": {"reason": "ErrImagePull"}});
-    set_pod_status(&mut host, "job", json!({"phase": "Pending", "containerStatuses": [{"state": waiting}]}));
-    host.wait("5s");
-    assert_eq!((host.task_on("n0").results().len(), host.requests(is_create)), (1, vec![0, 0]));
-    stop_deleted_pods(&mut host);
-    assert_eq!(host.requests(is_create), [0, 0, 5000]);
-}
-
-#[test]
-fn a_failure_to_clean_up_a_pod_is_shown_only_while_the_pod_is_there() {
-    let mut host = with_pod_step();
-    host.start("job", [0], "");
-    let is_clean_up = |request: &Request| matches!(request, Request::Patch(it, _) if it.kind == "Pod");
-    host.fate =
-        Box::new(move |request| if is_clean_up(request) { Fate::Fail(ErrorKind::Forbidden) } else { Fate::Pass });
-    set_pod_status(&mut host, "job", json!({"phase": "Succeeded"}));
-    assert_eq!(host.waits("job"), ["/: a request to the API server fails: no"]);
-    assert_eq!(host.requests(is_clean_up), [0, 100, 300, 700, 1500]);
-
-    // The pod goes while the next try is out, which then finds nothing.
-    host.fate = Box::new(move |request| if is_clean_up(request) { Fate::Hold } else { Fate::Pass });
-    host.wait("2s");
-    let pod = host.api.objects().all(Resource::Pod).next().unwrap().reference();
-    host.write(Request::Patch(pod.clone(), json!({"metadata": {"finalizers": []}})));
-    host.write(Request::Delete(pod));
-    host.release();
-    assert_eq!(host.waits("job"), [""; 0]);
-}
-
-#[test]
-fn a_step_that_an_agent_has_claimed_stays_the_agents_even_if_it_is_a_pod() {
-    let mut host = with_pod_step();
-    host.steps.insert(0, Step::custom("Work", "work", Value::Null));
-    host.start("job", [0], "");
-    let task = host.task_on("n0");
-    let mut status = finish_step(&task, StepOutcome::Succeeded, "", Value::Null, host.now);
-    status.claim = Some("agent".into());
-    host.set_status(Resource::Task, task.metadata.name.as_ref().unwrap(), json!(status));
-    assert_eq!((host.task_on("n0").claim(), host.count(Resource::Pod)), (Some("agent"), 0));
-}
-
-#[test]
-fn an_agent_that_awaits_approval_has_no_deadline_until_it_is_approved_or_cancelled() {
-    for steering in [json!({"approvedNodes": ["*"]}), json!({"cancelled": true})] {
-        let mut host = Host::of(1);
-        host.steps[0] = Step::custom("Work", "confirm", Value::Null);
-        host.start("job", [0], "timeout: 1m");
-        let awaiting = json!({"phase": "Running", "claim": "agent", "step": "Work", "awaitingApproval": true});
-        host.set_status(Resource::Task, &host.task_on("n0").metadata.name.unwrap(), awaiting);
-        host.wait("1h");
-        assert_eq!(host.waits("job"), ["n0/: the task awaits `phasegate job approve`"]);
-        host.steer("job", steering);
-        assert_eq!(host.task_on("n0").spec.deadline, Some(Duration::from_secs(60).after(host.now)));
-    }
+fn a_label_comes_after_the_health_gate_and_the_uncordon_and_spares_a_node_that_matches() {
+    let mut host = Host::with_nodes(&["", "done: never", ""]);
+    let label = HostAction::Label { labels: [("done".into(), "v2".into())].into(), unless: "done=never".into() };
+    host.steps.push(Step::host("Label", label).afterwards());
+    host.start(
+        "job",
+        0..3,
+        "{concurrency: 3, failureTolerance: 1, drain: {}, healthGate: {stableFor: 0s, timeout: 1m}}",
+    );
+    let steps: Vec<_> = host.task_on("n0").spec.steps.into_iter().map(|step| step.name).collect();
+    assert_eq!(steps[2..], ["Work", "policy/health-gate", "policy/uncordon", "Label"]);
+    ["n0", "n1", "n2"].iter().for_each(|node| host.finish(node, StepOutcome::Succeeded));
+    ["n0", "n1"].iter().for_each(|node| host.come_back(node));
+    host.wait("2m");
+    let labels = ["n0", "n1", "n2"].map(|node| host.object(Resource::Node, node).label("done"));
+    assert_eq!((labels, host.status("job").totals.succeeded), ([Some("v2"), Some("never"), None], 2));
 }

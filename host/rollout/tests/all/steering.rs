@@ -3,6 +3,7 @@
 use phasegate_api::yaml;
 use phasegate_contract::{Bounds, NodeSelection, Plan, Policy, Stage, StepOutcome};
 use phasegate_rollout::{Amendment, layer};
+use phasegate_simulation::api::Resource;
 use serde_json::json;
 
 use crate::host::Host;
@@ -228,4 +229,17 @@ fn waves_under_which_a_healthy_job_would_stop_are_refused() {
     assert!(refusal.contains("1 of 2 nodes in waves without a tolerance of their own failed"), "{refusal}");
     set(&mut host, waves("[{nodes: 2}]")).unwrap();
     assert_eq!(host.finish_all().len(), 9);
+}
+
+#[test]
+fn an_outdated_run_lets_its_changes_finish_and_starts_no_other() {
+    let mut host = Host::of(2);
+    host.start("job", 0..2, "");
+    let outdated = json!({"metadata": {"annotations": {"phasegate.dev/outdated": "the job has changed"}}});
+    host.patch(Resource::Rollout, &crate::host::rollout_name("job"), outdated);
+    host.wait("5s");
+    assert_eq!(host.finish_all(), ["n0"]);
+    host.wait("5s");
+    let conclusion = host.status("job").conclusion.unwrap();
+    assert_eq!((host.result("job", 0).as_str(), conclusion.reason.as_str()), ("Succeeded: ", "the job has changed"));
 }

@@ -31,6 +31,9 @@ impl Checker<'_> {
                 *message = truncate(&self.session.clean(message), MAX_EVENT_MESSAGE_BYTES);
             }
         }
+        if let Some(end) = &mut decision.end_run {
+            end.reason = truncate(&self.session.clean(&end.reason), MAX_EVENT_MESSAGE_BYTES);
+        }
         for wait in &mut decision.waits {
             (wait.subject, wait.reason) = (self.session.clean(&wait.subject), self.session.clean(&wait.reason));
         }

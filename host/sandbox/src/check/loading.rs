@@ -1,7 +1,7 @@
 //! Checks of a manifest and a configuration.
 
 use phasegate_api::{GuardMode, MAX_REQUIRED_GUARDS, PluginConfig, World, check_sources};
-use phasegate_contract::actions::BUILT_IN;
+use phasegate_contract::actions::{Action, BUILT_IN, Backup, UpdateConfig};
 use phasegate_contract::{Children, Grants, JobKind, Kind, LabelSelector, Manifest, Verb, is_default};
 
 use super::{is_dns_label, is_path_segment, protected};
@@ -30,6 +30,12 @@ pub fn manifest(manifest: &Manifest, world: World) -> Result<(), String> {
         );
     }
     require!(world == World::Guard || !manifest.judges_health, "judgesHealth is for guards");
+    // The agent keeps these actions' files by job, so a later run would find those of the first.
+    let kept =
+        [Backup::NAME, UpdateConfig::NAME].into_iter().find(|it| manifest.grants.actions.contains(&(*it).into()));
+    if let Some(action) = kept.filter(|_| manifest.job.as_ref().is_some_and(|job| job.standing)) {
+        return Err(format!("a standing kind cannot use the action {action}; run a job that does from a Campaign"));
+    }
     match (&manifest.job, world) {
         (None, World::Guard) => Ok(()),
         (Some(_), World::Guard) => Err("a guard owns no kind; remove `job`, or export the job world".into()),
@@ -100,12 +106,15 @@ fn grants(grants: &Grants) -> Result<(), String> {
         let is_name = BUILT_IN.contains(&action.as_str()) || is_path_segment(action);
         require!(is_name, "grants.actions has {action:?}; name each action in full");
     }
-    for pattern in grants.secrets.iter().chain(&grants.pod_images) {
+    let patterns = [&grants.secrets, &grants.pod_images, &grants.pod_service_accounts, &grants.node_labels];
+    for pattern in patterns.into_iter().flatten() {
         let start = pattern.strip_suffix('*').unwrap_or(pattern);
         require!(!start.contains('*'), "the grant {pattern:?} has a * before its end, where it matches nothing");
     }
-    for pattern in &grants.secrets {
-        require!(pattern.contains(['/', '*']), "grants.secrets has {pattern:?}; write it as namespace/name");
+    for (key, patterns) in [("secrets", &grants.secrets), ("podServiceAccounts", &grants.pod_service_accounts)] {
+        for pattern in patterns {
+            require!(pattern.contains(['/', '*']), "grants.{key} has {pattern:?}; write it as namespace/name");
+        }
     }
     Ok(())
 }
@@ -141,7 +150,10 @@ fn job_kind(job: &JobKind) -> Result<(), String> {
     job.foreign_kinds.iter().try_for_each(kind_name)?;
     let field = &job.phase_field;
     require!(field.starts_with("/status/"), "phaseField {field:?} must be a JSON pointer into /status");
-    require!(!job.is_final(""), "transitions must lead on from \"\", the phase of a new job");
+    require!(
+        job.transitions.get("").is_some_and(|next| !next.is_empty()),
+        "transitions must lead on from \"\", the phase of a new job"
+    );
     let is_known = |phase: &String| job.transitions.values().flatten().any(|next| next == phase);
     for phase in job.succeeded.iter().chain(&job.failed) {
         require!(is_known(phase), "no transition leads to {phase:?}, which is listed as an outcome");
@@ -152,7 +164,9 @@ fn job_kind(job: &JobKind) -> Result<(), String> {
     for pointer in &job.sensitive_fields {
         require!(pointer.starts_with('/'), "sensitive field {pointer:?} must be a JSON pointer, such as /spec/token");
     }
+    require!(!job.standing || job.revert.is_empty(), "a standing job has no end, so it cannot have a revert");
     if let Some(Children { templates, current, ready_only }) = &job.children {
+        require!(job.standing, "a job with children must be standing, as it is steered and run again in place");
         require!(
             templates.starts_with("/spec/") && templates.split('/').filter(|key| *key == "*").count() == 1,
             "children.templates {templates:?} must be a JSON pointer into /spec with one *, such as /spec/steps/*/job"

@@ -2,7 +2,10 @@
 
 use phasegate_api::{check_skips, check_uses};
 use phasegate_contract::actions::DRAIN;
-use phasegate_contract::{HostAction, LabelSelector, NodeSelection, ObjectRef, Plan, Policy, Run, SecretRef, Step};
+use phasegate_contract::{
+    HostAction, LabelSelector, Labels, NodeSelection, ObjectRef, Plan, PodMetadata, Policy, Run, SecretRef, Step,
+};
+use serde_json::{Value, json};
 
 use super::{Checker, is_dns_label, is_path_segment, malformed, object_steps, parse, pods};
 use crate::CallError;
@@ -12,6 +15,7 @@ const MAX_STAGES: usize = 16;
 const MAX_STAGE_NAME_BYTES: usize = 30;
 /// A task holds its steps and their results, and must fit in etcd.
 const MAX_STEPS_BYTES: usize = 512 << 10;
+const MAX_GOAL_BYTES: usize = 1024;
 
 impl Checker<'_> {
     pub fn plan(&self, json: &str) -> Result<Plan, CallError> {
@@ -28,6 +32,12 @@ impl Checker<'_> {
                     "stage name {name:?} must be unique and have 1 to {MAX_STAGE_NAME_BYTES} of a-z, 0-9 and '-'"
                 )));
             }
+        }
+        if plan.run.is_some() != self.kind.standing {
+            return Err(invalid("it must have a `run` if its kind is standing, and otherwise none".into()));
+        }
+        if plan.run.as_ref().is_some_and(|run| !(1..=MAX_GOAL_BYTES).contains(&run.goal.len())) {
+            return Err(invalid(format!("its run's goal must have 1 to {MAX_GOAL_BYTES} bytes")));
         }
         if let NodeSelection::Selector(selector) = &plan.nodes {
             selector.validate().map_err(invalid)?;
@@ -53,7 +63,7 @@ impl Checker<'_> {
         }
         let steps: Vec<Step> = parse(json, "task")?;
         let checked = Step::validate(&steps).and_then(|()| check_uses(&steps)).and_then(|()| check_skips(&steps));
-        checked.map_err(|why| malformed("task", why))?;
+        checked.and_then(|()| check_options(&steps)).map_err(|why| malformed("task", why))?;
         for step in &steps {
             object_steps::check(&step.run, self.kind, reads_steps).map_err(|why| malformed("task", why))?;
         }
@@ -62,19 +72,71 @@ impl Checker<'_> {
     }
 
     fn grants(&self) -> StepGrants<'_> {
-        StepGrants { rights: self.rights, host_namespace: self.host_namespace }
+        StepGrants { rights: self.rights, host_namespace: self.host_namespace, job: self.job }
     }
+}
+
+/// Checks the keys that only some steps may have.
+fn check_options(steps: &[Step]) -> Result<(), String> {
+    for (index, step) in steps.iter().enumerate() {
+        let has_edges = step.on_success.is_some() || step.on_failure.is_some();
+        let is_last = index > 0 && steps[index..].iter().all(|step| step.afterwards);
+        let why = match &step.run {
+            _ if step.afterwards && (has_edges || step.cleanup || !is_last) => {
+                "comes afterwards, so it must follow all other steps, and have no edges and no cleanup".into()
+            }
+            _ if step.retries > Step::MAX_RETRIES => format!("has more than {} retries", Step::MAX_RETRIES),
+            Run::Pod { .. } => continue,
+            _ if step.retries > 0 || step.in_job_namespace.is_some() => {
+                "is no pod step, so it can have neither retries nor inJobNamespace".into()
+            }
+            Run::Host(HostAction::Lock) => "is a lock, which only the host adds; set locksLate on the stage".into(),
+            Run::Host(HostAction::Label { labels, unless }) => {
+                let written = LabelSelector { match_labels: labels.clone(), ..LabelSelector::default() };
+                let Err(why) = written.validate().and(unless.parse::<LabelSelector>()) else { continue };
+                format!("has a label that is not valid: {why}")
+            }
+            _ => continue,
+        };
+        return Err(format!("step {:?} {why}", step.name));
+    }
+    Ok(())
 }
 
 /// What steps are checked against: when they are planned, and again when their task has waited.
 pub struct StepGrants<'a> {
     pub rights: &'a Rights,
     pub host_namespace: &'a str,
+    /// As JSON.
+    pub job: &'a str,
 }
 
 impl StepGrants<'_> {
     pub fn allow(&self, steps: &[Step]) -> Result<(), CallError> {
-        steps.iter().try_for_each(|step| self.run(&step.run))
+        steps.iter().try_for_each(|step| match (&step.run, &step.in_job_namespace) {
+            (Run::Pod { spec }, Some(metadata)) if spec.is_object() => self.pod_in_job_namespace(spec, metadata),
+            (run, _) => self.run(run),
+        })
+    }
+
+    fn pod_in_job_namespace(&self, spec: &Value, metadata: &PodMetadata) -> Result<(), CallError> {
+        let namespace = ObjectRef::of(&serde_json::from_str(self.job).unwrap_or_default()).namespace;
+        let namespace =
+            namespace.ok_or_else(|| malformed("task", "inJobNamespace needs a job that has a namespace"))?;
+        if namespace == self.host_namespace {
+            let why = "the plugin asks to run a pod as an account of the host's namespace, which no grant allows";
+            return Err(CallError::Denied(why.into()));
+        }
+        let account = spec["serviceAccountName"].as_str().filter(|name| !name.is_empty()).unwrap_or("default");
+        if !self.rights.allows_service_account(&namespace, account) {
+            return Err(CallError::denied(format_args!("run a pod as {namespace}/{account} (podServiceAccounts)")));
+        }
+        pods::check(&json!([spec, metadata.annotations]), Some(&namespace), self.rights)
+    }
+
+    fn node_labels(&self, labels: &Labels) -> Result<(), CallError> {
+        let denied = labels.keys().find(|key| !self.rights.allows_node_label(key));
+        denied.map_or(Ok(()), |key| Err(CallError::denied(format_args!("label a node with {key} (nodeLabels)"))))
     }
 
     fn run(&self, run: &Run) -> Result<(), CallError> {
@@ -104,7 +166,8 @@ impl StepGrants<'_> {
                 secrets.iter().try_for_each(|secret| self.step_secret(secret))
             }
             Run::Host(HostAction::Cordon | HostAction::Drain { .. } | HostAction::Uncordon) => self.action(DRAIN),
-            Run::Host(HostAction::Approval | HostAction::WaitReady { .. }) => Ok(()),
+            Run::Host(HostAction::Label { labels, .. }) => self.node_labels(labels),
+            Run::Host(HostAction::Approval | HostAction::WaitReady { .. } | HostAction::Lock) => Ok(()),
         }
     }
 

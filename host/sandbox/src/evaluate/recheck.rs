@@ -17,16 +17,16 @@ impl Stack {
         frozen_job: &FrozenJob,
         tasks: Vec<(Arc<str>, Vec<Step>)>,
     ) -> Result<Vec<Ruling>, Failure> {
-        let denials: Vec<_> = tasks.iter().map(|(_, steps)| self.denial(steps)).collect();
+        let denials: Vec<_> = tasks.iter().map(|(_, steps)| self.denial(frozen_job, steps)).collect();
         let allowed = tasks.into_iter().zip(&denials).filter(|(_, denial)| denial.is_none());
         let nodes: Vec<_> = allowed.map(|((node, _), _)| node).collect();
         let mut rulings = self.gates_and_verdicts(caller, job, frozen_job, &nodes).await?.into_iter();
         Ok(denials.into_iter().filter_map(|denial| denial.or_else(|| rulings.next())).collect())
     }
 
-    fn denial(&self, steps: &[Step]) -> Option<Ruling> {
+    fn denial(&self, frozen_job: &FrozenJob, steps: &[Step]) -> Option<Ruling> {
         let plugin = &self.owner.as_ref()?.plugin;
-        let denied = plugin.allows_steps(steps).err()?;
+        let denied = plugin.allows_steps(&frozen_job.json(), steps).err()?;
         Some(Ruling { plugin: plugin.name().into(), verdict: Verdict::defer(denied.to_string()) })
     }
 

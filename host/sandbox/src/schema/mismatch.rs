@@ -51,8 +51,9 @@ pub fn phases(kind: &JobKind) -> BTreeSet<&str> {
     named.map(String::as_str).filter(|phase| !phase.is_empty()).collect()
 }
 
+/// The pointer may lead through the first item of a list, such as that of the conditions.
 fn keeps_phase(schema: &Schema, pointer: &str, phase: &str) -> bool {
     let keys = pointer.rsplit('/').filter(|key| !key.is_empty()).map(|key| key.replace("~1", "/").replace("~0", "~"));
-    let mut job = keys.fold(json!(phase), |value, key| json!({key: value}));
+    let mut job = keys.fold(json!(phase), |value, key| if key == "0" { json!([value]) } else { json!({key: value}) });
     schema.prune_and_default(&mut job).is_empty() && schema.refusals(&job).iter().all(|it| it.path.pointer() != pointer)
 }

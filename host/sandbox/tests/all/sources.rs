@@ -71,3 +71,18 @@ async fn every_sort_of_reply_reaches_the_plugin_and_is_replayed_without_the_sour
         assert!(report.mismatch.is_none(), "{report:?}");
     }
 }
+
+#[tokio::test]
+async fn a_whole_url_is_fetched_only_if_a_source_has_it() {
+    for (url, requests) in [
+        ("http://shop.example/api/stable", 1),
+        ("http://shop.example/apis", 0),
+        ("http://shop.example/api/../admin", 0),
+        ("http://shop.example.org/api", 0),
+        ("http://me@shop.example/api", 0),
+        ("stable", 0),
+    ] {
+        let (call, sent) = fetch("", url, SourceReply::Pending).await;
+        assert_eq!((call.result.is_ok(), sent), (true, requests), "{url}");
+    }
+}

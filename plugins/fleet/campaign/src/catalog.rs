@@ -81,6 +81,10 @@ impl<'a> Served<'a> {
         !self.manifest["children"].is_null()
     }
 
+    pub fn is_standing(self) -> bool {
+        self.manifest["standing"] == true
+    }
+
     pub fn phase_of(self, job: &Value) -> &str {
         job.pointer(text(&self.manifest["phaseField"])).map_or("", text)
     }

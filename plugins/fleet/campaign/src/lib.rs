@@ -48,7 +48,7 @@ impl Plugin for Campaign {
     fn manifest() -> Manifest {
         let phases = ["Waiting", "Running", "Paused", "Stopping", "Idle", "Succeeded", "Failed"];
         let kind = JobKind::new(fleet::kind(KIND))
-            .transition("", &phases)
+            .standing(&phases)
             .outcomes(&["Succeeded", "Idle"], &["Failed"])
             .finalizer(names::FINALIZER)
             .hears_every_failure()
@@ -59,7 +59,7 @@ impl Plugin for Campaign {
             .children("/spec/steps/*/job", "/status/job", "/spec/newNodes");
         // The host holds a step's job to the last three if it embeds a pod. The shipped configuration grants none of them.
         Manifest::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
-            .serves(phases.iter().fold(kind, |kind, phase| kind.transition(phase, &phases)))
+            .serves(kind)
             .needs(ResourceGrant::new(Node::kind(), &[Verb::Get, Verb::List, Verb::Patch]))
             .needs(ResourceGrant::new(names::host_kind("NodeRollout"), &[Verb::List]))
             .needs(ResourceGrant::new(names::host_kind("PluginStatus"), &[Verb::List]))

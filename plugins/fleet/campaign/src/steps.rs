@@ -63,6 +63,7 @@ fn check_one<'a>(step: &'a Step, catalog: &'a Catalog, must_narrow: bool) -> Res
     let served = catalog.reach(&kind, namespace.as_deref()).map_err(|why| Hindrance::Unavailable(in_step(&why)))?;
     let selection = match served.node_fields() {
         _ if served.has_children() => Err(format!("a {} runs jobs of its own; list those as steps", kind.kind)),
+        _ if served.is_standing() => Err(format!("a {} never ends, so no step could follow it", kind.kind)),
         Some(fields) => selection(&step.job, fields).map(Some),
         None if served.is_node_job && must_narrow => Err(format!(
             "the plugin of {} has no nodeFields in its manifest, so its job cannot be kept to some of its nodes",

@@ -130,6 +130,8 @@ class Decision:
     _: KW_ONLY
     effects: list[Effect] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Checked as a whole, then run in order."""
+    end_run: EndRun | None = None
+    """For a standing node job. It is carried out before the effects."""
     waits: list[Wait] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """What the job waits for, shown to users."""
     wake_at: datetime | None = None
@@ -248,6 +250,18 @@ Effect: TypeAlias = (
 """One write. If it fails, the rest of its group is dropped; without a group, all later effects are."""
 
 
+@dataclass
+class EndRun:
+    """Ends a standing job's run before its time. The run starts no further node."""
+
+    goal: str
+    """A run with another goal is left alone."""
+    reason: str
+    _: KW_ONLY
+    interrupt: bool = False
+    """Also stops the changes that have begun, as `phasegate job cancel` does."""
+
+
 Ending: TypeAlias = Annotated[
     Literal["Succeeded", "ToleranceExceeded", "CanaryFailed", "Cancelled", "NoNodes", "Invalid", "Other"],
     Fallback("Other"),
@@ -293,8 +307,13 @@ class Grants:
     _: KW_ONLY
     actions: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Agent actions by name, and `drain` for steps or policy that cordon or drain a node."""
+    node_labels: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    """Keys of the labels that its steps may set on their node. A trailing `*` matches any rest."""
     pod_images: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Images that its pods may run. A trailing `*` matches any rest."""
+    pod_service_accounts: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
+    """Service accounts, as `namespace/name`, as which its pod steps may run in their job's namespace. A
+    trailing `*` matches any rest."""
     privileged_pods: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """Whether its pods may reach into their node: privileged containers, host namespaces, host paths."""
     resources: list[ResourceGrant] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
@@ -360,7 +379,18 @@ class UncordonAction:
     action: Literal["uncordon"] = dataclasses.field(default="uncordon", init=False)
 
 
-HostAction: TypeAlias = CordonAction | DrainAction | ApprovalAction | WaitReadyAction | UncordonAction
+@dataclass
+class LabelAction:
+    """Sets labels on the node."""
+
+    action: Literal["label"] = dataclasses.field(default="label", init=False)
+    labels: dict[str, str]
+    _: KW_ONLY
+    unless: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """A label selector. A node that matches it is left as it is."""
+
+
+HostAction: TypeAlias = CordonAction | DrainAction | ApprovalAction | WaitReadyAction | UncordonAction | LabelAction
 """Steps that the host runs. The task's timeout does not run during them."""
 
 
@@ -395,8 +425,22 @@ class JobKind:
     """How `phasegate job revert` changes a copy of a finished job. Without any, the kind cannot be reverted."""
     sensitive_fields: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Fields that must reach no guard, task, log or record."""
+    standing: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """The job never ends, and runs again whenever there is work. None of its phases is final."""
     succeeded: list[str] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Phases that tools show as a success."""
+
+
+@dataclass
+class JobRun:
+    """One run of a standing job."""
+
+    goal: str
+    """What the run is for, in the plugin's own words. It comes back in the progress, and in the frozen job's
+    annotation `phasegate.dev/run`."""
+    _: KW_ONLY
+    continues: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """An earlier run has begun this work, so any node may be the canary if `canary.selector` matches none."""
 
 
 @dataclass
@@ -562,6 +606,17 @@ class Plan:
     """The kind's defaults. The operator's defaults override them."""
     policy: Policy = dataclasses.field(default_factory=lambda: Policy(), metadata=OMIT_DEFAULT)
     """What the job's own spec asks for. It overrides the operator's defaults."""
+    run: JobRun | None = None
+    """Every plan of a standing job has one, and no other plan may."""
+
+
+@dataclass
+class PodMetadata:
+    """What a step's pod has besides the host's own labels and annotations."""
+
+    _: KW_ONLY
+    annotations: dict[str, str] = dataclasses.field(default_factory=dict, metadata=OMIT_DEFAULT)
+    labels: dict[str, str] = dataclasses.field(default_factory=dict, metadata=OMIT_DEFAULT)
 
 
 @dataclass
@@ -610,6 +665,8 @@ class Progress:
     _: KW_ONLY
     conclusion: Conclusion | None = None
     """Set once, when the rollout is over."""
+    goal: str = dataclasses.field(default="", metadata=OMIT_DEFAULT)
+    """For a standing job: the goal of the run that this is about."""
     nodes: list[NodeProgress] = dataclasses.field(default_factory=list)
     """In the plan's order. A large job sheds detail, successes first, and then whole entries."""
     stage: str = ""
@@ -757,8 +814,8 @@ class AgentRun:
 
 @dataclass
 class PodRun:
-    """A pod on the node, in the host's namespace, run once. It succeeds if all its containers do. A termination
-    message that is JSON becomes the step's output; any other becomes its message."""
+    """A pod on the node, by default in the host's namespace and run once. It succeeds if all its containers do.
+    A termination message that is JSON becomes the step's output; any other becomes its message."""
 
     json_wrapper: ClassVar[str] = "pod"
     spec: Any
@@ -801,6 +858,9 @@ class Stage:
     _: KW_ONLY
     disruptive: bool = False
     """A disruptive task has its node to itself, counts toward topology limits, and is drained for."""
+    locks_late: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """A disruptive task takes its node and its place in the zones only after its preparation steps, so that
+    those can wait for another job."""
 
 
 @dataclass
@@ -811,9 +871,14 @@ class Step:
     """Unique within the task."""
     run: Run
     _: KW_ONLY
+    afterwards: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """The step follows a success, and comes after the policy's health gate and uncordon. Such steps are the
+    last of their list."""
     cleanup: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """The step undoes earlier work, so it runs even after the task is cancelled or has timed out, and after a
     step whose outcome is unknown."""
+    in_job_namespace: PodMetadata | None = None
+    """For a pod step: the pod runs in the job's namespace, as the service account that its spec names."""
     may_skip: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that
     reason."""
@@ -824,6 +889,9 @@ class Step:
     preparation: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """The step disturbs nothing, so it runs before the drain and before the task is checked again. The host
     knows that of approvals and of the agent's `check`, `fetch`, `confirm` and `phasegate/needs-reboot`."""
+    retries: int = dataclasses.field(default=0, metadata=OMIT_DEFAULT)
+    """For a pod step that can safely run again: how many more pods it gets, within the task's timeout, if one
+    fails or is lost."""
     uses: list[OutputRef] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """Values that the step takes from the outputs of earlier steps."""
 

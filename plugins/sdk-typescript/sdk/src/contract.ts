@@ -87,6 +87,8 @@ export type Day = "Mon" | "Tue" | "Wed" | "Thu" | "Fri" | "Sat" | "Sun";
 export type Decision = {
   /** Checked as a whole, then run in order. */
   effects?: Effect[] | undefined;
+  /** For a standing node job. It is carried out before the effects. */
+  endRun?: EndRun | undefined;
   /** What the job waits for, shown to users. */
   waits?: Wait[] | undefined;
   /** When to call again even if nothing that was read has changed. */
@@ -141,6 +143,15 @@ export type Effect =
   /** An Event on the job being handled. */
   | { message: string; op: "event"; reason: string; type: EventType; group?: string | undefined };
 
+/** Ends a standing job's run before its time. The run starts no further node. */
+export type EndRun = {
+  /** A run with another goal is left alone. */
+  goal: string;
+  /** Also stops the changes that have begun, as `phasegate job cancel` does. */
+  interrupt?: boolean | undefined;
+  reason: string;
+};
+
 /** How a rollout ended. Every ending but the first is a failure. */
 export type Ending =
   | "Succeeded"
@@ -184,8 +195,15 @@ export type Fetch = {
 export type Grants = {
   /** Agent actions by name, and `drain` for steps or policy that cordon or drain a node. */
   actions?: string[] | undefined;
+  /** Keys of the labels that its steps may set on their node. A trailing `*` matches any rest. */
+  nodeLabels?: string[] | undefined;
   /** Images that its pods may run. A trailing `*` matches any rest. */
   podImages?: string[] | undefined;
+  /**
+   * Service accounts, as `namespace/name`, as which its pod steps may run in their job's namespace. A trailing `*`
+   * matches any rest.
+   */
+  podServiceAccounts?: string[] | undefined;
   /** Whether its pods may reach into their node: privileged containers, host namespaces, host paths. */
   privilegedPods?: boolean | undefined;
   resources?: ResourceGrant[] | undefined;
@@ -221,7 +239,14 @@ export type HostAction =
   /** Waits for `phasegate job approve`. */
   | { action: "approval" }
   | { action: "wait-ready"; stableFor: Duration; timeout: Duration }
-  | { action: "uncordon" };
+  | { action: "uncordon" }
+  /** Sets labels on the node. */
+  | {
+      action: "label";
+      labels: Record<string, string>;
+      /** A label selector. A node that matches it is left as it is. */
+      unless?: string | undefined;
+    };
 
 /** A job kind and its state diagram. Fields of a job are named by JSON pointer. */
 export type JobKind = {
@@ -246,10 +271,23 @@ export type JobKind = {
   revert?: RevertField[] | undefined;
   /** Fields that must reach no guard, task, log or record. */
   sensitiveFields?: string[] | undefined;
+  /** The job never ends, and runs again whenever there is work. None of its phases is final. */
+  standing?: boolean | undefined;
   /** Phases that tools show as a success. */
   succeeded?: string[] | undefined;
   /** The phases that may follow each phase. A new job's phase is `""`. A phase that leads nowhere is final. */
   transitions: Record<string, string[]>;
+};
+
+/** One run of a standing job. */
+export type JobRun = {
+  /** An earlier run has begun this work, so any node may be the canary if `canary.selector` matches none. */
+  continues?: boolean | undefined;
+  /**
+   * What the run is for, in the plugin's own words. It comes back in the progress, and in the frozen job's
+   * annotation `phasegate.dev/run`.
+   */
+  goal: string;
 };
 
 /** A resource type, as `apiVersion` and `kind` name it in a manifest. */
@@ -375,8 +413,16 @@ export type Plan = {
   nodes: NodeSelection;
   /** What the job's own spec asks for. It overrides the operator's defaults. */
   policy?: Policy | undefined;
+  /** Every plan of a standing job has one, and no other plan may. */
+  run?: JobRun | undefined;
   /** A stage starts when the one before it is complete on every node. */
   stages: Stage[];
+};
+
+/** What a step's pod has besides the host's own labels and annotations. */
+export type PodMetadata = {
+  annotations?: Record<string, string> | undefined;
+  labels?: Record<string, string> | undefined;
 };
 
 /** How a rollout proceeds. Every key is optional, so that policies can be layered. */
@@ -418,6 +464,8 @@ export type Policy = {
 export type Progress = {
   /** Set once, when the rollout is over. */
   conclusion?: Conclusion;
+  /** For a standing job: the goal of the run that this is about. */
+  goal?: string;
   /** In the plan's order. A large job sheds detail, successes first, and then whole entries. */
   nodes: NodeProgress[];
   /** The stage now running, or the last one that ran. */
@@ -535,7 +583,7 @@ export type Run =
       };
     }
   /**
-   * A pod on the node, in the host's namespace, run once. It succeeds if all its containers do.
+   * A pod on the node, by default in the host's namespace and run once. It succeeds if all its containers do.
    * A termination message that is JSON becomes the step's output; any other becomes its message.
    */
   | { pod: { spec: unknown } }
@@ -560,6 +608,11 @@ export type SecretRef = { name: string; namespace: string };
 export type Stage = {
   /** A disruptive task has its node to itself, counts toward topology limits, and is drained for. */
   disruptive?: boolean | undefined;
+  /**
+   * A disruptive task takes its node and its place in the zones only after its preparation steps, so that those can
+   * wait for another job.
+   */
+  locksLate?: boolean | undefined;
   /** A DNS label of at most 30 characters, because tasks are named from it. */
   name: string;
 };
@@ -567,10 +620,17 @@ export type Stage = {
 /** One step of a task. Edges only lead forward, so no step runs twice. */
 export type Step = {
   /**
+   * The step follows a success, and comes after the policy's health gate and uncordon. Such steps are the last of
+   * their list.
+   */
+  afterwards?: boolean | undefined;
+  /**
    * The step undoes earlier work, so it runs even after the task is cancelled or has timed out, and after a step
    * whose outcome is unknown.
    */
   cleanup?: boolean | undefined;
+  /** For a pod step: the pod runs in the job's namespace, as the service account that its spec names. */
+  inJobNamespace?: PodMetadata | undefined;
   /** If this preparation step succeeds with a text under `skip` in its output, the node is Skipped for that reason. */
   maySkip?: boolean | undefined;
   /** Unique within the task. */
@@ -584,6 +644,11 @@ export type Step = {
    * of approvals and of the agent's `check`, `fetch`, `confirm` and `phasegate/needs-reboot`.
    */
   preparation?: boolean | undefined;
+  /**
+   * For a pod step that can safely run again: how many more pods it gets, within the task's timeout, if one fails or
+   * is lost.
+   */
+  retries?: number | undefined;
   run: Run;
   /** Values that the step takes from the outputs of earlier steps. */
   uses?: OutputRef[] | undefined;

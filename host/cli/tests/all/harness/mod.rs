@@ -263,12 +263,12 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
 }
 
-/// The folder of upstream's files for `kubeedge`, `kuscia` or `kuperator`.
+/// The folder of upstream's files for `kubeedge`, `kuscia`, `kuperator` or `suc`.
 pub fn upstream(project: &str) -> PathBuf {
     Path::new(&std::env::var_os("PHASEGATE_UPSTREAM").expect("PHASEGATE_UPSTREAM names a folder")).join(project)
 }
 
-/// A program or file of the real `kubeedge` or `kuscia`, from the folder that its tier's variable names.
+/// A program or file of the real `kubeedge`, `kuscia` or `suc`, from the folder that its tier's variable names.
 pub fn real(project: &str, path: &str) -> PathBuf {
     let variable = format!("PHASEGATE_{}", project.to_uppercase());
     let folder = std::env::var_os(&variable).unwrap_or_else(|| panic!("{variable} names no folder"));

@@ -4,7 +4,7 @@ use futures::StreamExt;
 use jiff::Timestamp;
 use kube::Api;
 use kube::api::{Patch, PatchParams};
-use phasegate_api::{JobRef, NodeTask};
+use phasegate_api::{NodeRollout, NodeTask};
 use serde_json::json;
 
 use super::{Job, UPGRADE, edge_nodes, text};
@@ -18,11 +18,10 @@ async fn five_thousand_long_failures_leave_exact_totals_and_a_status_that_etcd_a
     let nodes = edge_nodes(rig, "edge-gateway.factory-floor.example.com", NODES, &[]).await;
     let job = Job::start(rig, "doomed", &nodes, "{concurrency: 100%, timeout: 1h, failureTolerance: 0.9999}").await;
     let rollout = job.rollout(|_| true).await;
-    let reference: JobRef = serde_json::from_value(rollout["spec"]["job"].clone()).unwrap();
+    let stored: NodeRollout = serde_json::from_value(rollout.clone()).unwrap();
     let (api, stage) = (&Api::<NodeTask>::all(rig.client()), text(&rollout["spec"]["stages"][0]["name"]));
     let fail = |node: &String| {
-        let (name, message) =
-            (NodeTask::name_for(&reference, node, stage), format!("{node}: {}", "<no space left> ".repeat(250)));
+        let (name, message) = (stored.task_name(node, stage), format!("{node}: {}", "<no space left> ".repeat(250)));
         let result = json!({"name": "Check", "outcome": "Failed", "message": message, "finishedAt": Timestamp::now()});
         let patch = Patch::Merge(json!({"status": {"phase": "Failed", "reason": message, "results": [result]}}));
         async move {

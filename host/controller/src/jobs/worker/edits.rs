@@ -16,7 +16,7 @@ pub fn observe(rollouts: &Rollouts, cx: &JobContext) -> Vec<(&'static str, Strin
     if cx.owner.plugin.world() != World::NodeJob || cx.job.deleting || !rollouts.are_current(&cx.interest) {
         return Vec::new();
     }
-    let message = if is_unapplied(rollouts, cx) { UNAPPLIED } else { "" };
+    let message = if !cx.owner.kind.standing && is_unapplied(rollouts, cx) { UNAPPLIED } else { "" };
     vec![(annotation::OBSERVED_GENERATION, cx.job.generation.to_string()), (annotation::UNAPPLIED_EDIT, message.into())]
 }
 

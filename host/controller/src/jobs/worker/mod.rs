@@ -1,9 +1,11 @@
 //! One job's passes: read, call the plugin, run its decision, and sleep until that could change.
 
+mod adoption;
 mod edits;
 mod news;
 mod pacing;
 mod plan;
+mod runs;
 mod steering;
 
 use std::collections::HashSet;
@@ -16,9 +18,9 @@ use phasegate_api::{JobRef, JobWait, World};
 use phasegate_cluster::{ApiError, Backoff, Interest};
 use phasegate_contract::{Decision, EventType, Hold, Needs, ObjectRef, Passage, Refusal, Wait};
 use phasegate_sandbox::{CallError, Caller, LiveJob, Notice, Stack};
-use serde_json::json;
 use tokio::time::Instant;
 
+use self::adoption::{adopt, is_adopted};
 use self::news::News;
 use self::pacing::{Pacing, Scrub};
 use self::plan::{delete_rollout, ensure_rollout};
@@ -63,6 +65,8 @@ pub struct Worker {
     fault_backoff: Backoff,
     delayed_since: Option<Instant>,
     counted: Option<Counted>,
+    /// Whether the last decision left the job to another controller.
+    is_foreign: Option<bool>,
 }
 
 /// What a job waits for after a complete pass, and when it is due again even if nothing changes.
@@ -122,6 +126,7 @@ impl Worker {
             fault_backoff: Backoff::up_to(MAX_FAULT_BACKOFF),
             delayed_since: None,
             counted: None,
+            is_foreign: None,
         }
     }
 
@@ -231,8 +236,7 @@ impl Worker {
             let unfinished = !cx.owner.kind.is_final(&cx.phase);
             return Ok(PassResult { waits: Vec::from_iter(unfinished.then(|| fault("", reason))), wake_at: None });
         }
-        let copy = annotations::restored_copy(&cx.job);
-        if let Some(reason) = copy.as_ref().filter(|_| !cx.owner.kind.is_final(&cx.phase)) {
+        if let Some(reason) = annotations::restored_copy(&cx.job).filter(|_| !cx.owner.kind.is_final(&cx.phase)) {
             return Ok(PassResult { waits: vec![fault("", reason)], wake_at: None });
         }
         if let Some(reason) = rival(&cx.job, &cx.owner.kind) {
@@ -244,9 +248,17 @@ impl Worker {
             );
             return Ok(PassResult { waits: vec![fault("", reason)], wake_at: None });
         }
-        self.adopt(cx, copy.is_some()).await?;
+        let (mut next_run, has_runs) = (None, runs::has_runs(cx));
+        if !has_runs {
+            adopt(&self.kind, cx).await?;
+        }
         if plugin.world() == World::NodeJob {
-            ensure_rollout(&self.kind, cx, &mut self.place).await?;
+            if is_adopted(cx) {
+                ensure_rollout(&self.kind, cx, &mut self.place).await?;
+            }
+            if has_runs {
+                next_run = runs::make_way(&self.kind, cx).await?;
+            }
         } else if live.awaits_start()
             && let Some(held) = self.hold_start(cx, stack).await?
         {
@@ -254,23 +266,20 @@ impl Worker {
         }
         let call = plugin.handle_phase(&cx.calls.env, cx.job.json(), &self.refused).await;
         let scrub = call.record.scrubber();
-        self.execute(cx, cx.calls.finish(plugin, call)?, &scrub).await
-    }
-
-    /// Stamps a job and gives it its finalizer, in one write. A restored copy keeps the stamp that marks it as one.
-    async fn adopt(&mut self, cx: &JobContext, is_copy: bool) -> Result<(), Stop> {
-        let stamp = (!is_copy).then(|| (annotation::ADOPTED, annotations::adoption(&cx.job)));
-        let mut patch = annotations::patch(&cx.job, stamp);
-        if let Some(finalizer) = cx.owner.finalizer().filter(|finalizer| !cx.job.has_finalizer(finalizer)) {
-            let finalizers: Vec<_> = cx.job.finalizers.iter().map(String::as_str).chain([finalizer]).collect();
-            patch.get_or_insert_default()["metadata"]["finalizers"] = json!(finalizers);
+        let mut decision = cx.calls.finish(plugin, call)?;
+        self.is_foreign = Some(has_runs && decision.foreign);
+        if has_runs && !decision.foreign {
+            adopt(&self.kind, cx).await?;
         }
-        let Some(mut patch) = patch else { return Ok(()) };
-        for (key, value) in edits::observe(&self.kind.rollouts, cx).into_iter().filter(|(_, value)| !value.is_empty()) {
-            patch["metadata"]["annotations"][key] = value.into();
+        if let Some(end) = decision.end_run.take() {
+            runs::end(&self.kind, cx, &end).await?;
         }
-        self.kind.writer.patch(&cx.job.reference(), patch).await?;
-        Err(Stop::Conflict)
+        let mut result = self.execute(cx, decision, &scrub).await?;
+        if let Some(Hold { reason, until }) = next_run {
+            result.waits.push(wait("", reason));
+            result.wake_at = earliest(result.wake_at, until.map(wake_time));
+        }
+        Ok(result)
     }
 
     async fn finalize(&mut self, cx: &JobContext, live: &LiveJob) -> Result<PassResult, Stop> {
@@ -358,6 +367,18 @@ impl Worker {
     async fn annotate(&mut self, cx: &JobContext, waits: &[JobWait]) -> Result<Option<Instant>, ApiError> {
         // The next pass follows at once and will know better. A refusal is shown even if the job never rests.
         if cx.interest.is_stale() && self.refused.is_empty() {
+            return Ok(None);
+        }
+        // Another controller may take a new annotation for an edit, and start its work anew.
+        if self.is_foreign.unwrap_or_else(|| runs::has_runs(cx) && !is_adopted(cx)) {
+            for wait in waits.iter().filter(|wait| wait.plugin.is_empty()) {
+                self.kind.host.events.publish_throttled(
+                    &cx.job.reference(),
+                    EventType::Warning,
+                    "Waiting",
+                    &wait.reason,
+                );
+            }
             return Ok(None);
         }
         let Some(job) = self.kind.host.cache.find(&cx.job.reference()) else { return Ok(None) };

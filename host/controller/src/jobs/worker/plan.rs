@@ -1,8 +1,8 @@
-//! The job loop's part in a rollout: it makes the job's one NodeRollout, and deletes it when the job is deleted.
+//! The job loop's part in a rollout: it makes the job's NodeRollout, and deletes it when the job is deleted.
 
 use phasegate_api::JobRef;
 use phasegate_cluster::ApiError;
-use phasegate_contract::{Conclusion, Ending, ObjectRef, Progress, truncate};
+use phasegate_contract::{Conclusion, Ending, NodeSelection, ObjectRef, Plan, Progress, truncate};
 use phasegate_rollout::new_rollout;
 use phasegate_sandbox::{CallError, Caller, frozen_job};
 
@@ -36,7 +36,7 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
         Err(CallError::Plugin(reason)) => return refuse(host, cx, &reason),
         other => other?,
     };
-    let Some(plan) = plan else {
+    let Some(plan) = plan.filter(has_work) else {
         host.progress.withdraw(&cx.reference.uid);
         return Ok(());
     };
@@ -61,7 +61,12 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
     }
 }
 
-/// Stops a job's work, because the job is being deleted. The rollout goes once its nodes are released.
+/// A standing job that has no node to work on needs no run.
+pub fn has_work(plan: &Plan) -> bool {
+    plan.run.is_none() || plan.nodes != NodeSelection::Names(Vec::new())
+}
+
+/// Stops a job's work. The rollout goes once its nodes are released.
 pub async fn delete_rollout(kind: &KindContext, job: &JobRef) -> Result<(), ApiError> {
     // If the rollouts have not been listed yet, the rollout loop finds out by itself that the job is going.
     let Some(rollout) = kind.rollouts.of(job).filter(|rollout| !rollout.deleting) else { return Ok(()) };

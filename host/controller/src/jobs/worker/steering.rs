@@ -12,9 +12,9 @@ use crate::annotations::annotate_command;
 
 const MAX_REASON_BYTES: usize = 512;
 
-/// Why a job without nodes may not start, if it is paused. A job with children is left to its plugin.
+/// Why a job without nodes may not start, if it is paused. A standing job is left to its plugin.
 pub fn start_hold(cx: &JobContext) -> Option<String> {
-    (is_paused(&cx.job) && cx.owner.kind.children.is_none())
+    (is_paused(&cx.job) && !cx.owner.kind.standing)
         .then(|| format!("the job is paused; `{}` starts it", annotate_command(&cx.job, &format!("{PAUSED}-"))))
 }
 

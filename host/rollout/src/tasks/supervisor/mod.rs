@@ -44,7 +44,7 @@ pub(crate) struct Supervisor {
     timers: Timers<String>,
     waits: TaskWaits,
     rechecks: Rechecks,
-    /// Whether the rollout had stopped when the tasks at a checkpoint were last looked at.
+    /// Whether the rollout had stopped when its tasks were last looked at.
     is_halted: bool,
     heartbeats: Heartbeats,
     recovering: BTreeSet<String>,
@@ -90,12 +90,12 @@ impl Supervisor {
         self.objects.task_of(call).map(|task| self.requeued.insert(task.clone())).is_some()
     }
 
-    pub fn pod_changed(&mut self, task: &str, name: &str, pod: Option<StepPod>, pass: &mut Pass) {
+    pub fn pod_changed(&mut self, task: &str, place: &str, pod: Option<StepPod>, pass: &mut Pass) {
         if pod.is_none() {
-            pass.requests.abandon(&Key::StepPod { task: task.into(), pod: name.into() });
+            pass.requests.abandon(&Key::StepPod { task: task.into(), pod: place.into() });
         }
-        self.pods.set(task, name, pod);
-        self.starts.pod_seen(task, name);
+        self.pods.set(task, place, pod);
+        self.starts.pod_seen(task, place);
         self.requeue(task);
     }
 
@@ -125,9 +125,9 @@ impl Supervisor {
     }
 
     pub fn advance(&mut self, tasks: &Tasks, around: Surroundings, pass: &mut Pass) {
-        let is_halted = around.state.is_some_and(|state| state.summary().halt.is_some());
-        if std::mem::replace(&mut self.is_halted, is_halted) != is_halted {
-            self.requeue_rechecks();
+        let halt = around.state.and_then(|state| state.summary().halt);
+        if std::mem::replace(&mut self.is_halted, halt.is_some()) != halt.is_some() {
+            self.requeued.extend(tasks.live().iter().cloned());
         }
         self.requeued.extend(self.timers.take_due(pass.now));
         self.rechecks.inquiries.take_answer(pass);
@@ -138,7 +138,12 @@ impl Supervisor {
             self.cordons_left.remove(&name);
             self.recovering.remove(&name);
             let wake_at = match task {
-                Some(task) if task.holds_node() => self.supervise(&name, task, node.as_deref(), around, pass),
+                Some(task) if task.holds_node() => {
+                    // Its preparation may wait for long, and for something that will not come now.
+                    let halt = halt.as_ref().filter(|_| task.is_unlocked()).map(|halt| halt.reason.as_str());
+                    let around = Surroundings { cancel: around.cancel.or(halt), ..around };
+                    self.supervise(&name, task, node.as_deref(), around, pass)
+                }
                 Some(task) if task.awaits_recovery() => self.recover(&name, task, node.as_deref(), around, pass),
                 _ => {
                     self.let_go(&name, node.as_deref(), pass);
@@ -148,7 +153,8 @@ impl Supervisor {
             self.timers.set(&name, wake_at);
             self.cleanups.advance(&name, task, pass);
             for (pod_name, pod) in self.pods.of(&name) {
-                pass.want(Key::StepPod { task: name.clone(), pod: pod_name.clone() }, pod.clean_up(task));
+                let request = pod.clean_up(task, &pass.shared.config.namespace);
+                pass.want(Key::StepPod { task: name.clone(), pod: pod_name.clone() }, request);
             }
         }
         if let Some((state, job)) = around.state.zip(around.job) {
@@ -257,6 +263,10 @@ impl Supervisor {
             TaskAction::Uncordon(node) => {
                 self.send_step(name, task, "cannot uncordon the node", cordons::lift(node), pass);
             }
+            TaskAction::Label(node, labels) => {
+                let patch = Request::Patch(node.reference(), json!({"metadata": {"labels": labels}}));
+                self.send_step(name, task, "cannot label the node", patch, pass);
+            }
             TaskAction::Drain { deadline, timeout } => {
                 wake_at = self.drains.entry(name.into()).or_default().advance(name, task, deadline, timeout, pass);
             }
@@ -267,7 +277,7 @@ impl Supervisor {
                 wake_at = earliest([until, node.and_then(|node| self.tend_object(name, task, node, pass))]);
             }
             TaskAction::TendStep { until } => {
-                wake_at = until;
+                wake_at = earliest([until, task.retry().map(|retry| retry.at).filter(|at| pass.now < *at)]);
                 self.tend_pod(name, task, pass);
             }
         }
@@ -311,7 +321,7 @@ impl Supervisor {
         let has_started = match self.objects.follows(name) {
             _ if self.starts.is_pending(name) => true,
             true => !self.objects.awaits_start(name, task),
-            false => may_have_unseen_pod || self.pods.has_begun(task),
+            false => may_have_unseen_pod || self.pods.has_begun(task, &pass.shared.config.namespace),
         };
         let Some(node) =
             node.filter(|it| it.uid == task.spec.node_uid && is_at_checkpoint(task, steering, has_started))

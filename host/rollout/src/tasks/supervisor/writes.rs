@@ -31,6 +31,9 @@ impl Supervisor {
                     self.starts.sent(name, reference);
                 }
             }
+            Some(Request::SetStatus(target, status)) if status["retry"].is_object() => {
+                self.write_fields(name, task, Request::SetStatus(target, status), pass);
+            }
             other => pass.want(Key::Task(name.into()), other),
         }
     }

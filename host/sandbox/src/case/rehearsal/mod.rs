@@ -91,18 +91,19 @@ impl Rehearser<'_> {
         let (env, job) = (self.env(cluster, now), text(&cluster.job));
         let passage = self.plugin.can_downstream_phase(&env, job.clone()).await.result;
         self.answer("can-downstream-phase", passage);
+        let (live, job) = (job, text(&frozen_job(cluster.job.clone(), &self.kind)));
         if self.plugin.world() == World::Guard && cluster.nodes.is_empty() {
-            let rejection = self.plugin.reject_job(&env, job).await.result;
+            let rejection = self.plugin.reject_job(&env, live).await.result;
             self.answer("reject-job", rejection);
-            self.accepted(&env, cluster, vec![stand_in(&NodeSelection::Names(Vec::new()))]).await;
-        } else if !cluster.nodes.is_empty() {
-            self.accepted(&env, cluster, cluster.nodes.clone()).await;
+            self.accepted(&env, job, vec![stand_in(&NodeSelection::Names(Vec::new()))]).await;
+        } else if !cluster.nodes.is_empty() && !(self.kind.standing && self.plugin.world() == World::NodeJob) {
+            // A standing job's own plugin is asked about nodes only within a run.
+            self.accepted(&env, job, cluster.nodes.clone()).await;
         }
     }
 
     /// The nodes that may get a task.
-    async fn accepted(&mut self, env: &Env, cluster: &Cluster, nodes: Vec<Value>) -> Vec<Value> {
-        let job = text(&frozen_job(cluster.job.clone(), &self.kind));
+    async fn accepted(&mut self, env: &Env, job: Arc<str>, nodes: Vec<Value>) -> Vec<Value> {
         let verdicts = self.plugin.validate_nodes(env, job, nodes.iter().map(text).collect()).await.result;
         let verdicts = self.answer("validate-nodes", verdicts).unwrap_or_default();
         let may_run = |verdict: &Verdict| matches!(verdict, Verdict::Accept | Verdict::Defer(_));
@@ -116,8 +117,8 @@ impl Rehearser<'_> {
         let mut nodes = if cluster.nodes.is_empty() { vec![stand_in(&plan.nodes)] } else { cluster.nodes.clone() };
         let expected = self.case.expect.steps.as_ref();
         nodes.retain(|node| expected.and_then(|steps| steps.get(name_of(node))?.get("reject")).is_none());
-        let nodes = self.accepted(&env, cluster, nodes).await;
-        let job = text(&frozen_job(cluster.job.clone(), &self.kind));
+        let job = text(&phasegate_api::with_run(frozen_job(cluster.job.clone(), &self.kind), &plan));
+        let nodes = self.accepted(&env, job.clone(), nodes).await;
         for stage in plan.stages.iter().filter(|_| !nodes.is_empty()) {
             let earlier = |node| self.case.earlier.get(name_of(node)).cloned().unwrap_or_default();
             let targets = nodes.iter().map(|node| (text(node), earlier(node))).collect();

@@ -33,6 +33,8 @@ fn a_manifest_that_overreaches_or_cannot_work_is_refused() {
         (json!({"job": {"succeeded": ["Finished"]}}), "no transition leads to"),
         (json!({"job": {"sensitiveFields": ["spec.token"]}}), "must be a JSON pointer"),
         (json!({"name": "two words"}), "must be letters"),
+        (json!({"job": {"standing": true}, "grants": {"actions": ["backup"]}}), "cannot use the action backup"),
+        (json!({"job": {"children": {"templates": "/spec/*", "current": "/status/job"}}}), "must be standing"),
     ] {
         assert!(check(changes, World::Job).unwrap_err().contains(words), "{words}");
     }
@@ -65,6 +67,7 @@ fn a_manifests_names_and_grants_must_be_well_formed() {
         (json!({"grants": {"actions": ["*"]}}), "name each action in full"),
         (json!({"grants": {"actions": ["phasegate/unknown"]}}), "name each action in full"),
         (json!({"grants": {"secrets": ["pull"]}}), "namespace/name"),
+        (json!({"grants": {"podServiceAccounts": ["builder"]}}), "namespace/name"),
         (json!({"grants": {"podImages": ["*/tool"]}}), "a * before its end"),
         (phase(&"p".repeat(64)), "cannot be the name of a phase"),
         (phase("two\nlines"), "cannot be the name of a phase"),

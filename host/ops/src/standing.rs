@@ -1,8 +1,8 @@
-//! Pauses, resumes, cancels and retries a job that has children. Each sets an annotation, which its plugin follows.
+//! Pauses, resumes, cancels and retries a standing job. Each sets an annotation, which outlasts its runs.
 
-use phasegate_api::JobRef;
 use phasegate_api::names::annotation;
 use phasegate_api::steering::Verb;
+use phasegate_api::{JobRef, NodeRollout};
 use phasegate_install::request::{RequestError, failed};
 use serde_json::{Value, json};
 
@@ -12,19 +12,24 @@ use crate::retry;
 use crate::signature::Signature;
 use crate::steer::{Action, Error, Steering};
 
-/// The child that was running when its parent was steered.
+/// What a standing job was running when it was steered.
 pub struct Running {
-    pub job: JobRef,
+    /// `None` for a run of its own.
+    pub job: Option<JobRef>,
     /// `None` for a job without nodes.
     pub nodes: Option<u32>,
 }
 
-/// Whether the action is for the parent as a whole. Any other is about nodes, and so for its child alone.
+/// Whether the action is for a standing job as a whole. Any other is for its run or its child alone.
 pub fn takes(job: &Job, action: &Action) -> bool {
-    job.has_children() && matches!(action, Action::Pause | Action::Resume | Action::Cancel)
+    match action {
+        Action::Pause | Action::Resume => job.is_standing(),
+        Action::Cancel => job.is_standing() && !job.is_node_job(),
+        _ => false,
+    }
 }
 
-/// `action` is one that the parent [`takes`].
+/// `action` is one that the job [`takes`].
 pub async fn steer(job: &mut Job, action: Action, signature: &Signature) -> Result<Option<Running>, Error> {
     let (verb, change) = match &action {
         Action::Cancel if job.succeeded() == Some(false) => {
@@ -35,19 +40,35 @@ pub async fn steer(job: &mut Job, action: Action, signature: &Signature) -> Resu
         _ => (Verb::Resume, json!({annotation::PAUSED: null})),
     };
     annotate(job, signature, (verb, ""), change).await?;
+    if job.is_node_job() {
+        return own_run(job, verb == Verb::Pause, signature).await;
+    }
     // The plugin passes the request on in any case. This only spares the wait for it, and for a host that is down.
     let Ok(Some(child)) = children::current(job).await else { return Ok(None) };
     let status = child.rollout.as_ref().and_then(|rollout| rollout.status.as_ref());
     let nodes = child.is_node_job().then(|| status.map_or(0, |status| status.totals.running));
-    let running = Running { job: child.reference.clone(), nodes };
+    let running = Running { job: Some(child.reference.clone()), nodes };
     if let Ok(mut steering) = Steering::prepare(child, action).await {
         let _ = steering.commit(signature).await;
     }
     Ok(Some(running))
 }
 
+/// Returns once the host has passed a pause or its end on to the job's rollout, if that has not ended.
+async fn own_run(job: &mut Job, is_paused: bool, signature: &Signature) -> Result<Option<Running>, Error> {
+    fn open(job: &Job) -> Option<&NodeRollout> {
+        job.rollout.as_ref().filter(|rollout| rollout.conclusion().is_none())
+    }
+    job.wait_for_host(|job| signature.is_dry_run || open(job).is_none_or(|it| it.spec.paused == is_paused)).await?;
+    let running = |rollout: &NodeRollout| rollout.status.as_ref().map_or(0, |status| status.totals.running);
+    Ok(open(job).map(|rollout| Running { job: None, nodes: Some(running(rollout)) }))
+}
+
 /// Asks for the work that is not done, or with `all` for a new run.
 pub async fn retry(job: &mut Job, all: bool, signature: &Signature) -> Result<(), retry::Error> {
+    if all && job.is_node_job() {
+        return Err(retry::Error::OnlyWhatIsDue(job.reference.clone().into()));
+    }
     job.wait_for_host(Job::is_answered).await?;
     if job.succeeded().is_none() {
         return Err(retry::Error::NotEnded(job.reference.clone().into()));
