@@ -19,8 +19,8 @@ data:
   resource.customizations.health.operations.kubeedge.io_NodeUpgradeJob: &job |
     ---@type table<string, string>
     local final = {
-      Completed = "Healthy", Succeeded = "Healthy", Idle = "Healthy",
-      Failure = "Degraded", Failed = "Degraded", Cancelled = "Degraded", ApprovalReject = "Degraded",
+      Completed = "Healthy", Succeeded = "Healthy", Idle = "Healthy", Complete = "Healthy",
+      Failure = "Degraded", Failed = "Degraded", JobFailed = "Degraded", Cancelled = "Degraded", ApprovalReject = "Degraded",
     }
     local status = obj.status or {}
     local annotations = obj.metadata.annotations or {}
@@ -32,7 +32,14 @@ data:
       return {status = "Progressing", message = "no host has seen the latest edit"}
     end
     local phase = status.phase or status.progress or ""
-    return {status = final[phase] or "Progressing", message = status.reason or phase}
+    local message = status.reason
+    -- A Plan has no phase but the reason of this condition.
+    for _, condition in ipairs(status.conditions or {}) do
+      if phase == "" and condition.type == "Complete" then
+        phase, message = condition.reason or "", condition.message
+      end
+    end
+    return {status = final[phase] or "Progressing", message = message or phase}
   resource.customizations.health.operations.kubeedge.io_ImagePrePullJob: *job
   resource.customizations.health.operations.kubeedge.io_ConfigUpdateJob: *job
   resource.customizations.health.kuscia.secretflow_KusciaJob: *job
@@ -41,3 +48,4 @@ data:
   resource.customizations.health.fleet.phasegate.dev_NodeRebootJob: *job
   resource.customizations.health.fleet.phasegate.dev_NodeCommandJob: *job
   resource.customizations.health.fleet.phasegate.dev_Campaign: *job
+  resource.customizations.health.upgrade.cattle.io_Plan: *job

@@ -43,3 +43,8 @@ spec:
       inProgress: has(status.observedGeneration) && string(status.observedGeneration) != string(metadata.generation)
       current: status.?phase.orValue('') in ['Succeeded', 'Idle']
       failed: status.?phase.orValue('') == 'Failed'
+    - apiVersion: upgrade.cattle.io/v1
+      kind: Plan
+      inProgress: *unseen
+      current: status.?conditions.orValue([]).exists(c, c.type == 'Complete' && c.?reason.orValue('') == 'Complete')
+      failed: status.?conditions.orValue([]).exists(c, c.type == 'Complete' && c.?reason.orValue('') in ['JobFailed', 'Cancelled'])

@@ -41,17 +41,27 @@ enum Tier {
     Browser,
     /// Tests of a component built for wasm32-wasip2
     Wasip2,
-    /// Tests on the CRDs and examples of KubeEdge, Kuscia and Kuperator
+    /// Tests on the CRDs and examples of KubeEdge, Kuscia, Kuperator and system-upgrade-controller
     Upstream,
     /// Tests beside KubeEdge's cloudcore and edgecore
     RealKubeedge,
     /// Tests beside Kuscia's controllers and scheduler
     RealKuscia,
+    /// Tests beside system-upgrade-controller
+    RealSuc,
 }
 
 impl Tier {
-    const ALL: [Self; 7] =
-        [Self::Root, Self::Tools, Self::Browser, Self::Wasip2, Self::Upstream, Self::RealKubeedge, Self::RealKuscia];
+    const ALL: [Self; 8] = [
+        Self::Root,
+        Self::Tools,
+        Self::Browser,
+        Self::Wasip2,
+        Self::Upstream,
+        Self::RealKubeedge,
+        Self::RealKuscia,
+        Self::RealSuc,
+    ];
 
     fn module(self) -> &'static str {
         match self {
@@ -62,6 +72,7 @@ impl Tier {
             Self::Upstream => "upstream",
             Self::RealKubeedge => "real_kubeedge",
             Self::RealKuscia => "real_kuscia",
+            Self::RealSuc => "real_suc",
         }
     }
 
@@ -84,6 +95,7 @@ impl Tier {
             Self::Wasip2 => Vec::from_iter(WasmRust::for_wasi().err().map(|_| format!("Rust's target {WASI_TARGET}"))),
             Self::Upstream => folder("PHASEGATE_UPSTREAM"),
             Self::RealKubeedge => [Self::Root.lacks(), folder("PHASEGATE_KUBEEDGE")].concat(),
+            Self::RealSuc => [Self::Root.lacks(), folder("PHASEGATE_SUC")].concat(),
             Self::RealKuscia => {
                 [Self::Root.lacks(), missing(&["openssl"]).collect(), folder("PHASEGATE_KUSCIA")].concat()
             }

@@ -55,7 +55,10 @@ async fn health_cases(rig: &Rig) -> Vec<Case> {
                 (_, true) => Health::Degraded,
                 _ => Health::Progressing,
             };
-            let status = json!({job.phase_field.trim_start_matches("/status/"): phase});
+            let status = match job.phase_field.trim_start_matches("/status/") {
+                "conditions/0/reason" => json!({"conditions": [{"type": "Complete", "reason": phase}]}),
+                key => json!({key: phase}),
+            };
             let case = |annotations: Value, expected| Case {
                 api_version: job.api_version.clone(),
                 kind: job.kind.clone(),
@@ -67,7 +70,7 @@ async fn health_cases(rig: &Rig) -> Vec<Case> {
             if is_node_job && expected == Health::Healthy {
                 cases.push(case(json!({OBSERVED_GENERATION: "1"}), Health::Progressing));
             }
-            if (is_node_job || job.kind.starts_with("Kuscia")) && expected == Health::Healthy {
+            if ((is_node_job && !job.standing) || job.kind.starts_with("Kuscia")) && expected == Health::Healthy {
                 cases.push(case(json!({OBSERVED_GENERATION: "2", UNAPPLIED_EDIT: "too late"}), Health::Degraded));
             }
         }
@@ -134,7 +137,7 @@ fn metric_names(text: &str) -> BTreeSet<&str> {
 
 #[tokio::test]
 async fn monitoring_and_health_checks_speak_of_what_the_host_really_reports() {
-    let rig = Rig::start("all").await;
+    let rig = Rig::start("all,upgrade-plan").await;
     rig.apply_value(&upgrade_job("waits", &rig.simulated_nodes("edge", 1, &[EDGE]).await, "")).await;
     let used = file("monitoring/alerts.yaml") + &file("monitoring/dashboard.json");
     assert!(metric_names(&used).len() > 5);
@@ -323,7 +326,9 @@ mod tools {
     #[ignore = "needs tools"]
     async fn argo_cds_scripts_judge_every_phase() {
         let argo: Value = yaml::one(file("gitops/argocd.yaml")).unwrap();
-        for Case { api_version, kind, metadata, status, expected } in health_cases(&Rig::start("all").await).await {
+        for Case { api_version, kind, metadata, status, expected } in
+            health_cases(&Rig::start("all,upgrade-plan").await).await
+        {
             let group = api_version.split('/').next().unwrap();
             let script = argo["data"][format!("resource.customizations.health.{group}_{kind}")].as_str().expect(&kind);
             let object = lua(&json!({"metadata": metadata, "status": status}));

@@ -23,6 +23,7 @@ mod output;
 mod overview;
 mod page;
 mod people;
+mod plans;
 mod pod_replace;
 mod proxies;
 mod push;

@@ -11,6 +11,7 @@ mod disturb;
 mod fleet_jobs;
 mod invariants;
 mod node_jobs;
+mod plans;
 mod pod_jobs;
 mod retrying;
 
@@ -23,10 +24,11 @@ use self::campaign::Campaign;
 use self::disturb::{Disturbance, Stage};
 use self::fleet_jobs::FleetJob;
 use self::node_jobs::NodeJob;
+use self::plans::UpgradePlan;
 use self::pod_jobs::{KusciaJob, KusciaTask, Replacement};
 use crate::harness::{Rig, SYSTEM, Setup};
 
-const KINDS: usize = 9;
+const KINDS: usize = 10;
 
 trait Scenario {
     fn setup(&self) -> Setup;
@@ -85,6 +87,11 @@ async fn a_node_command_survives_faults() {
 #[tokio::test]
 async fn a_campaign_survives_faults() {
     survives(8, Campaign).await;
+}
+
+#[tokio::test]
+async fn an_upgrade_plan_survives_faults() {
+    survives(9, UpgradePlan).await;
 }
 
 async fn survives(position: usize, scenario: impl Scenario) {
