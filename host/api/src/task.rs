@@ -139,7 +139,7 @@ pub struct NodeTaskStatus {
     pub withdrawn_objects: u32,
     /// Set once a pod of the step in progress has failed and is to be followed by another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub retry: Option<Retry>,
+    pub retry: Option<Box<Retry>>,
     /// The work of an object step failed and undid its own change.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rolled_back: bool,
@@ -222,7 +222,7 @@ impl NodeTask {
     }
 
     pub fn retry(&self) -> Option<&Retry> {
-        self.status.as_ref()?.retry.as_ref()
+        self.status.as_ref()?.retry.as_deref()
     }
 
     /// Whether the task has changed its node and not succeeded, and the host has yet to see how the node stands.

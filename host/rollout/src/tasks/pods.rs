@@ -180,7 +180,7 @@ fn retried(task: &NodeTask, message: &str, now: Timestamp) -> Option<NodeTaskSta
     let reason = format!("try {failures} of step {} failed, and the next is at {at:.0}: {message}", step.name);
     (failures <= step.retries && has_time).then(|| NodeTaskStatus {
         reason: truncate(&reason, NodeTask::MAX_MESSAGE_BYTES),
-        retry: Some(Retry { failures, at, message }),
+        retry: Some(Retry { failures, at, message }.into()),
         ..task.status.clone().unwrap_or_default()
     })
 }

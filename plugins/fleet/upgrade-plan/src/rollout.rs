@@ -29,8 +29,8 @@ pub fn plan(now: &Assessment, nodes: Vec<String>, continues: bool) -> Result<Pla
 
 /// The error names the field that no policy can stand for.
 pub fn policy(spec: &Spec) -> Result<Policy, String> {
-    let mut policy = Policy::default();
-    policy.concurrency = Some(Amount::Count(spec.concurrency.clamp(1, u32::MAX.into()) as u32));
+    let (mut policy, concurrency) = (Policy::default(), spec.concurrency.clamp(1, u32::MAX.into()) as u32);
+    policy.concurrency = Some(Amount::Count(concurrency));
     policy.timeout = match spec.job_active_deadline_secs {
         None | Some(..0) => None,
         Some(0) => Some(YEAR),
@@ -54,8 +54,8 @@ fn drain(options: &DrainOptions, deadline: Duration) -> Result<Drain, String> {
     let seconds = |count: i64| u64::try_from(count).ok().map(Duration::from_secs);
 
     let mut drain = Drain::default();
-    drain.timeout =
-        drain_timeout(&options.timeout).map_err(|why| format!("spec.drain.timeout: {why}"))?.unwrap_or(deadline);
+    let timeout = drain_timeout(&options.timeout).map_err(|why| format!("spec.drain.timeout: {why}"))?;
+    drain.timeout = timeout.unwrap_or(deadline);
     drain.pod_selector = format!("!{},{selector}", names::CONTROLLER_LABEL).trim_end_matches(',').into();
     drain.grace_period = options.grace_period.and_then(|count| seconds(count.into()));
     drain.skip_wait_for_delete_timeout =

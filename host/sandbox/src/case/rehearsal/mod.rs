@@ -92,12 +92,13 @@ impl Rehearser<'_> {
         let passage = self.plugin.can_downstream_phase(&env, job.clone()).await.result;
         self.answer("can-downstream-phase", passage);
         let (live, job) = (job, text(&frozen_job(cluster.job.clone(), &self.kind)));
+        // A standing job's own plugin is asked about nodes only within a run.
+        let needs_run = self.kind.standing && self.plugin.world() == World::NodeJob;
         if self.plugin.world() == World::Guard && cluster.nodes.is_empty() {
             let rejection = self.plugin.reject_job(&env, live).await.result;
             self.answer("reject-job", rejection);
             self.accepted(&env, job, vec![stand_in(&NodeSelection::Names(Vec::new()))]).await;
-        } else if !cluster.nodes.is_empty() && !(self.kind.standing && self.plugin.world() == World::NodeJob) {
-            // A standing job's own plugin is asked about nodes only within a run.
+        } else if !cluster.nodes.is_empty() && !needs_run {
             self.accepted(&env, job, cluster.nodes.clone()).await;
         }
     }
