@@ -110,6 +110,7 @@ fn summary(job: &Job, view: &JobView) -> String {
         Some(true) if job.has_children() => "It runs no job now".into(),
         Some(true) if job.is_standing() => "No node is due".into(),
         Some(true) => "It has ended".into(),
+        Some(false) if job.is_standing() && job.is_node_job() => "It has stopped".into(),
         Some(false) => "It has failed".into(),
         None if matches!(job.host, HostState::Absent(_)) => "It waits for a host".into(),
         None if running > 0 => format!("It has work out on {}", count_nodes(running)),

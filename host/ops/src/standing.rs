@@ -10,6 +10,7 @@ use crate::children;
 use crate::job::Job;
 use crate::retry;
 use crate::signature::Signature;
+use crate::status::foreign_wait;
 use crate::steer::{Action, Error, Steering};
 
 /// What a standing job was running when it was steered.
@@ -22,15 +23,14 @@ pub struct Running {
 
 /// Whether the action is for a standing job as a whole. Any other is for its run or its child alone.
 pub fn takes(job: &Job, action: &Action) -> bool {
-    match action {
-        Action::Pause | Action::Resume => job.is_standing(),
-        Action::Cancel => job.is_standing() && !job.is_node_job(),
-        _ => false,
-    }
+    job.is_standing() && matches!(action, Action::Pause | Action::Resume | Action::Cancel)
 }
 
 /// `action` is one that the job [`takes`].
 pub async fn steer(job: &mut Job, action: Action, signature: &Signature) -> Result<Option<Running>, Error> {
+    if let Some(wait) = job.object.as_ref().and_then(foreign_wait) {
+        return Err(Error::Foreign(job.reference.clone().into(), wait.reason));
+    }
     let (verb, change) = match &action {
         Action::Cancel if job.succeeded() == Some(false) => {
             return Err(Error::Ended(job.reference.clone().into()));
@@ -41,7 +41,7 @@ pub async fn steer(job: &mut Job, action: Action, signature: &Signature) -> Resu
     };
     annotate(job, signature, (verb, ""), change).await?;
     if job.is_node_job() {
-        return own_run(job, verb == Verb::Pause, signature).await;
+        return own_run(job, verb, signature).await;
     }
     // The plugin passes the request on in any case. This only spares the wait for it, and for a host that is down.
     let Ok(Some(child)) = children::current(job).await else { return Ok(None) };
@@ -54,12 +54,15 @@ pub async fn steer(job: &mut Job, action: Action, signature: &Signature) -> Resu
     Ok(Some(running))
 }
 
-/// Returns once the host has passed a pause or its end on to the job's rollout, if that has not ended.
-async fn own_run(job: &mut Job, is_paused: bool, signature: &Signature) -> Result<Option<Running>, Error> {
+/// Returns once the host has passed the request on to the job's rollout, if that has not ended.
+async fn own_run(job: &mut Job, verb: Verb, signature: &Signature) -> Result<Option<Running>, Error> {
     fn open(job: &Job) -> Option<&NodeRollout> {
         job.rollout.as_ref().filter(|rollout| rollout.conclusion().is_none())
     }
-    job.wait_for_host(|job| signature.is_dry_run || open(job).is_none_or(|it| it.spec.paused == is_paused)).await?;
+    let has_it = |NodeRollout { spec, .. }: &NodeRollout| {
+        if verb == Verb::Cancel { spec.cancelled } else { spec.paused == (verb == Verb::Pause) }
+    };
+    job.wait_for_host(|job| signature.is_dry_run || open(job).is_none_or(has_it)).await?;
     let running = |rollout: &NodeRollout| rollout.status.as_ref().map_or(0, |status| status.totals.running);
     Ok(open(job).map(|rollout| Running { job: None, nodes: Some(running(rollout)) }))
 }

@@ -27,6 +27,12 @@ pub enum Error {
     NotAhead(Box<JobRef>),
     #[error("{0} has already ended")]
     Ended(Box<JobRef>),
+    #[error("{0} is left to another controller, which may take an annotation for an edit and start its work anew: {1}")]
+    Foreign(Box<JobRef>, String),
+    #[error(
+        "{0} has no run now, and this is for the nodes or waves of one; `phasegate job pause` holds the next, and the kind's page says how to leave a node out"
+    )]
+    BetweenRuns(Box<JobRef>),
     #[error("nothing in {0} waits for approval now; --node, --wave or --all approves ahead")]
     NothingToApprove(Box<JobRef>),
     #[error("{}", phasegate_api::NO_AUTHOR)]
@@ -104,9 +110,15 @@ pub struct Steering {
 impl Steering {
     /// Works out what the action would do. It changes nothing in the cluster.
     pub async fn prepare(mut job: Job, action: Action) -> Result<Self, Error> {
-        job.wait_for_host(|job| job.rollout.is_some() || !job.is_node_job() || job.succeeded().is_some()).await?;
-        let state = job.rollout_state().await?.ok_or_else(|| job.why_no_rollout())?;
-        let effect = Effect::of(action, &job, &state).await?;
+        let gets_none = |job: &Job| !job.is_node_job() || job.is_standing() || job.succeeded().is_some();
+        job.wait_for_host(|job| job.rollout.is_some() || gets_none(job)).await?;
+        let has_run = job.rollout.as_ref().is_some_and(|rollout| rollout.conclusion().is_none());
+        let explain = |error| match job.is_standing() && job.is_node_job() && !has_run {
+            true => Error::BetweenRuns(job.reference.clone().into()),
+            false => error,
+        };
+        let state = job.rollout_state().await?.ok_or_else(|| explain(job.why_no_rollout().into()))?;
+        let effect = Effect::of(action, &job, &state).await.map_err(explain)?;
         if state.rollout().spec.policy.approvers.is_some() {
             effect.keep_to_what_waits(&mut job, &state).await?;
         }

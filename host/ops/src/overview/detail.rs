@@ -77,8 +77,8 @@ impl JobDetail {
         let mut commands =
             state.as_ref().map(|state| commands(&job, &view, state, summary.parent.is_some())).unwrap_or_default();
         if job.is_standing() {
-            commands.retain(|name| !["resume", "pause", "retry"].contains(name));
-            commands.extend(commands_of_standing(&job, row));
+            commands.retain(|name| !["resume", "pause", "cancel", "retry"].contains(name));
+            commands.extend(commands_of_standing(row));
         }
         let wider_retry = match (job.is_standing(), job.is_node_job()) {
             (true, true) => None,
@@ -121,10 +121,9 @@ fn commands(job: &Job, view: &JobView, state: &RolloutState, has_parent: bool) -
     ])
 }
 
-fn commands_of_standing(job: &Job, row: &JobRow) -> Vec<&'static str> {
+fn commands_of_standing(row: &JobRow) -> Vec<&'static str> {
     let (is_paused, has_ended) = (pauses(row.annotation(PAUSED)), row.succeeded.is_some());
-    let can_cancel = !has_ended && !job.is_node_job();
-    offered([("resume", is_paused), ("pause", !is_paused), ("cancel", can_cancel), ("retry", has_ended)])
+    offered([("resume", is_paused), ("pause", !is_paused), ("cancel", !has_ended), ("retry", has_ended)])
 }
 
 fn offered<const N: usize>(commands: [(&'static str, bool); N]) -> Vec<&'static str> {

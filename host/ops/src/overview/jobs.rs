@@ -246,7 +246,8 @@ fn message(row: &JobRow, rollout: Option<&NodeRollout>) -> String {
         Some(conclusion) => conclusion.reason.clone(),
         None => rollout.standing_waits().first().map(|wait| wait.to_string()).unwrap_or_default(),
     });
-    let own_wait = row.waits.first().filter(|_| row.succeeded.is_none()).map(ToString::to_string);
+    let own_wait =
+        row.waits.first().filter(|_| row.succeeded.is_none() || row.served.kind.standing).map(ToString::to_string);
     // The last run of a standing job may be long past.
     let is_past = row.served.kind.standing && rollout.is_some_and(|rollout| rollout.conclusion().is_some());
     [of_rollout.filter(|_| !is_past), Some(explanation(&row.served.kind, &row.object)), own_wait]

@@ -114,7 +114,7 @@ impl NodeSummary {
             job: task.spec.job.clone(),
             phase: task.phase(),
             step: task.status.as_ref().map(|status| status.step.clone()).unwrap_or_default(),
-            unreported: task.phase().is_final() && task.claim().is_some(),
+            unreported: task.phase().is_final() && task.claim().is_some() && !task.is_unlocked(),
         };
         Self {
             name: node.name.clone(),

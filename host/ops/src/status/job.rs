@@ -142,10 +142,8 @@ fn current_phase(rollout: &NodeRollout, stored: RolloutPhase) -> RolloutPhase {
 /// The waits on the job itself. The host clears them in the write after the status, so a job that has just ended may
 /// still have some. What one that is being deleted waits for is its clean-up.
 pub(crate) fn own_waits(kind: &JobKind, job: &Value) -> Vec<JobWait> {
-    let mut conditions = job["status"]["conditions"].as_array().into_iter().flatten();
-    if let Some(served) = conditions.find(|it| it["type"] == Decision::SERVED_CONDITION && it["status"] == "False") {
-        let needs = (served["reason"] != "Waiting").then_some(Needs::Repair);
-        return vec![JobWait { reason: text(&served["message"]), needs, ..JobWait::default() }];
+    if let Some(wait) = foreign_wait(job) {
+        return vec![wait];
     }
     let phase = kind.phase_of(job);
     let is_over = !phase.is_empty() && kind.is_final(phase) && job["metadata"]["deletionTimestamp"].is_null();
@@ -155,6 +153,14 @@ pub(crate) fn own_waits(kind: &JobKind, job: &Value) -> Vec<JobWait> {
     // What the host says of an ended job, such as that its plugin fails, still holds.
     waits.retain(|wait| wait.plugin.is_empty() || parts.iter().all(|part| part.name != wait.subject));
     waits
+}
+
+/// Why the job's plugin leaves it to another controller, if it does.
+pub(crate) fn foreign_wait(job: &Value) -> Option<JobWait> {
+    let mut conditions = job["status"]["conditions"].as_array()?.iter();
+    let served = conditions.find(|it| it["type"] == Decision::SERVED_CONDITION && it["status"] == "False")?;
+    let needs = (served["reason"] != "Waiting").then_some(Needs::Repair);
+    Some(JobWait { reason: text(&served["message"]), needs, ..JobWait::default() })
 }
 
 /// What the host cannot read or write, of all that the job needs. It may have no way to say so on the job.

@@ -34,7 +34,9 @@ impl RolloutState {
         let in_flight = self.picked.len() + self.unfinished.len();
         let (wave, passed) = self.open_wave(stage);
 
-        let cancelled = self.rollout.cancel_reason().or(self.rollout.outdated());
+        // The next run begins with a wave of its own, which would be a way around an approval that this one is owed.
+        let outdated = self.rollout.outdated().filter(|_| !passed.clone().any(|wave| self.lacks_approval(wave)));
+        let cancelled = self.rollout.cancel_reason().or(outdated);
         let cancelled = cancelled.filter(|_| open_stage.is_some() || totals.cancelled > 0);
         let halt = self
             .failed_canary()

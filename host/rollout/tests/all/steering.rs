@@ -231,15 +231,31 @@ fn waves_under_which_a_healthy_job_would_stop_are_refused() {
     assert_eq!(host.finish_all().len(), 9);
 }
 
+fn outdate(host: &mut Host) {
+    let outdated = json!({"metadata": {"annotations": {"phasegate.dev/outdated": "the job has changed"}}});
+    host.patch(Resource::Rollout, &crate::host::rollout_name("job"), outdated);
+    host.wait("5s");
+}
+
 #[test]
 fn an_outdated_run_lets_its_changes_finish_and_starts_no_other() {
     let mut host = Host::of(2);
     host.start("job", 0..2, "");
-    let outdated = json!({"metadata": {"annotations": {"phasegate.dev/outdated": "the job has changed"}}});
-    host.patch(Resource::Rollout, &crate::host::rollout_name("job"), outdated);
-    host.wait("5s");
+    outdate(&mut host);
     assert_eq!(host.finish_all(), ["n0"]);
     host.wait("5s");
     let conclusion = host.status("job").conclusion.unwrap();
     assert_eq!((host.result("job", 0).as_str(), conclusion.reason.as_str()), ("Succeeded: ", "the job has changed"));
+}
+
+#[test]
+fn an_outdated_run_ends_only_once_it_has_the_approval_that_it_is_owed() {
+    let mut host = Host::of(2);
+    host.start("job", 0..2, "canary: {nodes: 1, approval: true}");
+    outdate(&mut host);
+    assert_eq!(host.finish_all(), ["n0"]);
+    assert!(host.waits("job")[0].contains("phasegate job approve") && host.status("job").conclusion.is_none());
+    host.steer("job", json!({"canaryApproved": true}));
+    host.wait("5s");
+    assert_eq!((host.status("job").phase.to_string(), host.count(Resource::Task)), ("Cancelled".into(), 1));
 }

@@ -110,7 +110,8 @@ impl NodeTasks for UpgradePlan {
         };
         let outlook = Outlook::of(cx, plan, &now)?;
         // The next run takes the place of the last, so what came of that must be stored first.
-        if outlook.is_running() || (outlook.last_run.is_some() && outlook.record != now.record) {
+        let is_unstored = outlook.last_run.is_some() && outlook.record != now.record;
+        if outlook.open_run().is_some() || is_unstored || plan.annotation(names::CANCELLED).is_some() {
             return Ok(None);
         }
         rollout::plan(&now, outlook.next_nodes(&now), outlook.record.continues).map(Some).map_err(Error::new)

@@ -17,6 +17,7 @@ pub const ROLLOUT: &str = "phasegate.dev/rollout";
 pub const AUTHOR: &str = "phasegate.dev/author";
 pub const RETRY: &str = "phasegate.dev/retry";
 pub const CANCELLED: &str = "phasegate.dev/cancelled";
+pub const BROKEN: &str = "phasegate.dev/broken";
 pub const CORDONED_BY: &str = "phasegate.dev/cordoned-by";
 
 pub const PREPARE_STEP: &str = "prepare";

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use phasegate_sdk::{Context, Node, NodeState, Progress, Result};
 
-use crate::PlanObject;
 use crate::assessment::Assessment;
 use crate::nodes::{self, TaintedNode};
 use crate::record::{Record, Stop};
 use crate::settings::Settings;
+use crate::{PlanObject, names};
 
 pub struct Outlook {
     /// The latest run, whatever it was for.
@@ -27,18 +27,24 @@ impl Outlook {
         let last_run = cx.progress()?.filter(|progress| !progress.goal.is_empty());
         let is_current = last_run.as_ref().is_some_and(|run| run.goal == now.goal.to_string());
         let mut outlook = Self { record: now.record.for_goal(&now.goal), last_run, is_current, due: Vec::new() };
-        if outlook.is_running() {
+        if let Some(run) = outlook.open_run() {
+            outlook.record.open_run = run.goal.clone();
             return Ok(outlook);
         }
         let (record, selector) = (&mut outlook.record, nodes::due_selector(plan, &now.spec, &now.goal));
         outlook.last_run.iter().for_each(|run| record.take_in(run, &now.goal, cx.now()));
-        for name in std::mem::take(&mut record.failed) {
-            let node: Option<Node> = cx.get(&Node::kind(), None, &name)?;
-            let is_due = node.zip(selector.as_ref()).is_some_and(|(node, it)| it.matches(&node.metadata.labels));
-            record.failed.extend(is_due.then_some(name));
+        for (names, only_if_broken) in [(&mut record.failed, false), (&mut record.failed_earlier, true)] {
+            for name in std::mem::take(names) {
+                let node: Option<Node> = cx.get(&Node::kind(), None, &name)?;
+                let node = node.filter(|node| !only_if_broken || node.annotation(names::BROKEN).is_some());
+                let is_due = node.zip(selector.as_ref()).is_some_and(|(node, it)| it.matches(&node.metadata.labels));
+                names.extend(is_due.then_some(name));
+            }
         }
         if record.failed.is_empty() && matches!(record.stop, None | Some(Stop::FailedNodes)) {
-            (record.stop, record.reason) = (None, String::new());
+            let broken = record.failed_earlier.first();
+            record.stop = broken.map(|_| Stop::FailedNodes);
+            record.reason = broken.map(|name| format!("node {name} failed, and is still broken")).unwrap_or_default();
         }
         if record.stop != Some(Stop::FailedNodes) {
             outlook.due = nodes::list(cx, selector.as_ref())?;
@@ -49,11 +55,6 @@ impl Outlook {
             }
         }
         Ok(outlook)
-    }
-
-    /// Whether a run for the Plan as it is now is going.
-    pub fn is_running(&self) -> bool {
-        self.is_current && self.open_run().is_some()
     }
 
     pub fn open_run(&self) -> Option<&Progress> {

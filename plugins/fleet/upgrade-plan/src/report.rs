@@ -77,8 +77,10 @@ pub fn work(cx: &Context<Settings>, plan: &PlanObject, now: &Assessment) -> Resu
     let (outlook, mut decision, time) = (Outlook::of(cx, plan, now)?, Decision::default(), cx.now());
     if let Some(run) = outlook.open_run().filter(|_| !outlook.is_current) {
         // A pod of an older version is stopped, as it could never do what is wanted now. Any other may finish.
-        let has_other_version = Goal::parse(&run.goal).is_none_or(|goal| goal.version != now.goal.version);
-        decision.end_run(&run.goal, OUTDATED, has_other_version);
+        // An approval that is owed for another hash is not waited for.
+        let is_void =
+            |goal: Goal| goal.version != now.goal.version || (goal.hash != now.goal.hash && run.totals.running == 0);
+        decision.end_run(&run.goal, OUTDATED, Goal::parse(&run.goal).is_none_or(is_void));
     }
     let (record, answered) = follow_requests(plan, &outlook);
     if record != now.record || !answered.is_empty() {
@@ -120,9 +122,8 @@ fn follow_requests(plan: &PlanObject, outlook: &Outlook) -> (Record, Vec<&'stati
         record = record.retried();
         answered.push(names::RETRY);
     }
-    if plan.annotation(names::CANCELLED).is_some()
-        && outlook.last_run.as_ref().is_none_or(|run| run.conclusion.is_some())
-    {
+    if let Some(reason) = plan.annotation(names::CANCELLED).filter(|_| outlook.open_run().is_none()) {
+        record = record.cancelled(reason);
         answered.push(names::CANCELLED);
     }
     (record, answered)
@@ -137,12 +138,17 @@ fn running(run: &Progress, outlook: &Outlook, plan: &PlanObject) -> Standing {
         nodes.extend(with(NodeState::Pending).chain(run.nodes.iter().rev().map(|node| node.name.clone())).take(1));
     }
     let (reason, message) = if !outlook.is_current {
-        (reason::RUNNING, format!("{OUTDATED}; the next run starts when the nodes at work have stopped"))
+        (
+            reason::RUNNING,
+            format!("{OUTDATED}; the next run waits for the nodes at work, and for an approval if one is due"),
+        )
     } else if !run.started {
         (reason::WAITING, "no node has started yet; `phasegate job explain` says why".into())
     } else {
         let failure = run.nodes.iter().find(|node| node.state.is_failure());
         let failure = failure.map(|node| format!("; node {} failed: {}", node.name, node.reason));
+        let failure =
+            failure.or(outlook.record.preparing_since.map(|time| format!("; prepare first timed out at {time:.0}")));
         (
             reason::RUNNING,
             format!("{} of {} nodes are done{}", totals.succeeded, totals.counted(), failure.unwrap_or_default()),
@@ -154,7 +160,7 @@ fn running(run: &Progress, outlook: &Outlook, plan: &PlanObject) -> Standing {
 /// A node that has failed stays in `applying`, so that the Plans behind this one go on waiting.
 fn between_runs(outlook: &Outlook, plan: &PlanObject, now: &Assessment, decision: &mut Decision) -> Standing {
     let (record, skipped, next) = (&outlook.record, outlook.skipped_by_guards(), outlook.next_nodes(now));
-    let failed: Vec<_> = record.failed.iter().take(MAX_NAMED).cloned().collect();
+    let failed: Vec<_> = record.failed.union(&record.failed_earlier).take(MAX_NAMED).cloned().collect();
     let standing = |reason, message, nodes| Standing { reason, message, nodes };
     let retry = format!("{}; `phasegate job retry` tries again", record.reason);
     match record.stop {

@@ -19,7 +19,7 @@ pub fn forecast_with_notes(forecast: &Forecast, more: impl Fn(&str) -> Vec<Strin
     let (job, all) = (&forecast.job, count(forecast.nodes.len(), "node"));
     let mut lines = vec![line(&match (forecast.has_rollout, forecast.waits.is_empty()) {
         (true, _) if forecast.nodes.is_empty() && forecast.would_fail.is_none() => {
-            format!("{job} would not be made now, as it has no node.")
+            format!("{job} has no node to work on now, so nothing would be made.")
         }
         (true, _) => format!("{job} would run on {} of {all}.", taken.len()),
         (false, true) => format!("{job} has no nodes to plan, and no guard would hold it."),

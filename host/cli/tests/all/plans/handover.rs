@@ -37,6 +37,8 @@ async fn nothing_is_sent_while_the_other_controller_shows_in_any_way() {
 
     shows(rig, "shared", "ServedByPhasegate", "scale deployment/system-upgrade-controller --replicas=0").await;
     says(rig, "status", &["system-upgrade-controller is still running"]).await;
+    let refusal = rig.phasegate(&["job", "pause", "plan/shared", "-n", NAMESPACE]).await.failed();
+    assert!(refusal.contains("is left to another controller"), "{refusal}");
     rig.patch("Deployment", &path(name), json!({"spec": {"replicas": 0}})).await;
     shows(rig, "shared", "ServedByPhasegate", "has not stopped").await;
     rig.delete("Pod", &path(name)).await;

@@ -8,6 +8,7 @@ mod refusals;
 mod root;
 mod safety;
 mod standing;
+mod steering;
 
 use std::collections::BTreeSet;
 
