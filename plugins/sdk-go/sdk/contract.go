@@ -124,6 +124,9 @@ type Decision struct {
 	Effects []Effect `json:"effects,omitzero"`
 	// For a standing node job. It is carried out before the effects.
 	EndRun *EndRun `json:"endRun,omitzero"`
+	// For a standing node job: another controller may be serving it, so the host writes nothing into its metadata. The
+	// condition `ServedByPhasegate` stands in for its waits.
+	Foreign bool `json:"foreign,omitzero"`
 	// What the job waits for, shown to users.
 	Waits []Wait `json:"waits,omitzero"`
 	// When to call again even if nothing that was read has changed.

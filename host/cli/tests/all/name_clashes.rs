@@ -128,7 +128,12 @@ async fn both_kinds_run_and_a_bare_word_means_the_one_that_has_the_job(rig: &Rig
     edge_nodes(rig, "edge", 1, &[]).await;
     let jobs = [(OWN_GROUP, "own"), (BUNDLED_GROUP, "bundled"), (OWN_GROUP, "both"), (BUNDLED_GROUP, "both")];
     for (group, name) in jobs {
-        rig.apply_value(&update(group, name)).await;
+        let mut job = update(group, name);
+        // When the guard goes, the younger job of the same group may hear of it first.
+        if name != "both" {
+            job["metadata"]["annotations"]["phasegate.dev/rollout"] = "superseded: run".into();
+        }
+        rig.apply_value(&job).await;
     }
     for name in ["own", "bundled"] {
         until_it_says(rig, &format!("explain configupdatejob/{name}"), "audit").await;

@@ -246,8 +246,8 @@ fn a_label_comes_after_the_health_gate_and_the_uncordon_and_spares_a_node_that_m
     );
     let steps: Vec<_> = host.task_on("n0").spec.steps.into_iter().map(|step| step.name).collect();
     assert_eq!(steps[2..], ["Work", "policy/health-gate", "policy/uncordon", "Label"]);
+    host.set_ready("n2", false);
     ["n0", "n1", "n2"].iter().for_each(|node| host.finish(node, StepOutcome::Succeeded));
-    ["n0", "n1"].iter().for_each(|node| host.come_back(node));
     host.wait("2m");
     let labels = ["n0", "n1", "n2"].map(|node| host.object(Resource::Node, node).label("done"));
     assert_eq!((labels, host.status("job").totals.succeeded), ([Some("v2"), Some("never"), None], 2));

@@ -132,6 +132,9 @@ class Decision:
     """Checked as a whole, then run in order."""
     end_run: EndRun | None = None
     """For a standing node job. It is carried out before the effects."""
+    foreign: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    """For a standing node job: another controller may be serving it, so the host writes nothing into its
+    metadata. The condition `ServedByPhasegate` stands in for its waits."""
     waits: list[Wait] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)
     """What the job waits for, shown to users."""
     wake_at: datetime | None = None
