@@ -7,7 +7,7 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use kube::api::ObjectMeta;
+use kube::core::ObjectMeta;
 use phasegate_contract::truncate;
 use serde::{Deserialize, Serialize};
 

@@ -71,8 +71,9 @@ async fn a_standing_campaign_is_granted_steered_caught_up_edited_and_deleted() {
     until_it_says(rig, "explain campaign/edge", &grant_line(KUBEEDGE, "ImagePrePullJob")).await;
     grant_both_steps(rig).await;
 
-    let explained = until_it_says(rig, "explain campaign/edge", "phasegate job approve campaign/edge").await;
-    assert_has(&explained, &["run 1 is at NodeUpgradeJob edge-upgrade-1", "the canaries have succeeded"]);
+    // The advice follows from the tasks, and so can show before the host has stored the wait.
+    let explained = until_it_says(rig, "explain campaign/edge", "the canaries have succeeded").await;
+    assert_has(&explained, &["run 1 is at NodeUpgradeJob edge-upgrade-1", "phasegate job approve campaign/edge"]);
     let status = job(rig, "status campaign/edge").await.ok();
     assert_has(&status, &["pull Succeeded 2 done, 1 not Ready", "edge-upgrade-1: InProgress", "canary-0 Succeeded"]);
     assert_has(
