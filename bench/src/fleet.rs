@@ -13,7 +13,8 @@ use phasegate_api::{NodeTask, NodeTaskStatus, TaskPhase};
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::site::{DEADLINE, KUBEEDGE, Site, cpu_time, memory, node_name, poll, versions};
+use crate::site::{DEADLINE, EVERY_KIND, KUBEEDGE, Site, node_name, poll, versions};
+use crate::usage::{come_to_rest, cpu_time, memory, metric};
 use crate::{plot, table};
 
 const CONCURRENCY: usize = 100;
@@ -33,14 +34,14 @@ pub struct Upgrade {
 
 pub async fn run(binary: &Path, plot_file: Option<&Path>) -> Result<()> {
     let (mut points, mut bytes_at_500) = (Vec::new(), f64::NAN);
-    for nodes in [100, 500, 1000, 2500, 5000] {
+    for nodes in [100, 500, 1000, 2500, 5000, 10_000] {
         let upgrade = upgrade(&site(binary, nodes).await?, nodes).await?;
         let bare = bare_client(&site(binary, nodes).await?, nodes, &upgrade.task).await?;
         let work = format!("Upgrade of {nodes} nodes (host CPU {})", table::time(upgrade.host_cpu));
         match nodes {
             500 => bytes_at_500 = upgrade.bytes_per_node,
-            1000 | 5000 => {
-                table::against(&work, upgrade.time, ("bare client", bare), 1.3);
+            1000 | 5000 | 10_000 => {
+                table::against(&work, upgrade.time, ("bare client", bare), 1.15);
                 table::within("API writes for it", upgrade.writes_per_node, 3.1, "a node");
                 table::within("Writes to the nodes' records meanwhile", upgrade.record_writes_per_node, 1.01, "a node");
             }
@@ -65,12 +66,25 @@ pub async fn with_watches(binary: &Path) -> Result<()> {
     let site = site(binary, 1000).await?;
     let _watches = watch_each_node(&site, 1000).await?;
     let bare = bare_client(&site, 1000, &upgrade.task).await?;
-    table::against("Upgrade of 1000 nodes, one watch each", upgrade.time, ("bare client", bare), 1.3);
+    table::against("Upgrade of 1000 nodes, one watch each", upgrade.time, ("bare client", bare), 1.2);
+
+    let (few, many) = (write_cost(binary, 100, &upgrade.task).await?, write_cost(binary, 5000, &upgrade.task).await?);
+    table::against("The API server's CPU for one task write, with 5000 watches", many, ("with 100", few), 1.5);
     Ok(())
 }
 
+/// Of the bare client's writes for 1,000 tasks, while this many nodes have a watch each.
+async fn write_cost(binary: &Path, watches: usize, model: &NodeTask) -> Result<Duration> {
+    let site = Site::start(binary, "node-upgrade").await?;
+    let _watches = watch_each_node(&site, watches).await?;
+    let cpu = async || anyhow::Ok(metric(&site.api_server_metrics().await?, "process_cpu_seconds_total", |_| true));
+    let before = cpu().await?;
+    bare_client(&site, 1000, model).await?;
+    Ok(Duration::from_secs_f64(cpu().await? - before) / 3000)
+}
+
 pub async fn peak_memory(binary: &Path) -> Result<()> {
-    let site = Site::start(binary, "all").await?;
+    let site = Site::start(binary, EVERY_KIND).await?;
     site.add_nodes(5000).await?;
     let pod = |index: usize| {
         let metadata = json!({"name": format!("shop-{index}"), "namespace": "default", "labels": {"app": "shop"}});
@@ -90,18 +104,8 @@ pub async fn site(binary: &Path, nodes: usize) -> Result<Site> {
 }
 
 pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
-    // The bare client writes no Node either. An older binary, which `--compare` may give, would refuse the flag.
-    let mut simulate = site.command(&["dev", "simulate", "--delay", "100ms"]);
-    let simulator = site.spawn("simulate", simulate.env("PHASEGATE_KEEP_NODE_VERSIONS", "true"))?;
-    let host = site.host(&[]).await?;
-    // The host and the simulator have listed the nodes once they stop using the processor.
-    let mut last = None;
-    poll(async || {
-        tokio::time::sleep(Duration::from_millis(400)).await;
-        let used = cpu_time(&host)? + cpu_time(&simulator)?;
-        Ok(last.replace(used) == Some(used))
-    })
-    .await?;
+    let (simulator, host) = (site.simulate("100ms")?, site.host(&[]).await?);
+    come_to_rest(&[&host, &simulator]).await?;
 
     let jobs = versions(site.api(KUBEEDGE, "NodeUpgradeJob", None));
     let (before, cpu_before, start) = (site.writes(false).await?, cpu_time(&host)?, Instant::now());

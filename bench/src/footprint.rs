@@ -9,8 +9,9 @@ use kube::Api;
 use phasegate_api::NodeRecord;
 use phasegate_testbed::proxy::{Fault, FaultProxy, Match, Verb};
 
-use crate::site::{Site, memory, node_name, poll};
+use crate::site::{EVERY_KIND, Site, node_name, poll};
 use crate::table;
+use crate::usage::memory;
 
 const IDLE: Duration = Duration::from_secs(15);
 
@@ -22,7 +23,7 @@ pub async fn run(binary: &Path) -> Result<()> {
     let size = agent_binary.metadata().with_context(|| format!("cannot read {}", agent_binary.display()))?.len();
     table::within("`phasegate-agent`", size as f64 / 1e6, 20.0, "MB");
 
-    let site = Site::start(binary, "all").await?;
+    let site = Site::start(binary, EVERY_KIND).await?;
     site.add_nodes(1000).await?;
     let host = site.host(&[]).await?;
 
@@ -43,7 +44,7 @@ pub async fn run(binary: &Path) -> Result<()> {
     agent.check_running()?;
     let idle =
         |work, process| anyhow::Ok(format!("{work}, idle ({:.1} MiB of it private)", memory(process, "RssAnon")?));
-    table::within(&idle("Host memory, every kind, 1000 nodes", &host)?, memory(&host, "VmRSS")?, 64.0, "MiB");
+    table::within(&idle("Host memory, every kind, 1000 nodes", &host)?, memory(&host, "VmRSS")?, 48.0, "MiB");
     table::figure(&idle("Agent memory", &agent)?, memory(&agent, "VmRSS")?, "MiB");
     let requests = others.hits();
     table::row("Its requests in 15 s, but for its watch", &requests.to_string(), "", None, "none", requests == 0);

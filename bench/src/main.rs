@@ -1,15 +1,21 @@
 //! `cargo xtask bench`: measures each piece of work beside its baseline, in one run, and prints the ratios.
 
 mod compare;
+mod finished;
 mod fleet;
 mod footprint;
 mod gate;
+mod heartbeats;
 mod pipelines;
 mod plot;
+mod queue;
 mod reload;
+mod restart;
 mod rules;
 mod site;
+mod standing;
 mod table;
+mod usage;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -47,14 +53,24 @@ enum Group {
     Footprint,
     /// The time of a reload, and memory over 1,000 of them
     Reload,
-    /// An upgrade of 100 to 5,000 nodes, beside a bare client
+    /// An upgrade of 100 to 10,000 nodes, beside a bare client
     Fleet,
-    /// The 1,000-node upgrade with one watch per node
+    /// The 1,000-node upgrade with one watch per node, and what those watches cost the API server
     Watches,
     /// The host's peak memory in the 5,000-node upgrade, among 25,000 pods
     Peak,
     /// 100 and 1,000 KusciaJobs
     Pipelines,
+    /// 20 to 1,000 jobs behind one zone limit
+    Queue,
+    /// Heartbeats of nodes that a job waits for
+    Heartbeats,
+    /// 2,000 finished jobs: the host's memory, and the commands that list them
+    Finished,
+    /// A Campaign and a Plan that have finished 5,000 nodes
+    Standing,
+    /// A rolling restart of the host in mid-job
+    Restart,
 }
 
 #[tokio::main]
@@ -75,6 +91,11 @@ async fn main() -> Result<()> {
             Group::Watches => fleet::with_watches(&binary).await?,
             Group::Peak => fleet::peak_memory(&binary).await?,
             Group::Pipelines => pipelines::run(&binary).await?,
+            Group::Queue => queue::run(&binary).await?,
+            Group::Heartbeats => heartbeats::run(&binary).await?,
+            Group::Finished => finished::run(&binary).await?,
+            Group::Standing => standing::run(&binary).await?,
+            Group::Restart => restart::run(&binary).await?,
         }
     }
     Ok(())

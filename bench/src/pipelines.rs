@@ -10,16 +10,18 @@ use kube::ResourceExt;
 use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 
-use crate::site::{DEADLINE, Site, cpu_time, versions};
+use crate::site::{DEADLINE, Site, versions};
 use crate::table;
+use crate::usage::Usage;
 
 pub const KUSCIA: &str = "kuscia.secretflow/v1alpha1";
 pub const NAMESPACE: &str = "cross-domain";
 
 pub async fn run(binary: &Path) -> Result<()> {
     let (few, many) = (per_job(binary, 100).await?, per_job(binary, 1000).await?);
-    table::against("Time for each of 1000 KusciaJobs", many.0, ("of 100", few.0), 1.3);
-    table::against("Host CPU for each", many.1, ("of 100", few.1), 1.3);
+    table::against("Time for each of 1000 KusciaJobs", many.time, ("of 100", few.time), 1.3);
+    table::against("Host CPU for each", many.cpu, ("of 100", few.cpu), 1.3);
+    table::figure("API requests for each task of 1000 KusciaJobs, its job's included", many.requests / 4.0, "");
     Ok(())
 }
 
@@ -49,12 +51,17 @@ pub fn job(index: usize) -> Value {
     json!({"apiVersion": KUSCIA, "kind": "KusciaJob", "metadata": metadata, "spec": spec})
 }
 
-/// Time and host CPU.
-async fn per_job(binary: &Path, jobs: u32) -> Result<(Duration, Duration)> {
+struct Cost {
+    time: Duration,
+    cpu: Duration,
+    requests: f64,
+}
+
+async fn per_job(binary: &Path, jobs: u32) -> Result<Cost> {
     let site = Site::start(binary, "kuscia-job,kuscia-task").await?;
     prepare(&site).await?;
     let host = site.host(&[]).await?;
-    let (cpu_before, start) = (cpu_time(&host)?, Instant::now());
+    let (before, start) = (Usage::of(&host).await?, Instant::now());
     let finish = async {
         site.create_all((0..jobs as usize).map(job)).await?;
         let (mut versions, mut succeeded) = (versions(site.api(KUSCIA, "KusciaJob", None)), HashSet::new());
@@ -71,7 +78,12 @@ async fn per_job(binary: &Path, jobs: u32) -> Result<(Duration, Duration)> {
         finished = tokio::time::timeout(DEADLINE, finish) => finished??,
         () = pods => anyhow::bail!("the watch of pods ended"),
     }
-    Ok((start.elapsed() / jobs, (cpu_time(&host)? - cpu_before) / jobs))
+    let (time, after) = (start.elapsed() / jobs, Usage::of(&host).await?);
+    Ok(Cost {
+        time,
+        cpu: (after.cpu - before.cpu) / jobs,
+        requests: (after.requests - before.requests) / f64::from(jobs),
+    })
 }
 
 async fn play_kubelet(site: &Site, pod: DynamicObject) {

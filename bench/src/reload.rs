@@ -16,8 +16,9 @@ use phasegate_sandbox::{Sandbox, Wasm};
 use serde_json::{Value, json};
 
 use crate::pipelines::{self, KUSCIA};
-use crate::site::{DEADLINE, SYSTEM, Site, bundled, memory, poll, versions};
+use crate::site::{DEADLINE, SYSTEM, Site, bundled, poll, versions};
 use crate::table;
+use crate::usage::memory;
 
 const PLUGIN: &str = "kuscia-job";
 const LIVE_JOBS: usize = 100;

@@ -1,5 +1,7 @@
-//! A fresh cluster with Phasegate installed, and ways to watch what runs on it.
+//! A fresh cluster with Phasegate installed, and the things to put on it.
 
+use std::collections::HashSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -7,15 +9,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use futures::{Stream, StreamExt, TryStreamExt};
 use kube::Api;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, PostParams};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use phasegate_api::{PluginState, PluginStatus, names};
 use phasegate_testbed::{Cluster, Options, Process, nodes};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::usage::metric;
 
 /// No measurement takes this long unless something is broken.
 pub const DEADLINE: Duration = Duration::from_secs(1800);
 pub const SYSTEM: &str = names::DEFAULT_NAMESPACE;
+pub const EVERY_KIND: &str = "all,upgrade-plan";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const KUBEEDGE: &str = "operations.kubeedge.io/v1alpha2";
 
 pub struct Site {
@@ -26,10 +32,10 @@ pub struct Site {
 
 impl Site {
     pub async fn start(binary: &Path, plugins: &str) -> Result<Self> {
-        let count = if plugins == "all" { phasegate_bundle::kinds().count() } else { plugins.split(',').count() };
+        let count =
+            plugins.split(',').map(|name| if name == "all" { phasegate_bundle::kinds().count() } else { 1 }).sum();
         let site = Self { cluster: Cluster::start(Options::default()).await?, binary: binary.into(), plugins: count };
-        let output = site.command(&["install", "--plugins", plugins, "--no-workloads"]).output()?;
-        ensure!(output.status.success(), "install failed: {}", String::from_utf8_lossy(&output.stderr));
+        site.run(&["install", "--plugins", plugins, "--no-workloads"])?;
         // For a few seconds after a kind is installed, the API server holds each create of it for two seconds.
         tokio::time::sleep(Duration::from_secs(6)).await;
         Ok(site)
@@ -39,6 +45,27 @@ impl Site {
         let mut command = Command::new(&self.binary);
         command.args(arguments).env("KUBECONFIG", self.cluster.kubeconfig());
         command
+    }
+
+    /// Runs a command of `phasegate` to its end, and gives what it printed.
+    pub fn run(&self, arguments: &[&str]) -> Result<String> {
+        let output = self.command(arguments).output()?;
+        ensure!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    /// Pushes a bundled plugin with this configuration.
+    pub fn push(&self, plugin: &str, config: &Value) -> Result<()> {
+        let file = self.cluster.dir().join("config.yaml");
+        std::fs::write(&file, config.to_string())?;
+        self.run(&["plugin", "push", plugin, "--yes", "--config", &file.to_string_lossy()]).map(drop)
+    }
+
+    /// Answers the nodes' tasks. As it writes no Node, the same upgrade can run again.
+    pub fn simulate(&self, delay: &str) -> Result<Process> {
+        // An older binary, which `--compare` may give, would refuse the flag.
+        let mut simulate = self.command(&["dev", "simulate", "--delay", delay]);
+        self.spawn("simulate", simulate.env("PHASEGATE_KEEP_NODE_VERSIONS", "true"))
     }
 
     pub fn spawn(&self, name: &str, command: &mut Command) -> Result<Process> {
@@ -55,11 +82,35 @@ impl Site {
         Ok(host)
     }
 
-    /// Simulated edge nodes, as large as a real kubelet's with its list of images.
     pub async fn add_nodes(&self, count: usize) -> Result<()> {
-        let labels = [(names::label::SIMULATED, "true"), ("node-role.kubernetes.io/edge", "")];
-        let fleet = (0..count).map(|index| nodes::with_images(nodes::ready(&node_name(index), &labels)));
+        self.add_labelled_nodes(0..count, &[]).await
+    }
+
+    /// Simulated edge nodes in one zone, as large as a real kubelet's with its list of images.
+    pub async fn add_labelled_nodes(&self, indexes: Range<usize>, more: &[(&str, &str)]) -> Result<()> {
+        let labels =
+            [&[(names::label::SIMULATED, "true"), ("node-role.kubernetes.io/edge", ""), (ZONE, "a")], more].concat();
+        let fleet = indexes.map(|index| nodes::with_images(nodes::ready(&node_name(index), &labels)));
         nodes::create(&self.cluster.client(), fleet).await
+    }
+
+    /// Each of the first `count` nodes reports, as a kubelet does, that nothing but the time has changed.
+    pub async fn heartbeats(&self, count: usize) -> Result<()> {
+        let (nodes, now) = (self.api("v1", "Node", None), format!("{:.0}", jiff::Timestamp::now()));
+        let patch = Patch::Strategic(json!({"status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": now}]}}));
+        let beat = async |index| nodes.patch_status(&node_name(index), &PatchParams::default(), &patch).await;
+        Ok(futures::stream::iter(0..count).map(beat).buffer_unordered(8).try_for_each(async |_| Ok(())).await?)
+    }
+
+    /// Waits until this many NodeUpgradeJobs have completed.
+    pub async fn upgrades_complete(&self, count: usize) -> Result<()> {
+        let (mut jobs, mut completed) = (versions(self.api(KUBEEDGE, "NodeUpgradeJob", None)), HashSet::new());
+        while completed.len() < count {
+            let job = tokio::time::timeout(DEADLINE, jobs.next()).await?.context("the watch of jobs ended")?;
+            ensure!(job.data["status"]["phase"] != "Failure", "a job failed: {}", job.data["status"]);
+            completed.extend(job.metadata.name.filter(|_| job.data["status"]["phase"] == "Completed"));
+        }
+        Ok(())
     }
 
     pub fn api(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Api<DynamicObject> {
@@ -89,14 +140,25 @@ impl Site {
     /// The API server's own count of writes and of the bytes in them, its housekeeping aside. With `of_records`, only
     /// those to NodeRecords count, and otherwise only the others.
     pub async fn writes(&self, of_records: bool) -> Result<(f64, f64)> {
-        let page = self.cluster.client().request_text(http::Request::get("/metrics").body(Vec::new())?).await?;
-        let sum = |metric: &str| -> f64 {
-            let lines = page.lines().filter(|line| line.starts_with(metric) && !line.contains("leases"));
-            let lines = lines.filter(|line| line.contains("noderecords") == of_records);
-            lines.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
-        };
-        Ok((sum("apiserver_request_body_size_bytes_count"), sum("apiserver_request_body_size_bytes_sum")))
+        let page = self.api_server_metrics().await?;
+        let counts = |line: &str| !line.contains("leases") && line.contains("noderecords") == of_records;
+        let sum = |part: &str| metric(&page, &format!("apiserver_request_body_size_bytes_{part}"), counts);
+        Ok((sum("count"), sum("sum")))
     }
+
+    pub async fn api_server_metrics(&self) -> Result<String> {
+        Ok(self.cluster.client().request_text(http::Request::get("/metrics").body(Vec::new())?).await?)
+    }
+}
+
+/// A NodeUpgradeJob for one node or for all, with a rollout policy.
+pub fn upgrade_job(name: &str, node: Option<usize>, policy: &str) -> Value {
+    let spec = match node {
+        Some(index) => json!({"version": "v9.9.9", "nodeNames": [node_name(index)]}),
+        None => json!({"version": "v9.9.9", "labelSelector": {}}),
+    };
+    let metadata = json!({"name": name, "annotations": {names::annotation::ROLLOUT: policy}});
+    json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "metadata": metadata, "spec": spec})
 }
 
 pub fn node_name(index: usize) -> String {
@@ -118,21 +180,6 @@ pub async fn poll(mut is_so: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     Ok(())
-}
-
-/// A line of `/proc/PID/status`, such as `VmRSS` or its peak `VmHWM`, in MiB.
-pub fn memory(process: &Process, field: &str) -> Result<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id()))?;
-    let line = status.lines().find(|line| line.starts_with(field)).with_context(|| format!("no {field}"))?;
-    Ok(line.split_whitespace().nth(1).unwrap_or_default().parse::<f64>()? / 1024.0)
-}
-
-/// User and system time so far.
-pub fn cpu_time(process: &Process) -> Result<Duration> {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.id()))?;
-    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
-    let ticks: f64 = fields.filter_map(|field| field.parse::<f64>().ok()).sum();
-    Ok(Duration::from_secs_f64(ticks / rustix::param::clock_ticks_per_second() as f64))
 }
 
 pub fn bundled(name: &str) -> Result<&'static phasegate_bundle::Bundled> {

@@ -36,8 +36,8 @@ pub fn figure(work: &str, measured: f64, unit: &str) {
 }
 
 fn amount(measured: f64, unit: &str) -> String {
-    let decimals = if measured < 10.0 { 2 } else { usize::from(measured < 100.0) };
-    format!("{measured:.decimals$} {unit}")
+    let decimals = if measured.fract() == 0.0 || measured >= 100.0 { 0 } else { 1 + usize::from(measured < 10.0) };
+    format!("{measured:.decimals$} {unit}").trim_end().into()
 }
 
 pub fn time(duration: Duration) -> String {

@@ -8,7 +8,7 @@ use phasegate_toolchain::{cargo, compile};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Any of gate, rules, footprint, reload, fleet, watches, peak and pipelines [default: all], and `--plot FILE`;
+    /// Any of the groups in docs/performance.md [default: all], and `--plot FILE`;
     /// or `--compare BINARY [--rounds COUNT]`, for the 1,000-node upgrade beside other builds
     #[arg(allow_hyphen_values = true)]
     arguments: Vec<String>,
