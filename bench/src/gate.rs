@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use axum::routing::post;
 use node_upgrade::NodeUpgrade;
-use phasegate_sandbox::{Env, Found, Plugin, Reads, Sandbox, Scope, Unavailable, Wasm};
+use phasegate_sandbox::{Env, Listed, Plugin, Reads, Sandbox, Scope, Unavailable, Wasm};
 use phasegate_sdk::{FieldSelector, Job, LabelSelector, Passage, Timestamp, json};
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Store};
@@ -115,14 +115,8 @@ impl Reads for NoReads {
         Ok(None)
     }
 
-    fn list(
-        &self,
-        _: &Scope,
-        _: Option<&str>,
-        _: &LabelSelector,
-        _: &FieldSelector,
-    ) -> Result<Vec<Found>, Unavailable> {
-        Ok(Vec::new())
+    fn list(&self, _: &Scope, _: Option<&str>, _: &LabelSelector, _: &FieldSelector) -> Result<Listed, Unavailable> {
+        Ok(Box::new(std::iter::empty()))
     }
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {

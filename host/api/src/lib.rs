@@ -9,6 +9,7 @@ mod batch;
 mod broken;
 mod children;
 mod config;
+pub mod heartbeat;
 mod job;
 mod limits;
 pub mod names;

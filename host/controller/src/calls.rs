@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use phasegate_api::{JobRef, NodeRollout, Source};
 use phasegate_cluster::{Filter, Interest};
 use phasegate_contract::{EventType, FieldSelector, JobKind, Kind, LabelSelector, SourceReply, SourceRequest};
-use phasegate_sandbox::{CallError, Caller, Env, Found, Notice, Plugin, Reads, Record, Scope, Unavailable};
+use phasegate_sandbox::{CallError, Caller, Env, Found, Listed, Notice, Plugin, Reads, Record, Scope, Unavailable};
 use tokio::time::{Instant, timeout_at};
 
 use crate::host::Host;
@@ -148,7 +148,7 @@ impl Reads for TrackedReads {
         namespace: Option<&str>,
         labels: &LabelSelector,
         fields: &FieldSelector,
-    ) -> Result<Vec<Found>, Unavailable> {
+    ) -> Result<Listed, Unavailable> {
         let filter = Filter {
             namespace: namespace.map(Into::into),
             labels: labels.clone(),
@@ -157,12 +157,12 @@ impl Reads for TrackedReads {
         };
         let objects = self.host.cache.store(scope).list(&filter, &self.interest).map_err(|cause| self.miss(cause.0))?;
         self.note(|versions| objects.iter().for_each(|object| versions.object(&object.uid, object.version)));
-        let found = objects.iter().map(|object| Found {
+        let found = objects.into_iter().map(|object| Found {
             namespace: object.namespace.clone(),
             name: object.name.clone(),
             json: object.json(),
         });
-        Ok(found.collect())
+        Ok(Box::new(found))
     }
 
     fn job_kind(&self, kind: &Kind) -> Result<Option<Arc<JobKind>>, Unavailable> {

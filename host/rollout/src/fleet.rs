@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use phasegate_api::{BrokenMark, Target, names};
+use phasegate_api::{BrokenMark, Target, heartbeat, names};
 use phasegate_contract::{Labels, ObjectRef};
 use serde::Deserialize;
 
@@ -14,6 +14,8 @@ pub struct NodeFacts {
     pub name: String,
     pub uid: String,
     pub resource_version: String,
+    /// Changes with every version but a heartbeat.
+    pub fingerprint: u64,
     pub labels: Labels,
     /// Since when, by our own clock, the node has been seen Ready without a break.
     pub ready_since: Option<Timestamp>,
@@ -27,6 +29,12 @@ pub struct NodeFacts {
     pub broken: Option<Box<BrokenMark>>,
     /// The annotation that says who has released it.
     pub steering: Option<Box<str>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NodeChange {
+    Heartbeat,
+    Other,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,6 +88,7 @@ impl NodeFacts {
             name: metadata.name,
             uid: metadata.uid,
             resource_version: metadata.resource_version,
+            fingerprint: heartbeat::fingerprint(json),
             labels: metadata.labels,
             ready_since: ready.as_ref().map(|_| now),
             ready_heartbeat: ready.as_ref().map(|ready| ready.last_heartbeat_time.clone().unwrap_or_default()),
@@ -90,6 +99,12 @@ impl NodeFacts {
 
     pub fn is_ready(&self) -> bool {
         self.ready_since.is_some()
+    }
+
+    /// What has happened to the node since it was `earlier`.
+    pub(crate) fn change_since(&self, earlier: &Self) -> Option<NodeChange> {
+        let change = if self.fingerprint == earlier.fingerprint { NodeChange::Heartbeat } else { NodeChange::Other };
+        (self.resource_version != earlier.resource_version).then_some(change)
     }
 
     pub(crate) fn reference(&self) -> ObjectRef {

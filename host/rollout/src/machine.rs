@@ -9,7 +9,7 @@ use phasegate_api::{NodeRollout, NodeTask, TaskPhase, names};
 use serde::Deserialize;
 
 use crate::cordons::CordonSweeper;
-use crate::fleet::{Fleet, NodeFacts};
+use crate::fleet::{Fleet, NodeChange, NodeFacts};
 use crate::locks::Rank;
 use crate::meta::Meta;
 use crate::pass::{Config, Shared};
@@ -177,7 +177,8 @@ impl Machine {
         }
         let of_task = |task: &String| Some((run_of(self.tasks.get(task)?), Input::NodeOfTask(task.clone())));
         let mut inputs: Vec<_> = locks.tasks_on(name).chain(cordoners).filter_map(of_task).collect();
-        inputs.extend(node_watchers.of(name).map(|run| (run.clone(), Input::DeferredNode(name.into()))));
+        let change = new.zip(old).and_then(|(new, old)| new.change_since(old)).unwrap_or(NodeChange::Other);
+        inputs.extend(node_watchers.of(name).map(|run| (run.clone(), Input::DeferredNode(name.into(), change))));
         inputs.into_iter().for_each(|(run, input)| self.tell(&run, input));
         Ok(())
     }

@@ -9,6 +9,7 @@ use phasegate_api::{JobRef, NodeRollout, NodeTask};
 use crate::calls::Calls;
 use crate::dispatch::{Deferral, Dispatcher};
 use crate::expiry;
+use crate::fleet::NodeChange;
 use crate::job::JobWatch;
 use crate::meta::Meta;
 use crate::pass::{Pass, Shared};
@@ -40,7 +41,7 @@ pub(crate) enum Input {
     /// The node of this task has changed.
     NodeOfTask(String),
     /// This node, which the run has deferred, has changed.
-    DeferredNode(String),
+    DeferredNode(String, NodeChange),
     PodsListed,
     /// A node or zone that the run waits for has changed.
     Locks,
@@ -115,7 +116,7 @@ impl Run {
         let pass = &mut Pass { now, run: id, shared, requests, calls };
         // Tasks go first. A rollout that came without them would take nodes that have run for queued ones.
         inbox.sort_by_key(|input| !matches!(input, Input::Task { .. }));
-        inbox.drain(..).for_each(|input| parts.take(input, pass));
+        std::mem::take(inbox).into_iter().for_each(|input| parts.take(input, pass));
         pass.requests.take_retries(now).iter().for_each(|key| parts.requeue(key));
         parts.act(pass);
         if !parts.is_gone() || !pass.requests.is_idle() {
@@ -142,9 +143,9 @@ impl Parts {
                 self.supervisor.pod_changed(&task, &place, pod.map(|pod| *pod), pass);
             }
             Input::NodeOfTask(task) => self.supervisor.requeue(&task),
-            Input::DeferredNode(node) => {
+            Input::DeferredNode(node, change) => {
                 let position = self.state.as_ref().and_then(|state| state.position(&node));
-                position.into_iter().for_each(|position| self.dispatcher.node_changed(position));
+                position.into_iter().for_each(|position| self.dispatcher.node_changed(position, change));
             }
             Input::PodsListed => self.requeue_live_tasks(),
             Input::Locks => {

@@ -46,7 +46,7 @@ pub use evaluate::{
 pub use grant_diff::{added_grants, added_sources, describe_grants, missing_grants};
 pub use log::{Level, LogLine};
 pub use plugin::{Call, Env, NoSteps, Plugin};
-pub use reads::{Found, Reads, Scope, Unavailable};
+pub use reads::{Found, Listed, Reads, Scope, Unavailable};
 pub use record::Record;
 pub use redact::{REDACTED, redact};
 pub use requests::{added_requests, requests};

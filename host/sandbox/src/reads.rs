@@ -1,10 +1,11 @@
 //! Turns a plugin's reads into reads of the scopes that its grants cover, and of its own sources.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use phasegate_api::{Bytes, Source, Sources};
 pub use phasegate_api::{Scope, Unavailable};
-use phasegate_api::{Source, Sources};
 use phasegate_contract::{
     FieldSelector, JobKind, Kind, LabelSelector, ObjectRef, Query, SourceReply, SourceRequest, Verb,
 };
@@ -25,7 +26,7 @@ pub trait Reads: Send + Sync {
         namespace: Option<&str>,
         labels: &LabelSelector,
         fields: &FieldSelector,
-    ) -> Result<Vec<Found>, Unavailable>;
+    ) -> Result<Listed, Unavailable>;
 
     /// The job's rollout, as a [`Progress`](phasegate_contract::Progress).
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable>;
@@ -45,6 +46,9 @@ pub trait Reads: Send + Sync {
         Ok(None)
     }
 }
+
+/// An object may be unpacked only when it is taken, so that a list beyond the plugin's limit costs no more than that.
+pub type Listed = Box<dyn Iterator<Item = Found>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Found {
@@ -107,7 +111,11 @@ impl Reader {
         self.first_of(&scopes, namespace, name)
     }
 
-    pub fn list(&mut self, Query { kind, namespace, labels, fields }: &Query) -> Result<Vec<Found>, CallError> {
+    pub fn list(
+        &mut self,
+        Query { kind, namespace, labels, fields }: &Query,
+        limit: Bytes,
+    ) -> Result<Vec<Found>, CallError> {
         let namespace = namespace.as_deref().filter(|namespace| !namespace.is_empty());
         let scopes = widest(match namespace {
             _ if is_secret(kind) => Vec::new(),
@@ -123,11 +131,18 @@ impl Reader {
         // Asking every scope before giving up starts all their watches at once.
         let answers: Vec<_> = scopes.iter().map(|scope| self.reads.list(scope, namespace, &labels, &fields)).collect();
         self.check_place(scopes[0], namespace.map(|_| true))?;
-        let mut found: Vec<_> = answers.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
-        found.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        found.dedup_by(|a, b| a.name == b.name && a.namespace == b.namespace);
+        let mut listed = answers.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
+        let (mut by_place, mut bytes) = (BTreeMap::new(), 0);
+        while bytes <= limit.as_usize()
+            && let Some(object) = listed.next()
+        {
+            if let Entry::Vacant(place) = by_place.entry((object.namespace.clone(), object.name.clone())) {
+                bytes += place.insert(object).json.len();
+            }
+        }
+        let mut found: Vec<_> = by_place.into_values().collect();
         self.remember(kind, &mut found);
-        Ok(found)
+        if bytes > limit.as_usize() { Err(read_too_much(limit)) } else { Ok(found) }
     }
 
     pub fn progress(&mut self) -> Result<Option<Arc<str>>, CallError> {
@@ -203,6 +218,10 @@ impl Reader {
             *json = objects.entry((namespace.clone(), name.clone())).or_insert_with(|| json.clone()).clone();
         }
     }
+}
+
+pub fn read_too_much(limit: Bytes) -> CallError {
+    CallError::Limit(format!("the plugin read more than its limit of {limit} (limits.readBytes)"))
 }
 
 /// The size of one read from a source.

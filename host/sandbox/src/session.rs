@@ -7,7 +7,7 @@ use phasegate_api::{Limits, Sources, Translation};
 use phasegate_contract::{JobKind, Kind, Query, SourceReply, SourceRequest, Timestamp, truncate};
 
 use crate::log::{Level, Log};
-use crate::reads::{Found, Reader, bytes_of};
+use crate::reads::{Found, Reader, bytes_of, read_too_much};
 use crate::redact::{Secrets, with_children};
 use crate::system::{Output, System};
 use crate::{CallError, rights};
@@ -116,7 +116,8 @@ impl Session {
 
     pub fn list(&mut self, query: &Query) -> Result<Vec<Arc<str>>, CallError> {
         let query = &Query { kind: self.swap_kind(&query.kind), ..query.clone() };
-        let found = self.reader()?.list(query)?;
+        let limit = self.limits.read_bytes;
+        let found = self.reader()?.list(query, limit)?;
         self.deliver(&query.kind, found, query.labels.len() + query.fields.len())
     }
 
@@ -194,7 +195,7 @@ impl Session {
         self.read_bytes = self.read_bytes.saturating_add(bytes).saturating_add(READ_OVERHEAD);
         let limit = self.limits.read_bytes;
         if self.read_bytes > limit.as_usize() {
-            return Err(CallError::Limit(format!("the plugin read more than its limit of {limit} (limits.readBytes)")));
+            return Err(read_too_much(limit));
         }
         self.check_time()
     }

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 pub use interest::{Interest, Subscribers};
 use parking_lot::Mutex;
+use phasegate_api::heartbeat;
 use phasegate_api::{Scope, Trouble, Unavailable};
 use phasegate_contract::{Kind, ObjectRef};
 pub use store::{Change, Store};
@@ -50,12 +51,16 @@ struct Watch {
 impl Cache {
     pub fn new(reader: Reader, term: &Term) -> Arc<Self> {
         let cache = Arc::new(Self { reader, term: term.clone(), watches: Mutex::default() });
-        let weak = Arc::downgrade(&cache);
-        term.spawn(async move {
-            while weak.upgrade().map(|cache| cache.sweep()).is_some() {
-                tokio::time::sleep(SWEEP_INTERVAL).await;
-            }
-        });
+        let chores: [(fn(&Self), _); 2] =
+            [(Self::sweep, SWEEP_INTERVAL), (Self::announce_heartbeats, heartbeat::INTERVAL.to_std())];
+        for (chore, interval) in chores {
+            let weak = Arc::downgrade(&cache);
+            term.spawn(async move {
+                while weak.upgrade().map(|cache| chore(&cache)).is_some() {
+                    tokio::time::sleep(interval).await;
+                }
+            });
+        }
         cache
     }
 
@@ -125,6 +130,10 @@ impl Cache {
     fn stores_for(&self, kind: &Kind) -> Vec<Arc<Store>> {
         let watches = self.watches.lock();
         watches.iter().filter(|(scope, _)| scope.kind == *kind).map(|(_, watch)| watch.store.clone()).collect()
+    }
+
+    fn announce_heartbeats(&self) {
+        self.stores_for(&Kind::new("v1", "Node")).iter().for_each(|store| store.announce_heartbeats());
     }
 
     fn sweep(&self) {

@@ -245,6 +245,10 @@ impl Store {
         }
     }
 
+    pub(super) fn announce_heartbeats(&self) {
+        self.state.lock().table.announce_heartbeats();
+    }
+
     pub(super) fn sweep(&self) {
         self.state.lock().table.sweep();
     }
@@ -357,6 +361,39 @@ mod tests {
             store.watched(pod("ours", start + 2, "y"), true);
             assert_eq!((after.is_stale(), absent.is_stale()), (true, false));
         }
+    }
+
+    #[test]
+    fn a_nodes_heartbeat_is_stored_at_once_and_wakes_its_readers_only_when_it_is_announced() {
+        let node = |version: u64, status: &str| {
+            let metadata = json!({"name": "a", "resourceVersion": version.to_string(), "labels": {"pool": "x"}});
+            let status = json!({"conditions": [{"lastHeartbeatTime": version.to_string(), "status": status}]});
+            Object::parse(
+                &Arc::new(Kind::new("v1", "Node")),
+                &json!({"metadata": metadata, "status": status}).to_string(),
+            )
+            .unwrap()
+        };
+        let store = store();
+        let readers = || {
+            let interests = [(); 3].map(|()| Interest::new());
+            store.get(None, "a", &interests[0]).unwrap();
+            store.list(&Filter::default(), &interests[1]).unwrap();
+            store.list(&Filter { labels: "pool=x".parse().unwrap(), ..Filter::default() }, &interests[2]).unwrap();
+            move || interests.iter().filter(|interest| interest.is_stale()).count()
+        };
+        store.watched(node(2, "True"), true);
+        let (woken, changes) = (readers(), store.changes());
+        store.watched(node(3, "True"), true);
+        assert_eq!((version(&store, "a"), changes.len(), woken()), (Some(3), 2, 0));
+        store.announce_heartbeats();
+        assert_eq!(woken(), 3);
+
+        let woken = readers();
+        store.announce_heartbeats();
+        assert_eq!(woken(), 0);
+        store.watched(node(4, "False"), true);
+        assert_eq!(woken(), 3);
     }
 
     #[test]

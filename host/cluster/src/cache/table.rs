@@ -77,6 +77,8 @@ pub struct Table {
     scans: Subscribers<Filter>,
     /// Those who only want to know when the table stops being current.
     loss: Subscribers,
+    /// The Nodes whose readers have yet to hear of a heartbeat.
+    heartbeats: BTreeSet<Key>,
 }
 
 impl Table {
@@ -114,30 +116,50 @@ impl Table {
         self.loss.add(interest, ());
     }
 
-    /// Stores or removes an object, wakes whoever read it, and returns what was there.
+    /// Stores or removes an object, wakes whoever read it, and returns what was there. A Node's heartbeat wakes them
+    /// only at the next [`announce_heartbeats`](Self::announce_heartbeats).
     pub fn set(&mut self, key: &Key, new: Option<Arc<Object>>) -> Option<Arc<Object>> {
         let old = match &new {
             Some(object) => self.objects.insert(key.clone(), object.clone()),
             None => self.objects.remove(key),
         };
-        if let Some(mut readers) = self.gets.remove(key) {
-            readers.wake_all();
+        if new.as_ref().zip(old.as_ref()).is_some_and(|(new, old)| new.is_heartbeat_after(old)) {
+            self.heartbeats.insert(key.clone());
+            return old;
         }
+        self.heartbeats.remove(key);
         for (object, present) in [(&old, false), (&new, true)] {
             let Some(object) = object else { continue };
-            self.scans.wake(|filter| filter.may_match(object));
+            self.wake_readers(key, object);
             for (column, index) in &mut self.indexes {
                 let Some(value) = column.of(object) else { continue };
-                let bucket = index.buckets.entry(value.into()).or_default();
-                bucket.lists.wake(|filter| filter.may_match(object));
+                let keys = &mut index.buckets.entry(value.into()).or_default().keys;
                 if present {
-                    bucket.keys.insert(key.clone())
+                    keys.insert(key.clone())
                 } else {
-                    bucket.keys.remove(key)
+                    keys.remove(key)
                 };
             }
         }
         old
+    }
+
+    pub fn announce_heartbeats(&mut self) {
+        for key in std::mem::take(&mut self.heartbeats) {
+            self.objects.get(&key).cloned().into_iter().for_each(|node| self.wake_readers(&key, &node));
+        }
+    }
+
+    fn wake_readers(&mut self, key: &Key, object: &Object) {
+        if let Some(mut readers) = self.gets.remove(key) {
+            readers.wake_all();
+        }
+        self.scans.wake(|filter| filter.may_match(object));
+        for (column, index) in &mut self.indexes {
+            if let Some(bucket) = column.of(object).and_then(|value| index.buckets.get_mut(value)) {
+                bucket.lists.wake(|filter| filter.may_match(object));
+            }
+        }
     }
 
     /// Wakes every reader, because no answer that the table gave can be relied on any more.

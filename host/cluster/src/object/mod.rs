@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use phasegate_api::heartbeat;
 use phasegate_contract::{Kind, Labels, ObjectRef};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,8 @@ pub struct Object {
     pub status_writers: Vec<StatusWriter>,
     /// `spec.nodeName`, or empty. Lists select by it so often that it is read once, here.
     pub(crate) node_name: String,
+    /// Of a Node: what its heartbeats leave as it is.
+    fingerprint: Option<u64>,
     text: Text,
     annotations: OnceLock<Labels>,
     in_grace_period: bool,
@@ -123,6 +126,7 @@ impl Object {
             deleting: metadata.deletion_timestamp.is_some(),
             status_writers: managed_fields.map(writers::status_writers).unwrap_or_default(),
             node_name: spec.unwrap_or_default().node_name,
+            fingerprint: is_node.then(|| heartbeat::fingerprint(&json)),
             text: if is_node { Text::compressed(json) } else { Text::Plain(json.into()) },
             annotations: OnceLock::new(),
             in_grace_period: metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0),
@@ -190,6 +194,11 @@ impl Object {
         let view: Arc<T> = Arc::new(serde_json::from_str(&self.json())?);
         views.push(view.clone());
         Ok(view)
+    }
+
+    /// Whether this is the same Node as `earlier`, and has only reported again.
+    pub(crate) fn is_heartbeat_after(&self, earlier: &Self) -> bool {
+        self.fingerprint.is_some() && self.fingerprint == earlier.fingerprint
     }
 
     pub fn has_finalizer(&self, name: &str) -> bool {

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use phasegate_api::heartbeat;
 use phasegate_contract::Hold;
 
 use super::qualify::NOT_READY_YET;
+use crate::fleet::NodeChange;
 use crate::pass::Pass;
 use crate::protocol::CallId;
 use crate::state::Waits;
-use crate::time::Timers;
+use crate::time::{Timers, earliest};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Deferral {
@@ -24,7 +26,10 @@ pub(crate) struct Deferral {
 /// By position. A deferral is due when its time comes, its call goes stale or its node changes.
 #[derive(Debug, Default)]
 pub(super) struct Deferrals {
-    all: BTreeMap<usize, Deferral>,
+    /// While the rollout is paused, none is looked at again.
+    pub are_on_hold: bool,
+    /// Each with the time at which it was made.
+    all: BTreeMap<usize, (Deferral, Timestamp)>,
     by_call: BTreeMap<CallId, BTreeSet<usize>>,
     due: BTreeSet<usize>,
     timers: Timers<usize>,
@@ -33,7 +38,7 @@ pub(super) struct Deferrals {
 
 impl Deferrals {
     pub fn get(&self, position: usize) -> Option<&Deferral> {
-        self.all.get(&position)
+        self.all.get(&position).map(|(deferral, _)| deferral)
     }
 
     pub fn contains(&self, position: usize) -> bool {
@@ -48,13 +53,13 @@ impl Deferrals {
         }
         pass.shared.node_watchers.add(&deferral.node, pass.run);
         self.timers.set(&position, deferral.hold.until);
-        self.all.insert(position, deferral);
+        self.all.insert(position, (deferral, pass.now));
         self.changed.insert(position);
     }
 
     /// The last deferral that rests on a call takes its subscription with it.
     pub fn remove(&mut self, position: usize, pass: &mut Pass) {
-        let Some(Deferral { node, call, .. }) = self.all.remove(&position) else { return };
+        let Some((Deferral { node, call, .. }, _)) = self.all.remove(&position) else { return };
         if let Some(call) = call
             && self.by_call.get_mut(&call).is_some_and(|sharing| sharing.remove(&position) && sharing.is_empty())
         {
@@ -84,8 +89,14 @@ impl Deferrals {
         self.due.extend(self.by_call.get(call).into_iter().flatten());
     }
 
-    pub fn make_due(&mut self, position: usize) {
-        self.due.extend(self.contains(position).then_some(position));
+    pub fn node_changed(&mut self, position: usize, change: NodeChange) {
+        let Some((Deferral { hold, .. }, made_at)) = self.all.get(&position) else { return };
+        match change {
+            NodeChange::Heartbeat => {
+                self.timers.set(&position, earliest([hold.until, Some(heartbeat::INTERVAL.after(*made_at))]))
+            }
+            NodeChange::Other => drop(self.due.insert(position)),
+        }
     }
 
     pub fn make_all_due(&mut self) {
@@ -95,7 +106,7 @@ impl Deferrals {
     /// The nodes that are due, in order. Each stays so until it is judged again.
     pub fn due(&mut self, now: Timestamp) -> impl Iterator<Item = usize> {
         self.due.extend(self.timers.take_due(now));
-        self.due.iter().copied()
+        self.due.iter().copied().take_while(|_| !self.are_on_hold)
     }
 
     /// The nodes that were deferred or freed since this was last called.
@@ -108,8 +119,12 @@ impl Deferrals {
     }
 
     pub fn explain(&self, waits: &mut Waits) {
-        waits.add_nodes(self.all.len(), self.all.values().map(|it| (&*it.node, &*it.plugin, &it.hold.reason)));
-        let scheduled = self.all.values().filter(|deferral| !deferral.hold.reason.starts_with(NOT_READY_YET));
+        // A wait that is due for a look which it will not get may have ended.
+        let is_known = |position| !(self.are_on_hold && self.due.contains(position));
+        let known = || self.all.iter().filter(|(position, _)| is_known(position)).map(|(_, (deferral, _))| deferral);
+        let count = self.all.len() - if self.are_on_hold { self.due.len() } else { 0 };
+        waits.add_nodes(count, known().map(|it| (&*it.node, &*it.plugin, &it.hold.reason)));
+        let scheduled = known().filter(|deferral| !deferral.hold.reason.starts_with(NOT_READY_YET));
         waits.add_end(scheduled.filter_map(|deferral| deferral.hold.until).min());
     }
 }

@@ -14,7 +14,7 @@ use super::queue::Queue;
 use super::screening::{Batch, PlannedSteps, Purpose, Screener};
 use super::soak::Soak;
 use super::steps::new_task;
-use crate::fleet::Fleet;
+use crate::fleet::{Fleet, NodeChange};
 use crate::job::Job;
 use crate::locks::{Applicant, Rank};
 use crate::pass::Pass;
@@ -104,9 +104,9 @@ impl Dispatcher {
     }
 
     /// Takes in a change to a node that is deferred.
-    pub fn node_changed(&mut self, position: usize) {
-        self.screener.deferrals.make_due(position);
-        self.requeue();
+    pub fn node_changed(&mut self, position: usize, change: NodeChange) {
+        self.screener.deferrals.node_changed(position, change);
+        self.requeued |= change != NodeChange::Heartbeat;
     }
 
     /// Takes in that a node is gone or has other labels, so that it may wait for the wrong thing. Says whether it waited.
@@ -176,6 +176,7 @@ impl Dispatcher {
             }
         };
         self.soak.advance(state, served.job, served.plugins, pass);
+        self.screener.deferrals.are_on_hold = state.rollout().spec.paused;
         self.follow_windows([&state.rollout().spec.policy.windows, &served.plugins.operator.windows]);
         self.requeued |= self.next_look().is_some_and(|time| time <= pass.now) || self.screener.has_pause_ended(pass);
         self.interval.take_if(|interval| interval.is_over(pass.now));

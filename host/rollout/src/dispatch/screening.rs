@@ -11,6 +11,7 @@ use phasegate_contract::{Duration, Hold, Step};
 use super::deferrals::{Deferral, Deferrals};
 use super::holds::{failure_hold, plugin_hold};
 use super::qualify::{Qualification, missing, qualify};
+use crate::fleet::NodeFacts;
 use crate::pass::Pass;
 use crate::protocol::{Answer, CallFailure, CallId, Plugins, Query};
 use crate::state::{RolloutState, Waits};
@@ -37,8 +38,8 @@ pub(super) struct Batch {
     pub purpose: Purpose,
     /// Positions, in order.
     pub nodes: Vec<usize>,
-    /// Those of them that the call is about, each with the version that its Node had then.
-    asked: Vec<(usize, String)>,
+    /// Those of them that the call is about, each with its Node as it was then.
+    asked: Vec<(usize, Arc<NodeFacts>)>,
     /// `None` if no node of the batch exists.
     pub call: Option<CallId>,
 }
@@ -184,12 +185,12 @@ impl Screener {
         for &position in &batch.nodes {
             let (target, fleet) = (state.target(position), &pass.shared.fleet);
             let ruling = rulings.next_if(|((asked, _), _)| *asked == position);
-            let (qualification, has_changed) = match ruling.zip(fleet.target(target)) {
-                Some((((_, version), ruling), node)) => {
+            let (qualification, change) = match ruling.zip(fleet.target(target)) {
+                Some((((_, asked), ruling), node)) => {
                     let busy = pass.shared.locks.is_disrupted_by_another(&node.name, &state.rollout().spec.job);
-                    (qualify(state.rollout(), plugins, node, ruling, busy, pass.now), *version != node.resource_version)
+                    (qualify(state.rollout(), plugins, node, ruling, busy, pass.now), node.change_since(asked))
                 }
-                None => (missing(target, fleet.get(&target.name).map(Arc::as_ref)), false),
+                None => (missing(target, fleet.get(&target.name).map(Arc::as_ref)), None),
             };
             self.deferrals.remove(position, pass);
             match qualification {
@@ -200,9 +201,7 @@ impl Screener {
                 Qualification::Defer { hold, plugin } => {
                     let (node, hold) = (target.name.clone(), plugin_hold(hold, pass.now));
                     self.deferrals.insert(position, Deferral { node, hold, plugin, call: batch.call.clone() }, pass);
-                    if has_changed {
-                        self.deferrals.make_due(position);
-                    }
+                    change.into_iter().for_each(|change| self.deferrals.node_changed(position, change));
                 }
             }
         }
@@ -329,8 +328,8 @@ pub(super) type PlannedSteps = (usize, Result<Vec<Step>, String>);
 
 impl Batch {
     fn new(purpose: Purpose, nodes: Vec<usize>, state: &RolloutState, pass: &Pass) -> Self {
-        let version = |&at: &usize| Some((at, pass.shared.fleet.target(state.target(at))?.resource_version.clone()));
-        Self { purpose, asked: nodes.iter().filter_map(version).collect(), nodes, call: None }
+        let node = |&at: &usize| Some((at, pass.shared.fleet.target(state.target(at))?.clone()));
+        Self { purpose, asked: nodes.iter().filter_map(node).collect(), nodes, call: None }
     }
 
     fn positions(&self) -> impl Iterator<Item = usize> {

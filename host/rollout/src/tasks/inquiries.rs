@@ -6,15 +6,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use phasegate_api::{JobRef, MAX_BATCH, NodeTask, Ruling, Target};
+use phasegate_api::{JobRef, MAX_BATCH, NodeTask, Ruling, Target, heartbeat};
 use phasegate_contract::{Duration, Hold, Run, Step, Verdict};
 
 use crate::dispatch::{POLICY_STEP_PREFIX, failure_hold, plugin_hold};
-use crate::fleet::NodeFacts;
+use crate::fleet::{NodeChange, NodeFacts};
 use crate::pass::Pass;
 use crate::protocol::{Answer, CallId, Key, Query};
 use crate::state::RolloutState;
-use crate::time::Delay;
+use crate::time::{Delay, earliest};
 
 /// A gate may close by the time alone, so a yes whose write has had to wait is asked for again.
 const ACCEPTANCE_LASTS: Duration = Duration::from_secs(1);
@@ -35,8 +35,8 @@ pub(super) struct Inquiries {
 #[derive(Debug)]
 struct Inquiry {
     call: CallId,
-    /// The version that the task's Node had when the call was made.
-    node_version: Option<String>,
+    /// The task's Node as it was when the call was made.
+    node: Option<Arc<NodeFacts>>,
     /// With the time for which it lasts, unless it is a deferral, which names its own.
     ruling: Option<(Ruling, Delay)>,
     has_been_used: bool,
@@ -52,8 +52,11 @@ impl Inquiries {
     pub fn ruling(&mut self, name: &str, task: &NodeTask, node: &NodeFacts, pass: &mut Pass) -> Option<Ruling> {
         if let Some(inquiry) = self.asked.get_mut(name) {
             let (ruling, age) = inquiry.ruling.as_mut()?;
-            let is_outdated =
-                pass.calls.is_stale(&inquiry.call) || inquiry.node_version.as_ref() != Some(&node.resource_version);
+            let change = inquiry.node.as_ref().map_or(Some(NodeChange::Other), |asked| node.change_since(asked));
+            let is_outdated = pass.calls.is_stale(&inquiry.call) || change == Some(NodeChange::Other);
+            if let (Verdict::Defer(hold), Some(NodeChange::Heartbeat)) = (&mut ruling.verdict, change) {
+                hold.until = earliest([hold.until, Some(heartbeat::INTERVAL.after(age.end))]);
+            }
             // An answer counts once even if it is outdated, or a job whose status keeps changing would never get one.
             let is_new = !std::mem::replace(&mut inquiry.has_been_used, true);
             // What would have ended such a hold has happened already, so only a timer can.
@@ -93,12 +96,11 @@ impl Inquiries {
         if names.is_empty() {
             return;
         }
-        let version = |(node, _): &(Target, _)| Some(pass.shared.fleet.target(node)?.resource_version.clone());
-        let versions: Vec<_> = tasks.iter().map(version).collect();
+        let nodes: Vec<_> = tasks.iter().map(|(node, _)| pass.shared.fleet.target(node).cloned()).collect();
         let frozen_job = state.rollout().spec.frozen_job.to_string().into();
         let call = pass.call(job, Query::Recheck { frozen_job, tasks });
-        for (name, node_version) in names.iter().zip(versions) {
-            let inquiry = Inquiry { call: call.clone(), node_version, ruling: None, has_been_used: false };
+        for (name, node) in names.iter().zip(nodes) {
+            let inquiry = Inquiry { call: call.clone(), node, ruling: None, has_been_used: false };
             self.asked.insert(name.clone(), inquiry);
         }
         self.by_call.insert(call.clone(), names.iter().cloned().collect());

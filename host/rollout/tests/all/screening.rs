@@ -185,3 +185,27 @@ fn a_node_that_fails_every_review_does_not_keep_another_from_its_turn() {
     host.wait("21s");
     assert_eq!(host.task_on("n1").spec.job.name, "job");
 }
+
+#[test]
+fn heartbeats_bring_a_deferred_node_one_call_a_minute_and_none_while_its_job_is_paused() {
+    let mut host = Host::of(1);
+    host.set_ready("n0", true);
+    host.plugins = Box::new(|query, _| verdicts(query, |_| Verdict::defer("later")));
+    host.start("job", [0], "");
+    let beat_for_two_minutes = |host: &mut Host| {
+        for _ in 0..12 {
+            host.wait("10s");
+            host.set_ready("n0", true);
+        }
+    };
+    beat_for_two_minutes(&mut host);
+    assert_eq!(host.calls(is_verdicts), [0, 60_000, 120_000]);
+
+    host.steer("job", json!({"paused": true}));
+    beat_for_two_minutes(&mut host);
+    assert!(host.waits("job").iter().all(|wait| !wait.contains("later")));
+    host.steer("job", json!({"paused": false}));
+    host.wait("1s");
+    host.patch(Resource::Node, "n0", json!({"metadata": {"labels": {"ready": "yes"}}}));
+    assert_eq!(host.calls(is_verdicts)[3..], [242_000, 243_000]);
+}

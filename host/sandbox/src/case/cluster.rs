@@ -10,7 +10,7 @@ use phasegate_contract::{
 use serde_json::{Map, Value, json};
 
 use super::{Case, CaseError, CaseSource, name_of};
-use crate::{Found, Reads, Scope, Unavailable};
+use crate::{Found, Listed, Reads, Scope, Unavailable};
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -120,7 +120,7 @@ impl Reads for Cluster {
         namespace: Option<&str>,
         labels: &LabelSelector,
         fields: &FieldSelector,
-    ) -> Result<Vec<Found>, Unavailable> {
+    ) -> Result<Listed, Unavailable> {
         let matching = self.within(scope).filter(|object| {
             (namespace.is_none() || namespace == object.identity.namespace.as_deref())
                 && labels.matches(&object.labels)
@@ -131,7 +131,7 @@ impl Reads for Cluster {
             name: identity.name.clone(),
             json: value.to_string().into(),
         });
-        Ok(found.collect())
+        Ok(Box::new(Vec::from_iter(found).into_iter()))
     }
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {

@@ -81,6 +81,36 @@ async fn reads_are_limited_even_when_they_find_nothing() {
 }
 
 #[tokio::test]
+async fn a_list_is_taken_no_further_than_the_limit() {
+    struct Endless;
+    impl Reads for Endless {
+        fn get(&self, _: &Scope, _: Option<&str>, _: &str) -> Result<Option<Arc<str>>, Unavailable> {
+            Ok(None)
+        }
+
+        fn list(
+            &self,
+            _: &Scope,
+            _: Option<&str>,
+            _: &LabelSelector,
+            _: &FieldSelector,
+        ) -> Result<Listed, Unavailable> {
+            Ok(Box::new((0..).map(|index| {
+                assert!(index < 3000, "4 KiB have long been taken");
+                Found { namespace: Some("a".into()), name: format!("pod-{index}"), json: "{}".into() }
+            })))
+        }
+
+        fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {
+            Ok(None)
+        }
+    }
+    let mut fixture = Fixture::new("limits: {readBytes: 4Ki}", &[]).await;
+    fixture.env.reads = Arc::new(Endless);
+    assert_fails(fixture.learn(json!(["list", "v1", "Pod", "a"])).await, "limit", "limits.readBytes");
+}
+
+#[tokio::test]
 async fn an_answer_for_other_nodes_than_were_asked_about_is_refused() {
     let Fixture { plugin, env, .. } = Fixture::new("", &[]).await;
     let call = plugin.validate_nodes(&env, job(json!({"verdicts": 1})).to_string().into(), vec!["{}".into(); 2]);
@@ -111,14 +141,9 @@ impl Reads for Turnstile {
         self.progress()
     }
 
-    fn list(
-        &self,
-        _: &Scope,
-        _: Option<&str>,
-        _: &LabelSelector,
-        _: &FieldSelector,
-    ) -> Result<Vec<Found>, Unavailable> {
-        self.progress().map(|_| Vec::new())
+    fn list(&self, _: &Scope, _: Option<&str>, _: &LabelSelector, _: &FieldSelector) -> Result<Listed, Unavailable> {
+        self.progress()?;
+        Ok(Box::new(std::iter::empty()))
     }
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {

@@ -24,7 +24,7 @@ use parking_lot::Mutex;
 use phasegate_api::{Limits, PluginConfig, yaml};
 use phasegate_contract::{Decision, FieldSelector, LabelSelector, Labels, ObjectRef, Timestamp};
 use phasegate_sandbox::{
-    Call, CallError, Component, Env, Found, Options, Plugin, Reads, Sandbox, Scope, Unavailable, Wasm,
+    Call, CallError, Component, Env, Found, Listed, Options, Plugin, Reads, Sandbox, Scope, Unavailable, Wasm,
 };
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
@@ -143,7 +143,7 @@ impl Reads for Objects {
         namespace: Option<&str>,
         labels: &LabelSelector,
         fields: &FieldSelector,
-    ) -> Result<Vec<Found>, Unavailable> {
+    ) -> Result<Listed, Unavailable> {
         self.scopes.lock().push(scope.clone());
         self.threads.lock().push(std::thread::current().id());
         if namespace == Some("cold") {
@@ -162,7 +162,7 @@ impl Reads for Objects {
                 json: object.to_string().into(),
             })
         });
-        Ok(found.collect())
+        Ok(Box::new(Vec::from_iter(found).into_iter()))
     }
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {

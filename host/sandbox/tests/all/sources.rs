@@ -13,14 +13,8 @@ impl Reads for Server {
         Ok(None)
     }
 
-    fn list(
-        &self,
-        _: &Scope,
-        _: Option<&str>,
-        _: &LabelSelector,
-        _: &FieldSelector,
-    ) -> Result<Vec<Found>, Unavailable> {
-        Ok(Vec::new())
+    fn list(&self, _: &Scope, _: Option<&str>, _: &LabelSelector, _: &FieldSelector) -> Result<Listed, Unavailable> {
+        Ok(Box::new(std::iter::empty()))
     }
 
     fn progress(&self) -> Result<Option<Arc<str>>, Unavailable> {

@@ -133,7 +133,8 @@ impl Worker {
     pub async fn run(mut self) {
         loop {
             let (interest, queued) = (Interest::new(), self.kind.host.metrics.queued(&self.job.kind()));
-            let wake_at = match self.pass(&interest).await {
+            // Most workers sleep for good, and would otherwise each keep the room for a pass.
+            let wake_at = match Box::pin(self.pass(&interest)).await {
                 Ok(wake_at) => wake_at,
                 Err(error) if error.is_conflict() => Some(Instant::now()),
                 Err(error) => {
