@@ -64,7 +64,7 @@ rules:
     verbs: [update]
   - apiGroups: [phasegate.dev]
     resources: [noderecords]
-    verbs: [get, list, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # Whether the policies that prove a job's author are in force.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
@@ -239,6 +239,7 @@ spec:
       reason: Forbidden
     - expression: >-
         object.spec.?history == variables.old.spec.?history && object.spec.?last == variables.old.spec.?last &&
+        object.spec.?hasTasks == variables.old.spec.?hasTasks &&
         object.metadata.?labels == variables.old.metadata.?labels &&
         object.metadata.?annotations == variables.old.metadata.?annotations &&
         object.metadata.?finalizers == variables.old.metadata.?finalizers &&
@@ -274,10 +275,10 @@ rules:
   - apiGroups: [phasegate.dev]
     resources: [nodetasks/status]
     verbs: [update, patch]
-  # Its version, once for each start.
+  # It writes its version at each start, and learns there when it has tasks.
   - apiGroups: [phasegate.dev]
     resources: [noderecords]
-    verbs: [create, patch]
+    verbs: [list, watch, create, patch]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]

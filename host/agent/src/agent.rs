@@ -16,13 +16,10 @@ use tokio::time::sleep;
 use crate::journal::DiskJournal;
 use crate::own_node::OwnNode;
 use crate::profile::Profile;
-use crate::protocol::MAX_RETRY_DELAY;
+use crate::protocol::{MAX_RETRY_DELAY, WATCH_SECONDS};
 use crate::service::Service;
 use crate::{Config, Host};
 
-/// The API server is asked to end each watch after this long. A quiet cluster sends no bookmarks, so only
-/// that end tells a live connection from one that a NAT has dropped.
-pub(crate) const WATCH_SECONDS: u32 = 120;
 const MAX_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
 const SECRET_TRIES: usize = 6;
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
-use kube::runtime::watcher;
 use phasegate_api::NodeTask;
 use phasegate_cluster::{Backoff, describe};
 use phasegate_contract::Step;
@@ -14,7 +13,7 @@ use tokio::time::sleep;
 use tracing::{info, warn};
 
 use crate::actions::Call;
-use crate::agent::{Agent, WATCH_SECONDS};
+use crate::agent::Agent;
 use crate::protocol::{self, Attempt, Executor, MAX_RETRY_DELAY, Outcome};
 use crate::report;
 
@@ -25,12 +24,10 @@ impl Agent {
         let _lock = self.journal.lock()?;
         let unfinished = self.journal.entries()?;
         info!(node = self.config.node, profile = self.config.profile, unfinished = unfinished.len(), "agent started");
-        let own_tasks = format!("spec.nodeName={}", self.config.node);
-        let selection = watcher::Config::default().fields(&own_tasks).timeout(WATCH_SECONDS);
         let (client, journal) = (self.client.clone(), Arc::new(self.journal.clone()));
         let (node, profile) = (self.config.node.clone(), self.config.profile.clone().unwrap_or_default());
-        let report = report::keep(client.clone(), node, profile, self.node_uid.clone());
-        tokio::join!(report, protocol::serve(client, selection, Arc::new(self), journal, unfinished));
+        let report = report::keep(client.clone(), node.clone(), profile, self.node_uid.clone());
+        tokio::join!(report, protocol::serve(client, Some(&node), Arc::new(self), journal, unfinished));
         Ok(())
     }
 }

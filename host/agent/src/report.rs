@@ -13,8 +13,7 @@ use phasegate_contract::truncate;
 use serde_json::json;
 use tokio::sync::watch;
 
-/// Long, because a cluster that 0.1.0 installed refuses every try until it is upgraded.
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(3600);
+use crate::protocol::MAX_RECORD_RETRY_DELAY;
 
 /// Reports now, and again whenever `node_uid` names another Node, since the record went with the old one.
 pub(crate) async fn keep(client: Client, node: String, profile: String, node_uid: watch::Sender<String>) {
@@ -29,7 +28,7 @@ pub(crate) async fn keep(client: Client, node: String, profile: String, node_uid
 
 /// Returns once the report is stored, with the UID of the Node that it is for.
 async fn send(client: &Client, node: &str, report: &AgentReport) -> String {
-    let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);
+    let mut backoff = Backoff::up_to(MAX_RECORD_RETRY_DELAY);
     loop {
         let error = match store(client, node, report).await {
             Ok(uid) => return uid,

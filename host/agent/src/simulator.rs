@@ -43,7 +43,7 @@ pub async fn run(client: Client, delay: Duration, shows_versions: bool) {
     let (nodes, listened_for, down) = Default::default();
     let services = Services::new(client.clone(), shows_versions);
     let simulator = Arc::new(Simulator { client: client.clone(), delay, nodes, services, listened_for, down });
-    let tasks = protocol::serve(client.clone(), <_>::default(), simulator.clone(), Arc::new(NoJournal), Vec::new());
+    let tasks = protocol::serve(client.clone(), None, simulator.clone(), Arc::new(NoJournal), Vec::new());
     tokio::join!(simulator.follow_nodes(client), simulator.send_heartbeats(), tasks);
 }
 

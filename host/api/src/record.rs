@@ -29,6 +29,9 @@ pub struct NodeRecordSpec {
     /// Written by the node's agent when it starts. An agent of 0.1.0 writes nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentReport>,
+    /// Written by the host once there is an `agent`. While it is false, the agent does not watch NodeTasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_tasks: Option<bool>,
     /// Written by the host. The keys sort by age, and with them one merge patch adds an entry and drops the oldest.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(schema_with = "schema::atomic_map")]

@@ -11,20 +11,21 @@ mod entry;
 mod outcome;
 mod remote;
 mod session;
+mod watches;
 mod worker;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::{Arc, Weak};
 
+use futures::future::OptionFuture;
 use futures::{Stream, StreamExt};
 use kube::core::DeserializeGuard;
-use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
-use kube::{Api, Client, ResourceExt};
+use kube::{Client, ResourceExt};
 use phasegate_api::NodeTask;
 use phasegate_contract::Step;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
 use tracing::{Instrument, info, info_span, warn};
 
@@ -33,6 +34,7 @@ pub use outcome::Outcome;
 pub(crate) use remote::MAX_RETRY_DELAY;
 use remote::RemoteTask;
 pub use session::Attempt;
+pub(crate) use watches::{MAX_RECORD_RETRY_DELAY, WATCH_SECONDS};
 use worker::Worker;
 
 /// What runs the steps: the agent of a real node, or the simulator.
@@ -57,21 +59,16 @@ pub trait Journal: Send + Sync + 'static {
     fn remove(&self, entry: &Entry);
 }
 
-/// Answers the tasks that `selection` watches, for ever. `unfinished` is what the journal held at start.
+/// Answers the tasks of one node, or of all, for ever. `unfinished` is what the journal held at start.
 pub async fn serve<M: Executor>(
     client: Client,
-    selection: watcher::Config,
+    node: Option<&str>,
     executor: Arc<M>,
     journal: Arc<dyn Journal>,
     unfinished: Vec<Entry>,
 ) {
-    // A task that this version cannot read must not hide the others.
-    let api = Api::<DeserializeGuard<NodeTask>>::all(client.clone());
-    // After an error the tasks are listed again. A server that was restored would accept our old position, and stay silent.
-    let attempts = futures::stream::repeat_with(|| until_error(watcher::watcher(api.clone(), selection.clone())));
-    let mut events = std::pin::pin!(attempts.flatten().default_backoff());
     let mut dispatcher = Dispatcher {
-        client,
+        client: client.clone(),
         executor,
         journal,
         remotes: HashMap::new(),
@@ -82,29 +79,15 @@ pub async fn serve<M: Executor>(
     for entry in unfinished {
         dispatcher.start(entry.task.clone(), Some(entry));
     }
-    loop {
-        tokio::select! {
-            Some(event) = events.next() => match event {
-                Ok(event) => dispatcher.observe(event),
-                Err(error) => warn!(%error, "cannot watch tasks; retrying"),
-            },
-            Some(ended) = dispatcher.workers.join_next() => match ended {
-                Ok(uid) => drop(dispatcher.remotes.remove(&uid)),
-                // A restart recovers from the journal; carrying on would leave the task claimed for good.
-                Err(error) => std::panic::resume_unwind(error.into_panic()),
-            },
+    let (record_says, mut may_have_tasks) = watch::channel(true);
+    let record = OptionFuture::from(node.map(|node| watches::follow_record(&client, node, &record_says)));
+    let tasks = async {
+        for wakes in 0_u64.. {
+            dispatcher.run(watches::tasks(&client, node, wakes > 0), &mut may_have_tasks).await;
+            let _ = may_have_tasks.wait_for(|may_have| *may_have).await;
         }
-    }
-}
-
-/// Ends a stream after its first error.
-fn until_error<T, E>(stream: impl Stream<Item = Result<T, E>>) -> impl Stream<Item = Result<T, E>> {
-    futures::stream::unfold(Some(Box::pin(stream)), |stream| async {
-        let mut stream = stream?;
-        let item = stream.next().await?;
-        let rest = item.is_ok().then_some(stream);
-        Some((item, rest))
-    })
+    };
+    tokio::join!(record, tasks);
 }
 
 /// Keeps one worker for each task that has not settled.
@@ -121,6 +104,32 @@ struct Dispatcher<M> {
 }
 
 impl<M: Executor> Dispatcher<M> {
+    /// Returns when the tasks have been listed, none is left, and the host has none either.
+    async fn run(
+        &mut self,
+        events: impl Stream<Item = watcher::Result<Event<DeserializeGuard<NodeTask>>>>,
+        may_have_tasks: &mut watch::Receiver<bool>,
+    ) {
+        let (mut events, mut was_listed) = (std::pin::pin!(events), false);
+        while *may_have_tasks.borrow_and_update() || !was_listed || !self.workers.is_empty() {
+            tokio::select! {
+                Some(event) = events.next() => match event {
+                    Ok(event) => {
+                        was_listed |= matches!(event, Event::InitDone);
+                        self.observe(event);
+                    }
+                    Err(error) => warn!(%error, "cannot watch tasks; retrying"),
+                },
+                Some(ended) = self.workers.join_next() => match ended {
+                    Ok(uid) => drop(self.remotes.remove(&uid)),
+                    // A restart recovers from the journal; carrying on would leave the task claimed for good.
+                    Err(error) => std::panic::resume_unwind(error.into_panic()),
+                },
+                Ok(()) = may_have_tasks.changed() => {}
+            }
+        }
+    }
+
     fn observe(&mut self, event: Event<DeserializeGuard<NodeTask>>) {
         match event {
             Event::Init => {

@@ -112,8 +112,9 @@ impl Object {
         let mut compact = Compact { kind, metadata: serde_json::from_str(raw_metadata)?, rest };
         let managed_fields = compact.metadata.remove("managedFields").filter(|_| may_be_job(kind));
         let json = serde_json::to_string(&compact)?;
-        // Every Node is cached, and most of each is its list of images.
         let is_node = kind.kind == "Node" && kind.group().is_empty();
+        // Every Node and NodeRecord is cached, and most of each is its list of images or its history.
+        let is_bulky = is_node || (kind.kind == "NodeRecord" && kind.group() == phasegate_api::names::GROUP);
         Ok(Arc::new(Self {
             kind: kind.clone(),
             namespace: metadata.namespace.filter(|namespace| !namespace.is_empty()),
@@ -127,7 +128,7 @@ impl Object {
             status_writers: managed_fields.map(writers::status_writers).unwrap_or_default(),
             node_name: spec.unwrap_or_default().node_name,
             fingerprint: is_node.then(|| heartbeat::fingerprint(&json)),
-            text: if is_node { Text::compressed(json) } else { Text::Plain(json.into()) },
+            text: if is_bulky { Text::compressed(json) } else { Text::Plain(json.into()) },
             annotations: OnceLock::new(),
             in_grace_period: metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0),
             views: Mutex::default(),
