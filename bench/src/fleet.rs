@@ -1,4 +1,4 @@
-//! One NodeUpgradeJob on simulated nodes, beside a bare client that makes the same three writes for each.
+//! One NodeUpgradeJob on simulated nodes, beside a bare client that makes the same writes for each.
 //!
 //! Each measurement has a cluster of its own, with the same nodes in it.
 
@@ -6,25 +6,22 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use futures::{AsyncReadExt, StreamExt, TryStreamExt};
-use kube::api::{ListParams, Patch, PatchParams, PostParams};
-use kube::{Api, ResourceExt};
-use phasegate_api::{NodeTask, NodeTaskStatus, TaskPhase};
+use futures::StreamExt;
+use kube::Api;
+use kube::api::ListParams;
+use phasegate_api::{NodeTask, TaskPhase};
 use serde_json::json;
-use tokio_util::task::AbortOnDropHandle;
 
-use crate::site::{DEADLINE, EVERY_KIND, KUBEEDGE, Site, node_name, poll, versions};
-use crate::usage::{come_to_rest, cpu_time, memory, metric};
+use crate::agents::Agents;
+use crate::bare_client::{self, CONCURRENCY, Records, WORK};
+use crate::site::{DEADLINE, EVERY_KIND, KUBEEDGE, Site, node_name, versions};
+use crate::usage::{come_to_rest, cpu_time, last_request, memory, metric};
 use crate::{plot, table};
-
-const CONCURRENCY: usize = 100;
-const WORK: Duration = Duration::from_millis(100);
 
 pub struct Upgrade {
     pub time: Duration,
     pub host_cpu: Duration,
     writes_per_node: f64,
-    /// By the job's end. The history lags behind it.
     record_writes_per_node: f64,
     bytes_per_node: f64,
     peak_memory: f64,
@@ -36,7 +33,7 @@ pub async fn run(binary: &Path, plot_file: Option<&Path>) -> Result<()> {
     let (mut points, mut bytes_at_500) = (Vec::new(), f64::NAN);
     for nodes in [100, 500, 1000, 2500, 5000, 10_000] {
         let upgrade = upgrade(&site(binary, nodes).await?, nodes).await?;
-        let bare = bare_client(&site(binary, nodes).await?, nodes, &upgrade.task).await?;
+        let bare = bare_client::run(&site(binary, nodes).await?, nodes, &upgrade.task, Records::Created).await?;
         let work = format!("Upgrade of {nodes} nodes (host CPU {})", table::time(upgrade.host_cpu));
         match nodes {
             500 => bytes_at_500 = upgrade.bytes_per_node,
@@ -60,26 +57,29 @@ pub async fn run(binary: &Path, plot_file: Option<&Path>) -> Result<()> {
 pub async fn with_watches(binary: &Path) -> Result<()> {
     let upgrade = {
         let site = site(binary, 1000).await?;
-        let _watches = watch_each_node(&site, 1000).await?;
+        let _agents = Agents::start(&site, 1000).await?;
         upgrade(&site, 1000).await?
     };
-    let site = site(binary, 1000).await?;
-    let _watches = watch_each_node(&site, 1000).await?;
-    let bare = bare_client(&site, 1000, &upgrade.task).await?;
-    table::against("Upgrade of 1000 nodes, one watch each", upgrade.time, ("bare client", bare), 1.2);
+    let bare = {
+        let site = site(binary, 1000).await?;
+        let _agents = Agents::start(&site, 1000).await?;
+        bare_client::run(&site, 1000, &upgrade.task, Records::Patched).await?
+    };
+    table::against("Upgrade of 1000 nodes, each with an agent's watches", upgrade.time, ("bare client", bare), 1.2);
+    table::within("Writes to the nodes' records for it", upgrade.record_writes_per_node, 1.01, "a node");
 
     let (few, many) = (write_cost(binary, 100, &upgrade.task).await?, write_cost(binary, 5000, &upgrade.task).await?);
-    table::against("The API server's CPU for one task write, with 5000 watches", many, ("with 100", few), 1.5);
+    table::against("The API server's CPU for one task write, with 5000 idle agents", many, ("with 100", few), 1.5);
     Ok(())
 }
 
-/// Of the bare client's writes for 1,000 tasks, while this many nodes have a watch each.
-async fn write_cost(binary: &Path, watches: usize, model: &NodeTask) -> Result<Duration> {
+/// Of the bare client's writes for 1,000 tasks, while this many agents watch and have nothing to do.
+async fn write_cost(binary: &Path, agents: usize, model: &NodeTask) -> Result<Duration> {
     let site = Site::start(binary, "node-upgrade").await?;
-    let _watches = watch_each_node(&site, watches).await?;
+    let _agents = Agents::start(&site, agents).await?;
     let cpu = async || anyhow::Ok(metric(&site.api_server_metrics().await?, "process_cpu_seconds_total", |_| true));
     let before = cpu().await?;
-    bare_client(&site, 1000, model).await?;
+    bare_client::run(&site, 1000, model, Records::Untouched).await?;
     Ok(Duration::from_secs_f64(cpu().await? - before) / 3000)
 }
 
@@ -104,10 +104,11 @@ pub async fn site(binary: &Path, nodes: usize) -> Result<Site> {
 }
 
 pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
-    let (simulator, host) = (site.simulate("100ms")?, site.host(&[]).await?);
+    let (simulator, host) = (site.simulate(&format!("{}ms", WORK.as_millis()))?, site.host(&[]).await?);
     come_to_rest(&[&host, &simulator]).await?;
 
     let jobs = versions(site.api(KUBEEDGE, "NodeUpgradeJob", None));
+    let records_before = site.writes(true).await?.0;
     let (before, cpu_before, start) = (site.writes(false).await?, cpu_time(&host)?, Instant::now());
     let spec = json!({"version": "v9.9.9", "labelSelector": {}, "concurrency": CONCURRENCY});
     site.create(json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "metadata": {"name": "up"}, "spec": spec}))
@@ -115,7 +116,9 @@ pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
     let phases = jobs.map(|mut job| job.data["status"]["phase"].take());
     let mut ends = phases.filter(|phase| std::future::ready(phase == "Completed" || phase == "Failure"));
     let end = tokio::time::timeout(DEADLINE, ends.next()).await?;
-    let (time, host_cpu, after) = (start.elapsed(), cpu_time(&host)? - cpu_before, site.writes(false).await?);
+    // The history lags behind the job, and the bare client is not done until it has written that too.
+    let time = start.elapsed().max(last_request(&host).await? - start);
+    let (host_cpu, after) = (cpu_time(&host)? - cpu_before, site.writes(false).await?);
 
     let tasks = Api::<NodeTask>::all(site.cluster.client()).list(&ListParams::default()).await?.items;
     let succeeded = tasks.iter().filter(|task| task.phase() == TaskPhase::Succeeded).count();
@@ -124,63 +127,9 @@ pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
         time,
         host_cpu,
         writes_per_node: (after.0 - before.0) / nodes as f64,
-        record_writes_per_node: site.writes(true).await?.0 / nodes as f64,
+        record_writes_per_node: (site.writes(true).await?.0 - records_before) / nodes as f64,
         bytes_per_node: (after.1 - before.1) / nodes as f64,
         peak_memory: memory(&host, "VmHWM")?,
         task: tasks.into_iter().next().context("no task")?,
     })
-}
-
-/// Create, claim, work, report: with the real task's bodies, and no controller, plugin or watch.
-async fn bare_client(site: &Site, nodes: usize, model: &NodeTask) -> Result<Duration> {
-    let tasks = Api::<NodeTask>::all(site.cluster.client());
-    let claimed = NodeTaskStatus { phase: TaskPhase::Running, claim: Some("bare".into()), ..Default::default() };
-    let one_node = async |index: usize| {
-        let mut task = NodeTask::new(&format!("task-{index}"), model.spec.clone());
-        (task.metadata.labels, task.metadata.finalizers) =
-            (model.metadata.labels.clone(), model.metadata.finalizers.clone());
-        (task.metadata.owner_references, task.spec.node_name) =
-            (model.metadata.owner_references.clone(), node_name(index));
-        let report = async |task: NodeTask, status| {
-            let patch = json!({"metadata": {"resourceVersion": task.resource_version()}, "status": status});
-            tasks.patch_status(&task.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await
-        };
-        let task = report(tasks.create(&PostParams::default(), &task).await?, Some(&claimed)).await?;
-        tokio::time::sleep(WORK).await;
-        report(task, model.status.as_ref()).await.map(drop)
-    };
-    wait_for_task_cache(site).await?;
-    let start = Instant::now();
-    futures::stream::iter(0..nodes).map(one_node).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
-    Ok(start.elapsed())
-}
-
-/// The API server sets up a kind's storage at its first use, and refuses watches until that is done.
-async fn wait_for_task_cache(site: &Site) -> Result<()> {
-    let path = "/apis/phasegate.dev/v1alpha1/nodetasks?watch=true&resourceVersion=0";
-    poll(async || Ok(site.cluster.client().request_stream(http::Request::get(path).body(Vec::new())?).await.is_ok()))
-        .await
-}
-
-/// The watches that real agents hold, read and discarded.
-async fn watch_each_node(site: &Site, nodes: usize) -> Result<Vec<AbortOnDropHandle<()>>> {
-    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-    rustix::process::setrlimit(
-        rustix::process::Resource::Nofile,
-        rustix::process::Rlimit { current: limit.maximum, ..limit },
-    )?;
-    wait_for_task_cache(site).await?;
-    let mut watches = Vec::new();
-    for node in (0..nodes).map(node_name) {
-        // Without a version, each would wait for the API server's cache to prove that it is fresh.
-        let query = format!("watch=true&resourceVersion=0&fieldSelector=spec.nodeName%3D{node}");
-        let path = format!("/apis/phasegate.dev/v1alpha1/nodetasks?{query}");
-        let mut events =
-            Box::pin(site.cluster.client().request_stream(http::Request::get(path).body(Vec::new())?).await?);
-        watches.push(AbortOnDropHandle::new(tokio::spawn(async move {
-            let mut buffer = [0; 4096];
-            while events.read(&mut buffer).await.is_ok_and(|length| length > 0) {}
-        })));
-    }
-    Ok(watches)
 }

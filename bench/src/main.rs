@@ -1,5 +1,7 @@
 //! `cargo xtask bench`: measures each piece of work beside its baseline, in one run, and prints the ratios.
 
+mod agents;
+mod bare_client;
 mod compare;
 mod finished;
 mod fleet;
@@ -55,7 +57,7 @@ enum Group {
     Reload,
     /// An upgrade of 100 to 10,000 nodes, beside a bare client
     Fleet,
-    /// The 1,000-node upgrade with one watch per node, and what those watches cost the API server
+    /// The 1,000-node upgrade with an agent's watches for each node, and what those cost the API server
     Watches,
     /// The host's peak memory in the 5,000-node upgrade, among 25,000 pods
     Peak,

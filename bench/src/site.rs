@@ -146,6 +146,12 @@ impl Site {
         Ok((sum("count"), sum("sum")))
     }
 
+    /// The API server sets up a kind's storage at its first use, and refuses watches until that is done.
+    pub async fn wait_for_task_cache(&self) -> Result<()> {
+        let watch = || http::Request::get("/apis/phasegate.dev/v1alpha1/nodetasks?watch=true&resourceVersion=0");
+        poll(async || Ok(self.cluster.client().request_stream(watch().body(Vec::new())?).await.is_ok())).await
+    }
+
     pub async fn api_server_metrics(&self) -> Result<String> {
         Ok(self.cluster.client().request_text(http::Request::get("/metrics").body(Vec::new())?).await?)
     }

@@ -1,6 +1,6 @@
 //! What a process has used: memory and CPU from `/proc`, and calls and requests from its own metrics.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use phasegate_testbed::Process;
@@ -59,6 +59,20 @@ pub async fn come_to_rest(processes: &[&Process]) -> Result<()> {
         Ok(last.replace(used) == Some(used))
     })
     .await
+}
+
+/// Waits until the host has made no request for a second, and gives the time by which it had made its last.
+pub async fn last_request(host: &Process) -> Result<Instant> {
+    let mut last = (Usage::of(host).await?.requests, Instant::now());
+    poll(async || {
+        let requests = Usage::of(host).await?.requests;
+        if requests != last.0 {
+            last = (requests, Instant::now());
+        }
+        Ok(last.1.elapsed() > Duration::from_secs(1))
+    })
+    .await?;
+    Ok(last.1)
 }
 
 /// The sum of the samples that count, of one metric in a page for Prometheus.

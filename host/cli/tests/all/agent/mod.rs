@@ -7,6 +7,7 @@ mod commands;
 mod crashes;
 mod full_disk;
 mod identity;
+mod idle;
 pub mod node;
 mod profiles;
 mod protocol;
