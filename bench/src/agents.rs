@@ -44,7 +44,8 @@ impl Agents {
         let mut running = Vec::new();
         for name in (0..count).map(node_name) {
             let client = site.cluster.client();
-            let agent = async move { protocol::serve(client, Some(&name), Arc::new(Idler), Arc::new(Idler), vec![]).await };
+            let agent =
+                async move { protocol::serve(client, Some(&name), Arc::new(Idler), Arc::new(Idler), vec![]).await };
             running.push(AbortOnDropHandle::new(tokio::spawn(agent)));
             if running.len() % STARTING == 0 || running.len() == count {
                 poll(async || Ok(watches(site).await? >= running.len())).await?;

@@ -8,6 +8,7 @@ mod fleet;
 mod footprint;
 mod gate;
 mod heartbeats;
+mod kubelet;
 mod pipelines;
 mod plot;
 mod queue;
@@ -15,12 +16,14 @@ mod reload;
 mod restart;
 mod rules;
 mod site;
+mod soak;
 mod standing;
 mod table;
 mod usage;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -29,11 +32,14 @@ use clap::{Parser, ValueEnum};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Args {
-    /// What to measure [default: everything]
+    /// What to measure [default: everything but the soak]
     groups: Vec<Group>,
     /// Write the plot of time against fleet size to this SVG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+    /// How long the soak lasts
+    #[arg(long, value_name = "COUNT", default_value = "60", value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    minutes: u64,
     /// The `phasegate` to measure
     #[arg(long, value_name = "FILE")]
     binary: PathBuf,
@@ -73,17 +79,20 @@ enum Group {
     Standing,
     /// A rolling restart of the host in mid-job
     Restart,
+    /// An hour of jobs of every kind, with reloads, failovers and node churn
+    Soak,
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
     phasegate_cluster::use_ring();
-    let Args { groups, plot, binary, compare, rounds } = Args::parse();
+    let Args { groups, plot, minutes, binary, compare, rounds } = Args::parse();
     if !compare.is_empty() {
         return compare::run(&[compare, vec![binary]].concat(), rounds.get()).await;
     }
     table::heading();
-    for group in Group::value_variants().iter().filter(|group| groups.is_empty() || groups.contains(group)) {
+    let is_chosen = |group: &&Group| groups.contains(group) || (groups.is_empty() && **group != Group::Soak);
+    for group in Group::value_variants().iter().filter(is_chosen) {
         match group {
             Group::Gate => gate::run(&binary).await?,
             Group::Rules => rules::run(&binary).await?,
@@ -98,6 +107,7 @@ async fn main() -> Result<()> {
             Group::Finished => finished::run(&binary).await?,
             Group::Standing => standing::run(&binary).await?,
             Group::Restart => restart::run(&binary).await?,
+            Group::Soak => soak::run(&binary, Duration::from_secs(minutes * 60)).await?,
         }
     }
     Ok(())

@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use futures::StreamExt;
 use kube::ResourceExt;
-use kube::api::{DynamicObject, Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 
 use crate::site::{DEADLINE, Site, versions};
-use crate::table;
 use crate::usage::Usage;
+use crate::{kubelet, table};
 
 pub const KUSCIA: &str = "kuscia.secretflow/v1alpha1";
 pub const NAMESPACE: &str = "cross-domain";
@@ -73,10 +72,9 @@ async fn per_job(binary: &Path, jobs: u32) -> Result<Cost> {
         }
         Ok(())
     };
-    let pods = versions(site.api("v1", "Pod", None)).for_each_concurrent(64, |pod| play_kubelet(&site, pod));
     tokio::select! {
         finished = tokio::time::timeout(DEADLINE, finish) => finished??,
-        () = pods => anyhow::bail!("the watch of pods ended"),
+        () = kubelet::play(&site) => anyhow::bail!("the watch of pods ended"),
     }
     let (time, after) = (start.elapsed() / jobs, Usage::of(&host).await?);
     Ok(Cost {
@@ -84,16 +82,4 @@ async fn per_job(binary: &Path, jobs: u32) -> Result<Cost> {
         cpu: (after.cpu - before.cpu) / jobs,
         requests: (after.requests - before.requests) / f64::from(jobs),
     })
-}
-
-async fn play_kubelet(site: &Site, pod: DynamicObject) {
-    if pod.data["spec"]["nodeName"].is_null() {
-        let (api, name) = (site.api("v1", "Pod", pod.metadata.namespace.as_deref()), pod.name_any());
-        let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": "node"}});
-        let _: kube::Result<Value> = api.create_subresource("binding", &name, &PostParams::default(), &binding).await;
-        let succeeded = Patch::Merge(json!({"status": {"phase": "Succeeded"}}));
-        if let Err(error) = api.patch_status(&name, &PatchParams::default(), &succeeded).await {
-            eprintln!("cannot finish pod {name}: {error}");
-        }
-    }
 }

@@ -16,7 +16,7 @@ use phasegate_sandbox::{Sandbox, Wasm};
 use serde_json::{Value, json};
 
 use crate::pipelines::{self, KUSCIA};
-use crate::site::{DEADLINE, SYSTEM, Site, bundled, poll, versions};
+use crate::site::{DEADLINE, SYSTEM, Site, bundled, marked_component, poll, versions};
 use crate::table;
 use crate::usage::memory;
 
@@ -116,10 +116,8 @@ struct Version {
 impl Version {
     /// The bundled plugin under a digest of its own.
     fn new(mark: u8, needs_approval: bool) -> Result<Self> {
-        let bundled = bundled(PLUGIN)?;
-        // A custom section with a one-letter name.
-        let component = [zstd::decode_all(bundled.component)?, vec![0, 3, 1, b'x', mark]].concat();
-        let mut config: Value = phasegate_api::yaml::one(bundled.config)?;
+        let component = marked_component(PLUGIN, mark)?;
+        let mut config: Value = phasegate_api::yaml::one(bundled(PLUGIN)?.config)?;
         config["settings"]["enableWorkloadApprove"] = needs_approval.into();
         Ok(Self {
             stored: zstd::encode_all(&component[..], 3)?,

@@ -32,9 +32,13 @@ pub struct Site {
 
 impl Site {
     pub async fn start(binary: &Path, plugins: &str) -> Result<Self> {
+        Self::with(binary, plugins, Options::default()).await
+    }
+
+    pub async fn with(binary: &Path, plugins: &str, options: Options) -> Result<Self> {
         let count =
             plugins.split(',').map(|name| if name == "all" { phasegate_bundle::kinds().count() } else { 1 }).sum();
-        let site = Self { cluster: Cluster::start(Options::default()).await?, binary: binary.into(), plugins: count };
+        let site = Self { cluster: Cluster::start(options).await?, binary: binary.into(), plugins: count };
         site.run(&["install", "--plugins", plugins, "--no-workloads"])?;
         // For a few seconds after a kind is installed, the API server holds each create of it for two seconds.
         tokio::time::sleep(Duration::from_secs(6)).await;
@@ -52,6 +56,13 @@ impl Site {
         let output = self.command(arguments).output()?;
         ensure!(output.status.success(), "{arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
         Ok(String::from_utf8(output.stdout)?)
+    }
+
+    /// Pushes a plugin again, with its configuration as `edit` leaves it.
+    pub fn configure(&self, plugin: &str, edit: impl FnOnce(&mut Value)) -> Result<()> {
+        let mut config = phasegate_api::yaml::one(self.run(&["plugin", "config", plugin])?)?;
+        edit(&mut config);
+        self.push(plugin, &config)
     }
 
     /// Pushes a bundled plugin with this configuration.
@@ -171,6 +182,10 @@ pub fn node_name(index: usize) -> String {
     format!("edge-{index:05}.stores.example.com")
 }
 
+pub fn node_index(name: &str) -> Result<usize> {
+    name.split(['-', '.']).nth(1).and_then(|index| index.parse().ok()).with_context(|| format!("no node {name}"))
+}
+
 /// Every object now there, then every new version.
 pub fn versions(api: Api<DynamicObject>) -> impl Stream<Item = DynamicObject> + Send + Unpin {
     let events = watcher(api, watcher::Config::default()).default_backoff().applied_objects();
@@ -190,4 +205,9 @@ pub async fn poll(mut is_so: impl AsyncFnMut() -> Result<bool>) -> Result<()> {
 
 pub fn bundled(name: &str) -> Result<&'static phasegate_bundle::Bundled> {
     phasegate_bundle::named(name).with_context(|| format!("no plugin {name}"))
+}
+
+/// A bundled component under a digest of its own, which a custom section with a one-letter name gives it.
+pub fn marked_component(name: &str, mark: u8) -> Result<Vec<u8>> {
+    Ok([zstd::decode_all(bundled(name)?.component)?, vec![0, 3, 1, b'x', mark]].concat())
 }

@@ -6,16 +6,15 @@ use anyhow::{Context, Result};
 use futures::StreamExt;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
-use phasegate_api::yaml;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::site::{KUBEEDGE, Site, node_name, poll, upgrade_job, versions};
 use crate::table;
 use crate::usage::Usage;
 
-const NAMESPACE: &str = "system-upgrade";
+pub const NAMESPACE: &str = "system-upgrade";
 const HASH_LABEL: &str = "plan.upgrade.cattle.io/fleet";
-const HOSTNAME: (&str, &str) = ("kubernetes.io/hostname", "edge");
+pub const HOSTNAME: (&str, &str) = ("kubernetes.io/hostname", "edge");
 /// One node's cost is too small for the clock of `/proc`.
 const NEW_NODES: usize = 10;
 
@@ -35,8 +34,8 @@ pub async fn run(binary: &Path) -> Result<()> {
 
 async fn measure(binary: &Path, nodes: usize) -> Result<(Usage, Usage)> {
     let site = Site::start(binary, "node-upgrade,campaign,upgrade-plan").await?;
-    site.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})).await?;
     let (_simulator, host) = (site.simulate("10ms")?, site.host(&[]).await?);
+    prepare(&site).await?;
     let hash = start_plan(&site).await?;
     site.add_labelled_nodes(0..nodes, &[HOSTNAME, (HASH_LABEL, &hash)]).await?;
     start_campaign(&site).await?;
@@ -55,11 +54,17 @@ async fn measure(binary: &Path, nodes: usize) -> Result<(Usage, Usage)> {
     Ok((at_rest, Usage::during(&host, arrivals).await?))
 }
 
+/// Makes the Plans' namespace, spares them the wait for a stable node, and lets Campaigns make upgrades.
+pub async fn prepare(site: &Site) -> Result<()> {
+    site.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})).await?;
+    site.configure("upgrade-plan", |config| config["rollout"] = json!({"healthGate": {"stableFor": "0s"}}))?;
+    let verbs = ["get", "list", "create", "patch", "delete"];
+    let grant = json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "verbs": verbs});
+    site.configure("campaign", |config| config["grants"]["resources"].as_array_mut().map_or((), |all| all.push(grant)))
+}
+
 /// Gives the Plan's hash.
 async fn start_plan(site: &Site) -> Result<String> {
-    let mut config: Value = yaml::one(site.run(&["plugin", "config", "upgrade-plan"])?)?;
-    config["rollout"] = json!({"healthGate": {"stableFor": "0s"}});
-    site.push("upgrade-plan", &config)?;
     let spec = json!({"concurrency": 1, "version": "v2", "nodeSelector": {}, "upgrade": {"image": "upgrade"}});
     let (api_version, metadata) = ("upgrade.cattle.io/v1", json!({"name": "fleet", "namespace": NAMESPACE}));
     site.create(json!({"apiVersion": api_version, "kind": "Plan", "metadata": metadata, "spec": spec})).await?;
@@ -70,11 +75,6 @@ async fn start_plan(site: &Site) -> Result<String> {
 }
 
 async fn start_campaign(site: &Site) -> Result<()> {
-    let mut config: Value = yaml::one(site.run(&["plugin", "config", "campaign"])?)?;
-    let verbs = ["get", "list", "create", "patch", "delete"];
-    let grants = config["grants"]["resources"].as_array_mut().context("the Campaign has no grants")?;
-    grants.push(json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "verbs": verbs}));
-    site.push("campaign", &config)?;
     let mut job = upgrade_job("", None, "concurrency: 100");
     job["metadata"] = json!({"annotations": job["metadata"]["annotations"]});
     let spec = json!({"newNodes": true, "steps": [{"name": "upgrade", "job": job}]});

@@ -45,7 +45,12 @@ impl Usage {
 pub async fn host_metrics(host: &Process) -> Result<String> {
     let log = std::fs::read_to_string(host.log_path())?;
     let address = |line: &str| Some(serde_json::from_str::<Value>(line).ok()?["listen"].as_str()?.to_owned());
-    let address = log.lines().rev().find_map(address).context("the host has not said where it listens")?;
+    let address = log
+        .lines()
+        .rev()
+        .filter(|line| line.contains("listen"))
+        .find_map(address)
+        .context("the host has not said where it listens")?;
     let client = reqwest::Client::builder().no_proxy().build()?;
     Ok(client.get(format!("http://{address}/metrics")).send().await?.text().await?)
 }

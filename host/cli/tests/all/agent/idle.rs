@@ -64,8 +64,10 @@ async fn config_of(kubeconfig: &std::path::Path) -> kube::Config {
 async fn begin(rig: &Rig, name: &str) {
     let spec = json!({"nodeNames": ["dozing"], "updateFields": {"site": name}});
     let api_version = "operations.kubeedge.io/v1alpha2";
-    rig.apply_value(&json!({"apiVersion": api_version, "kind": "ConfigUpdateJob", "metadata": {"name": name}, "spec": spec}))
-        .await;
+    rig.apply_value(
+        &json!({"apiVersion": api_version, "kind": "ConfigUpdateJob", "metadata": {"name": name}, "spec": spec}),
+    )
+    .await;
 }
 
 /// Until the record says that there are no tasks, and only the host watches them.
@@ -73,7 +75,8 @@ async fn wait_until_idle(rig: &Rig) {
     rig.wait_for("NodeRecord", "dozing", |record| record["spec"]["hasTasks"] == false).await;
     let watches = async || {
         let page = rig.kubectl(&["get", "--raw", "/metrics"]).await.ok();
-        let is_it = |line: &&str| ["apiserver_longrunning_requests", "nodetasks", "WATCH"].iter().all(|it| line.contains(it));
+        let is_it =
+            |line: &&str| ["apiserver_longrunning_requests", "nodetasks", "WATCH"].iter().all(|it| line.contains(it));
         let line = page.lines().find(is_it).unwrap_or_default();
         if line.ends_with(" 1") { Ok(()) } else { Err(line.to_owned()) }
     };

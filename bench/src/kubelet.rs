@@ -1,0 +1,38 @@
+//! Plays the scheduler and the kubelet for every pod. A ReplicaSet's pod becomes Ready, and any other succeeds at once.
+
+use futures::StreamExt;
+use kube::ResourceExt;
+use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams};
+use serde_json::{Value, json};
+
+use crate::site::{Site, versions};
+
+/// It runs for as long as the watch of pods does.
+pub async fn play(site: &Site) {
+    let play = async |pod: DynamicObject| match advance(site, &pod).await {
+        Err(error) if !matches!(phasegate_cluster::status_code(&error), Some(404 | 409)) => {
+            eprintln!("cannot play pod {}: {error}", pod.name_any());
+        }
+        _ => {}
+    };
+    versions(site.api("v1", "Pod", None)).for_each_concurrent(64, play).await;
+}
+
+async fn advance(site: &Site, pod: &DynamicObject) -> kube::Result<()> {
+    let (api, name) = (site.api("v1", "Pod", pod.metadata.namespace.as_deref()), pod.name_any());
+    if pod.metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0) {
+        api.delete(&name, &DeleteParams::default().grace_period(0)).await.map(drop)
+    } else if pod.data["spec"]["nodeName"].is_null() {
+        let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": "node"}});
+        api.create_subresource::<_, Value>("binding", &name, &PostParams::default(), &binding).await.map(drop)
+    } else if pod.data["status"]["phase"] == "Pending" {
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": jiff::Timestamp::now()});
+        let status = match pod.labels().contains_key("pod-template-hash") {
+            true => json!({"phase": "Running", "conditions": [ready]}),
+            false => json!({"phase": "Succeeded"}),
+        };
+        api.patch_status(&name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await.map(drop)
+    } else {
+        Ok(())
+    }
+}
