@@ -10,7 +10,7 @@ use crate::children;
 use crate::job::Job;
 use crate::retry;
 use crate::signature::Signature;
-use crate::status::foreign_wait;
+use crate::status::served_elsewhere_wait;
 use crate::steer::{Action, Error, Steering};
 
 /// What a standing job was running when it was steered.
@@ -28,8 +28,8 @@ pub fn takes(job: &Job, action: &Action) -> bool {
 
 /// `action` is one that the job [`takes`].
 pub async fn steer(job: &mut Job, action: Action, signature: &Signature) -> Result<Option<Running>, Error> {
-    if let Some(wait) = job.object.as_ref().and_then(foreign_wait) {
-        return Err(Error::Foreign(job.reference.clone().into(), wait.reason));
+    if let Some(wait) = job.object.as_ref().and_then(served_elsewhere_wait) {
+        return Err(Error::ServedElsewhere(job.reference.clone().into(), wait.reason));
     }
     let (verb, change) = match &action {
         Action::Cancel if job.succeeded() == Some(false) => {

@@ -28,7 +28,7 @@ pub enum Error {
     #[error("{0} has already ended")]
     Ended(Box<JobRef>),
     #[error("{0} is left to another controller, which may take an annotation for an edit and start its work anew: {1}")]
-    Foreign(Box<JobRef>, String),
+    ServedElsewhere(Box<JobRef>, String),
     #[error(
         "{0} has no run now, and this is for the nodes or waves of one; `phasegate job pause` holds the next, and the kind's page says how to leave a node out"
     )]

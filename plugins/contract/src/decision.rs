@@ -27,7 +27,7 @@ pub struct Decision {
     /// For a standing node job: another controller may be serving it, so the host writes nothing into its metadata. The
     /// condition `ServedByPhasegate` stands in for its waits.
     #[serde(skip_serializing_if = "crate::is_default")]
-    pub foreign: bool,
+    pub served_elsewhere: bool,
     /// What the host took out of `effects`, for a kind that [hears every failure](crate::JobKind::hears_every_failure()).
     #[cfg(feature = "host")]
     #[serde(skip)]
@@ -163,7 +163,8 @@ impl Refusal {
 }
 
 impl Decision {
-    /// Of a job that is [`foreign`](Self::foreign). Its message says why, and any reason but `Waiting` asks for a person.
+    /// Of a job that is [`served_elsewhere`](Self::served_elsewhere). Its message says why, and any reason but `Waiting`
+    /// asks for a person.
     pub const SERVED_CONDITION: &str = "ServedByPhasegate";
 
     pub fn push(&mut self, operation: Operation) -> &mut Self {
@@ -228,7 +229,7 @@ impl Decision {
         self.effects.extend(other.effects);
         self.waits.extend(other.waits);
         self.end_run = other.end_run.or(self.end_run.take());
-        self.foreign |= other.foreign;
+        self.served_elsewhere |= other.served_elsewhere;
         match other.wake_at {
             Some(time) => self.wake_at(time),
             None => self,

@@ -126,7 +126,7 @@ type Decision struct {
 	EndRun *EndRun `json:"endRun,omitzero"`
 	// For a standing node job: another controller may be serving it, so the host writes nothing into its metadata. The
 	// condition `ServedByPhasegate` stands in for its waits.
-	Foreign bool `json:"foreign,omitzero"`
+	ServedElsewhere bool `json:"servedElsewhere,omitzero"`
 	// What the job waits for, shown to users.
 	Waits []Wait `json:"waits,omitzero"`
 	// When to call again even if nothing that was read has changed.

@@ -142,7 +142,7 @@ fn current_phase(rollout: &NodeRollout, stored: RolloutPhase) -> RolloutPhase {
 /// The waits on the job itself. The host clears them in the write after the status, so a job that has just ended may
 /// still have some. What one that is being deleted waits for is its clean-up.
 pub(crate) fn own_waits(kind: &JobKind, job: &Value) -> Vec<JobWait> {
-    if let Some(wait) = foreign_wait(job) {
+    if let Some(wait) = served_elsewhere_wait(job) {
         return vec![wait];
     }
     let phase = kind.phase_of(job);
@@ -156,7 +156,7 @@ pub(crate) fn own_waits(kind: &JobKind, job: &Value) -> Vec<JobWait> {
 }
 
 /// Why the job's plugin leaves it to another controller, if it does.
-pub(crate) fn foreign_wait(job: &Value) -> Option<JobWait> {
+pub(crate) fn served_elsewhere_wait(job: &Value) -> Option<JobWait> {
     let mut conditions = job["status"]["conditions"].as_array()?.iter();
     let served = conditions.find(|it| it["type"] == Decision::SERVED_CONDITION && it["status"] == "False")?;
     let needs = (served["reason"] != "Waiting").then_some(Needs::Repair);

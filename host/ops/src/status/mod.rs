@@ -12,7 +12,7 @@ pub use phasegate_rollout::{Estimate, WavePhase, WaveView};
 
 pub use self::child::ChildWatch;
 pub use self::job::{JobView, RolloutView};
-pub(crate) use self::job::{explanation, foreign_wait, own_waits};
+pub(crate) use self::job::{explanation, own_waits, served_elsewhere_wait};
 pub use self::node::{Holder, NodeView};
 pub use self::parts::{Part, Vertex};
 pub use self::watch::{Update, Watch, WatchError};

@@ -26,8 +26,8 @@ struct Standing {
 
 pub fn obstacle(cx: &Context<Settings>, plan: &PlanObject, obstacle: Obstacle) -> Result<Decision> {
     let (mut decision, mut status, now) = (Decision::default(), plan.status.clone(), cx.now());
-    decision.foreign = obstacle.leaves_plan_alone();
-    status.conditions.retain(|it| decision.foreign || it.r#type != SERVED);
+    decision.served_elsewhere = obstacle.leaves_plan_alone();
+    status.conditions.retain(|it| decision.served_elsewhere || it.r#type != SERVED);
     match obstacle {
         // A Plan with a hash is most likely another controller's, so it asks for nobody.
         Obstacle::NotServed(why) if !status.latest_hash.is_empty() => {

@@ -132,7 +132,7 @@ class Decision:
     """Checked as a whole, then run in order."""
     end_run: EndRun | None = None
     """For a standing node job. It is carried out before the effects."""
-    foreign: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
+    served_elsewhere: bool = dataclasses.field(default=False, metadata=OMIT_DEFAULT)
     """For a standing node job: another controller may be serving it, so the host writes nothing into its
     metadata. The condition `ServedByPhasegate` stands in for its waits."""
     waits: list[Wait] = dataclasses.field(default_factory=list, metadata=OMIT_DEFAULT)

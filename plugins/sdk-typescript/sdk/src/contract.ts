@@ -93,7 +93,7 @@ export type Decision = {
    * For a standing node job: another controller may be serving it, so the host writes nothing into its metadata. The
    * condition `ServedByPhasegate` stands in for its waits.
    */
-  foreign?: boolean | undefined;
+  servedElsewhere?: boolean | undefined;
   /** What the job waits for, shown to users. */
   waits?: Wait[] | undefined;
   /** When to call again even if nothing that was read has changed. */

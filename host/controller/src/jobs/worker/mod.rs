@@ -66,7 +66,7 @@ pub struct Worker {
     delayed_since: Option<Instant>,
     counted: Option<Counted>,
     /// Whether the last decision left the job to another controller.
-    is_foreign: Option<bool>,
+    is_served_elsewhere: Option<bool>,
 }
 
 /// What a job waits for after a complete pass, and when it is due again even if nothing changes.
@@ -126,7 +126,7 @@ impl Worker {
             fault_backoff: Backoff::up_to(MAX_FAULT_BACKOFF),
             delayed_since: None,
             counted: None,
-            is_foreign: None,
+            is_served_elsewhere: None,
         }
     }
 
@@ -268,8 +268,8 @@ impl Worker {
         let call = plugin.handle_phase(&cx.calls.env, cx.job.json(), &self.refused).await;
         let scrub = call.record.scrubber();
         let mut decision = cx.calls.finish(plugin, call)?;
-        self.is_foreign = Some(has_runs && decision.foreign);
-        if has_runs && !decision.foreign {
+        self.is_served_elsewhere = Some(has_runs && decision.served_elsewhere);
+        if has_runs && !decision.served_elsewhere {
             adopt(&self.kind, cx).await?;
         }
         if let Some(end) = decision.end_run.take() {
@@ -371,7 +371,7 @@ impl Worker {
             return Ok(None);
         }
         // Another controller may take a new annotation for an edit, and start its work anew.
-        if self.is_foreign.unwrap_or_else(|| runs::has_runs(cx) && !is_adopted(cx)) {
+        if self.is_served_elsewhere.unwrap_or_else(|| runs::has_runs(cx) && !is_adopted(cx)) {
             for wait in waits.iter().filter(|wait| wait.plugin.is_empty()) {
                 self.kind.host.events.publish_throttled(
                     &cx.job.reference(),
