@@ -54,6 +54,10 @@ func (d *Decision) WakeBy(deadline time.Time) {
 func (d *Decision) Append(other Decision) {
 	d.Effects = append(d.Effects, other.Effects...)
 	d.Waits = append(d.Waits, other.Waits...)
+	if other.EndRun != nil {
+		d.EndRun = other.EndRun
+	}
+	d.ServedElsewhere = d.ServedElsewhere || other.ServedElsewhere
 	d.WakeBy(other.WakeAt)
 }
 

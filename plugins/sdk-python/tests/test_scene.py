@@ -37,7 +37,7 @@ class Evict(sdk.JobPlugin[Spec, Status, NoSettings]):
         pods = cx.list(POD, Resource, labels=f"app={job.spec.app}", fields="status.phase!=Failed")
         decision = Decision().set_status(Status("Running" if pods else "Done", "".join(r.reason for r in cx.refused)))
         for pod in pods:
-            decision.extend(Decision().evict(pod).event("Normal", "Evicted", str(pod)), group=pod.name)
+            decision.append(Decision().evict(pod).event("Normal", "Evicted", str(pod)), group=pod.name)
         return decision.wake_by(cx.now() + timedelta(minutes=1)).wake_by(cx.now() + timedelta(hours=1))
 
     def handle_unreadable(self, cx: Context, job: Object[Any, Any], error: Error) -> Decision:

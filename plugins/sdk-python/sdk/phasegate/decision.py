@@ -53,10 +53,12 @@ class Decision(contract.Decision):
         self.wake_at = min(time, self.wake_at or time)
         return self
 
-    def extend(self, other: "Decision", group: str | None = None) -> Self:
+    def append(self, other: "Decision", group: str | None = None) -> Self:
         """Adds all that `other` holds. In a `group`, an effect that fails drops only the rest of that group."""
         self.effects += [replace(effect, group=group or effect.group) for effect in other.effects]
         self.waits += other.waits
+        self.end_run = other.end_run or self.end_run
+        self.served_elsewhere |= other.served_elsewhere
         return self.wake_by(other.wake_at) if other.wake_at else self
 
     def _add(self, effect: Effect) -> Self:
