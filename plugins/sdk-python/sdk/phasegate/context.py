@@ -42,7 +42,7 @@ class Context:
         """In UTC, and constant within a call. Time passing wakes nobody: ask for that with `wake_by` or `until`."""
         return self._host.now()
 
-    def get(self, kind: Kind, as_type: type[T], name: str, namespace: str | None = None) -> T | None:
+    def get(self, kind: Kind, as_type: type[T], name: str, *, namespace: str | None = None) -> T | None:
         found = self._host.get(kind, namespace, name)
         return None if found is None else decode(as_type, json.loads(found), kind.kind)
 

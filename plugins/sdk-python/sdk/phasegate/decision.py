@@ -43,7 +43,7 @@ class Decision(contract.Decision):
         """Records an Event on the job."""
         return self._add(contract.EventEffect(event_type, reason, message))
 
-    def wait(self, reason: str, subject: str = "") -> Self:
+    def wait(self, reason: str, *, subject: str = "") -> Self:
         """Tells users what the job, or `subject` within it, waits for."""
         self.waits.append(Wait(reason, subject=subject))
         return self
