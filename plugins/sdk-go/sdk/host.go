@@ -50,8 +50,8 @@ type Reply struct {
 	Status int
 	Body   string
 	Age    time.Duration
-	// Failure is why a fetch got no response.
-	Failure string
+	// Reason is why a fetch got no response.
+	Reason string
 }
 
 // ReplyState tells the replies apart.

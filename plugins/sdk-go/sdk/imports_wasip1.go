@@ -104,7 +104,7 @@ func (wasmHost) Fetch(request Request) Reply {
 		response := reply.value
 		return Reply{State: state, Status: int(response.status), Body: response.body.text(), Age: milliseconds(response.age)}
 	case ReplyFailed:
-		return Reply{State: state, Failure: at[span](answer + wideValueOffset).text()}
+		return Reply{State: state, Reason: at[span](answer + wideValueOffset).text()}
 	}
 	return Reply{State: ReplyPending}
 }

@@ -32,7 +32,7 @@ from .gate import Accept, Closed, Defer, Open, Passage, Reject, Skip, Verdict
 from .labels import matches, parse_selector
 from .objects import Metadata, Node, Object, OwnerReference, Resource
 from .plugin import Guard, JobPlugin, NodeJobPlugin, NoSettings
-from .sources import Answered, Pending, Reply, Request, Source, Unanswered
+from .sources import Answered, Failed, Pending, Reply, Request, Source
 from .tasks import ObjectStep, Target, agent, failures
 
 __all__ = [
@@ -46,6 +46,7 @@ __all__ = [
     "Decision",
     "Defer",
     "Error",
+    "Failed",
     "Grants",
     "Guard",
     "JobKind",
@@ -84,7 +85,6 @@ __all__ = [
     "Stage",
     "Step",
     "Target",
-    "Unanswered",
     "Unread",
     "Verdict",
     "agent",

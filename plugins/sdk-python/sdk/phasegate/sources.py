@@ -38,10 +38,10 @@ class Answered:
 
 
 @dataclass(frozen=True)
-class Unanswered:
+class Failed:
     """The latest fetch got no response."""
 
     reason: str
 
 
-Reply: TypeAlias = Pending | Answered | Unanswered
+Reply: TypeAlias = Pending | Answered | Failed

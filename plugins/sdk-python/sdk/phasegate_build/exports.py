@@ -74,7 +74,7 @@ class Host:
             case sources.Reply_Answered(response):
                 return sdk.Answered(response.status, response.body, timedelta(milliseconds=response.age))
             case sources.Reply_Failed(reason):
-                return sdk.Unanswered(reason)
+                return sdk.Failed(reason)
             case sources.Reply_Pending():
                 return sdk.Pending()
 
