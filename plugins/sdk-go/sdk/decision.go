@@ -43,6 +43,17 @@ func (d *Decision) Wait(subject, reason string) {
 	d.Waits = append(d.Waits, Wait{Subject: subject, Reason: reason})
 }
 
+// WaitFor is a wait that only a person can end. The reason says how.
+func (d *Decision) WaitFor(needs Needs, subject, reason string) {
+	d.Waits = append(d.Waits, Wait{Subject: subject, Reason: reason, Needs: needs})
+}
+
+// SetEndRun has a standing job's run with that goal start no further node. With interrupt, it also stops the changes
+// that have begun.
+func (d *Decision) SetEndRun(goal, reason string, interrupt bool) {
+	d.EndRun = &EndRun{Goal: goal, Reason: reason, Interrupt: interrupt}
+}
+
 // WakeBy asks for another call at that time, unless an earlier one has been asked for.
 func (d *Decision) WakeBy(deadline time.Time) {
 	if !deadline.IsZero() && (d.WakeAt.IsZero() || deadline.Before(d.WakeAt)) {

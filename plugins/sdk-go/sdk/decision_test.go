@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"encoding/json"
 	"reflect"
 	"testing"
 	"time"
@@ -25,5 +26,16 @@ func TestAppendingKeepsAllThatEitherDecisionHolds(t *testing.T) {
 		if !reflect.DeepEqual(merged, whole) {
 			t.Errorf("after %+v: got %+v", other, merged)
 		}
+	}
+}
+
+func TestADecisionAsksForAPersonAndEndsARunInTheWordsOfTheContract(t *testing.T) {
+	var decision Decision
+	decision.WaitFor(NeedsApproval, "bob", "sign it")
+	decision.SetEndRun("v2", "edited", true)
+	want := `{"endRun":{"goal":"v2","reason":"edited","interrupt":true},` +
+		`"waits":[{"reason":"sign it","needs":"approval","subject":"bob"}]}`
+	if got, err := json.Marshal(decision); err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

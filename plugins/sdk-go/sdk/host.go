@@ -40,6 +40,10 @@ type Request struct {
 	Query  []Parameter
 }
 
+// RequestAt is a request for a whole URL, from whichever source has it. It follows no redirect: the body of one is the
+// URL that it leads to. If no source has the URL, the reply is a failure that says so.
+func RequestAt(url string) Request { return Request{Path: url} }
+
 // Parameter is one pair of a request's query.
 type Parameter struct{ Name, Value string }
 

@@ -69,3 +69,10 @@ class Context:
     def fetch(self, source: str, path: str, query: Mapping[str, str] | Sequence[tuple[str, str]] = ()) -> Reply:
         """The latest reply to a GET under one of the sources. It never waits: the host fetches in the background."""
         return self._host.fetch(Request(source, path, tuple(query.items() if isinstance(query, Mapping) else query)))
+
+    def fetch_at(self, url: str) -> Reply:
+        """As `fetch`, for a whole URL, from whichever source has it. If none has, the reply is a failure that says so.
+
+        It follows no redirect: the body of one is the URL that it leads to.
+        """
+        return self.fetch("", url)

@@ -6,7 +6,7 @@ from typing import Self
 
 from . import contract
 from .codec import encode
-from .contract import Effect, EventType, ObjectRef, Wait
+from .contract import Effect, EndRun, EventType, Needs, ObjectRef, Wait
 from .objects import Resource
 
 
@@ -43,9 +43,14 @@ class Decision(contract.Decision):
         """Records an Event on the job."""
         return self._add(contract.EventEffect(event_type, reason, message))
 
-    def wait(self, reason: str, *, subject: str = "") -> Self:
-        """Tells users what the job, or `subject` within it, waits for."""
-        self.waits.append(Wait(reason, subject=subject))
+    def wait(self, reason: str, *, subject: str = "", needs: Needs | None = None) -> Self:
+        """Tells users what the job, or `subject` within it, waits for. With `needs`, only a person can end the wait."""
+        self.waits.append(Wait(reason, subject=subject, needs=needs))
+        return self
+
+    def set_end_run(self, goal: str, reason: str, *, interrupt: bool = False) -> Self:
+        """Has a standing job's run with that goal start no further node. `interrupt` also stops what has begun."""
+        self.end_run = EndRun(goal, reason, interrupt=interrupt)
         return self
 
     def wake_by(self, time: datetime) -> Self:
