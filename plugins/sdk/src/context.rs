@@ -76,6 +76,11 @@ impl<Settings> Context<'_, Settings> {
         self.host.progress().map(|json| parse(&json, "the progress")).transpose()
     }
 
+    /// Whether `serveAs` has moved this plugin's kinds to another API group.
+    pub fn is_served_as(&self) -> bool {
+        self.host.is_served_as()
+    }
+
     /// The sources that the operator has configured, by name.
     pub fn sources(&self) -> Vec<SourceInfo> {
         self.host.sources()

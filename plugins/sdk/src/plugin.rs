@@ -22,14 +22,10 @@ pub trait Plugin: Sized {
         Ok(())
     }
 
-    /// Checks the settings against [`Context::sources`]. An error refuses the load, and so does any read.
-    fn check_sources(_cx: &Context<Self::Settings>) -> Result<()> {
+    /// Checks the settings against the rest of the configuration: [`Context::sources`] and [`Context::is_served_as`].
+    /// An error refuses the load, and so does any read or fetch.
+    fn check_config(_cx: &Context<Self::Settings>) -> Result<()> {
         Ok(())
-    }
-
-    /// Why these settings work only under `serveAs`, if they do. Without it, that reason refuses the load.
-    fn needs_serve_as(_settings: &Self::Settings) -> Option<&'static str> {
-        None
     }
 }
 

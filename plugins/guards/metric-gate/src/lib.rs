@@ -29,7 +29,7 @@ impl Plugin for MetricGate {
         Manifest::new("metric-gate", env!("CARGO_PKG_VERSION"), description).judges_health()
     }
 
-    fn check_sources(cx: &Context<Settings>) -> Result<()> {
+    fn check_config(cx: &Context<Settings>) -> Result<()> {
         cx.settings().validate(&cx.sources()).map_err(Error::new)
     }
 }

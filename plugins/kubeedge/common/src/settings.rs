@@ -77,8 +77,11 @@ impl<Pods> Settings<Pods> {
         self.delivery == Delivery::Cloudcore
     }
 
-    pub fn needs_serve_as(&self) -> Option<&'static str> {
-        self.uses_cloudcore().then_some(crate::cloudcore::NEEDS_SERVE_AS)
+    pub fn check_delivery(&self, is_served_as: bool) -> Result<()> {
+        if self.uses_cloudcore() && !is_served_as {
+            return Err(Error::new(crate::cloudcore::NEEDS_SERVE_AS));
+        }
+        Ok(())
     }
 
     pub fn pull_secret(&self) -> Result<Option<SecretRef>, String> {

@@ -54,8 +54,8 @@ impl Plugin for ImagePrePull {
         settings.pod_steps.as_ref().map_or(Ok(()), steps::PodSteps::validate)
     }
 
-    fn needs_serve_as(settings: &Settings) -> Option<&'static str> {
-        settings.needs_serve_as()
+    fn check_config(cx: &Context<Settings>) -> Result<()> {
+        cx.settings().check_delivery(cx.is_served_as())
     }
 }
 

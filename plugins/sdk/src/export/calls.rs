@@ -2,21 +2,15 @@
 
 use phasegate_contract::{Decision, Passage, Plan, Reading, Refusal, Step, Verdict};
 
-#[cfg(target_family = "wasm")]
-use crate::context::Imports;
 use crate::context::{Host, parse};
-use crate::{Context, Error, Gate, Job, NodeTasks, Object, ObjectStep, Phases, Plugin, Result, Target, Unread};
+use crate::{Context, Gate, Job, NodeTasks, Object, ObjectStep, Phases, Plugin, Result, Target, Unread};
 
 const JOB: &str = "the job";
 
 pub fn check_settings<P: Plugin>(host: &Host) -> Result<()> {
     let cx = Context::new(host, Vec::new())?;
     P::check_settings(cx.settings())?;
-    P::check_sources(&cx)?;
-    if let Some(reason) = P::needs_serve_as(cx.settings()).filter(|_| !host.is_served_as()) {
-        return Err(Error::new(reason));
-    }
-    Ok(())
+    P::check_config(&cx)
 }
 
 pub fn can_downstream_phase<P: Gate>(host: &Host, job: &str) -> Result<Passage> {
