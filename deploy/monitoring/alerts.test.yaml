@@ -39,7 +39,7 @@ tests:
       - {series: phasegate_broken_nodes, values: 1x40}
       - {series: 'phasegate_jobs_awaiting_approval{kind="K"}', values: 1x40}
       - {series: 'phasegate_jobs_stalled{kind="K"}', values: 1x40}
-      - {series: 'phasegate_jobs_held{kind="K"}', values: 1x40}
+      - {series: 'phasegate_jobs_needing_repair{kind="K"}', values: 1x40}
       - {series: 'phasegate_job_failures_total{kind="K"}', values: 0x10 1x30}
       - {series: phasegate_silent_agents, values: 1x40}
       - {series: 'phasegate_queue_depth{kind="K"}', values: 500x40}
@@ -56,7 +56,7 @@ tests:
           - {labels: '{alertname="PhasegateNodeBroken"}', value: 1}
           - {labels: '{alertname="PhasegateJobNeedsApproval"}', value: 1}
           - {labels: '{alertname="PhasegateJobStalled"}', value: 1}
-          - {labels: '{alertname="PhasegateJobHeld"}', value: 1}
+          - {labels: '{alertname="PhasegateJobNeedsRepair"}', value: 1}
           - {labels: '{alertname="PhasegateJobFailed"}', value: 1}
           - {labels: '{alertname="PhasegateAgentSilent"}', value: 1}
           - {labels: '{alertname="PhasegateApiRequestsFailing"}', value: 1}

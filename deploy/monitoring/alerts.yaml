@@ -74,14 +74,14 @@ groups:
           summary: A {{ $labels.kind }} has made no progress for its stallAfter.
           description: Run `phasegate status`, which names the job and what it waits for.
           runbook_url: docs/monitoring.md#phasegatejobstalled
-      - alert: PhasegateJobHeld
-        expr: sum by (group, kind) (phasegate_jobs_held) > 0
+      - alert: PhasegateJobNeedsRepair
+        expr: sum by (group, kind) (phasegate_jobs_needing_repair) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: A {{ $labels.kind }} cannot go on until a person has put something right.
-          description: Run `phasegate status`, which names the job and what holds it.
-          runbook_url: docs/monitoring.md#phasegatejobheld
+          description: Run `phasegate status`, which names the job and what is wrong.
+          runbook_url: docs/monitoring.md#phasegatejobneedsrepair
       - alert: PhasegateJobFailed
         expr: sum by (group, kind) (increase(phasegate_job_failures_total[1h])) > 0
         labels: {severity: warning}

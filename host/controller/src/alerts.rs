@@ -107,7 +107,7 @@ impl Alerts {
 fn alert_of(rollout: &NodeRollout, now: Timestamp) -> Option<(Alert, Option<u32>, String)> {
     let (awaited, why) = (rollout.awaited_approvals(), rollout.status.as_ref().map_or("", |status| &status.message));
     if rollout.lacks_author() && rollout.cancel_reason().is_none() {
-        Some((Alert::Held, None, NO_AUTHOR.into()))
+        Some((Alert::NeedsRepair, None, NO_AUTHOR.into()))
     } else if !awaited.is_empty() {
         let what = awaited.waves.first().map_or("a node".into(), |&wave| rollout.subject_of_approval(wave));
         Some((Alert::NeedsApproval, awaited.waves.first().copied(), format!("{what} waits for {APPROVE_COMMAND}")))

@@ -20,7 +20,7 @@ type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
 pub enum Alert {
     NeedsApproval,
     Stalled,
-    Held,
+    NeedsRepair,
 }
 
 impl Alert {
@@ -28,7 +28,7 @@ impl Alert {
         match self {
             Self::NeedsApproval => "NeedsApproval",
             Self::Stalled => "Stalled",
-            Self::Held => "Held",
+            Self::NeedsRepair => "NeedsRepair",
         }
     }
 
@@ -49,7 +49,7 @@ pub struct Metrics {
     job_failures: Family<Labels<2>, Counter>,
     awaiting_approval: Family<Labels<2>, Gauge>,
     stalled: Family<Labels<2>, Gauge>,
-    held: Family<Labels<2>, Gauge>,
+    needing_repair: Family<Labels<2>, Gauge>,
     silent_agents: Gauge,
     broken_nodes: Gauge,
     queue_depth: Family<Labels<2>, Gauge>,
@@ -93,7 +93,7 @@ impl Default for Metrics {
             job_failures: add(to, "job_failures", "Jobs that have failed, other than by being cancelled"),
             awaiting_approval: add(to, "jobs_awaiting_approval", "Jobs that wait for an approval"),
             stalled: add(to, "jobs_stalled", "Jobs that have made no progress for their stallAfter"),
-            held: add(to, "jobs_held", "Jobs that cannot go on until a person has put something right"),
+            needing_repair: add(to, "jobs_needing_repair", "Jobs that wait for a person to put something right"),
             silent_agents: add(to, "silent_agents", "Nodes whose agent has not taken or finished a task in time"),
             broken_nodes: add(to, "broken_nodes", "Nodes that a task has left broken, and that still are"),
             queue_depth: add(to, "queue_depth", "Jobs that are being handled or wait for their turn"),
@@ -175,7 +175,7 @@ impl Metrics {
     /// Starts a kind's series at 0. Prometheus would not see a counter's first value as an increase.
     pub fn add_kind(&self, kind: &Kind) {
         self.job_failures(kind);
-        for family in [&self.awaiting_approval, &self.stalled, &self.held] {
+        for family in [&self.awaiting_approval, &self.stalled, &self.needing_repair] {
             family.get_or_create_owned(&of_kind(kind));
         }
     }
@@ -188,7 +188,7 @@ impl Metrics {
         let family = match alert {
             Alert::NeedsApproval => &self.awaiting_approval,
             Alert::Stalled => &self.stalled,
-            Alert::Held => &self.held,
+            Alert::NeedsRepair => &self.needing_repair,
         };
         count(family.get_or_create_owned(&of_kind(kind)))
     }

@@ -19,6 +19,7 @@ const CAUSES = {
   approval: "Needs approval",
   brokenNode: "Broken node",
   heldNode: "Held node",
+  repair: "Needs repair",
   silentAgent: "Silent agent",
 };
 
@@ -139,7 +140,7 @@ function furtherNeeds(needs) {
 /** @param {Need} need */
 function needItem(need) {
   const { cause, subject, reason, command } = need;
-  const state = ["approval", "paused", "held", "stalled"].includes(cause) ? "Warning" : "Failed";
+  const state = ["approval", "paused", "repair", "stalled"].includes(cause) ? "Warning" : "Failed";
   const target = targetOf(need);
   const copy = () => navigator.clipboard.writeText(command).then(() => toast("Copied"));
   return h(

@@ -31,7 +31,8 @@ export function jobBadge({ state, phase, endedAt, need, childNeeds }) {
   if (state === "succeeded") return badge(endedAt ? "Succeeded" : "Pending", phase);
   const cause = need?.cause ?? childNeeds;
   if (!cause) return badge("Running", phase || "New");
-  return badge("Warning", { approval: "Needs approval", stalled: "Stalled", paused: "Paused" }[cause] ?? "Held");
+  const text = { approval: "Needs approval", stalled: "Stalled", paused: "Paused" }[cause] ?? "Needs repair";
+  return badge("Warning", text);
 }
 
 /** @param {JobRef} job */

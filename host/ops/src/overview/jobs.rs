@@ -173,7 +173,7 @@ impl JobSummary {
             return Some((Cause::Paused, self.message.clone(), "explain"));
         }
         if self.phase.is_empty() && row.waits.is_empty() && has_stood_since(row.created_at) {
-            return Some((Cause::Held, "the host has not acted on it".into(), "explain"));
+            return Some((Cause::Repair, "the host has not acted on it".into(), "explain"));
         }
         let runs_nothing = has_children && current_child(&row.served.kind, &row.object).is_none();
         (runs_nothing && row.written_at.is_some_and(has_stood_since))
@@ -205,7 +205,7 @@ impl JobSummary {
             return (!is_parents).then(|| (Cause::Paused, "it is paused".into(), "resume"));
         }
         if rollout.lacks_author() {
-            return Some((Cause::Held, self.message.clone(), "explain"));
+            return Some((Cause::Repair, self.message.clone(), "explain"));
         }
         let has_stalled = rollout.stalls_at().is_some_and(|time| time <= now);
         has_stalled.then(|| (Cause::Stalled, format!("it makes no progress: {}", self.message), "explain"))
@@ -214,7 +214,8 @@ impl JobSummary {
 
 fn need_of_waits(row: &JobRow) -> Option<(Cause, String, &'static str)> {
     let wait = row.waits.iter().find(|wait| wait.needs.is_some())?;
-    Some((if wait.needs == Some(Needs::Approval) { Cause::Approval } else { Cause::Held }, wait.to_string(), "explain"))
+    let cause = if wait.needs == Some(Needs::Approval) { Cause::Approval } else { Cause::Repair };
+    Some((cause, wait.to_string(), "explain"))
 }
 
 /// A job that runs other jobs, and rests without having made one, has nothing behind it.

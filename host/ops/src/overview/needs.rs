@@ -19,7 +19,7 @@ pub enum Cause {
     Approval,
     Stalled,
     /// The job cannot go on until something is put right.
-    Held,
+    Repair,
     Failed,
     Paused,
     BrokenNode,

@@ -82,12 +82,12 @@ async fn each_trouble_has_an_event_and_an_alert_and_each_panel_has_data() {
     )
     .await;
 
-    raises(&port, &["JobNeedsApproval", "JobStalled", "JobHeld", "JobFailed"]).await;
+    raises(&port, &["JobNeedsApproval", "JobStalled", "JobNeedsRepair", "JobFailed"]).await;
     raises(&port, &["NodeBroken", "PluginRefused", "AgentSilent"]).await;
     for (about, reason) in [
         ("staged", "NeedsApproval"),
         ("stuck", "Stalled"),
-        ("unsigned", "Held: the job needs an approver other than its author"),
+        ("unsigned", "NeedsRepair: the job needs an approver other than its author"),
         ("doomed", "JobFailed"),
         ("mute-0", "AgentSilent"),
         ("node-upgrade", "nonsense"),

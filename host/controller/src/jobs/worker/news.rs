@@ -26,7 +26,7 @@ impl News {
             return;
         }
         self.need = first.map(|(needs, wait)| {
-            let alert = if needs == Needs::Approval { Alert::NeedsApproval } else { Alert::Held };
+            let alert = if needs == Needs::Approval { Alert::NeedsApproval } else { Alert::NeedsRepair };
             host.events.publish_throttled(&cx.job.reference(), alert.event_type(), alert.reason(), &wait.to_string());
             (needs, host.metrics.alert(alert, &cx.owner.kind.kind()))
         });
