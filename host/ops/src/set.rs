@@ -22,7 +22,7 @@ const KEYS: [&str; 5] = ["concurrency", "failureTolerance", "windows", "canary",
 pub enum Error {
     #[error("cannot change {job}: {why}")]
     Refused { job: Box<JobRef>, why: String },
-    #[error("node {0} is still at work; --skip ends its task and releases it")]
+    #[error("node {0} is still at work; `phasegate job skip` ends its task and releases it")]
     AtWork(String),
     #[error("the job neither holds node {0} nor has left it broken")]
     NotHeld(String),
@@ -42,7 +42,6 @@ pub enum Error {
 #[derive(Clone, Default)]
 pub struct Changes {
     pub policy: Amendment,
-    pub skip: Vec<String>,
     pub release: Vec<String>,
 }
 

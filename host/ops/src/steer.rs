@@ -94,7 +94,6 @@ pub enum Effect {
     },
     Set {
         policy: Option<Box<NewPolicy>>,
-        skip: Vec<String>,
         release: Vec<Release>,
     },
 }
@@ -216,20 +215,15 @@ impl Effect {
         })
     }
 
-    async fn of_changes(
-        Changes { policy, skip, release }: Changes,
-        job: &Job,
-        state: &RolloutState,
-    ) -> Result<Self, Error> {
+    async fn of_changes(Changes { policy, release }: Changes, job: &Job, state: &RolloutState) -> Result<Self, Error> {
         if state.rollout().conclusion().is_some() && !is_default(&policy) {
             return Err(Error::Ended(job.reference.clone().into()));
         }
-        skip.iter().try_for_each(|node| check_can_skip(state, node))?;
         let mut releases = Vec::new();
         for node in BTreeSet::from_iter(release) {
             releases.push(Release::prepare(job, state, node).await?);
         }
-        Ok(Self::Set { policy: NewPolicy::prepare(job, state, policy).await?.map(Box::new), skip, release: releases })
+        Ok(Self::Set { policy: NewPolicy::prepare(job, state, policy).await?.map(Box::new), release: releases })
     }
 
     /// Refuses to approve ahead, as admission would. That goes by the rollout's status, so this waits for the host to write it.
@@ -262,14 +256,12 @@ impl Effect {
                 (Verb::Approve, some_names(&Vec::from_iter(waves.chain(nodes.iter().cloned()))))
             }
             Self::Skip { nodes } => (Verb::Skip, some_names(nodes)),
-            Self::Set { policy, skip, release } => {
+            Self::Set { policy, release } => {
                 let released: Vec<_> = release.iter().map(|release| &release.node).collect();
                 match policy {
-                    None if skip.is_empty() => (Verb::Release, some_names(&released)),
-                    None if released.is_empty() => (Verb::Skip, some_names(skip)),
-                    _ => {
-                        let mut changes = policy.as_deref().map(NewPolicy::changes).unwrap_or_default();
-                        changes.extend((!skip.is_empty()).then(|| format!("skip {}", some_names(skip))));
+                    None => (Verb::Release, some_names(&released)),
+                    Some(policy) => {
+                        let mut changes = policy.changes();
                         changes.extend((!released.is_empty()).then(|| format!("release {}", some_names(&released))));
                         (Verb::Set, changes.join("; "))
                     }
@@ -303,10 +295,10 @@ impl Effect {
                 "approvedNodes": union(&spec.approved_nodes, nodes),
             }),
             Self::Skip { nodes } => json!({"skippedNodes": union(&spec.skipped_nodes, nodes)}),
-            Self::Set { policy, skip, release } => {
+            Self::Set { policy, release } => {
                 let held = release.iter().filter(|release| release.is_held).map(|release| release.node.clone());
                 let mut patch = policy.as_ref().map_or_else(|| json!({}), |policy| policy.patch.clone());
-                patch["skippedNodes"] = union(&spec.skipped_nodes, &[skip.clone(), held.collect()].concat());
+                patch["skippedNodes"] = union(&spec.skipped_nodes, &Vec::from_iter(held));
                 patch
             }
         })

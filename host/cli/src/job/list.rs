@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<LabelSelector>,
     /// On a terminal too, show every job
-    #[arg(short = 'A', long)]
+    #[arg(long)]
     all: bool,
     /// Keep the list current until Ctrl-C
     #[arg(short, long)]

@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, value_name = "AMOUNT", groups = ["change", "limit"])]
     concurrency: Option<Amount>,
     /// The share of nodes that may fail, such as 0.1 or 10%
-    #[arg(long, value_name = "SHARE", visible_alias = "tolerance", groups = ["change", "limit"])]
+    #[arg(long, value_name = "SHARE", groups = ["change", "limit"])]
     failure_tolerance: Option<Ratio>,
     /// How long the wave soaks, such as 10m
     #[arg(long, value_name = "TIME", requires = "wave", groups = ["change", "limit"])]
@@ -37,9 +37,6 @@ pub struct Args {
     /// Waves in place of those that have not begun, as YAML: '[{nodes: 10%, soak: 1h}]', or '[]' for none
     #[arg(long, value_name = "YAML", value_parser = list::<Wave>, group = "change")]
     waves: Option<List<Wave>>,
-    /// Leave these nodes out, as `job skip` does
-    #[arg(long, value_name = "NODE", value_delimiter = ',', group = "change")]
-    skip: Vec<String>,
     /// Put nodes back into service that the job has left broken, or holds because they never reported
     #[arg(long, value_name = "NODE", value_delimiter = ',', group = "change")]
     release: Vec<String>,
@@ -61,14 +58,13 @@ impl Args {
         let Self { wave, concurrency, failure_tolerance, soak, .. } = *self;
         let (windows, waves) = (self.windows.clone(), self.waves.clone());
         let policy = Amendment { wave, concurrency, failure_tolerance, soak, windows, waves };
-        Changes { policy, skip: self.skip.clone(), release: self.release.clone() }
+        Changes { policy, release: self.release.clone() }
     }
 }
 
 /// What has been changed, as indented lines.
-pub fn report(policy: Option<&NewPolicy>, skip: &[String], release: &[Release]) -> Vec<String> {
+pub fn report(policy: Option<&NewPolicy>, release: &[Release]) -> Vec<String> {
     let mut changes = policy.map(policy_changes).unwrap_or_default();
-    changes.extend((!skip.is_empty()).then(|| format!("it skips {}", text::names(skip))));
     let released: Vec<_> = release.iter().map(|release| &release.node).collect();
     changes.extend((!released.is_empty()).then(|| format!("it releases {}", text::names(&released))));
     let mut lines: Vec<String> = text::indent(changes).collect();

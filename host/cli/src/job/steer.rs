@@ -66,8 +66,8 @@ pub async fn run(global: &Global, Target { name, why }: &Target, action: Action)
         Effect::Approve { waves, nodes } => &approved(waves, nodes, &steering),
         Effect::ApproveAll => "approved for all nodes",
         Effect::Skip { nodes } => &format!("skips {}", text::names(nodes)),
-        Effect::Set { policy, skip, release } => {
-            details = set::report(policy.as_deref(), skip, release);
+        Effect::Set { policy, release } => {
+            details = set::report(policy.as_deref(), release);
             "is changed:"
         }
     };

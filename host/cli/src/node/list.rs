@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     broken: bool,
     /// On a terminal too, show every node
-    #[arg(short = 'A', long)]
+    #[arg(long)]
     all: bool,
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,

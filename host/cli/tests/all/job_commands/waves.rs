@@ -29,7 +29,7 @@ pub async fn waves_are_shown_and_set_within_bounds(rig: &Rig) {
     rig.wait_for_event("waved", "wave 2 matches no node").await;
 
     for (flags, cause) in [
-        (&["--concurrency", "4", "--skip", "w-6"][..], "above the operator's bound of 3"),
+        (&["--concurrency", "4"][..], "above the operator's bound of 3"),
         (&["--failure-tolerance", "50%"], "above the operator's bound of 0.2"),
         (&["--wave", "1", "--concurrency", "2"], "wave 1 has ended"),
         (&["--waves", "[{node: 1}]"], "nodes"),
@@ -42,8 +42,9 @@ pub async fn waves_are_shown_and_set_within_bounds(rig: &Rig) {
     }
     assert_has(&job_command(rig, "approve nodeupgradejob/waved --wave 3").await.failed(), &["no wave 3 that asks"]);
 
-    let changed = set(rig, &["--concurrency", "3", "--waves", "[{nodes: 1, approval: true}]", "--skip", "w-2"]).await;
-    assert_has(&changed.ok(), &["the concurrency is 3", "it skips w-2", "4 Pending 1 pending then approval"]);
+    let changed = set(rig, &["--concurrency", "3", "--waves", "[{nodes: 1, approval: true}]"]).await;
+    assert_has(&changed.ok(), &["the concurrency is 3", "4 Pending 1 pending then approval"]);
+    assert_has(&job_command(rig, "skip nodeupgradejob/waved --node w-2").await.ok(), &["skips w-2"]);
     assert_has(&set(rig, &["--wave", "3", "--soak", "0s"]).await.ok(), &["the soak of wave 3 is 0s"]);
     until_it_says(rig, "explain nodeupgradejob/waved", "wave 4 has ended; `phasegate job approve`").await;
     let waves = &job_command(rig, "status nodeupgradejob/waved -o json").await.json()["rollout"]["waves"];
