@@ -31,10 +31,10 @@ pub enum Suggestion {
     Retry,
     /// The job that has made this one, as `kind/name`, is retried in its place.
     RetryParent(String),
-    /// Skipping this node releases it. Its task has ended, but its runner never reported.
-    Skip(String),
-    /// The job has left this node broken.
-    Release(String),
+    /// The job still holds this node, which may be broken too. Its task has ended, but its runner never reported.
+    ReleaseHeld(String),
+    /// The job has left this node broken, and no longer holds it.
+    ReleaseBroken(String),
     /// This plugin can no longer clean up, and its jobs go only without that.
     RemoveByForce(String),
 }
@@ -67,7 +67,9 @@ async fn explain_alone(job: &Job) -> Result<Explanation, Error> {
     let mut next = Vec::new();
     if let Some(state) = &state {
         next = suggestions(job, state);
-        next.extend(still_marked(job, state).await.into_iter().map(Suggestion::Release));
+        let mut broken = still_marked(job, state).await;
+        broken.retain(|node| !unreported_nodes(state).any(|held| held == node));
+        next.extend(broken.into_iter().map(Suggestion::ReleaseBroken));
     }
     if let Some(object) = job.object.as_ref().filter(|_| job.is_standing()) {
         next.retain(|suggestion| !matches!(suggestion, Suggestion::Resume | Suggestion::Retry));
@@ -131,12 +133,13 @@ fn suggestions(job: &Job, state: &RolloutState) -> Vec<Suggestion> {
         (!state.awaited_approvals(&state.summary()).is_empty()).then_some(Suggestion::Approve),
         (has_ended && can_retry).then_some(Suggestion::Retry),
     ];
-    let unreported = state.live_tasks().filter(|task| task.phase().is_final()).take(MAX_NODES_TO_RELEASE);
-    for_the_job
-        .into_iter()
-        .flatten()
-        .chain(unreported.map(|task| Suggestion::Skip(task.spec.node_name.clone())))
-        .collect()
+    let held = unreported_nodes(state).take(MAX_NODES_TO_RELEASE).cloned().map(Suggestion::ReleaseHeld);
+    for_the_job.into_iter().flatten().chain(held).collect()
+}
+
+/// The nodes that a task still holds although it has ended.
+fn unreported_nodes(state: &RolloutState) -> impl Iterator<Item = &String> {
+    state.live_tasks().filter(|task| task.phase().is_final()).map(|task| &task.spec.node_name)
 }
 
 /// The nodes that the job left broken and that have not been released since. One that cannot be read may still be marked.

@@ -21,7 +21,7 @@ pub enum Error {
     #[error("there is no node {0:?}")]
     NoSuchNode(String),
     #[error(
-        "node {0} is not marked broken; if a task that never reported holds it, `phasegate job skip` releases that"
+        "node {0} is not marked broken; if a task that never reported holds it, `phasegate job set JOB --release {0}` releases that"
     )]
     NotBroken(String),
     #[error(transparent)]

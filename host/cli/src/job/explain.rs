@@ -74,9 +74,9 @@ fn command(job: &Job, suggestion: &Suggestion) -> String {
         Suggestion::Approve => format!("phasegate job approve {argument}"),
         Suggestion::Retry => format!("phasegate job retry {argument}"),
         Suggestion::RetryParent(parent) => format!("phasegate job retry {}", text::line(parent)),
-        Suggestion::Skip(node) => format!("phasegate job skip {argument} --node {}", text::line(node)),
+        Suggestion::ReleaseHeld(node) => format!("phasegate job set {argument} --release {}", text::line(node)),
         Suggestion::RemoveByForce(plugin) => format!("phasegate plugin remove {} --force", text::line(plugin)),
-        Suggestion::Release(node) => format!("phasegate node release {}", text::line(node)),
+        Suggestion::ReleaseBroken(node) => format!("phasegate node release {}", text::line(node)),
     }
 }
 

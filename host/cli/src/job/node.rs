@@ -28,7 +28,7 @@ pub fn lines(view: &NodeView) -> Vec<String> {
 fn describe(holder: &Holder, node: &str) -> String {
     let how = match (&holder.runner, holder.phase.is_final()) {
         (Some(runner), true) => format!(
-            "{}, but {runner} has not reported; `phasegate job skip noderollout/{} --node {node}` releases the node",
+            "{}, but {runner} has not reported; `phasegate job set noderollout/{} --release {node}` releases the node",
             holder.phase,
             phasegate_api::NodeRollout::name_for(&holder.job),
         ),

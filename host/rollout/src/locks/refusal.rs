@@ -81,7 +81,7 @@ impl Refusal {
         match self {
             Self::Held { job, overdue: false, .. } => format!("{job} is working on the node"),
             Self::Held { job, overdue: true, .. } => format!(
-                "a task of {job} has ended, but its runner has not let go of the node; skip the node in that job to release it"
+                "a task of {job} has ended, but its runner has not let go of the node; `phasegate job set --release` on that job frees it"
             ),
             Self::Behind(job) => format!("{job} is older and goes first"),
             Self::Full { disrupted, limit, stuck } => {
@@ -96,7 +96,8 @@ impl Refusal {
                         format!("; {node} is broken, and counts until it is well or `phasegate node release {node}`")
                     }
                     Some(Stuck { node, overdue: Some(job), .. }) => {
-                        format!("; {node} has not reported to {job}, and counts until it does or is skipped there")
+                        let release = format!("`phasegate job set --release {node}` on that job");
+                        format!("; {node} has not reported to {job}, and counts until it does or {release}")
                     }
                 };
                 format!("{disrupted} of the nodes {nodes} are disrupted, and the limit is {limit}{stuck}")

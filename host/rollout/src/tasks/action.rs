@@ -163,7 +163,7 @@ pub(super) fn next_action<'a>(
     }
     let host_has_claim = task.claim() == Some(HOST_CLAIM);
     if task.phase().is_final() {
-        let reason = "the task has ended, but its runner has not let go; `phasegate job skip` releases the node";
+        let reason = "the task has ended, but its runner has not let go; `phasegate job set --release` frees the node";
         return if host_has_claim {
             TaskAction::TendStep { until: None }
         } else {

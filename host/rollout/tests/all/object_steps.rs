@@ -94,7 +94,7 @@ fn a_node_that_was_never_reached_times_out_and_is_not_called_broken() {
 fn work_that_outlasts_its_timeout_keeps_its_node_until_it_ends() {
     let mut host = started("timeout: 1m");
     host.wait("5m");
-    assert!(host.waits("job")[0].contains("its work may go on (sent); `phasegate job skip`"));
+    assert!(host.waits("job")[0].contains("its work may go on (sent); `phasegate job set --release`"));
     assert_eq!(host.task_on("n0").phase(), TaskPhase::TimedOut);
     read_as(&mut host, "{state: Succeeded}");
     host.wait("12s");

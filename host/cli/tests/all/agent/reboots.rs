@@ -131,6 +131,9 @@ async fn a_node_that_stays_away_is_broken_and_stops_the_job(rig: &Rig) {
     assert_ends(rig, "fatal", "Failed: Unknown: still broken: the task timed out").await;
     assert!(rig.get("Node", "lost").await["metadata"]["annotations"][BROKEN].is_string());
     assert!(is_cordoned(&lost).await && next.calls().is_empty());
+    let advice = rig.phasegate(&["job", "explain", "noderebootjob/fatal"]).await.ok();
+    assert!(advice.contains("phasegate job set noderebootjob/fatal --release lost"), "{advice}");
+    assert!(!advice.lines().any(|line| line.trim() == "phasegate node release lost"), "{advice}");
 
     lost.boot();
     assert_eq!(super::node::summary(&lost.ended(task).await), "TimedOut: policy/cordon policy/drain Reboot");

@@ -119,9 +119,9 @@ impl StepObjects {
             _ => return None,
         };
         Some(match task.phase().is_final() {
-            true => {
-                format!("the task has ended, but its work may go on ({reason}); `phasegate job skip` releases the node")
-            }
+            true => format!(
+                "the task has ended, but its work may go on ({reason}); `phasegate job set --release` frees the node"
+            ),
             false => reason,
         })
     }
