@@ -32,7 +32,7 @@ data:
       return {status = "Progressing", message = "no host has seen the latest edit"}
     end
     local phase = status.phase or status.progress or ""
-    local message = status.reason
+    local message = status.reason or status.message
     -- A Plan has no phase but the reason of this condition.
     for _, condition in ipairs(status.conditions or {}) do
       if phase == "" and condition.type == "Complete" then

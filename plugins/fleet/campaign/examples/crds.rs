@@ -5,10 +5,12 @@ use phasegate_sdk::crd::Crd;
 use phasegate_sdk::json;
 
 fn main() {
-    let campaign = Crd::new::<Spec, Status>(fleet::kind(campaign::KIND), "campaigns")
+    let mut campaign = Crd::new::<Spec, Status>(fleet::kind(campaign::KIND), "campaigns")
         .column("Phase", "string", ".status.phase")
         .column("Run", "integer", ".status.run.number")
         .column("Job", "string", ".status.job.name")
-        .column("Next run", "string", ".status.schedule.next");
-    println!("{}", json!([campaign.build()]));
+        .column("Next run", "string", ".status.schedule.next")
+        .build();
+    fleet::crd::add_message_column(&mut campaign);
+    println!("{}", json!([campaign]));
 }

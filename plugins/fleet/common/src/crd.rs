@@ -1,4 +1,4 @@
-//! The definition of a kind that works on nodes.
+//! The definition of a kind that works on nodes, and the column that every kind of the group has.
 
 use phasegate_sdk::crd::Crd;
 use phasegate_sdk::{Value, json};
@@ -16,11 +16,8 @@ pub fn node_job<Spec: JsonSchema>(name: &str, description: &str, columns: &[[&st
         crd = crd.column(column, "integer", &format!(".status.summary.{}", column.to_lowercase()));
     }
     let mut crd = crd.build();
-    let version = &mut crd["spec"]["versions"][0];
-    if let Some(columns) = version["additionalPrinterColumns"].as_array_mut() {
-        columns.push(json!({"name": "Reason", "type": "string", "priority": 1, "jsonPath": ".status.reason"}));
-    }
-    let schema = &mut version["schema"]["openAPIV3Schema"];
+    add_message_column(&mut crd);
+    let schema = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
     schema["description"] = description.into();
     let spec = &mut schema["properties"]["spec"];
     spec["x-kubernetes-validations"] = json!([{
@@ -30,4 +27,11 @@ pub fn node_job<Spec: JsonSchema>(name: &str, description: &str, columns: &[[&st
     // Pruning a misspelt key would leave an empty selector, which chooses every node. Kept, it fails the job.
     spec["properties"]["labelSelector"]["x-kubernetes-preserve-unknown-fields"] = true.into();
     crd
+}
+
+/// Has `kubectl get -o wide` show `status.message`.
+pub fn add_message_column(crd: &mut Value) {
+    if let Some(columns) = crd["spec"]["versions"][0]["additionalPrinterColumns"].as_array_mut() {
+        columns.push(json!({"name": "Message", "type": "string", "priority": 1, "jsonPath": ".status.message"}));
+    }
 }

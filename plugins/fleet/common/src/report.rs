@@ -35,7 +35,7 @@ pub fn report_unreadable<Settings>(
         return report(cx, &stored, main_step);
     }
     let mut decision = Decision::default();
-    decision.set_status(&Status { phase: Some(Phase::Failed), reason: error.into(), ..Status::default() });
+    decision.set_status(&Status { phase: Some(Phase::Failed), message: error.into(), ..Status::default() });
     Ok(decision)
 }
 
@@ -46,7 +46,7 @@ fn status(progress: &Progress, main_step: Option<&str>) -> Status {
     let results = groups(&progress.nodes, main_step);
     let ended = totals.nodes - totals.pending - totals.running;
     let omitted = ended.saturating_sub(results.iter().map(|group| group.count).sum());
-    Status { phase: Some(phase), reason: reasons.join("; "), summary: totals.into(), results, omitted }
+    Status { phase: Some(phase), message: reasons.join("; "), summary: totals.into(), results, omitted }
 }
 
 fn verdict(progress: &Progress) -> (Phase, String) {

@@ -21,7 +21,7 @@ pub struct Status {
     pub phase: Option<Phase>,
     /// Why the job failed, or how many nodes failed within its tolerance, and which it has left broken.
     #[serde(skip_serializing_if = "is_default")]
-    pub reason: String,
+    pub message: String,
     pub summary: Summary,
     /// The nodes that have ended, in at most 20 groups of equal results. Failures come first, then the larger groups.
     #[serde(skip_serializing_if = "is_default")]

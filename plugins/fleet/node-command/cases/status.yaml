@@ -21,4 +21,4 @@ progress:
   totals: {nodes: 2, failed: 1, rejected: 1}
   conclusion: {ending: Succeeded}
 expect:
-  status: {phase: Failed, reason: every node failed}
+  status: {phase: Failed, message: every node failed}

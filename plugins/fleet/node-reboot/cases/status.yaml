@@ -13,13 +13,13 @@ progress:
   conclusion: {ending: NoNodes}
   nodes: [{name: a, state: Skipped, reason: no reboot is needed}]
 expect:
-  status: {phase: Succeeded, reason: null, results: [{state: Skipped, count: 1, message: no reboot is needed}]}
+  status: {phase: Succeeded, message: null, results: [{state: Skipped, count: 1, message: no reboot is needed}]}
 ---
 name: a selector that matches nothing fails the job
 job: {spec: {labelSelector: {matchLabels: {zone: east}}}}
 progress: {conclusion: {ending: NoNodes}}
 expect:
-  status: {phase: Failed, reason: labelSelector matches no node}
+  status: {phase: Failed, message: labelSelector matches no node}
 ---
 name: a job that succeeds within its tolerance still names the node that it left broken
 job: {spec: {nodeNames: [a, b]}, status: {phase: Running}}
@@ -30,7 +30,7 @@ progress:
 expect:
   status:
     phase: Succeeded
-    reason: 1 of 2 nodes failed, within the tolerance; node b was left broken
+    message: 1 of 2 nodes failed, within the tolerance; node b was left broken
     results: [{state: Failed, recovery: Broken, message: no heartbeat}, {state: Succeeded}]
 ---
 name: a job over its tolerance fails with the rollout's reason
@@ -39,7 +39,7 @@ progress:
   totals: {nodes: 2, unknown: 1, cancelled: 1}
   conclusion: {ending: ToleranceExceeded, reason: 1 of 2 nodes failed}
 expect:
-  status: {phase: Failed, reason: 1 of 2 nodes failed, summary: {failed: 1, cancelled: 1}, omitted: 2}
+  status: {phase: Failed, message: 1 of 2 nodes failed, summary: {failed: 1, cancelled: 1}, omitted: 2}
 ---
 name: a job that has ended is left alone
 job: {spec: {nodeNames: [a]}, status: {phase: Failed}}

@@ -35,4 +35,4 @@ expect: {error: not both}
 name: a selector without matchLabels fails the job, and does not choose every node
 job: {spec: {labelSelector: {zone: east}}}
 expect:
-  status: {phase: Failed, reason: ...zone...matchLabels...}
+  status: {phase: Failed, message: ...zone...matchLabels...}

@@ -39,13 +39,13 @@ async fn nodes_reboot_where_needed_and_no_annotation_spares_them_the_heartbeat()
     assert_eq!(ended(rig, KIND, "hasty").await["phase"], "Succeeded");
     assert_eq!(steps(rig, "hasty", "fresh-0").await, "Reboot policy/health-gate");
     rig.apply_value(&node_job(KIND, "ungated", "healthGate: null", one())).await;
-    assert!(ended(rig, KIND, "ungated").await["reason"].as_str().unwrap().contains("healthGate has no value"));
+    assert!(ended(rig, KIND, "ungated").await["message"].as_str().unwrap().contains("healthGate has no value"));
 
     let refusal = rig.try_apply_value(&node_job(KIND, "nowhere", "", json!({}))).await.unwrap_err();
     assert!(refusal.contains("set either nodeNames or labelSelector"), "{refusal}");
     rig.apply_value(&node_job(KIND, "misspelt", "", json!({"labelSelector": {"zone": "east"}}))).await;
     let status = ended(rig, KIND, "misspelt").await;
-    assert!(status["reason"].as_str().unwrap().contains("matchLabels") && status["summary"]["nodes"] == 0, "{status}");
+    assert!(status["message"].as_str().unwrap().contains("matchLabels") && status["summary"]["nodes"] == 0, "{status}");
 }
 
 /// The steps that have run.
