@@ -14,7 +14,7 @@ pub enum Mark {
     Done,
     Failed,
     /// It was not Ready, and the job left it out.
-    Missed,
+    Offline,
     /// An operator skipped it, or a younger job had changed it.
     Skipped,
 }
@@ -40,14 +40,14 @@ impl<'a> Marks<'a> {
         Self { campaign, run_id, retries: run.retries }
     }
 
-    /// A retry makes the marks of failed and missed nodes void.
+    /// A retry makes the marks of failed and offline nodes void.
     fn value(&self, mark: Mark) -> String {
         let Self { run_id, retries, .. } = self;
         match mark {
             Mark::Done => format!("done.{run_id}"),
             Mark::Skipped => format!("skipped.{run_id}"),
             Mark::Failed => format!("failed.{run_id}.{retries}"),
-            Mark::Missed => format!("missed.{run_id}.{retries}"),
+            Mark::Offline => format!("offline.{run_id}.{retries}"),
         }
     }
 
@@ -57,9 +57,9 @@ impl<'a> Marks<'a> {
 
     /// Selects the nodes that have neither had the step nor dropped out. So the others' heartbeats cause no call.
     pub fn unfinished(&self, step: usize) -> String {
-        // A node that was missed before `newNodes` was turned on is a late node like any other.
-        let missed = (!self.campaign.spec.new_nodes).then_some(Mark::Missed);
-        let marks = [Mark::Failed, Mark::Skipped].into_iter().chain(missed);
+        // A node that was left out as offline before `newNodes` was turned on is a late node like any other.
+        let offline = (!self.campaign.spec.new_nodes).then_some(Mark::Offline);
+        let marks = [Mark::Failed, Mark::Skipped].into_iter().chain(offline);
         let dropped_out = marks.map(|mark| self.value(mark)).collect::<Vec<_>>().join(",");
         let term = |index| format!("{} notin ({dropped_out}),", key(self.campaign, index));
         let still_in: String = (0..self.campaign.spec.steps.len()).map(term).collect();

@@ -57,7 +57,7 @@ fn phase(pass: &Pass) -> (Phase, String) {
 }
 
 fn counts(step: &StepStatus) -> String {
-    let counts = [(step.done, "done"), (step.failed, "failed"), (step.offline, "not Ready")];
+    let counts = [(step.done, "done"), (step.failed, "failed"), (step.offline, "offline")];
     let words: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
     if words.is_empty() && step.phase == Phase::Skipped { "no node is left for it".into() } else { words.join(", ") }

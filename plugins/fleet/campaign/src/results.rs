@@ -25,7 +25,7 @@ enum Fate {
     /// Its task failed, or its end is not known.
     Failed,
     Rejected,
-    Missed,
+    Offline,
     Skipped,
     /// It is to be sent again: it was away, and the Campaign waits for such nodes.
     Away,
@@ -38,7 +38,7 @@ impl Fate {
             ("Succeeded", _) => Self::Succeeded,
             ("Skipped", "") => Self::NotNeeded,
             ("Skipped" | "Rejected", "NotReady" | "Missing") if is_standing => Self::Away,
-            ("Skipped", "NotReady" | "Missing") => Self::Missed,
+            ("Skipped", "NotReady" | "Missing") => Self::Offline,
             ("Skipped", _) => Self::Skipped,
             ("Rejected", _) => Self::Rejected,
             ("Cancelled", _) => Self::Cancelled,
@@ -50,7 +50,7 @@ impl Fate {
         match self {
             Self::Succeeded | Self::NotNeeded => Some(Mark::Done),
             Self::Failed | Self::Rejected => Some(Mark::Failed),
-            Self::Missed => Some(Mark::Missed),
+            Self::Offline => Some(Mark::Offline),
             Self::Skipped => Some(Mark::Skipped),
             Self::Away | Self::Cancelled => None,
         }
@@ -122,7 +122,7 @@ pub fn judge(pass: &mut Pass, child: &Child, rollout: Option<&Rollout>, failure:
     let step = &mut pass.status.steps[child.step as usize];
     step.done += count(&fates, &[Fate::Succeeded, Fate::NotNeeded]);
     step.failed += count(&fates, &[Fate::Failed, Fate::Rejected]);
-    step.offline += count(&fates, &[Fate::Missed]);
+    step.offline += count(&fates, &[Fate::Offline]);
     if !child.stop.is_empty() {
         return;
     }

@@ -75,7 +75,7 @@ async fn a_standing_campaign_is_granted_steered_caught_up_edited_and_deleted() {
     let explained = until_it_says(rig, "explain campaign/edge", "the canaries have succeeded").await;
     assert_has(&explained, &["run 1 is at NodeUpgradeJob edge-upgrade-1", "phasegate job approve campaign/edge"]);
     let status = job(rig, "status campaign/edge").await.ok();
-    assert_has(&status, &["pull Succeeded 2 done, 1 not Ready", "edge-upgrade-1: InProgress", "canary-0 Succeeded"]);
+    assert_has(&status, &["pull Succeeded 2 done, 1 offline", "edge-upgrade-1: InProgress", "canary-0 Succeeded"]);
     assert_has(
         &job(rig, "pause campaign/edge").await.ok(),
         &["Campaign edge paused; its NodeUpgradeJob edge-upgrade-1"],

@@ -61,7 +61,7 @@ fn an_offline_node_fails_nothing_and_gets_the_steps_when_it_returns() {
     fleet.set_ready("c", false);
     assert_eq!(fleet.run(), "pull:a boot:a");
     fleet.assert_state("Idle", "run 1 has succeeded,");
-    assert_eq!(fleet.status()["steps"][0]["message"], "1 done, 2 not Ready");
+    assert_eq!(fleet.status()["steps"][0]["message"], "1 done, 2 offline");
     assert_eq!(fleet.settle().waits[0].reason, "waits for b, c to be Ready");
     fleet.set_ready("c", true);
     assert_eq!(fleet.run(), "pull:c boot:c");
@@ -177,7 +177,7 @@ fn a_batch_that_its_kind_fails_within_the_tolerance_is_judged_like_any_other() {
 }
 
 #[test]
-fn a_node_that_was_missed_catches_up_once_new_nodes_is_turned_on() {
+fn a_node_that_was_offline_catches_up_once_new_nodes_is_turned_on() {
     let mut step = patch_step("boot", "0");
     step["job"]["spec"]["unavailable"] = "skip".into();
     let mut fleet = Fleet::new(&["a", "b"], json!({"steps": [step]}));
