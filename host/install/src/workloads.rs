@@ -13,7 +13,7 @@ const DEFAULT_AGENT_IMAGE: &str = concat!("localhost/phasegate-agent:", env!("CA
 /// On a node, it chooses the DaemonSet of a further profile. On that DaemonSet, it names the profile.
 const PROFILE: &str = "phasegate.dev/agent-profile";
 /// On the host's Deployment: it was installed without agents, and an upgrade adds none unasked.
-const NO_AGENT: &str = "phasegate.dev/no-agent";
+const WITHOUT_AGENTS: &str = "phasegate.dev/installed-without-agents";
 
 const POD: &str = "/spec/template/spec";
 const CONTAINER: &str = "/spec/template/spec/containers/0";
@@ -62,7 +62,7 @@ impl Workloads {
         self.host_memory.iter().for_each(|memory| host["resources"]["requests"]["memory"] = json!(memory));
         set_flag(host, "--webhook-listen", self.webhook.then(|| webhook::HOST_ARGUMENT.into()));
         if self.is_without_agents(installed) {
-            all[0]["metadata"]["annotations"][NO_AGENT] = "true".into();
+            all[0]["metadata"]["annotations"][WITHOUT_AGENTS] = "true".into();
             return all;
         }
 
@@ -80,7 +80,7 @@ impl Workloads {
     }
 
     fn is_without_agents(&self, installed: &[Value]) -> bool {
-        let was_without = installed.iter().any(|it| it["metadata"]["annotations"][NO_AGENT] == "true");
+        let was_without = installed.iter().any(|it| it["metadata"]["annotations"][WITHOUT_AGENTS] == "true");
         self.no_agent || (was_without && self.agent_image.is_none() && self.agent_profiles.is_empty())
     }
 
