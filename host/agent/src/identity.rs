@@ -121,4 +121,17 @@ mod tests {
         assert_eq!(Identity::of(&token(json!({"namespace": "home"}))), None);
         assert_eq!(Identity::of("a-static-token"), None);
     }
+
+    #[test]
+    fn fuzzed_claims_give_no_lifetime_beyond_their_expiry() {
+        let example = r#"{"iat":1000,"exp":4600,"kubernetes.io":{"namespace":"a","node":{"name":"b","uid":"c"}}}"#;
+        phasegate_fuzz::text(&[example], |claims| {
+            let Some(identity) = Identity::of(&format!("header.{}.signature", URL_SAFE_NO_PAD.encode(claims))) else {
+                return false;
+            };
+            let claims: Value = serde_json::from_str(claims).unwrap();
+            assert!(identity.seconds <= claims["exp"].as_u64().unwrap());
+            true
+        });
+    }
 }

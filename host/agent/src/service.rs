@@ -215,4 +215,17 @@ mod tests {
         assert!(!is_downgrade("v1.34.3+k3s1", "v1.34.3-k3s1") && !is_downgrade("v1.34.9+k3s1", "v1.34.10-k3s1"));
         assert!(!is_downgrade("", "v1.0.0"));
     }
+
+    #[test]
+    fn a_version_in_fuzzed_output_is_one_short_word() {
+        phasegate_fuzz::text(
+            &["KubeEdge v1.23.0-beta.0\n", "k3s version v1.34.3+k3s1 (0a1b)", r#"{"v":"2.4"}"#],
+            |text| {
+                let Some(version) = find_version(text) else { return false };
+                assert!(version.len() <= 128 && version.bytes().all(|byte| byte.is_ascii_graphic()));
+                assert_eq!(find_version(version), Some(version));
+                true
+            },
+        );
+    }
 }

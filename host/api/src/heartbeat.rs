@@ -42,4 +42,19 @@ mod tests {
         assert_ne!(first, node("9", "10:00", "False", "a"));
         assert_ne!(first, node("9", "10:00", "True", "b"));
     }
+
+    #[test]
+    fn no_fuzzed_annotation_hides_a_change_or_shows_a_heartbeat() {
+        phasegate_fuzz::infallible(&[r#"{"resourceVersion":"9","lastHeartbeatTime":"10:00"}"#], |text| {
+            let node = |note: &str, beat: &str| {
+                let metadata = json!({"annotations": {"note": note}, "resourceVersion": beat});
+                let conditions = json!([{"lastHeartbeatTime": beat}]);
+                fingerprint(&json!({"metadata": metadata, "status": {"conditions": conditions}}).to_string())
+            };
+            assert_eq!(node(text, "1"), node(text, "22"));
+            assert_ne!(node(text, "1"), node(&format!("{text}x"), "1"));
+            // Nor may text that is no JSON cause a panic.
+            fingerprint(text);
+        });
+    }
 }

@@ -16,6 +16,8 @@ use crate::names::annotation::REVERT_GROUPS;
 pub const MAX_GROUPS: usize = 100;
 pub const MAX_VALUE_BYTES: usize = 512;
 const MAX_FIELDS: usize = 16;
+/// Setting a field recurses once for each key of its pointer, and a plugin's manifest chooses the pointer.
+const MAX_POINTER_KEYS: usize = 64;
 const ANNOTATIONS: &str = "/metadata/annotations/";
 /// The last part of a UID. Whole ones would not fit into an annotation for the largest job.
 const NODE_ID_BYTES: usize = 12;
@@ -101,9 +103,9 @@ pub fn is_usable(field: &str, value: &Value) -> bool {
 }
 
 /// Sets or removes a key, and makes the maps on the way to one that it sets. It returns false, and changes nothing, if
-/// something else is on the way.
+/// something else is on the way or the pointer is too deep.
 pub fn set(job: &mut Value, pointer: &str, value: Option<Value>) -> bool {
-    let Some((parent, key)) = pointer.rsplit_once('/') else { return false };
+    let Some((parent, key)) = pointer.rsplit_once('/').filter(|_| !is_too_deep(pointer)) else { return false };
     if value.is_some() && job.pointer(parent).is_none_or(Value::is_null) && !set(job, parent, Some(json!({}))) {
         return false;
     }
@@ -114,6 +116,10 @@ pub fn set(job: &mut Value, pointer: &str, value: Option<Value>) -> bool {
         None => map.remove(&key),
     };
     true
+}
+
+fn is_too_deep(pointer: &str) -> bool {
+    pointer.matches('/').count() > MAX_POINTER_KEYS
 }
 
 /// Checks a manifest's `revert`.
@@ -132,6 +138,8 @@ pub fn check_fields(kind: &JobKind) -> Result<(), String> {
         let sources = [value.is_some(), !cut_at.is_empty(), !step.is_empty()];
         let problem = if !field.starts_with("/spec/") && !is_annotation {
             "is neither under /spec nor an annotation, in whose name ~1 stands for /"
+        } else if is_too_deep(field) {
+            "is nested too deeply"
         } else if kind.node_fields.iter().flat_map(|it| [&it.names, &it.selector]).any(overlaps) {
             "chooses the job's nodes"
         } else if sources.into_iter().filter(|is_given| *is_given).count() > 1 {
@@ -217,5 +225,27 @@ mod tests {
             assert!(error.contains(problem), "{error}");
         }
         assert!(check_fields(&JobKind { node_fields: None, ..kind() }).unwrap_err().contains("needs nodeFields"));
+    }
+
+    #[test]
+    fn a_pointer_that_would_overflow_the_stack_is_refused() {
+        let (pointer, mut job) = ("/spec".repeat(100_000), json!({}));
+        assert!(!set(&mut job, &pointer, Some(json!(1))));
+        assert_eq!(job, json!({}));
+        assert!(check_fields(&kind().revert(RevertField::fixed(&pointer, 1))).unwrap_err().contains("too deeply"));
+    }
+
+    #[test]
+    fn a_fuzzed_pointer_sets_its_field_or_changes_nothing() {
+        let before = json!({"spec": {"nodes": [{"name": "a"}], "size": 1}});
+        phasegate_fuzz::text(&[FROM, "/spec/firmware/version", "/spec/nodes/0/name", "/spec/size"], |pointer| {
+            let mut job = before.clone();
+            let is_set = set(&mut job, pointer, Some(json!("new")));
+            match is_set {
+                true => assert_eq!(job.pointer(pointer), Some(&json!("new"))),
+                false => assert_eq!(job, before),
+            }
+            is_set
+        });
     }
 }

@@ -283,4 +283,24 @@ mod tests {
             assert!(error.contains(cause), "{error}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_url_reads_back_and_holds_no_credentials() {
+        phasegate_fuzz::text(&["http://prometheus.monitoring:9090", "https://[fd00::1]/team/a"], |text| {
+            let Ok(url) = text.parse::<SourceUrl>() else { return false };
+            assert!(url.0.username().is_empty() && url.0.password().is_none() && !url.host().is_empty());
+            assert_eq!(url.0.as_str().parse::<SourceUrl>().as_ref(), Ok(&url));
+            true
+        });
+    }
+
+    #[test]
+    fn no_fuzzed_path_leaves_the_url() {
+        phasegate_fuzz::text(&["/api/v1/query", "a/./b/.%2f/c", "https://h/team/a/.b?c"], |path| {
+            let Ok(url) = joined("https://h/team/", path) else { return false };
+            let rest = url.strip_prefix("https://h/team").unwrap();
+            assert!(rest.is_empty() || rest.starts_with(['/', '?', '#']), "{url}");
+            true
+        });
+    }
 }

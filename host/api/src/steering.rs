@@ -123,4 +123,16 @@ mod tests {
         let entries = read(&log, "1");
         assert_eq!((entries.len(), &entries[0]), (MAX_ENTRIES, &entry("1")));
     }
+
+    #[test]
+    fn a_fuzzed_log_and_reason_give_one_more_entry_at_most() {
+        let example = append("", "1", &entry("größe"));
+        phasegate_fuzz::text(&[example.as_str()], |log| {
+            let (before, after) = (read(log, "1"), read(&append(log, "1", &entry(log)), "1"));
+            let (added, kept) = after.split_last().unwrap();
+            assert!(before.ends_with(kept));
+            assert!(added.by == "a@example.com" && added.reason.len() <= MAX_REASON_BYTES);
+            !before.is_empty()
+        });
+    }
 }

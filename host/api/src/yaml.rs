@@ -211,4 +211,44 @@ mod tests {
         let error = one::<PluginConfig>("mode: audit\nlimits:\n  time: soon\n").unwrap_err().to_string();
         assert!(error.contains("not a duration") && error.contains("line 3"), "{error}");
     }
+
+    #[test]
+    fn a_fuzzed_configuration_reads_back_or_gets_a_short_error() {
+        let utf16: Vec<u8> = "\u{feff}mode: audit\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let settings = "limits: {time: 1s}\nsettings:\n  a: &x [1, '!b', {c: null}]\n  d: *x\n  e: |\n    text\n";
+        phasegate_fuzz::bytes(&[CONFIG.as_bytes(), settings.as_bytes(), utf16.as_slice()], |bytes| {
+            match one::<PluginConfig>(bytes) {
+                Ok(config) => {
+                    assert_eq!(one::<PluginConfig>(to_string(&config)), Ok(config));
+                    true
+                }
+                Err(error) => {
+                    assert!(error.to_string().lines().all(|line| line.len() <= 1500));
+                    false
+                }
+            }
+        });
+    }
+
+    #[test]
+    fn a_position_in_fuzzed_json_becomes_a_path() {
+        phasegate_fuzz::text(&[r#"{"checks":[{"max":1},{"größe":"1%"}]}"#], |text| {
+            let Ok(value) = serde_json::from_str::<serde_json::Value>(text) else { return false };
+            let json = value.to_string();
+            let Err(error) = serde_json::from_str::<BTreeMap<String, Vec<BTreeMap<String, f64>>>>(&json) else {
+                return false;
+            };
+            assert!(explain_position(&error.to_string(), "settings", &json).contains(", at settings"));
+            true
+        });
+    }
+
+    #[test]
+    fn a_fuzzed_message_is_reworded_only_if_it_is_about_an_unknown_field() {
+        phasegate_fuzz::text(&["unknown field `untill`, expected `reason` or `until` at line 1 column 9"], |message| {
+            let is_reworded = explain_unknown_key(message, "settings:\n  untill: never\n") != message;
+            assert_eq!(is_reworded, message.contains("unknown field `"));
+            is_reworded
+        });
+    }
 }

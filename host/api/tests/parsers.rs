@@ -6,7 +6,7 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use phasegate_api::{Bytes, PluginConfig, yaml};
-use phasegate_contract::{Amount, Duration, FieldSelector, LabelSelector, Ratio};
+use phasegate_contract::{Amount, Duration, FieldSelector, LabelSelector, Ratio, Version, quantity_in_thousandths};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::string::string_regex;
 use proptest::test_runner::TestRunner;
@@ -69,4 +69,77 @@ fn a_configuration_reads_back() {
     for (text, config) in configs {
         assert_eq!(yaml::one::<PluginConfig>(yaml::to_string(&config)), Ok(config), "{text:?}");
     }
+}
+
+#[track_caller]
+fn fuzz_reading_back<T: FromStr<Err = String> + Display + Debug + PartialEq>(examples: &[&str]) {
+    phasegate_fuzz::text(examples, |text| {
+        let Ok(value) = text.parse::<T>() else { return false };
+        assert_eq!(value.to_string().parse::<T>(), Ok(value));
+        true
+    });
+}
+
+#[test]
+fn fuzzed_durations_read_back() {
+    fuzz_reading_back::<Duration>(&["90", "100ms", "1h30m", "2d", "1.5h", "PT5M"]);
+}
+
+#[test]
+fn fuzzed_ratios_read_back() {
+    fuzz_reading_back::<Ratio>(&["0.125", "12.5%", "1", "100 %"]);
+}
+
+#[test]
+fn fuzzed_amounts_read_back() {
+    fuzz_reading_back::<Amount>(&["3", "250", "12.5%"]);
+}
+
+#[test]
+fn fuzzed_sizes_read_back() {
+    fuzz_reading_back::<Bytes>(&["65536", "512Ki", "64MiB", "1G"]);
+}
+
+#[test]
+fn fuzzed_label_selectors_read_back() {
+    fuzz_reading_back::<LabelSelector>(&["zone=a,example.com/edge=", "zone in (b, a),!gpu", "a notin (b),c!=d,e==f,g"]);
+}
+
+#[test]
+fn a_fuzzed_field_selectors_equalities_come_from_its_text() {
+    let pod = serde_json::json!({"spec": {"nodeName": "edge-1"}, "status": {"phase": "Running"}});
+    phasegate_fuzz::text(&["spec.nodeName=edge-1,status.phase!=Failed", "status.phase==Running"], |text| {
+        let Ok(selector) = text.parse::<FieldSelector>() else { return false };
+        let matches = selector.matches(&pod);
+        for (path, value) in selector.equalities() {
+            assert!(text.contains(path) && text.contains(value));
+            assert!(!matches || FieldSelector::field(&pod, path) == value);
+        }
+        true
+    });
+}
+
+#[test]
+fn a_fuzzed_version_can_be_an_images_tag() {
+    phasegate_fuzz::text(&["v1.21.0", "v1.22.0-beta.1", "v1.34.3+k3s1", "v1.35.0-rc1-k3s2"], |text| {
+        let Some(version) = Version::parse(text) else { return false };
+        assert!(text.len() <= 128 && text.chars().all(|it| it.is_ascii_alphanumeric() || "._-+".contains(it)));
+        let [major, minor, patch] = version.numbers();
+        let release = format!("v{major}.{minor}.{patch}");
+        assert_eq!(Version::parse(&release).unwrap().numbers(), version.numbers());
+        true
+    });
+}
+
+#[test]
+fn fuzzed_resource_quantities_read_back_and_agree_with_floats() {
+    phasegate_fuzz::text(&["2", "0.25", "500m", "+1.5Gi", "2e3", "5E-1"], |text| {
+        let Some(thousandths) = quantity_in_thousandths(text) else { return false };
+        assert_eq!(quantity_in_thousandths(&format!("{thousandths}m")), Some(thousandths));
+        if let Ok(number) = text.parse::<f64>() {
+            let expected = number * 1000.0;
+            assert!((thousandths as f64 - expected).abs() <= 1.0 + expected * 1e-9);
+        }
+        true
+    });
 }

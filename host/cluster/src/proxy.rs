@@ -55,4 +55,16 @@ mod tests {
             assert!(!is_proxied(server, ""), "{server}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_no_proxy_exempts_only_what_one_of_its_entries_does() {
+        let examples =
+            ["*.example.com,10.0.0.0/8,[fd00::1]:443", "api.example.com:6443, 10.96.0.1,fd00::/8", "a.org,*"];
+        let servers = ["https://api.example.com:6443", "https://10.96.0.1", "https://[fd00::1]"];
+        phasegate_fuzz::text(&examples, |no_proxy| {
+            let proxied = servers.map(|server| is_proxied(server, no_proxy));
+            assert_eq!(proxied, servers.map(|server| no_proxy.split(',').all(|entry| is_proxied(server, entry))));
+            !proxied[0]
+        });
+    }
 }

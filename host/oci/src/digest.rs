@@ -62,3 +62,18 @@ impl fmt::Display for Digest {
         write!(f, "sha256:{}", self.hex)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_digest_reads_back_and_is_safe_as_a_file_name() {
+        phasegate_fuzz::text(&[Digest::of(b"").to_string().as_str()], |text| {
+            let Ok(digest) = text.parse::<Digest>() else { return false };
+            assert!(digest.hex().len() == 64 && digest.hex().bytes().all(|byte| byte.is_ascii_hexdigit()));
+            assert_eq!(digest.to_string(), text.to_ascii_lowercase());
+            true
+        });
+    }
+}

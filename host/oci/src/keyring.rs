@@ -125,4 +125,23 @@ mod tests {
             assert!(error.starts_with("pull secret format is not correct") && !error.contains("hunter2"), "{error}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_document_is_never_quoted_and_gives_a_stranger_no_login() {
+        let stranger = Reference::with_tag("a.b.invalid:4711".into(), "app".into(), "v1".into());
+        let examples = [
+            r#"{"auths":{"https://index.docker.io/v1/":{"auth":"aHViOnA6dw==","password":"hunter2"}}}"#,
+            r#"{"*.*.org:4711/app":{"password":"hunter2"},"[fd00::1]":{"username":"six"}}"#,
+        ];
+        phasegate_fuzz::text(&examples, |document| {
+            let mut keyring = Keyring::default();
+            if let Err(error) = keyring.add(document.as_bytes()) {
+                assert!(!error.to_string().contains("hunter2"));
+                return false;
+            }
+            let admits_any_domain = keyring.logins.iter().any(|(host, ..)| host.ends_with("*:4711"));
+            assert!(keyring.logins_for(&stranger).is_empty() || admits_any_domain);
+            true
+        });
+    }
 }

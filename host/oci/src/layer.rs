@@ -78,3 +78,15 @@ fn decompressed(layer: File) -> io::Result<Box<dyn Read>> {
         _ => Box::new(layer),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_fuzzed_path_leads_out_of_the_root() {
+        phasegate_fuzz::infallible(&["/usr/./local/../bin/app", "../../etc//passwd"], |path| {
+            assert!(normal(Path::new(path)).components().all(|part| matches!(part, Component::Normal(_))));
+        });
+    }
+}

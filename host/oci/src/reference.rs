@@ -70,4 +70,18 @@ mod tests {
             assert!(error.contains(cause), "{error}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_reference_reads_back() {
+        let pinned = format!("example.com/app:v1@{}", Digest::of(b""));
+        phasegate_fuzz::text(
+            &["nginx", "127.0.0.1:5000/a/b:1.0-rc.1", "[fd00::1]:5000/app", pinned.as_str()],
+            |text| {
+                let Ok(reference) = parse_reference(text) else { return false };
+                assert!(text.bytes().all(|byte| byte.is_ascii_graphic()));
+                assert_eq!(parse_reference(&reference.whole()).unwrap(), reference);
+                true
+            },
+        );
+    }
 }

@@ -27,3 +27,18 @@ pub(crate) fn write_in_order(positions: &[usize]) -> String {
     text.pop();
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_positions_are_below_the_limit_and_read_back() {
+        phasegate_fuzz::text(&["0-4,7", "12,3-5,9", "8"], |text| {
+            let positions: Vec<_> = read(text, 20).collect();
+            assert!(positions.iter().all(|position| *position < 20));
+            assert_eq!(read(&write_in_order(&positions), 20).collect::<Vec<_>>(), positions);
+            !positions.is_empty()
+        });
+    }
+}

@@ -47,7 +47,8 @@ async fn cpu() -> Result<f64> {
 fn cpu_ticks(stat: &str) -> Option<(u64, u64)> {
     let columns = stat.lines().next()?.split_whitespace().skip(1).take(8);
     let ticks: Vec<u64> = columns.map(|ticks| ticks.parse().ok()).collect::<Option<_>>()?;
-    let (total, idle) = (ticks.iter().sum::<u64>(), ticks.get(3)? + ticks.get(4)?);
+    let total = ticks.iter().copied().try_fold(0, u64::checked_add)?;
+    let idle = ticks.get(3)? + ticks.get(4)?;
     Some((total - idle, total))
 }
 
@@ -86,5 +87,28 @@ mod tests {
     fn waiting_for_disks_is_idle_and_caches_are_free() {
         assert_eq!(cpu_ticks("cpu  10 1 4 70 15 0 0 0 9 0\ncpu0 1"), Some((15, 100)));
         assert_eq!(memory_percent("MemTotal: 1000 kB\nMemFree: 10 kB\nMemAvailable:  750 kB\n"), Some(25.0));
+    }
+
+    #[test]
+    fn ticks_whose_sum_overflows_are_no_totals() {
+        assert_eq!(cpu_ticks("cpu 1 0 0 18446744073709551615 1"), None);
+    }
+
+    #[test]
+    fn fuzzed_ticks_are_never_busier_than_their_total() {
+        phasegate_fuzz::text(&["cpu  10 1 4 70 15 0 0 0 9 0\ncpu0 1"], |stat| {
+            let Some((busy, total)) = cpu_ticks(stat) else { return false };
+            assert!(busy <= total);
+            true
+        });
+    }
+
+    #[test]
+    fn fuzzed_memory_usage_is_a_percentage() {
+        phasegate_fuzz::text(&["MemTotal: 1000 kB\nMemFree: 10 kB\nMemAvailable:  750 kB\n"], |meminfo| {
+            let Some(usage) = memory_percent(meminfo) else { return false };
+            assert!((0.0..=100.0).contains(&usage));
+            true
+        });
     }
 }

@@ -148,4 +148,18 @@ mod tests {
             let _ = apply(&file, &[(&key, "1")]);
         }
     }
+
+    #[test]
+    fn a_fuzzed_file_is_refused_or_differs_by_the_fields_alone() {
+        let read = |file: &str| yaml::one::<Value>(file.strip_prefix('\u{feff}').unwrap_or(file)).unwrap();
+        let examples = [FILE, "\u{feff}modules:\r\n  text: 'é' # why\r\n", r#"{"modules": {"text": [1], "flow": {}}}"#];
+        phasegate_fuzz::text(&examples, |file| {
+            let Ok(edited) = apply(file, &[("modules.text", "7"), ("modules.flow.new", "x")]) else { return false };
+            let mut expected = read(file);
+            expected["modules"]["text"] = 7.into();
+            expected["modules"]["flow"]["new"] = "x".into();
+            assert_eq!(read(&edited), expected);
+            true
+        });
+    }
 }

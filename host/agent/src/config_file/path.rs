@@ -83,4 +83,20 @@ mod tests {
             assert!(parse(path).is_err(), "{path}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_path_reads_back() {
+        let print = |segment: &Segment| match segment {
+            Segment::Key(key) => format!(".{}", key.replace('\\', r"\\").replace('.', r"\.").replace('[', r"\[")),
+            Segment::Index(index) => format!("[{index}]"),
+        };
+        phasegate_fuzz::text(&["modules.edgeStream.enable", r"limits.example\.com/gpu", "a[0][0].größe"], |path| {
+            let Ok(segments) = parse(path) else { return false };
+            let printed: String = segments.iter().map(print).collect();
+            assert_eq!(parse(&printed[1..]).unwrap(), segments);
+            let skips_an_item = segments.iter().any(|segment| matches!(segment, Segment::Index(1..)));
+            assert_eq!(tree(&BTreeMap::from([(path.to_owned(), "1".to_owned())])).is_err(), skips_an_item);
+            true
+        });
+    }
 }

@@ -101,4 +101,18 @@ mod tests {
         }
         assert_eq!(read(r"\{a}", None), "{a}");
     }
+
+    #[test]
+    fn fuzzed_text_keeps_its_spelling_and_can_be_escaped_as_an_item() {
+        phasegate_fuzz::infallible(&["True", "-12", "0.8", r"{a\,b,7,0.5}", r"\{a}"], |text| {
+            match read(text, None) {
+                Value::String(kept) => assert!(kept == text || format!("\\{kept}") == text),
+                Value::Number(number) => assert_eq!(number.as_f64(), text.parse::<f64>().ok()),
+                Value::Array(_) => assert!(text.starts_with('{') && text.ends_with('}')),
+                word => assert_eq!(word.to_string(), text.to_ascii_lowercase()),
+            }
+            let escaped: String = text.chars().flat_map(|character| ['\\', character]).collect();
+            assert_eq!(typed(&format!("{{{escaped},1}}")), json!([scalar(text), 1]));
+        });
+    }
 }

@@ -135,3 +135,15 @@ fn a_stored_step_has_no_new_key_and_cannot_run_without_its_uses() {
         assert!(task.run_of(&stored).unwrap_err().contains("phasegate install"));
     }
 }
+
+#[test]
+fn a_fuzzed_pointer_puts_an_output_in_one_place_and_replaces_no_structure() {
+    phasegate_fuzz::text(&["/path", "/list/0", "/fields/a~1b"], |pointer| {
+        let mut body = json!({"list": ["", 1], "fields": {}});
+        let Ok(found) = super::fill::place(&mut body, pointer) else { return false };
+        *found = "the output".into();
+        assert_eq!(body.to_string().matches("the output").count(), 1);
+        assert!(body["list"][1] == 1 && body["fields"].is_object());
+        true
+    });
+}

@@ -245,4 +245,22 @@ mod tests {
             assert_eq!(object.string_at(pointer), node.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
         }
     }
+
+    #[test]
+    fn a_string_in_a_fuzzed_object_is_the_one_that_a_full_parse_finds() {
+        let kind = Arc::new(Kind::new("v1", "Node"));
+        let example = r#"{"metadata":{"name":"a","resourceVersion":"7"},"spec":{"a/b":"größe","list":[1,"x"]}}"#;
+        phasegate_fuzz::text(&[example], |text| {
+            let Ok(object) = Object::parse(&kind, text) else { return false };
+            // A full parse refuses more: a number out of range, or very deep nesting.
+            let Ok(whole) = serde_json::from_str::<Value>(text) else { return false };
+            for pointer in ["/metadata/name", "/spec/a~1b", "/spec/list/0", "/spec/list/1"] {
+                assert_eq!(
+                    object.string_at(pointer),
+                    whole.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+                );
+            }
+            true
+        });
+    }
 }

@@ -123,4 +123,17 @@ mod tests {
         }
         assert!(!guess_guard_scope("grants: {Backup").guards(&named));
     }
+
+    #[test]
+    fn the_guess_at_a_fuzzed_configuration_has_every_kind_that_a_full_read_finds() {
+        phasegate_fuzz::text(
+            &["appliesTo: [Backup, Flash.example.com]\nmode: audit\n", "appliesTo:\n- '*'\n"],
+            |text| {
+                let guess = guess_guard_scope(text);
+                let Ok(config) = yaml::one::<PluginConfig>(text) else { return false };
+                assert!(config.applies_to.iter().all(|kind| guess.applies_to.contains(kind)));
+                true
+            },
+        );
+    }
 }

@@ -17,7 +17,7 @@ pub fn add(text: &str, oci: &OciSource) -> String {
         return appended;
     }
     // Nothing can follow a document in braces, such as JSON, so it is written anew below its comments.
-    let comments = text.lines().map(str::trim_start).filter(|line| line.starts_with('#'));
+    let comments = text.split(['\r', '\n']).map(str::trim_start).filter(|line| line.starts_with('#'));
     let comments: String = comments.flat_map(|line| [line, "\n"]).collect();
     let mut keys = yaml::one::<serde_json::Map<String, Value>>(text).unwrap_or_default();
     keys.remove("oci");
@@ -73,5 +73,24 @@ mod tests {
     #[test]
     fn a_reference_without_the_comment_is_the_operators_own() {
         assert_eq!(take(&add("mode: audit\n", &oci()).replace(MARK, "")), None);
+    }
+
+    #[test]
+    fn a_carriage_return_alone_ends_a_comment() {
+        assert_eq!(take(&add("# Why.\r{}", &oci())), Some(("# Why.\n".into(), oci())));
+    }
+
+    #[test]
+    fn a_fuzzed_configuration_keeps_its_meaning() {
+        let added = add("mode: audit\n", &oci());
+        let examples =
+            ["---\n# Why.\nmode: audit # For now.\r\n", "# Why.\n{\"settings\": {\"a\": \"b\"}}", added.as_str()];
+        phasegate_fuzz::text(&examples, |text| {
+            let own = take(text).map_or_else(|| text.to_owned(), |(rest, _)| rest);
+            let Ok(config @ PluginConfig { oci: None, .. }) = yaml::one::<PluginConfig>(&own) else { return false };
+            let (rest, found) = take(&add(&own, &oci())).unwrap();
+            assert_eq!((yaml::one::<PluginConfig>(&rest).unwrap(), found), (config, oci()));
+            true
+        });
     }
 }

@@ -83,4 +83,15 @@ mod tests {
         assert!(["Backup/b.c", "backups/b.c", "backup.example.com/b.c", "backup/a/b.c"].iter().all(matches));
         assert!(!["Back/b.c", "backup/b", "backup.other.com/b.c", "backup/z/b.c"].iter().any(matches));
     }
+
+    #[test]
+    fn a_fuzzed_filter_matches_only_a_job_that_it_names() {
+        let (api_version, kind) = ("example.com/v1".into(), "Policy".into());
+        let job = JobRef { api_version, kind, namespace: Some("a".into()), name: "b.c".into(), uid: String::new() };
+        phasegate_fuzz::text(&["Policy/b.c", "policies.example.com/a/b.c"], |text| {
+            let Ok(filter) = text.parse::<JobFilter>() else { return false };
+            assert!(!filter.matches(&job) || (text.to_lowercase().starts_with("polic") && text.ends_with("/b.c")));
+            true
+        });
+    }
 }

@@ -205,4 +205,19 @@ mod tests {
         assert_eq!(next(&[nights, "[{days: [Sun], start: '03:00', end: '09:00'}]"], now), "2026-03-08T03:00:00Z");
         assert_eq!(next(&[nights, "[{start: '09:00', end: '17:00'}]"], now), "never");
     }
+
+    #[test]
+    fn a_fuzzed_daily_window_is_refused_or_opens_within_a_day() {
+        let now: Timestamp = "2026-06-03T12:00:00Z".parse().unwrap();
+        phasegate_fuzz::text(&["21:00 05:30 Europe/Berlin", "0:00 24:00 UTC"], |text| {
+            let [start, end, zone] = *text.split(' ').collect::<Vec<_>>() else { return false };
+            let window = Window { time_zone: Some(zone.into()), ..Window::new(start, end) };
+            if validate(&window).is_err() {
+                return false;
+            }
+            let (opens, closes) = next_span(&window, now).unwrap();
+            assert!(now <= opens && opens < closes && opens.duration_since(now) < SignedDuration::from_hours(24));
+            true
+        });
+    }
 }

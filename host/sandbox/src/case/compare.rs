@@ -92,4 +92,14 @@ mod tests {
             assert!(matches(text, text) && contains(text, text), "{text}");
         }
     }
+
+    #[test]
+    fn a_fuzzed_pattern_matches_only_a_text_that_has_its_pieces() {
+        let text = "3 of 12 nodes failed: größe";
+        phasegate_fuzz::text(&["3 of ... nodes...größe", "... failed: [redacted]"], |pattern| {
+            let is_match = matches(pattern, text);
+            assert!(!is_match || pattern.replace(REDACTED, ANYTHING).split(ANYTHING).all(|piece| text.contains(piece)));
+            is_match
+        });
+    }
 }

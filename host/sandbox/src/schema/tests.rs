@@ -222,3 +222,53 @@ fn a_new_default_is_found_only_where_an_object_lacks_a_field_that_the_old_schema
     assert_eq!(found(json!([{"mode": "slow"}, {}])), ["spec.steps[*].mode"]);
     assert!(found(json!([{"mode": "slow"}])).is_empty());
 }
+
+const FUZZED_SPEC: &str = r#"{"type":"object","required":["size"],"properties":{
+"size":{"type":"integer","default":3,"maximum":10,"multipleOf":1},
+"tags":{"type":"array","x-kubernetes-list-type":"set","items":{"type":"string","pattern":"^a","maxLength":4}},
+"zones":{"additionalProperties":{"properties":{"on":{"nullable":true,"anyOf":[{"enum":[1]}]}}}}}}"#;
+const FUZZED_OBJECT: &str =
+    r#"{"kind":"Job","spec":{"size":2,"tags":["a","ab"],"zones":{"a/b":{"on":1,"odd":2}}},"x":1}"#;
+
+#[test]
+fn a_fuzzed_object_is_pruned_and_defaulted_once_and_for_all() {
+    let schema = with_spec(serde_json::from_str(FUZZED_SPEC).unwrap());
+    phasegate_fuzz::text(&[FUZZED_OBJECT], |text| {
+        let Ok(mut object) = serde_json::from_str::<Value>(text) else { return false };
+        schema.prune_and_default(&mut object);
+        let mut again = object.clone();
+        assert!(schema.prune_and_default(&mut again).is_empty());
+        assert_eq!(again, object);
+        schema.refusals(&object).is_empty()
+    });
+}
+
+#[test]
+fn a_fuzzed_schema_names_as_pruned_only_what_was_there() {
+    let before: Value = serde_json::from_str(FUZZED_OBJECT).unwrap();
+    phasegate_fuzz::text(&[FUZZED_SPEC], |text| {
+        let Ok(spec) = serde_json::from_str::<Value>(text) else { return false };
+        let (schema, mut object) = (with_spec(spec), before.clone());
+        for path in schema.prune_and_default(&mut object) {
+            assert!(before.pointer(&path.pointer()).is_some() && object.pointer(&path.pointer()).is_none(), "{path}");
+        }
+        schema.refusals(&object).is_empty()
+    });
+}
+
+#[test]
+fn fuzzed_text_has_a_format_only_if_it_is_one_plain_word() {
+    for (format, example) in [
+        ("cidr", "10.96.0.0/12"),
+        ("date", "2026-03-04"),
+        ("date-time", "2026-03-04T12:30:00.25+01:00"),
+        ("uuid", "123e4567-e89b-12d3-a456-426614174000"),
+    ] {
+        let has_format = super::formats::check_for(format).unwrap();
+        phasegate_fuzz::text(&[example], |text| {
+            let is_accepted = has_format(text);
+            assert!(!is_accepted || text.chars().all(|it| it.is_ascii_alphanumeric() || "+-./:".contains(it)));
+            is_accepted
+        });
+    }
+}

@@ -102,3 +102,40 @@ proptest! {
         prop_assert_eq!(job, json!({"spec": {&key: {"deep": ["[redacted]", 0, true]}}, "status": "open"}));
     }
 }
+
+#[test]
+fn a_fuzzed_component_keeps_its_bytes_and_brings_nothing_but_crds() {
+    let raw = hollow_guard(
+        r#"(core module (func)) (@custom "phasegate:bundled" "change-freeze")
+           (@custom "phasegate:crds" "[{\"kind\":\"CustomResourceDefinition\",\"spec\":{}}]")"#,
+    );
+    let compressed = zstd::encode_all(&raw[..], 1).unwrap();
+    phasegate_fuzz::bytes(&[raw.as_slice(), compressed.as_slice()], |stored| {
+        let Ok(wasm) = Wasm::unpack(stored, &Limits::default()) else { return false };
+        assert!(wasm.bytes() == stored || !stored.starts_with(b"\0asm"));
+        assert_eq!(wasm.digest(), phasegate_api::digest(wasm.bytes()));
+        assert!(wasm.imports_and_exports().1.len() >= 2);
+        assert!(wasm.crds().unwrap_or_default().iter().all(|crd| crd["kind"] == "CustomResourceDefinition"));
+        true
+    });
+}
+
+#[test]
+fn no_fuzzed_key_turns_the_check_of_signatures_off() {
+    let wasm = unpack(&sample());
+    phasegate_fuzz::text(&[pem(&key()).as_str(), pem(&key()).repeat(2).as_str()], |text| {
+        let Ok(keys) = Keys::parse(&[text]) else { return false };
+        assert!(keys.verify(&wasm, wasm.bytes(), Some(b"MAYCAQECAQE=".as_slice())).is_err());
+        true
+    });
+}
+
+#[test]
+fn no_fuzzed_signature_lets_a_component_in() {
+    let (wasm, keys) = (unpack(&sample()), Keys::parse(&[pem(&key()).as_str()]).unwrap());
+    let examples = [r#"{"messageSignature": {"signature": "MAYCAQECAQE="}}"#, "MAYCAQECAQE=\n"];
+    phasegate_fuzz::bytes(&examples.map(str::as_bytes), |signature| {
+        let error = keys.verify(&wasm, wasm.bytes(), Some(signature)).unwrap_err();
+        !error.to_string().contains("neither a cosign bundle nor a bare signature")
+    });
+}

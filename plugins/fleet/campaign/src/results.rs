@@ -179,3 +179,23 @@ fn judge_batch(step: &mut StepStatus, rollout: &Rollout, fates: &[Fate], why: St
 fn count(fates: &[Fate], wanted: &[Fate]) -> u32 {
     fates.iter().filter(|fate| wanted.contains(fate)).count() as u32
 }
+
+#[cfg(test)]
+mod tests {
+    use phasegate_sdk::json;
+
+    use super::*;
+
+    #[test]
+    fn fuzzed_positions_give_each_target_one_fate_whatever_their_order() {
+        let fates = |positions: &str| {
+            let results = json!([{"state": "Succeeded", "targets": positions}]);
+            Rollout(json!({"spec": {"targets": vec![json!({}); 10]}, "status": {"results": results}})).fates(false)
+        };
+        phasegate_fuzz::text(&["0-4,7", "9,3-5", "8"], |positions| {
+            let (found, reversed) = (fates(positions), positions.rsplit(',').collect::<Vec<_>>().join(","));
+            assert!(found.len() == 10 && found == fates(&reversed));
+            found.contains(&Fate::Succeeded)
+        });
+    }
+}

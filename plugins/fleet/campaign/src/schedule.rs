@@ -64,3 +64,22 @@ impl Timetable {
 fn add(time: Timestamp, seconds: i64) -> Option<Timestamp> {
     Timestamp::from_second(time.as_second() + seconds).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_schedule_is_refused_or_due_on_ever_later_minutes() {
+        let now = Timestamp::constant(1_774_744_230, 0);
+        phasegate_fuzz::text(&["30 2 * * SUN", "*/15 0-6 1,15 JAN-JUN *", "0 0 L * *", "@daily"], |cron| {
+            let schedule =
+                Schedule { cron: cron.into(), time_zone: Some("Europe/Berlin".into()), ..Schedule::default() };
+            let Ok(timetable) = Timetable::new(&schedule, now) else { return false };
+            let first = timetable.after(now);
+            assert!(now < first && first < timetable.after(first));
+            assert_eq!(first.as_second() % 60, 0);
+            true
+        });
+    }
+}

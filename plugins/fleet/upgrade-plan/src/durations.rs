@@ -2,21 +2,24 @@
 
 use phasegate_sdk::Duration;
 
-const UNIT_MILLIS: [(&str, f64); 7] =
-    [("ns", 1e-6), ("us", 1e-3), ("µs", 1e-3), ("ms", 1.0), ("s", 1e3), ("m", 6e4), ("h", 3.6e6)];
-const MAX_MILLIS: f64 = 365.0 * 24.0 * 3.6e6;
+const UNIT_NANOS: [(&str, f64); 7] =
+    [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("m", 6e10), ("h", 3.6e12)];
+const MAX_MILLIS: u64 = 365 * 24 * 3_600_000;
 
 pub fn parse(text: &str) -> Result<Duration, String> {
     let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
     let read = || {
-        let (mut rest, mut millis) = (Some(text).filter(|text| !text.is_empty())?, 0.0);
+        let (mut rest, mut nanos) = (Some(text).filter(|text| !text.is_empty())?, 0u64);
         while !rest.is_empty() && text != "0" {
             let (number, tail) = rest.split_at(rest.find(|it| !is_numeric(it))?);
             let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
-            millis += number.parse::<f64>().ok()? * UNIT_MILLIS.iter().find(|(name, _)| *name == unit)?.1;
+            let term = number.parse::<f64>().ok()? * UNIT_NANOS.iter().find(|(name, _)| *name == unit)?.1;
+            // In whole nanoseconds, or the float's error would be rounded up to one more millisecond.
+            nanos = nanos.checked_add(term.round() as u64)?;
             rest = tail;
         }
-        (millis <= MAX_MILLIS).then(|| Duration::from_millis(millis.ceil() as u64))
+        let millis = nanos.div_ceil(1_000_000);
+        (millis <= MAX_MILLIS).then_some(Duration::from_millis(millis))
     };
     read().ok_or_else(|| format!("{text:?} is not a duration from 0s to a year; write it like 90s or 1h30m"))
 }
@@ -45,11 +48,22 @@ mod tests {
             ("1500ms", "1.5s"),
             ("1m5ms", "1m0.005s"),
             (".2s", "200ms"),
+            ("1.1h", "1h6m0s"),
+            ("2.007s", "2.007s"),
         ] {
             assert_eq!(parse(written).map(print).as_deref(), Ok(printed));
         }
         for written in ["", "5", "-1s", "1d", "s", "1 m", "9999h"] {
             assert!(parse(written).is_err(), "{written}");
         }
+    }
+
+    #[test]
+    fn a_fuzzed_duration_reads_back() {
+        phasegate_fuzz::text(&["90s", "1.5h", "1h30m2.007s", "1500ms", "250µs"], |text| {
+            let Ok(duration) = parse(text) else { return false };
+            assert_eq!(parse(&print(duration)), Ok(duration));
+            true
+        });
     }
 }

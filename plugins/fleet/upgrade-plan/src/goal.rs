@@ -44,3 +44,17 @@ impl fmt::Display for Goal {
         write!(f, "{} {} {} {}", self.version, self.hash, self.edition, self.retries)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_goal_reads_back() {
+        phasegate_fuzz::text(&["v1.34.3-k3s1 9f3c2a 2-0a1b2c3d 0"], |text| {
+            let Some(goal) = Goal::parse(text) else { return false };
+            assert!(Goal::parse(&goal.to_string()) == Some(goal));
+            true
+        });
+    }
+}

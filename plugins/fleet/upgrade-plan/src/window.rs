@@ -89,4 +89,21 @@ mod tests {
         assert!(spans(&["mon"], "", "2").unwrap_err().contains("startTime"));
         assert!(spans(&["mon"], "1", "1").unwrap_err().contains("less than a minute"));
     }
+
+    #[test]
+    fn a_fuzzed_window_becomes_windows_that_lie_within_a_day() {
+        phasegate_fuzz::text(&["sa 9am 05:30pm", "friday 22 4:00", "1 00:00:01 23:59:59"], |text| {
+            let [day, start, end] = *text.split(' ').collect::<Vec<_>>() else { return false };
+            let written = TimeWindow {
+                days: vec![day.into()],
+                start_time: start.into(),
+                end_time: end.into(),
+                time_zone: String::new(),
+            };
+            let Ok(found) = windows(&written) else { return false };
+            assert!(matches!(found.len(), 1 | 2));
+            assert!(found.iter().all(|window| window.start < window.end && window.end.as_str() <= "24:00"));
+            true
+        });
+    }
 }

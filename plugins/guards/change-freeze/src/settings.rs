@@ -111,4 +111,16 @@ mod tests {
         assert!(read(json!({"freezes": null, "exemptLabel": null})).unwrap().freezes().is_empty());
         assert!(read(json!({"exemptLabel": "urgent=true"})).err().unwrap().contains("the key alone"));
     }
+
+    #[test]
+    fn the_advice_on_a_fuzzed_time_can_be_followed() {
+        let read_until = |until: &str| read(json!({"freezes": [{"reason": "audit", "until": until}]}));
+        phasegate_fuzz::text(&["2030-12-20T18:00:00Z", "2030-12-20 18:00+01:00"], |text| {
+            let Err(error) = read_until(text) else { return true };
+            let advice = error.rsplit_once("; write ").unwrap().1;
+            let time = advice.trim_start_matches("it like ").split(' ').next().unwrap();
+            assert!(read_until(time).is_ok(), "{error}");
+            false
+        });
+    }
 }

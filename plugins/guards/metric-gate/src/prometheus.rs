@@ -170,3 +170,26 @@ fn read(status: u16, body: &str) -> Result<Vec<Series>, String> {
     };
     rows.map_err(|_| unexpected())?.into_iter().map(series).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_answer_counts_only_if_it_is_a_success_with_points_in_every_series() {
+        let answer = |kind: &str, result: &str| {
+            format!(r#"{{"status":"success","data":{{"resultType":"{kind}","result":{result}}}}}"#)
+        };
+        let answers = [
+            answer("vector", r#"[{"metric":{"node":"a"},"value":[1700000000.5,"0.25"]}]"#),
+            answer("matrix", r#"[{"metric":{},"values":[[10,"1"],[20,"NaN"]]}]"#),
+            answer("scalar", r#"[10,"+Inf"]"#),
+        ];
+        phasegate_fuzz::text(&answers.each_ref().map(String::as_str), |body| {
+            assert!(read(503, body).is_err());
+            let Ok(all) = read(200, body) else { return false };
+            assert!(body.contains(r#""success""#) && all.iter().all(|series| !series.points.is_empty()));
+            true
+        });
+    }
+}

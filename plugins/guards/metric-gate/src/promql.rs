@@ -115,4 +115,18 @@ mod tests {
         assert!(check("up{n=`$node`}").is_err() && check("up{n=\"$node}").is_err());
         assert_eq!(check(r"up{n=~`a\`, m=$node}"), Ok(()));
     }
+
+    #[test]
+    fn no_name_can_end_its_string_in_a_fuzzed_query() {
+        let examples = [r#"up{a="\"é", b=$node}"#, r#"up{at!~'${node}:.*', n=~`a\`}"#, "# it's $node\nup{b=\"$node\"}"];
+        phasegate_fuzz::text(&examples, |query| {
+            if check(query).is_err() {
+                return false;
+            }
+            let filled = with_node(query, "x\"'`#\n\\");
+            assert_eq!(check(&filled), Ok(()), "{filled}");
+            assert!(!names_node(&filled) && (filled != query) == names_node(query), "{filled}");
+            true
+        });
+    }
 }

@@ -68,4 +68,24 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn the_parts_of_fuzzed_json_are_those_that_a_parser_finds() {
+        let read = |part: &str| serde_json::from_str::<Value>(part).unwrap();
+        phasegate_fuzz::text(
+            &[r#"{"a": [1, {"b": null}], "c\"]": "é,\\"}"#, r#"[-1.5, "}", [[]], {"a": 2}]"#],
+            |text| {
+                let parts = super::parts(text.trim_ascii());
+                match serde_json::from_str::<Value>(text) {
+                    Ok(Value::Array(items)) => assert_eq!(parts.into_iter().map(read).collect::<Vec<_>>(), items),
+                    Ok(Value::Object(fields)) => {
+                        let field = |pair: &[&str]| (read(pair[0]).as_str().unwrap().to_owned(), read(pair[1]));
+                        assert_eq!(parts.chunks(2).map(field).collect::<serde_json::Map<String, Value>>(), fields);
+                    }
+                    _ => return false,
+                }
+                true
+            },
+        );
+    }
 }

@@ -38,3 +38,20 @@ pub fn is_digest(text: &str) -> bool {
 pub fn is_made_of(text: &str, others: &str) -> bool {
     !text.is_empty() && text.chars().all(|character| character.is_ascii_alphanumeric() || others.contains(character))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_reference_is_one_plain_word_whose_repository_takes_another_tag() {
+        let pinned = format!("kubeedge/pause:3.6@sha256:{}", "0a".repeat(32));
+        phasegate_fuzz::text(&["nginx", "example.com:5000/a/b:v1.0-rc.1", "[fd00::1]/app", pinned.as_str()], |text| {
+            let Some(Reference { repository, digest }) = Reference::parse(text) else { return false };
+            assert!(is_made_of(text, "._-:/@[]") && text.starts_with(repository));
+            assert!(text.ends_with(digest.unwrap_or_default()));
+            assert_eq!(Reference::parse(&format!("{repository}:v2")), Some(Reference { repository, digest: None }));
+            true
+        });
+    }
+}

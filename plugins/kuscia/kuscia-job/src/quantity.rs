@@ -104,4 +104,13 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_fuzzed_quantity_reads_back() {
+        phasegate_fuzz::text(&["2", ".25", "500m", "+1.5Gi", "7Ei", "2e3"], |text| {
+            let Ok(quantity) = Quantity::parse(text) else { return false };
+            assert_eq!(Quantity::parse(&quantity.to_string()), Ok(quantity));
+            true
+        });
+    }
 }

@@ -99,3 +99,18 @@ fn as_integer(&Comparable(Thousandths(amount)): &Quantity) -> Result<CelInt, Exe
 fn as_approximate_float(quantity: &Quantity) -> CelDouble {
     (quantity.0.0 as f64 / THOUSAND as f64).into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_quantity_has_its_sign_and_reads_back() {
+        phasegate_fuzz::text(&["2", "-500m", "+1.5Gi", "-2e3"], |text| {
+            let Some(Comparable(Thousandths(amount))) = parse(text) else { return false };
+            assert!(amount == 0 || (amount < 0) == text.starts_with('-'));
+            assert_eq!(parse(&format!("{amount}m")).unwrap().0.0, amount);
+            true
+        });
+    }
+}

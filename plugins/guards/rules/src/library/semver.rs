@@ -85,3 +85,18 @@ fn release(version: &Semver) -> Semver {
     let numbers @ [major, minor, patch] = version.0.numbers;
     Comparable(Parsed { text: format!("v{major}.{minor}.{patch}"), numbers })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fuzzed_version_is_whole_once_it_is_filled() {
+        phasegate_fuzz::text(&["1", "v1.22", "1.30.2-eks-1", "v1.34+k3s1"], |text| {
+            let Some(Comparable(filled)) = parse(text, true) else { return false };
+            assert_eq!(parse(&filled.text, false).unwrap().0.numbers, filled.numbers);
+            assert!(parse(text, false).is_none_or(|strict| strict.0.text == filled.text));
+            true
+        });
+    }
+}

@@ -178,3 +178,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_fuzzed_expression_is_refused_or_comes_to_a_verdict() {
+    let examples = [
+        "node.metadata.labels[?'team'].orValue('é') == 'shop'",
+        "job.spec.nodeNames[1] == 'b' &&\n  [1, 30].all(x, x + 2 > 0)",
+        "semver('v1.9.0') < semver('1.10.0')",
+    ];
+    phasegate_fuzz::text(&examples, |expression| {
+        let is_loaded = refusal(expression).is_none();
+        if is_loaded {
+            evaluate(expression).ok();
+        }
+        is_loaded
+    });
+}

@@ -77,3 +77,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_fuzzed_template_renders_within_the_limit_or_names_a_line() {
+    let value = r#"{"at": 1, "a": [{"k": "é", "n": [5, 6]}, {"k": "y"}]}"#;
+    let examples = ["größe \n{{- .V -}} b", "{{{.V.a[k=.V.a[0].k].n[-1]}}}", r#"{"n":{{{ .V.a[.V.at] }}}}"#];
+    phasegate_fuzz::text(&examples, |text| {
+        let rendered = render(text, value);
+        match &rendered {
+            Ok(output) => assert!(output.len() <= template::MAX_BYTES && (text.contains("{{") || output == text)),
+            Err(message) => assert!(message.starts_with("line ") || message.contains("more than"), "{message}"),
+        }
+        rendered.is_ok()
+    });
+}
