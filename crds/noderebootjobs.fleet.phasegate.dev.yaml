@@ -33,8 +33,8 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    - jsonPath: .status.reason
-      name: Reason
+    - jsonPath: .status.message
+      name: Message
       priority: 1
       type: string
     name: v1alpha1
@@ -97,6 +97,11 @@ spec:
           status:
             description: How far the job has come.
             properties:
+              message:
+                description: >-
+                  Why the job failed, or how many nodes failed within its tolerance, and which it
+                  has left broken.
+                type: string
               omitted:
                 description: >-
                   How many nodes have ended and are not counted in results, for lack of room.
@@ -109,11 +114,6 @@ spec:
                 - Running
                 - Succeeded
                 - Failed
-                type: string
-              reason:
-                description: >-
-                  Why the job failed, or how many nodes failed within its tolerance, and which it
-                  has left broken.
                 type: string
               results:
                 description: >-

@@ -58,6 +58,12 @@ spec:
                 - startedAt
                 - version
                 type: object
+              hasTasks:
+                description: >-
+                  Written by the host once there is an `agent`. While it is false, the agent does
+                  not watch NodeTasks.
+                nullable: true
+                type: boolean
               history:
                 additionalProperties:
                   type: object

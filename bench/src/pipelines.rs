@@ -10,17 +10,30 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use crate::site::{DEADLINE, Site, versions};
-use crate::usage::Usage;
+use crate::usage::{Usage, come_to_rest, host_metrics, metric};
 use crate::{kubelet, table};
 
 pub const KUSCIA: &str = "kuscia.secretflow/v1alpha1";
 pub const NAMESPACE: &str = "cross-domain";
 
+const VERBS: [&str; 6] = ["create", "update", "patch", "delete", "get", "list"];
+const TASKS: u32 = 4;
+/// For each task. Its own are its creation, its finalizer, its three phases, its completion and the release by its job.
+/// Its pod is created, released and deleted. Its job notes three phases of it, and has five writes to share among the
+/// tasks: its finalizer, their IDs, and three phases before they start.
+const NEEDED_WRITES: f64 = 7.0 + 3.0 + 3.0 + 5.0 / TASKS as f64;
+
 pub async fn run(binary: &Path) -> Result<()> {
     let (few, many) = (per_job(binary, 100).await?, per_job(binary, 1000).await?);
     table::against("Time for each of 1000 KusciaJobs", many.time, ("of 100", few.time), 1.3);
     table::against("Host CPU for each", many.cpu, ("of 100", few.cpu), 1.3);
-    table::figure("API requests for each task of 1000 KusciaJobs, its job's included", many.requests / 4.0, "");
+    for (jobs, cost) in [(100, few), (1000, many)] {
+        let verbs = VERBS.iter().zip(cost.requests).map(|(verb, count)| format!("{count:.1} {verb}"));
+        let work = format!("API requests for each task of {jobs} KusciaJobs: {}", Vec::from_iter(verbs).join(", "));
+        let (total, needed) = (cost.requests.iter().sum::<f64>(), format!("needed: {NEEDED_WRITES}"));
+        let ratio = total / NEEDED_WRITES;
+        table::row(&work, &format!("{total:.1}"), &needed, Some(ratio), "at most 1.5×", ratio <= 1.5);
+    }
     Ok(())
 }
 
@@ -53,13 +66,15 @@ pub fn job(index: usize) -> Value {
 struct Cost {
     time: Duration,
     cpu: Duration,
-    requests: f64,
+    /// For each task, in the order of [`VERBS`].
+    requests: [f64; 6],
 }
 
 async fn per_job(binary: &Path, jobs: u32) -> Result<Cost> {
     let site = Site::start(binary, "kuscia-job,kuscia-task").await?;
     prepare(&site).await?;
     let host = site.host(&[]).await?;
+    let requests_before = host_metrics(&host).await?;
     let (before, start) = (Usage::of(&host).await?, Instant::now());
     let finish = async {
         site.create_all((0..jobs as usize).map(job)).await?;
@@ -76,10 +91,12 @@ async fn per_job(binary: &Path, jobs: u32) -> Result<Cost> {
         finished = tokio::time::timeout(DEADLINE, finish) => finished??,
         () = kubelet::play(&site) => anyhow::bail!("the watch of pods ended"),
     }
-    let (time, after) = (start.elapsed() / jobs, Usage::of(&host).await?);
-    Ok(Cost {
-        time,
-        cpu: (after.cpu - before.cpu) / jobs,
-        requests: (after.requests - before.requests) / f64::from(jobs),
-    })
+    let time = start.elapsed() / jobs;
+    come_to_rest(&[&host]).await?;
+    let (after, requests_after) = (Usage::of(&host).await?, host_metrics(&host).await?);
+    let requests = VERBS.map(|verb| {
+        let count = |page| metric(page, "phasegate_api_requests_total", |line| line.contains(&format!("\"{verb}\"")));
+        (count(&requests_after) - count(&requests_before)) / f64::from(jobs * TASKS)
+    });
+    Ok(Cost { time, cpu: (after.cpu - before.cpu) / jobs, requests })
 }

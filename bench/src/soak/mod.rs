@@ -68,7 +68,10 @@ async fn follow_hosts(site: &Site, mut host: Process, quarter: Duration) -> Resu
             site.spawn(&format!("host-{failovers}"), &mut site.command(&["run", "--listen", "127.0.0.1:0"]))?;
         poll(async || Ok(standby.log().contains("standing by"))).await?;
         let mut leader = std::mem::replace(&mut host, standby);
-        if failovers % 2 == 0 { drop(leader.terminate().await?) } else { leader.kill() }
+        if failovers % 2 == 0 {
+            leader.terminate().await?;
+        }
+        leader.kill();
     }
     tokio::time::sleep_until(steady_from).await;
     let (mut samples, mut ticks) = (Vec::new(), tokio::time::interval(quarter / SAMPLES_A_QUARTER));
