@@ -35,7 +35,8 @@ impl Term {
 
     /// Runs a task until it ends or the term does. If it panics, the term fails.
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
-        let term = self.clone();
+        // Each wrapper below would hold room for a copy of it.
+        let (term, task) = (self.clone(), Box::pin(task));
         let guarded = async move {
             if let Some(Err(_)) = term.stop.run_until_cancelled(AssertUnwindSafe(task).catch_unwind()).await {
                 term.fail(TermFailure::Panicked);

@@ -10,7 +10,7 @@ pub(crate) struct Calls(BTreeMap<CallId, Call>);
 #[derive(Debug, Default)]
 struct Call {
     /// From its arrival until the part that asked takes it.
-    answer: Option<Answer>,
+    answer: Option<Box<Answer>>,
     stale: bool,
 }
 
@@ -30,7 +30,7 @@ impl Calls {
 
     pub fn answered(&mut self, id: &CallId, answer: Answer) {
         if let Some(call) = self.0.get_mut(id) {
-            call.answer = Some(answer);
+            call.answer = Some(answer.into());
         }
     }
 
@@ -41,7 +41,7 @@ impl Calls {
     }
 
     pub fn take_answer(&mut self, id: &CallId) -> Option<Answer> {
-        self.0.get_mut(id)?.answer.take()
+        self.0.get_mut(id)?.answer.take().map(|answer| *answer)
     }
 
     pub fn is_stale(&self, id: &CallId) -> bool {

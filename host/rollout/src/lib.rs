@@ -36,6 +36,7 @@ mod run;
 mod run_id;
 mod size;
 mod state;
+mod stored;
 mod tasks;
 mod teardown;
 mod time;

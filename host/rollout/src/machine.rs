@@ -4,18 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use phasegate_api::{NodeRollout, NodeTask, TaskPhase, names};
-use serde::Deserialize;
+use phasegate_api::{NodeRollout, NodeTask, TaskPhase};
 
 use crate::cordons::CordonSweeper;
 use crate::fleet::{Fleet, NodeChange, NodeFacts};
 use crate::locks::Rank;
-use crate::meta::Meta;
 use crate::pass::{Config, Shared};
 use crate::protocol::{Command, Event, Key, LogEntry, RequestId, Watched};
 use crate::run::{Input, PassResult, Run};
 use crate::run_id::RunId;
+use crate::stored::StoredRollout;
 use crate::tasks::{StepPod, read_task};
 use crate::time::{Timers, earliest};
 
@@ -79,7 +77,7 @@ impl Machine {
     }
 
     /// The stored rollout of this name, if it can be read.
-    pub fn rollout(&self, name: &str) -> Option<&Arc<NodeRollout>> {
+    pub fn rollout(&self, name: &str) -> Option<Arc<NodeRollout>> {
         self.runs.get(self.rollouts.get(name)?)?.rollout()
     }
 
@@ -111,12 +109,11 @@ impl Machine {
     fn route(&mut self, event: Event, now: Timestamp) {
         match event {
             Event::Changed { kind, name, json } => {
-                let json = json.as_deref();
                 let read = match kind {
-                    Watched::Node => self.node_changed(&name, json, now),
+                    Watched::Node => self.node_changed(&name, json.as_deref(), now),
                     Watched::Rollout => self.rollout_changed(&name, json),
-                    Watched::Task => self.task_changed(&name, json),
-                    Watched::StepPod => self.pod_changed(&name, json),
+                    Watched::Task => self.task_changed(&name, json.as_deref()),
+                    Watched::StepPod => self.pod_changed(&name, json.as_deref()),
                 };
                 if let Err(error) = read {
                     self.shared.commands.push(Command::Log(LogEntry::Ignored { kind, name, error: error.to_string() }));
@@ -183,19 +180,20 @@ impl Machine {
         Ok(())
     }
 
-    fn rollout_changed(&mut self, name: &str, json: Option<&str>) -> serde_json::Result<()> {
-        let read = json.map(read_rollout).transpose()?.flatten();
+    fn rollout_changed(&mut self, name: &str, json: Option<Arc<str>>) -> serde_json::Result<()> {
+        let read = json.map(StoredRollout::read).transpose()?.flatten();
         let old = match &read {
-            Some((run, ..)) => self.rollouts.insert(name.into(), run.clone()).filter(|old| old != run),
+            Some(StoredRollout { run, .. }) => self.rollouts.insert(name.into(), run.clone()).filter(|old| old != run),
             None => self.rollouts.remove(name),
         };
         if let Some(run) = old {
             self.shared.turns.set_created(&run, None);
             self.tell(&run, Input::Rollout(None));
         }
-        if let Some((run, meta, rollout)) = read {
-            self.shared.turns.set_created(&run, rollout.as_ref().ok().and_then(|rollout| Rank::of(rollout).created));
-            self.hand_over(&run, Input::Rollout(Some((meta, rollout))));
+        if let Some(stored) = read {
+            let (run, rollout) = (stored.run.clone(), stored.rollout.as_ref().ok());
+            self.shared.turns.set_created(&run, rollout.and_then(|rollout| Rank::of(rollout).created));
+            self.hand_over(&run, Input::Rollout(Some(stored)));
         }
         Ok(())
     }
@@ -254,25 +252,4 @@ impl Machine {
 
 fn run_of(task: &NodeTask) -> RunId {
     RunId::of_job(&task.spec.job.uid)
-}
-
-/// A rollout's run and identity, and the rollout or why it cannot be read.
-type ReadRollout = (RunId, Meta, Result<Arc<NodeRollout>, String>);
-
-/// `None` for a NodeRollout that is no run's, such as a copy under another name.
-fn read_rollout(json: &str) -> serde_json::Result<Option<ReadRollout>> {
-    #[derive(Deserialize)]
-    struct Unreadable {
-        metadata: ObjectMeta,
-    }
-    let meta = |metadata| Meta::new(names::API_VERSION, "NodeRollout", metadata);
-    Ok(match serde_json::from_str::<NodeRollout>(json) {
-        Ok(rollout) if rollout.metadata.name != Some(NodeRollout::name_for(&rollout.spec.job)) => None,
-        Ok(rollout) => Some((RunId::of_job(&rollout.spec.job.uid), meta(&rollout.metadata), Ok(Arc::new(rollout)))),
-        Err(error) => {
-            let Unreadable { metadata } = serde_json::from_str(json)?;
-            let job_uid = metadata.labels.as_ref().and_then(|labels| labels.get(names::label::JOB_UID));
-            job_uid.map(|uid| (RunId::of_job(uid), meta(&metadata), Err(error.to_string())))
-        }
-    })
 }

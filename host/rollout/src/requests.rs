@@ -45,6 +45,11 @@ impl Requests {
         self.unanswered.is_empty()
     }
 
+    /// Whether none is out and none has failed.
+    pub fn is_settled(&self) -> bool {
+        self.is_idle() && self.failures.is_empty()
+    }
+
     /// The command that sends a request, if its key [is ready](Self::is_ready).
     pub fn send(&mut self, key: Key, purpose: &'static str, request: Request, now: Timestamp) -> Option<Command> {
         if !self.is_ready(&key, now) {

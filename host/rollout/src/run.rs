@@ -19,6 +19,7 @@ use crate::report::{Reporter, Situation};
 use crate::requests::Requests;
 use crate::run_id::RunId;
 use crate::state::{Excluded, RolloutState, Waits};
+use crate::stored::StoredRollout;
 use crate::tasks::{StepPod, Supervisor, Surroundings, Tasks};
 use crate::teardown::Teardown;
 use crate::time::earliest;
@@ -26,8 +27,7 @@ use crate::time::earliest;
 /// What the machine passes on to one run. `None` stands for an object that is gone.
 #[derive(Debug)]
 pub(crate) enum Input {
-    /// With why it cannot be read, if it cannot.
-    Rollout(Option<(Meta, Result<Arc<NodeRollout>, String>)>),
+    Rollout(Option<StoredRollout>),
     Task {
         name: String,
         task: Option<Arc<NodeTask>>,
@@ -58,7 +58,20 @@ pub(crate) struct Run {
     pub inbox: Vec<Input>,
     requests: Requests,
     calls: Calls,
-    parts: Parts,
+    /// Absent before the first pass.
+    body: Option<Body>,
+}
+
+#[derive(Debug)]
+enum Body {
+    Awake(Box<Parts>),
+    /// Its job has ended, and it has nothing left to do. Thousands of these stay for as long as their jobs do, so each
+    /// keeps only what is stored. Any input has it start again from that, as it would in a new machine.
+    Shelved {
+        rollout: Arc<str>,
+        tasks: Vec<Arc<NodeTask>>,
+        job: Box<JobWatch>,
+    },
 }
 
 /// Kept apart from the requests and calls, which a [`Pass`] borrows.
@@ -66,6 +79,7 @@ pub(crate) struct Run {
 struct Parts {
     /// The NodeRollout as stored. Tasks that outlive it are cancelled, and deleted once their job is over.
     stored: Option<Meta>,
+    json: Option<Arc<str>>,
     /// Absent also while the stored rollout cannot be read.
     state: Option<RolloutState>,
     tasks: Tasks,
@@ -92,38 +106,69 @@ pub(crate) enum PassResult {
 impl Run {
     pub fn new(id: RunId) -> Self {
         let requests = Requests::new(Some(id.clone()));
-        Self { id, inbox: Vec::new(), requests, calls: Calls::default(), parts: Parts::default() }
+        Self { id, inbox: Vec::new(), requests, calls: Calls::default(), body: None }
     }
 
     /// Takes in that a node is gone or has other labels, and says whether that needs a pass.
     pub fn node_moved(&mut self, node: &str) -> bool {
-        let position = self.parts.state.as_ref().and_then(|state| state.position(node));
-        position.is_some_and(|position| self.parts.dispatcher.node_moved(position))
+        let Some(Body::Awake(parts)) = &mut self.body else { return false };
+        let position = parts.state.as_ref().and_then(|state| state.position(node));
+        position.is_some_and(|position| parts.dispatcher.node_moved(position))
     }
 
-    pub fn rollout(&self) -> Option<&Arc<NodeRollout>> {
-        self.parts.state.as_ref().map(RolloutState::rollout)
+    pub fn rollout(&self) -> Option<Arc<NodeRollout>> {
+        match self.body.as_ref()? {
+            Body::Awake(parts) => parts.state.as_ref().map(|state| state.rollout().clone()),
+            Body::Shelved { rollout, .. } => serde_json::from_str(rollout).ok(),
+        }
     }
 
     /// What screening has made of a node, as far as no stored status says so yet.
     pub fn held_back(&self, position: usize) -> (Option<&Excluded>, Option<&Deferral>) {
-        let excluded = self.parts.state.as_ref().and_then(|state| state.unstored_exclusion(position));
-        (excluded, self.parts.dispatcher.deferral(position))
+        let Some(Body::Awake(parts)) = &self.body else { return (None, None) };
+        let excluded = parts.state.as_ref().and_then(|state| state.unstored_exclusion(position));
+        (excluded, parts.dispatcher.deferral(position))
     }
 
     pub fn pass(&mut self, now: Timestamp, shared: &mut Shared) -> PassResult {
-        let Self { id, inbox, requests, calls, parts } = self;
+        let (mut parts, mut inputs) = self.body.take().map(Body::wake).unwrap_or_default();
+        let Self { id, inbox, requests, calls, body } = self;
         let pass = &mut Pass { now, run: id, shared, requests, calls };
+        inputs.extend(std::mem::take(inbox));
         // Tasks go first. A rollout that came without them would take nodes that have run for queued ones.
-        inbox.sort_by_key(|input| !matches!(input, Input::Task { .. }));
-        std::mem::take(inbox).into_iter().for_each(|input| parts.take(input, pass));
+        inputs.sort_by_key(|input| !matches!(input, Input::Task { .. }));
+        inputs.into_iter().for_each(|input| parts.take(input, pass));
         pass.requests.take_retries(now).iter().for_each(|key| parts.requeue(key));
         parts.act(pass);
-        if !parts.is_gone() || !pass.requests.is_idle() {
-            return PassResult::Sleep(earliest([parts.next_wake(), pass.requests.next_retry()]));
+        if parts.is_gone() && pass.requests.is_idle() {
+            pass.calls.ids().iter().for_each(|call| pass.forget(call));
+            return PassResult::Gone;
         }
-        pass.calls.ids().iter().for_each(|call| pass.forget(call));
-        PassResult::Gone
+        let wake_at = earliest([parts.next_wake(), pass.requests.next_retry()]);
+        *body = Some(match parts.json.clone().filter(|_| wake_at == parts.expires_at && parts.is_over(pass)) {
+            Some(rollout) => {
+                *requests = Requests::new(Some(id.clone()));
+                Body::Shelved { rollout, tasks: parts.tasks.iter().cloned().collect(), job: parts.job.into() }
+            }
+            None => Body::Awake(parts),
+        });
+        PassResult::Sleep(wake_at)
+    }
+}
+
+impl Body {
+    /// With the inputs that give the parts what they knew.
+    fn wake(self) -> (Box<Parts>, Vec<Input>) {
+        let (rollout, tasks, job) = match self {
+            Self::Awake(parts) => return (parts, Vec::new()),
+            Self::Shelved { rollout, tasks, job } => (rollout, tasks, *job),
+        };
+        let task = |task: Arc<NodeTask>| Input::Task {
+            name: task.metadata.name.clone().unwrap_or_default(),
+            task: Some(task),
+        };
+        let rollout = Input::Rollout(StoredRollout::read(rollout).ok().flatten());
+        (Box::new(Parts { job, ..Parts::default() }), tasks.into_iter().map(task).chain([rollout]).collect())
     }
 }
 
@@ -167,8 +212,9 @@ impl Parts {
         }
     }
 
-    fn take_rollout(&mut self, stored: Option<(Meta, Result<Arc<NodeRollout>, String>)>, pass: &mut Pass) {
-        let (stored, rollout) = stored.unzip();
+    fn take_rollout(&mut self, stored: Option<StoredRollout>, pass: &mut Pass) {
+        self.json = stored.as_ref().map(|stored| stored.json.clone());
+        let (stored, rollout) = stored.map(|stored| (stored.meta, stored.rollout)).unzip();
         match (&stored, &rollout) {
             (None, _) => pass.command(Command::Publish { job_uid: pass.run.job_uid().into(), progress: None }),
             (Some(stored), Some(Err(error))) => {
@@ -369,6 +415,17 @@ impl Parts {
         let needing_job = [self.dispatcher.next_round(), self.reporter.next_wake(), replan_at, self.expires_at];
         let needing_job = earliest(needing_job).filter(|_| !self.job.is_awaited());
         earliest([self.supervisor.next_wake(), self.dispatcher.next_create_check(), needing_job])
+    }
+
+    /// Whether the job and its rollout have ended, and nothing is out but the subscription to the job.
+    fn is_over(&self, pass: &Pass) -> bool {
+        self.job.job().is_some_and(|job| job.view.state == JobState::Final)
+            && self.state.as_ref().is_some_and(|state| state.rollout().conclusion().is_some())
+            && !self.holds_anything()
+            && !self.supervisor.has_pods()
+            && !self.supervisor.awaits_recovery()
+            && pass.requests.is_settled()
+            && pass.calls.ids().len() == 1
     }
 
     fn is_gone(&self) -> bool {

@@ -61,6 +61,10 @@ impl Records {
         self.calls.lock().keep(&job.uid, plugin.name(), record.export(), record.bytes(), Arc::new(record));
     }
 
+    pub fn job_has_ended(&self, job_uid: &str) {
+        self.calls.lock().job_has_ended(job_uid);
+    }
+
     pub fn forget(&self, job_uid: &str) {
         self.calls.lock().forget(job_uid);
     }

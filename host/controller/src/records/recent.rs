@@ -1,16 +1,20 @@
 //! The newest calls of each job, within one budget for all jobs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// Calls kept for each job, plugin and function, so that one function that is called often pushes out no other.
 const CALLS_PER_FUNCTION: usize = 8;
 const TOTAL_BYTES: usize = 16 << 20;
 const BYTES_PER_CALL: usize = TOTAL_BYTES / 4;
+/// Of the jobs that have ended, only those that were called last keep their calls.
+const ENDED_JOBS: usize = 100;
 
 pub struct Recent<T> {
     /// By sequence number, so the oldest comes first.
     calls: BTreeMap<u64, Call<T>>,
     by_job: HashMap<String, Vec<u64>>,
+    /// UIDs, with the latest last.
+    ended: VecDeque<String>,
     bytes: usize,
     next: u64,
 }
@@ -25,7 +29,7 @@ struct Call<T> {
 
 impl<T> Default for Recent<T> {
     fn default() -> Self {
-        Self { calls: BTreeMap::new(), by_job: HashMap::new(), bytes: 0, next: 0 }
+        Self { calls: BTreeMap::new(), by_job: HashMap::new(), ended: VecDeque::new(), bytes: 0, next: 0 }
     }
 }
 
@@ -48,7 +52,16 @@ impl<T: Clone> Recent<T> {
         self.next += 1;
     }
 
+    pub fn job_has_ended(&mut self, job_uid: &str) {
+        self.ended.retain(|other| other != job_uid);
+        self.ended.push_back(job_uid.into());
+        if let Some(oldest) = self.ended.front().filter(|_| self.ended.len() > ENDED_JOBS).cloned() {
+            self.forget(&oldest);
+        }
+    }
+
     pub fn forget(&mut self, job_uid: &str) {
+        self.ended.retain(|other| other != job_uid);
         self.by_job.remove(job_uid).into_iter().flatten().for_each(|number| self.remove(number));
     }
 
@@ -89,6 +102,17 @@ mod tests {
         assert_eq!(recent.of("job", "guard"), [-1]);
         recent.forget("job");
         assert!(recent.calls.is_empty() && recent.by_job.is_empty() && recent.bytes == 0);
+    }
+
+    #[test]
+    fn jobs_that_have_ended_push_out_only_each_other() {
+        let mut recent = Recent::default();
+        recent.keep("running", "owner", "handle-phase", 10, 0);
+        for job in 0..=ENDED_JOBS {
+            recent.keep(&job.to_string(), "owner", "handle-phase", 10, job);
+            (0..2).for_each(|_| recent.job_has_ended(&job.to_string()));
+        }
+        assert_eq!(["running", "0", "1"].map(|job| recent.of(job, "owner").len()), [1, 0, 1]);
     }
 
     #[test]

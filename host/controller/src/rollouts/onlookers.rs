@@ -60,7 +60,7 @@ impl Onlookers {
                 }
             }
             Watched::Rollout => {
-                let rollout = machine.rollout(&name).cloned();
+                let rollout = machine.rollout(&name);
                 if let Some((rollout, uid)) = rollout.as_ref().and_then(|it| Some((it, it.metadata.uid.as_ref()?))) {
                     events.publish_steering(&rollout.spec.job.clone().into(), uid, before, log_of(&rollout.metadata));
                 }

@@ -64,3 +64,26 @@ fn a_job_that_would_return_loses_its_tasks_and_keeps_its_results_even_if_they_we
     assert_eq!(results, ["Succeeded", "Failed", "Succeeded"]);
     assert_eq!(host.state("job").summary().totals, host.status("job").totals);
 }
+
+#[test]
+fn a_run_is_shelved_once_its_job_has_ended_and_still_goes_with_its_job() {
+    let mut host = Host::of(2);
+    // A shelved run parses its rollout anew for each look.
+    let is_shelved = |host: &Host| {
+        let [one, other] = [(); 2].map(|()| host.machine.rollout(&rollout_name("job")).unwrap());
+        !std::sync::Arc::ptr_eq(&one, &other)
+    };
+    host.start("job", 0..2, "concurrency: 2");
+    host.finish_all();
+    host.wait("1m");
+    assert!(!is_shelved(&host));
+    let status = host.status("job");
+    for _ in 0..2 {
+        host.set_job(JobState::Final);
+        host.wait("1m");
+        assert_eq!((is_shelved(&host), host.wake_at, &host.status("job")), (true, None, &status));
+    }
+    host.set_job(JobState::Deleting);
+    host.wait("1m");
+    assert_eq!((host.count(Resource::Rollout), host.count(Resource::Task)), (0, 0));
+}

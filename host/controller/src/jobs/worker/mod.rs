@@ -111,8 +111,8 @@ impl From<CallError> for Stop {
 }
 
 impl Worker {
-    pub fn new(kind: Arc<KindContext>, job: JobRef, place: Place) -> Self {
-        Self {
+    pub fn new(kind: Arc<KindContext>, job: JobRef, place: Place) -> Box<Self> {
+        Box::new(Self {
             kind,
             job,
             place: Some(place),
@@ -127,10 +127,10 @@ impl Worker {
             delayed_since: None,
             counted: None,
             is_served_elsewhere: None,
-        }
+        })
     }
 
-    pub async fn run(mut self) {
+    pub async fn run(mut self: Box<Self>) {
         loop {
             let (interest, queued) = (Interest::new(), self.kind.host.metrics.queued(&self.job.kind()));
             // Most workers sleep for good, and would otherwise each keep the room for a pass.
@@ -226,6 +226,9 @@ impl Worker {
             }
         };
         let waits: Vec<_> = self.pacing.wait(&cx).into_iter().chain(result.waits).collect();
+        if cx.owner.kind.is_final(&cx.phase) {
+            self.kind.host.records.job_has_ended(&self.job.uid);
+        }
         self.news.count_needs(&self.kind, &cx, &waits);
         Ok(earliest(result.wake_at, self.annotate(&cx, &waits).await?))
     }
