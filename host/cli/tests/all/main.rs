@@ -16,6 +16,7 @@ mod job_commands;
 mod kubeedge;
 mod kuscia;
 mod languages;
+mod manual;
 mod misbehaving;
 mod month;
 mod name_clashes;
