@@ -197,10 +197,23 @@ impl Reader {
     }
 
     pub(crate) async fn send(&self, verb: &'static str, kind: &Kind, request: HttpRequest) -> Result<String, ApiError> {
-        // The client's own deadline ends with the headers; this one covers a body that never ends.
-        let result =
-            async { Ok(tokio::time::timeout(2 * REQUEST_DEADLINE, self.client.request_text(request)).await??) }.await;
-        self.note(verb, kind, result)
+        let result = self.note(verb, kind, self.text(request).await);
+        // A server that is starting forbids everything until it has read its roles, and a refusal can fail a node for good.
+        if let Err(ApiError::Answered { code: 403, message, .. }) = &result
+            && self.text(http::Request::get("/readyz").body(Vec::new()).expect("the path is valid")).await.is_err()
+        {
+            return Err(ApiError::answered(
+                503,
+                "NotReady",
+                format!("the API server is not ready, and says: {message}"),
+            ));
+        }
+        result
+    }
+
+    /// The client's own deadline ends with the headers; this one covers a body that never ends.
+    async fn text(&self, request: HttpRequest) -> Result<String, ApiError> {
+        Ok(tokio::time::timeout(2 * REQUEST_DEADLINE, self.client.request_text(request)).await??)
     }
 
     /// Counts a request. A kind that is not served is discovered again, since it may come back different.

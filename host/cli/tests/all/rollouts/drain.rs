@@ -2,6 +2,7 @@
 
 use phasegate_api::names::annotation::CORDONED_BY;
 use phasegate_api::names::label;
+use phasegate_testbed::proxy::{Fault, Match, Verb};
 use serde_json::{Value, json};
 
 use super::{Job, SILENT, assert_holds, edge_nodes, text};
@@ -155,4 +156,16 @@ async fn the_hosts_own_pods_do_not_keep_it_from_finishing(rig: &Rig) {
     let on_node = |pods: &[Value]| pods.iter().filter(|pod| pod["spec"]["nodeName"] == "only-0").count();
     rig.wait_for_list("Pod", |pods| on_node(pods) == 2).await;
     Job::start(rig, "only", &nodes, "drain: {timeout: 5s}").await.ends("Completed").await;
+}
+
+#[tokio::test]
+async fn a_403_from_an_api_server_that_is_starting_fails_no_node() {
+    let rig = Rig::with(Setup { plugins: "node-upgrade", proxy: true, ..Setup::default() }).await;
+    let nodes = edge_nodes(&rig, "early", 1, &[]).await;
+    rig.simulate("10ms");
+    let _starting = rig.proxy().inject(Match::all().when(|request| request.path == "/readyz"), Fault::Answer(500));
+    let refused = [Match::verb(Verb::Patch).of("nodes"), Match::verb(Verb::Get).of("pods")]
+        .map(|requests| rig.proxy().inject(requests.first(2), Fault::Answer(403)));
+    Job::start(&rig, "early", &nodes, "drain: {}").await.ends("Completed").await;
+    assert_eq!(refused.map(|rule| rule.hits()), [2, 2]);
 }
