@@ -1,13 +1,13 @@
 //! The watches that a fleet's agents hold, made by the agent's own code. They take no task.
 
 use std::collections::HashMap;
-use std::io;
 use std::sync::Arc;
 
 use anyhow::Result;
 use kube::ResourceExt;
 use kube::api::ListParams;
-use phasegate_agent::protocol::{self, Attempt, Entry, Executor, Journal, Outcome};
+use phasegate_agent::protocol::{self, Attempt, Executor, Outcome};
+use phasegate_agent::simulator::NoJournal;
 use phasegate_api::{AgentReport, NodeRecord, NodeRecordSpec, NodeTask};
 use phasegate_sdk::Step;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -45,7 +45,7 @@ impl Agents {
         for name in (0..count).map(node_name) {
             let client = site.cluster.client();
             let agent =
-                async move { protocol::serve(client, Some(&name), Arc::new(Idler), Arc::new(Idler), vec![]).await };
+                async move { protocol::serve(client, Some(&name), Arc::new(Idler), Arc::new(NoJournal), vec![]).await };
             running.push(AbortOnDropHandle::new(tokio::spawn(agent)));
             if running.len() % STARTING == 0 || running.len() == count {
                 poll(async || Ok(watches(site).await? >= running.len())).await?;
@@ -76,12 +76,4 @@ impl Executor for Idler {
     async fn run(&self, _: &Attempt<'_>) -> Outcome {
         std::future::pending().await
     }
-}
-
-impl Journal for Idler {
-    fn save(&self, _: &Entry) -> io::Result<()> {
-        Ok(())
-    }
-
-    fn remove(&self, _: &Entry) {}
 }

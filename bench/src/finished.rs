@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use crate::site::{Site, poll, upgrade_job};
-use crate::usage::{come_to_rest, host_metrics, memory, metric};
+use crate::usage::{host_metrics, idle_memory, metric};
 use crate::{fleet, table};
 
 const JOBS: usize = 2000;
@@ -15,21 +15,18 @@ const JOBS: usize = 2000;
 pub async fn run(binary: &Path) -> Result<()> {
     let site = fleet::site(binary, 5000).await?;
     let (_simulator, mut host) = (site.simulate("10ms")?, site.host(&[]).await?);
-    come_to_rest(&[&host]).await?;
-    let without = memory(&host, "VmRSS")?;
+    let without = idle_memory(&host).await?;
     // As they would over months, and not all in one burst.
     for first in (0..JOBS).step_by(50) {
         site.create_all((first..first + 50).map(|index| upgrade_job(&format!("job-{index}"), Some(index), ""))).await?;
         site.upgrades_complete(first + 50).await?;
     }
-    come_to_rest(&[&host]).await?;
-    table::within("Host memory for 2000 finished jobs", memory(&host, "VmRSS")? - without, 16.0, "MiB");
+    table::within("Host memory for 2000 finished jobs", idle_memory(&host).await? - without, 16.0, "MiB");
     host.terminate().await?;
     let host = site.host(&[]).await?;
     let has_all = |page: String| metric(&page, "phasegate_jobs{", |_| true) as usize == JOBS;
     poll(async || Ok(host_metrics(&host).await.is_ok_and(has_all))).await?;
-    come_to_rest(&[&host]).await?;
-    table::within("The same after a restart", memory(&host, "VmRSS")? - without, 16.0, "MiB");
+    table::within("The same after a restart", idle_memory(&host).await? - without, 16.0, "MiB");
 
     for (command, objects) in
         [("status", "nodes,nodeupgradejobs"), ("job list", "nodeupgradejobs"), ("node list", "nodes")]

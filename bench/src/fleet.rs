@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::agents::Agents;
 use crate::bare_client::{self, CONCURRENCY, Records, WORK};
 use crate::site::{DEADLINE, EVERY_KIND, KUBEEDGE, Site, node_name, versions};
-use crate::usage::{come_to_rest, cpu_time, last_request, memory, metric};
+use crate::usage::{Usage, come_to_rest, cpu_time, last_change, memory, metric};
 use crate::{plot, table};
 
 pub struct Upgrade {
@@ -109,7 +109,7 @@ pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
 
     let jobs = versions(site.api(KUBEEDGE, "NodeUpgradeJob", None));
     let records_before = site.writes(true).await?.0;
-    let (before, cpu_before, start) = (site.writes(false).await?, cpu_time(&host)?, Instant::now());
+    let (before, cpu_before, start) = (site.writes(false).await?, cpu_time(host.id())?, Instant::now());
     let spec = json!({"version": "v9.9.9", "labelSelector": {}, "concurrency": CONCURRENCY});
     site.create(json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "metadata": {"name": "up"}, "spec": spec}))
         .await?;
@@ -117,8 +117,9 @@ pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
     let mut ends = phases.filter(|phase| std::future::ready(phase == "Completed" || phase == "Failure"));
     let end = tokio::time::timeout(DEADLINE, ends.next()).await?;
     // The history lags behind the job, and the bare client is not done until it has written that too.
-    let time = start.elapsed().max(last_request(&host).await? - start);
-    let (host_cpu, after) = (cpu_time(&host)? - cpu_before, site.writes(false).await?);
+    let requests = async || Ok(Usage::of(&host).await?.requests);
+    let time = start.elapsed().max(last_change(Duration::from_secs(1), requests).await? - start);
+    let (host_cpu, after) = (cpu_time(host.id())? - cpu_before, site.writes(false).await?);
 
     let tasks = Api::<NodeTask>::all(site.cluster.client()).list(&ListParams::default()).await?.items;
     let succeeded = tasks.iter().filter(|task| task.phase() == TaskPhase::Succeeded).count();
@@ -129,7 +130,7 @@ pub async fn upgrade(site: &Site, nodes: usize) -> Result<Upgrade> {
         writes_per_node: (after.0 - before.0) / nodes as f64,
         record_writes_per_node: (site.writes(true).await?.0 - records_before) / nodes as f64,
         bytes_per_node: (after.1 - before.1) / nodes as f64,
-        peak_memory: memory(&host, "VmHWM")?,
+        peak_memory: memory(host.id(), "VmHWM")?,
         task: tasks.into_iter().next().context("no task")?,
     })
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use kube::Api;
 use phasegate_api::NodeRecord;
+use phasegate_testbed::Process;
 use phasegate_testbed::proxy::{Fault, FaultProxy, Match, Verb};
 
 use crate::site::{EVERY_KIND, Site, node_name, poll};
@@ -42,10 +43,11 @@ pub async fn run(binary: &Path) -> Result<()> {
     tokio::time::sleep(IDLE).await;
 
     agent.check_running()?;
-    let idle =
-        |work, process| anyhow::Ok(format!("{work}, idle ({:.1} MiB of it private)", memory(process, "RssAnon")?));
-    table::within(&idle("Host memory, every kind, 1000 nodes", &host)?, memory(&host, "VmRSS")?, 48.0, "MiB");
-    table::figure(&idle("Agent memory", &agent)?, memory(&agent, "VmRSS")?, "MiB");
+    let idle = |work, process: &Process| {
+        anyhow::Ok(format!("{work}, idle ({:.1} MiB of it private)", memory(process.id(), "RssAnon")?))
+    };
+    table::within(&idle("Host memory, every kind, 1000 nodes", &host)?, memory(host.id(), "VmRSS")?, 48.0, "MiB");
+    table::figure(&idle("Agent memory", &agent)?, memory(agent.id(), "VmRSS")?, "MiB");
     let requests = others.hits();
     table::row("Its requests in 15 s, but for its watch", &requests.to_string(), "", None, "none", requests == 0);
     Ok(())

@@ -1,4 +1,4 @@
-//! Plays the scheduler and the kubelet for every pod. A ReplicaSet's pod becomes Ready, and any other succeeds at once.
+//! Plays the default scheduler, and the kubelet of every pod. A server's pod becomes Ready at once, and any other succeeds.
 
 use futures::StreamExt;
 use kube::ResourceExt;
@@ -18,20 +18,31 @@ pub async fn play(site: &Site) {
     versions(site.api("v1", "Pod", None)).for_each_concurrent(64, play).await;
 }
 
+/// Plays it for as long as `work` takes.
+pub async fn during<T>(site: &Site, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::select! {
+        result = work => result,
+        () = play(site) => anyhow::bail!("the watch of pods ended"),
+    }
+}
+
 async fn advance(site: &Site, pod: &DynamicObject) -> kube::Result<()> {
     let (api, name) = (site.api("v1", "Pod", pod.metadata.namespace.as_deref()), pod.name_any());
     if pod.metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0) {
         api.delete(&name, &DeleteParams::default().grace_period(0)).await.map(drop)
     } else if pod.data["spec"]["nodeName"].is_null() {
+        if pod.data["spec"]["schedulerName"] != "default-scheduler" {
+            return Ok(());
+        }
         let binding = json!({"metadata": {"name": name}, "target": {"kind": "Node", "name": "node"}});
         api.create_subresource::<_, Value>("binding", &name, &PostParams::default(), &binding).await.map(drop)
     } else if pod.data["status"]["phase"] == "Pending" {
-        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": jiff::Timestamp::now()});
-        let status = match pod.labels().contains_key("pod-template-hash") {
-            true => json!({"phase": "Running", "conditions": [ready]}),
+        let condition = |name| json!({"type": name, "status": "True", "lastTransitionTime": jiff::Timestamp::now()});
+        let status = match pod.data["spec"]["restartPolicy"] == "Always" {
+            true => json!({"phase": "Running", "conditions": [condition("ContainersReady"), condition("Ready")]}),
             false => json!({"phase": "Succeeded"}),
         };
-        api.patch_status(&name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await.map(drop)
+        api.patch_status(&name, &PatchParams::default(), &Patch::Strategic(json!({"status": status}))).await.map(drop)
     } else {
         Ok(())
     }

@@ -9,6 +9,7 @@ mod footprint;
 mod gate;
 mod heartbeats;
 mod kubelet;
+mod peers;
 mod pipelines;
 mod plot;
 mod queue;
@@ -79,6 +80,14 @@ enum Group {
     Standing,
     /// A rolling restart of the host in mid-job
     Restart,
+    /// KubeEdge's own controllers, from PHASEGATE_KUBEEDGE, and ours on the same work
+    Kubeedge,
+    /// The same for Kuscia, from PHASEGATE_KUSCIA
+    Kuscia,
+    /// The same for Kuperator, from PHASEGATE_KUPERATOR
+    Kuperator,
+    /// The same for system-upgrade-controller, from PHASEGATE_SUC
+    Suc,
     /// An hour of jobs of every kind, with reloads, failovers and node churn
     Soak,
 }
@@ -90,7 +99,6 @@ async fn main() -> Result<()> {
     if !compare.is_empty() {
         return compare::run(&[compare, vec![binary]].concat(), rounds.get()).await;
     }
-    table::heading();
     let is_chosen = |group: &&Group| groups.contains(group) || (groups.is_empty() && **group != Group::Soak);
     for group in Group::value_variants().iter().filter(is_chosen) {
         match group {
@@ -107,6 +115,10 @@ async fn main() -> Result<()> {
             Group::Finished => finished::run(&binary).await?,
             Group::Standing => standing::run(&binary).await?,
             Group::Restart => restart::run(&binary).await?,
+            Group::Kubeedge => peers::run("kubeedge", &binary, peers::kubeedge::compare).await?,
+            Group::Kuscia => peers::run("kuscia", &binary, peers::kuscia::compare).await?,
+            Group::Kuperator => peers::run("kuperator", &binary, peers::kuperator::compare).await?,
+            Group::Suc => peers::run("suc", &binary, peers::suc::compare).await?,
             Group::Soak => soak::run(&binary, Duration::from_secs(minutes * 60)).await?,
         }
     }

@@ -1,15 +1,12 @@
 //! Many KusciaJobs of four tasks each, with pods that succeed as soon as they are made.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
-use futures::StreamExt;
-use kube::ResourceExt;
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::site::{DEADLINE, Site, versions};
+use crate::site::{Site, jobs_end};
 use crate::usage::{Usage, come_to_rest, host_metrics, metric};
 use crate::{kubelet, table};
 
@@ -45,7 +42,12 @@ pub async fn prepare(site: &Site) -> Result<()> {
             .map(|name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})),
     )
     .await?;
-    let template = json!({"name": "any", "spec": {"containers": [{"name": "main", "workingDir": "/work"}]}});
+    add_app_image(site).await
+}
+
+pub async fn add_app_image(site: &Site) -> Result<()> {
+    let template =
+        json!({"name": "any", "replicas": 1, "spec": {"containers": [{"name": "main", "workingDir": "/work"}]}});
     let spec = json!({"image": {"name": "app", "tag": "1"}, "deployTemplates": [template]});
     site.create(json!({"apiVersion": KUSCIA, "kind": "AppImage", "metadata": {"name": "app"}, "spec": spec}))
         .await
@@ -63,6 +65,13 @@ pub fn job(index: usize) -> Value {
     json!({"apiVersion": KUSCIA, "kind": "KusciaJob", "metadata": metadata, "spec": spec})
 }
 
+/// Creates them all at once, and waits until they have succeeded.
+pub async fn run_jobs(site: &Site, api_version: &str, jobs: Vec<Value>) -> Result<()> {
+    let count = jobs.len();
+    site.create_all(jobs.into_iter()).await?;
+    jobs_end(site.api(api_version, "KusciaJob", None), count, "phase", "Succeeded").await
+}
+
 struct Cost {
     time: Duration,
     cpu: Duration,
@@ -76,21 +85,7 @@ async fn per_job(binary: &Path, jobs: u32) -> Result<Cost> {
     let host = site.host(&[]).await?;
     let requests_before = host_metrics(&host).await?;
     let (before, start) = (Usage::of(&host).await?, Instant::now());
-    let finish = async {
-        site.create_all((0..jobs as usize).map(job)).await?;
-        let (mut versions, mut succeeded) = (versions(site.api(KUSCIA, "KusciaJob", None)), HashSet::new());
-        while succeeded.len() < jobs as usize
-            && let Some(job) = versions.next().await
-        {
-            ensure!(job.data["status"]["phase"] != "Failed", "a job failed: {}", job.data["status"]);
-            succeeded.extend((job.data["status"]["phase"] == "Succeeded").then(|| job.name_any()));
-        }
-        Ok(())
-    };
-    tokio::select! {
-        finished = tokio::time::timeout(DEADLINE, finish) => finished??,
-        () = kubelet::play(&site) => anyhow::bail!("the watch of pods ended"),
-    }
+    kubelet::during(&site, run_jobs(&site, KUSCIA, (0..jobs as usize).map(job).collect())).await?;
     let time = start.elapsed() / jobs;
     come_to_rest(&[&host]).await?;
     let (after, requests_after) = (Usage::of(&host).await?, host_metrics(&host).await?);

@@ -90,7 +90,7 @@ async fn memory_over_reloads(binary: &Path) -> Result<()> {
     for (count, version) in (1..=1000).zip(turns.iter().cycle()) {
         version.ship(&site).await?;
         version.runs(&mut statuses).await?;
-        let now = memory(&host, "VmRSS")?;
+        let now = memory(host.id(), "VmRSS")?;
         match count {
             50 => early = now,
             500 | 1000 => table::row(

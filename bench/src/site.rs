@@ -19,6 +19,8 @@ use crate::usage::metric;
 
 /// No measurement takes this long unless something is broken.
 pub const DEADLINE: Duration = Duration::from_secs(1800);
+/// For a few seconds after a kind is installed, the API server holds each create of it for two seconds.
+pub const NEW_KIND_DELAY: Duration = Duration::from_secs(6);
 pub const SYSTEM: &str = names::DEFAULT_NAMESPACE;
 pub const EVERY_KIND: &str = "all,upgrade-plan";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
@@ -36,13 +38,22 @@ impl Site {
     }
 
     pub async fn with(binary: &Path, plugins: &str, options: Options) -> Result<Self> {
-        let count =
-            plugins.split(',').map(|name| if name == "all" { phasegate_bundle::kinds().count() } else { 1 }).sum();
-        let site = Self { cluster: Cluster::start(options).await?, binary: binary.into(), plugins: count };
-        site.run(&["install", "--plugins", plugins, "--no-workloads"])?;
-        // For a few seconds after a kind is installed, the API server holds each create of it for two seconds.
-        tokio::time::sleep(Duration::from_secs(6)).await;
+        let mut site = Self::bare(binary, options).await?;
+        site.install(plugins, &[]).await?;
         Ok(site)
+    }
+
+    /// With nothing of Phasegate's on it yet.
+    pub async fn bare(binary: &Path, options: Options) -> Result<Self> {
+        Ok(Self { cluster: Cluster::start(options).await?, binary: binary.into(), plugins: 0 })
+    }
+
+    pub async fn install(&mut self, plugins: &str, more_arguments: &[&str]) -> Result<()> {
+        self.plugins =
+            plugins.split(',').map(|name| if name == "all" { phasegate_bundle::kinds().count() } else { 1 }).sum();
+        self.run(&[&["install", "--plugins", plugins, "--no-workloads"], more_arguments].concat())?;
+        tokio::time::sleep(NEW_KIND_DELAY).await;
+        Ok(())
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -115,13 +126,7 @@ impl Site {
 
     /// Waits until this many NodeUpgradeJobs have completed.
     pub async fn upgrades_complete(&self, count: usize) -> Result<()> {
-        let (mut jobs, mut completed) = (versions(self.api(KUBEEDGE, "NodeUpgradeJob", None)), HashSet::new());
-        while completed.len() < count {
-            let job = tokio::time::timeout(DEADLINE, jobs.next()).await?.context("the watch of jobs ended")?;
-            ensure!(job.data["status"]["phase"] != "Failure", "a job failed: {}", job.data["status"]);
-            completed.extend(job.metadata.name.filter(|_| job.data["status"]["phase"] == "Completed"));
-        }
-        Ok(())
+        jobs_end(self.api(KUBEEDGE, "NodeUpgradeJob", None), count, "phase", "Completed").await
     }
 
     pub fn api(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Api<DynamicObject> {
@@ -190,6 +195,32 @@ pub fn node_index(name: &str) -> Result<usize> {
 pub fn versions(api: Api<DynamicObject>) -> impl Stream<Item = DynamicObject> + Send + Unpin {
     let events = watcher(api, watcher::Config::default()).default_backoff().applied_objects();
     events.filter_map(async |object| object.ok()).boxed()
+}
+
+/// Waits until this many jobs have `success` in that field of their status. It is an error if one fails.
+pub async fn jobs_end(api: Api<DynamicObject>, count: usize, field: &str, success: &str) -> Result<()> {
+    let has_succeeded = |job: &DynamicObject| {
+        let phase = job.data["status"][field].as_str().unwrap_or_default();
+        ensure!(!phase.starts_with("Fail"), "a job failed: {}", job.data["status"]);
+        Ok(phase == success)
+    };
+    until_so_many(api, count, has_succeeded).await
+}
+
+/// Waits until this many objects have passed the check.
+pub async fn until_so_many(
+    api: Api<DynamicObject>,
+    count: usize,
+    passes: impl Fn(&DynamicObject) -> Result<bool>,
+) -> Result<()> {
+    let (mut objects, mut passed) = (versions(api), HashSet::new());
+    while passed.len() < count {
+        let object = tokio::time::timeout(DEADLINE, objects.next()).await?.context("a watch ended")?;
+        if passes(&object)? {
+            passed.insert(object.metadata.name);
+        }
+    }
+    Ok(())
 }
 
 pub async fn poll(mut is_so: impl AsyncFnMut() -> Result<bool>) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::table;
 use crate::usage::Usage;
 
 pub const NAMESPACE: &str = "system-upgrade";
-const HASH_LABEL: &str = "plan.upgrade.cattle.io/fleet";
+pub const HASH_LABEL: &str = "plan.upgrade.cattle.io/fleet";
 pub const HOSTNAME: (&str, &str) = ("kubernetes.io/hostname", "edge");
 /// One node's cost is too small for the clock of `/proc`.
 const NEW_NODES: usize = 10;
@@ -36,7 +36,7 @@ async fn measure(binary: &Path, nodes: usize) -> Result<(Usage, Usage)> {
     let site = Site::start(binary, "node-upgrade,campaign,upgrade-plan").await?;
     let (_simulator, host) = (site.simulate("10ms")?, site.host(&[]).await?);
     prepare(&site).await?;
-    let hash = start_plan(&site).await?;
+    let hash = start_plan(&site, 1).await?;
     site.add_labelled_nodes(0..nodes, &[HOSTNAME, (HASH_LABEL, &hash)]).await?;
     start_campaign(&site).await?;
     site.upgrades_complete(1).await?;
@@ -57,15 +57,20 @@ async fn measure(binary: &Path, nodes: usize) -> Result<(Usage, Usage)> {
 /// Makes the Plans' namespace, spares them the wait for a stable node, and lets Campaigns make upgrades.
 pub async fn prepare(site: &Site) -> Result<()> {
     site.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})).await?;
-    site.configure("upgrade-plan", |config| config["rollout"] = json!({"healthGate": {"stableFor": "0s"}}))?;
+    drop_plans_health_wait(site)?;
     let verbs = ["get", "list", "create", "patch", "delete"];
     let grant = json!({"apiVersion": KUBEEDGE, "kind": "NodeUpgradeJob", "verbs": verbs});
     site.configure("campaign", |config| config["grants"]["resources"].as_array_mut().map_or((), |all| all.push(grant)))
 }
 
+pub fn drop_plans_health_wait(site: &Site) -> Result<()> {
+    site.configure("upgrade-plan", |config| config["rollout"] = json!({"healthGate": {"stableFor": "0s"}}))
+}
+
 /// Gives the Plan's hash.
-async fn start_plan(site: &Site) -> Result<String> {
-    let spec = json!({"concurrency": 1, "version": "v2", "nodeSelector": {}, "upgrade": {"image": "upgrade"}});
+pub async fn start_plan(site: &Site, concurrency: usize) -> Result<String> {
+    let spec =
+        json!({"concurrency": concurrency, "version": "v2", "nodeSelector": {}, "upgrade": {"image": "upgrade"}});
     let (api_version, metadata) = ("upgrade.cattle.io/v1", json!({"name": "fleet", "namespace": NAMESPACE}));
     site.create(json!({"apiVersion": api_version, "kind": "Plan", "metadata": metadata, "spec": spec})).await?;
     let plans = versions(site.api(api_version, "Plan", None));

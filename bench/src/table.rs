@@ -2,14 +2,24 @@
 
 use std::time::Duration;
 
-pub fn heading() {
-    println!("| Work | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|");
+use parking_lot::Mutex;
+
+/// Prints one row, and before it the heading, if the last row had other columns.
+pub fn cells<const N: usize>(columns: [&str; N], cells: [&str; N]) {
+    static LAST_HEADING: Mutex<String> = Mutex::new(String::new());
+    let (heading, mut last) = (columns.join(" | "), LAST_HEADING.lock());
+    if *last != heading {
+        println!("\n| {heading} |\n|{}", "---|".repeat(N));
+        *last = heading;
+    }
+    println!("| {} |", cells.join(" | "));
 }
 
 pub fn row(work: &str, measured: &str, baseline: &str, ratio: Option<f64>, target: &str, reached: bool) {
     let ratio = ratio.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default();
     let verdict = if reached { "" } else { ": **missed**" };
-    println!("| {work} | {measured} | {baseline} | {ratio} | {target}{verdict} |");
+    let columns = ["Work", "Measured", "Baseline", "Ratio", "Target"];
+    cells(columns, [work, measured, baseline, &ratio, &format!("{target}{verdict}")]);
 }
 
 /// A time that should be at most `most` times its baseline.

@@ -21,7 +21,7 @@ impl Usage {
     pub async fn of(host: &Process) -> Result<Self> {
         let page = host_metrics(host).await?;
         Ok(Self {
-            cpu: cpu_time(host)?,
+            cpu: cpu_time(host.id())?,
             calls: metric(&page, "phasegate_plugin_calls_total", |_| true),
             requests: metric(&page, "phasegate_api_requests_total", |line| !line.contains("watch")),
         })
@@ -57,27 +57,22 @@ pub async fn host_metrics(host: &Process) -> Result<String> {
 
 /// Waits until the processes have stopped using the processor.
 pub async fn come_to_rest(processes: &[&Process]) -> Result<()> {
-    let mut last = None;
-    poll(async || {
-        tokio::time::sleep(Duration::from_millis(400)).await;
-        let used = processes.iter().map(|process| cpu_time(process)).sum::<Result<Duration>>()?;
-        Ok(last.replace(used) == Some(used))
-    })
-    .await
+    let used = async || processes.iter().map(|process| cpu_time(process.id())).sum::<Result<Duration>>();
+    last_change(Duration::from_millis(500), used).await.map(drop)
 }
 
-/// Waits until the host has made no request for a second, and gives the time by which it had made its last.
-pub async fn last_request(host: &Process) -> Result<Instant> {
-    let mut last = (Usage::of(host).await?.requests, Instant::now());
+/// Waits until a figure has stayed the same for `span`, and gives the time by which it had last changed.
+pub async fn last_change<T: PartialEq>(span: Duration, read: impl AsyncFn() -> Result<T>) -> Result<Instant> {
+    let (mut figure, mut changed) = (read().await?, Instant::now());
     poll(async || {
-        let requests = Usage::of(host).await?.requests;
-        if requests != last.0 {
-            last = (requests, Instant::now());
+        let now = read().await?;
+        if now != figure {
+            (figure, changed) = (now, Instant::now());
         }
-        Ok(last.1.elapsed() > Duration::from_secs(1))
+        Ok(changed.elapsed() > span)
     })
     .await?;
-    Ok(last.1)
+    Ok(changed)
 }
 
 /// The sum of the samples that count, of one metric in a page for Prometheus.
@@ -87,15 +82,22 @@ pub fn metric(page: &str, name: &str, counts: impl Fn(&str) -> bool) -> f64 {
 }
 
 /// A line of `/proc/PID/status`, such as `VmRSS` or its peak `VmHWM`, in MiB.
-pub fn memory(process: &Process, field: &str) -> Result<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id()))?;
+pub fn memory(process: u32, field: &str) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status"))?;
     let line = status.lines().find(|line| line.starts_with(field)).with_context(|| format!("no {field}"))?;
     Ok(line.split_whitespace().nth(1).unwrap_or_default().parse::<f64>()? / 1024.0)
 }
 
+/// In MiB, once the host has come to rest and has had the time to return what it has freed.
+pub async fn idle_memory(host: &Process) -> Result<f64> {
+    come_to_rest(&[host]).await?;
+    tokio::time::sleep(Duration::from_secs(11)).await;
+    memory(host.id(), "VmRSS")
+}
+
 /// User and system time so far.
-pub fn cpu_time(process: &Process) -> Result<Duration> {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.id()))?;
+pub fn cpu_time(process: u32) -> Result<Duration> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
     let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
     let ticks: f64 = fields.filter_map(|field| field.parse::<f64>().ok()).sum();
     Ok(Duration::from_secs_f64(ticks / rustix::param::clock_ticks_per_second() as f64))

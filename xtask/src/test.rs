@@ -45,6 +45,8 @@ enum Tier {
     Upstream,
     /// Tests beside KubeEdge's cloudcore and edgecore
     RealKubeedge,
+    /// Tests beside Kuperator's manager
+    RealKuperator,
     /// Tests beside Kuscia's controllers and scheduler
     RealKuscia,
     /// Tests beside system-upgrade-controller
@@ -52,13 +54,14 @@ enum Tier {
 }
 
 impl Tier {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Root,
         Self::Tools,
         Self::Browser,
         Self::Wasip2,
         Self::Upstream,
         Self::RealKubeedge,
+        Self::RealKuperator,
         Self::RealKuscia,
         Self::RealSuc,
     ];
@@ -71,6 +74,7 @@ impl Tier {
             Self::Wasip2 => "wasip2",
             Self::Upstream => "upstream",
             Self::RealKubeedge => "real_kubeedge",
+            Self::RealKuperator => "real_kuperator",
             Self::RealKuscia => "real_kuscia",
             Self::RealSuc => "real_suc",
         }
@@ -95,6 +99,7 @@ impl Tier {
             Self::Wasip2 => Vec::from_iter(WasmRust::for_wasi().err().map(|_| format!("Rust's target {WASI_TARGET}"))),
             Self::Upstream => folder("PHASEGATE_UPSTREAM"),
             Self::RealKubeedge => [Self::Root.lacks(), folder("PHASEGATE_KUBEEDGE")].concat(),
+            Self::RealKuperator => [Self::Root.lacks(), folder("PHASEGATE_KUPERATOR")].concat(),
             Self::RealSuc => [Self::Root.lacks(), folder("PHASEGATE_SUC")].concat(),
             Self::RealKuscia => {
                 [Self::Root.lacks(), missing(&["openssl"]).collect(), folder("PHASEGATE_KUSCIA")].concat()

@@ -94,7 +94,7 @@ async fn follow_hosts(site: &Site, mut host: Process, quarter: Duration) -> Resu
 /// In the order of [`FIGURES`].
 async fn sample(site: &Site, host: &Process) -> Result<[f64; 4]> {
     Ok([
-        memory(host, "VmRSS")?,
+        memory(host.id(), "VmRSS")?,
         metric(&host_metrics(host).await?, "phasegate_watches", |_| true),
         std::fs::read_dir(format!("/proc/{}/fd", host.id()))?.count() as f64,
         metric(&site.api_server_metrics().await?, "apiserver_storage_objects", |line| !line.contains("events")),

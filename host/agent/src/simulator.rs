@@ -245,7 +245,7 @@ impl Executor for Simulator {
 }
 
 /// A simulator that restarts has forgotten its claims, as a node that lost its disk has.
-struct NoJournal;
+pub struct NoJournal;
 
 impl Journal for NoJournal {
     fn save(&self, _entry: &Entry) -> io::Result<()> {

@@ -111,6 +111,17 @@ impl Cluster {
         Ok(Program::Kubectl.find()?)
     }
 
+    /// Applies the definitions in a folder, and waits until they are served.
+    pub async fn apply_crds(&self, dir: &Path) -> Result<()> {
+        for verb in [["apply", "--server-side"], ["wait", "--for=condition=Established"]] {
+            let mut kubectl = tokio::process::Command::new(self.kubectl()?);
+            kubectl.args(verb).arg("--filename").arg(dir).env("KUBECONFIG", &self.kubeconfig);
+            let output = kubectl.env("KUBECACHEDIR", self.dir().join("kubectl")).output().await?;
+            ensure!(output.status.success(), "{}: {}", dir.display(), String::from_utf8_lossy(&output.stderr));
+        }
+        Ok(())
+    }
+
     /// A kubeconfig for a service account that exists.
     pub async fn kubeconfig_for(&self, namespace: &str, account: &str) -> Result<PathBuf> {
         let request = json!({"spec": {"expirationSeconds": TOKEN_SECONDS}});

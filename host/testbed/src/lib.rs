@@ -19,7 +19,7 @@ pub use cluster::{Cluster, Options};
 pub use credentials::CONTEXT_NAME;
 pub use image::Image;
 #[cfg(target_os = "linux")]
-pub use node::{Containerd, Kuscia, RealNode, kubeedge};
+pub use node::{Containerd, Kuperator, Kuscia, RealNode, kubeedge};
 pub use port::Port;
 pub use process::{Process, Scratch, tail};
 pub use registry::{Pushed, Registry};

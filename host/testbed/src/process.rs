@@ -94,6 +94,12 @@ impl Process {
         self.child.id()
     }
 
+    /// For a program in a node's namespaces, where [`id`](Self::id) is that of the `nsenter` which waits for it.
+    pub fn program_id(&self) -> Result<u32> {
+        let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", self.id()))?;
+        children.trim().parse().with_context(|| format!("{} has not just one child", self.name))
+    }
+
     pub fn log_path(&self) -> &Path {
         &self.log
     }

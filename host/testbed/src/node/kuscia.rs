@@ -55,6 +55,10 @@ impl Kuscia {
         crate::tail(&self.dir.path().join("home/kuscia/var/logs/kuscia.log"), lines)
     }
 
+    pub fn process_id(&self) -> Result<u32> {
+        self.process.program_id()
+    }
+
     /// An error if Kuscia has exited.
     pub fn check_running(&mut self) -> Result<()> {
         self.process.check_running()

@@ -12,9 +12,11 @@
 mod containerd;
 pub mod kubeedge;
 mod kubelet;
+mod kuperator;
 mod kuscia;
 mod namespaces;
 
 pub use containerd::Containerd;
 pub use kubelet::RealNode;
+pub use kuperator::Kuperator;
 pub use kuscia::Kuscia;

@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use tokio::net::TcpStream;
 
-use crate::Process;
 use crate::background::Background;
 use crate::credentials::SERVICE_ADDRESS;
+use crate::{Port, Process};
 
 pub(super) const NODE_ADDRESS: &str = "10.244.0.1";
 pub(super) const POD_RANGE: &str = "10.244.0.0/24";
@@ -98,20 +98,32 @@ impl Namespaces {
         let bind = std::thread::spawn(move || enter(&network).and_then(|()| TcpListener::bind(inside)));
         let listener = bind.join().map_err(|_| anyhow!("the binding thread panicked"))?;
         let listener = listener.with_context(|| format!("cannot listen on {inside} in the node"))?;
-        listener.set_nonblocking(true)?;
-        Background::spawn(async move {
-            // The relay has this thread to itself.
-            other_network.as_ref().map(enter).transpose()?;
-            let listener = tokio::net::TcpListener::from_std(listener)?;
-            loop {
-                tokio::spawn(pass_on(listener.accept().await?.0, server));
-            }
-        })
+        forward(listener, other_network, server)
+    }
+
+    /// Passes connections to `port`, on this machine's loopback, on to a server at `inside`.
+    pub fn publish(&self, inside: SocketAddr, port: &Port) -> Result<()> {
+        let relay = forward(TcpListener::bind(port.address())?, Some(self.network()?), inside)?;
+        self.relays.lock().push(relay);
+        Ok(())
     }
 
     fn network(&self) -> std::io::Result<File> {
         File::open(format!("/proc/{}/ns/net", self.unshare.id()))
     }
+}
+
+/// `server` is in `network`, or else in this machine's.
+fn forward(listener: TcpListener, network: Option<File>, server: SocketAddr) -> Result<Background> {
+    listener.set_nonblocking(true)?;
+    Background::spawn(async move {
+        // The relay has this thread to itself.
+        network.as_ref().map(enter).transpose()?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        loop {
+            tokio::spawn(pass_on(listener.accept().await?.0, server));
+        }
+    })
 }
 
 fn enter(network: &File) -> std::io::Result<()> {

@@ -268,7 +268,7 @@ pub fn upstream(project: &str) -> PathBuf {
     Path::new(&std::env::var_os("PHASEGATE_UPSTREAM").expect("PHASEGATE_UPSTREAM names a folder")).join(project)
 }
 
-/// A program or file of the real `kubeedge`, `kuscia` or `suc`, from the folder that its tier's variable names.
+/// A program or file of the real `kubeedge`, `kuperator`, `kuscia` or `suc`, from the folder that its tier's variable names.
 pub fn real(project: &str, path: &str) -> PathBuf {
     let variable = format!("PHASEGATE_{}", project.to_uppercase());
     let folder = std::env::var_os(&variable).unwrap_or_else(|| panic!("{variable} names no folder"));

@@ -23,7 +23,7 @@ async fn cluster(upstream: &'static [&'static str]) -> Rig {
     rig
 }
 
-async fn install_beside(rig: &Rig) -> Output {
+pub async fn install_beside(rig: &Rig) -> Output {
     let groups = format!("{KUPERATOR_GROUP}={SERVED_GROUP}");
     rig.phasegate(&["install", "--plugins", "pod-replace", "--no-workloads", "--serve-as", &groups]).await
 }

@@ -6,6 +6,7 @@ mod collaset;
 mod deployment;
 mod downtime;
 mod races;
+mod real_kuperator;
 mod root;
 mod soak;
 mod space;

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::node::namespaces::Namespaces;
-use crate::{Cluster, Process, Scratch};
+use crate::{Cluster, Port, Process, Scratch};
 
 /// CloudHub's two servers, at the same addresses in the cloud's namespaces and in each node's.
 pub(super) const MESSAGES: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 10000));
@@ -40,18 +40,30 @@ pub struct CloudCore {
     pub(super) namespaces: Namespaces,
     pub(super) client: Client,
     program: PathBuf,
+    changes: Value,
     dir: Scratch,
 }
 
 impl CloudCore {
     /// The cluster must have all of KubeEdge's CRDs. Returns once CloudHub listens.
     pub async fn start(cluster: &Cluster, program: &Path, authorization: Authorization) -> Result<Self> {
+        Self::with(cluster, program, authorization, json!({})).await
+    }
+
+    /// `changes` are merged over its configuration.
+    pub async fn with(cluster: &Cluster, program: &Path, authorization: Authorization, changes: Value) -> Result<Self> {
         let dir = Scratch::new()?;
         let namespaces = Namespaces::create(dir.path(), PREPARE).await?;
         namespaces.relay(cluster.address(), cluster.address())?;
         fs::copy(cluster.kubeconfig(), dir.path().join("kubeconfig"))?;
-        let cloud =
-            Self { process: Mutex::default(), namespaces, client: cluster.client(), program: program.into(), dir };
+        let cloud = Self {
+            process: Mutex::default(),
+            namespaces,
+            client: cluster.client(),
+            program: program.into(),
+            changes,
+            dir,
+        };
         cloud.restart(authorization).await?;
         Ok(cloud)
     }
@@ -67,7 +79,9 @@ impl CloudCore {
         if authorization == Authorization::Enforced {
             self.give_nodes_their_rights().await?;
         }
-        fs::write(self.dir.path().join("cloudcore.yaml"), config(self.dir.path(), authorization).to_string())?;
+        let mut config = config(self.dir.path(), authorization);
+        json_patch::merge(&mut config, &self.changes);
+        fs::write(self.dir.path().join("cloudcore.yaml"), config.to_string())?;
         let mut command = self.namespaces.command(&self.program);
         let mut process =
             Process::spawn("cloudcore", command.args(["--config=cloudcore.yaml", "--v=2"]), self.log_path())?;
@@ -85,6 +99,15 @@ impl CloudCore {
             |kind| crate::tail(&log, usize::MAX).lines().any(|it| it.contains("Starting workers") && it.contains(kind));
         process.wait_until(|| async { ["NodeUpgradeJob", "ImagePrePullJob"].into_iter().all(works_on) }).await?;
         Ok(process)
+    }
+
+    /// Lets clients on this machine reach CloudHub's websocket at `port`.
+    pub fn publish(&self, port: &Port) -> Result<()> {
+        self.namespaces.publish(MESSAGES, port)
+    }
+
+    pub fn process_id(&self) -> Result<u32> {
+        self.process.lock().as_ref().context("cloudcore does not run")?.program_id()
     }
 
     /// It holds what every cloudcore started here has printed.
