@@ -36,12 +36,14 @@ impl PlanOrder {
 }
 
 impl Place {
-    /// The oldest job, unless that is this one. `interest` goes stale when this one has become the oldest.
-    pub fn ahead(&self, interest: &Arc<Interest>) -> Option<String> {
+    /// Whether an older job goes first. `interest` goes stale when this one has become the oldest.
+    pub fn is_behind(&self, interest: &Arc<Interest>) -> bool {
         let mut state = self.order.0.lock();
-        let (_, oldest) = state.jobs.first().filter(|first| **first < self.rank)?.clone();
-        state.waiting.add(interest, self.rank.clone());
-        Some(oldest)
+        let is_behind = state.jobs.first().is_some_and(|first| *first < self.rank);
+        if is_behind {
+            state.waiting.add(interest, self.rank.clone());
+        }
+        is_behind
     }
 }
 

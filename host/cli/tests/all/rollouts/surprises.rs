@@ -181,3 +181,17 @@ async fn await_next_second(rig: &Rig, job: &str) {
     let created = text(&rig.get(UPGRADE, job).await["metadata"]["creationTimestamp"]).to_owned();
     eventually("the next second", async || format!("{:.0}", jiff::Timestamp::now()) > created).await;
 }
+
+#[tokio::test]
+async fn a_job_that_waits_to_be_planned_is_not_written_again_as_the_line_moves() {
+    let rig = &Rig::with(Setup { plugins: "node-upgrade", proxy: true, ..Setup::default() }).await;
+    let (versions, nodes) = (rig.record(UPGRADE).await, edge_nodes(rig, "edge", 1, &[SILENT]).await);
+    let creates = Match::verb(Verb::Create).of("noderollouts");
+    let _slow = rig.proxy().inject(creates, Fault::Delay(std::time::Duration::from_secs(2)));
+    for name in ["a", "b", "c", "d", "e", "f", "g", "h", "i"] {
+        Job::start(rig, name, &nodes, "").await;
+    }
+    rig.wait_for_list("NodeRollout", |all| all.len() == 9).await;
+    let shown = versions.values("i", "/metadata/annotations/phasegate.dev~1waiting").await;
+    assert_eq!(shown.iter().filter(|waits| waits.contains("planned first")).count(), 1, "{shown:?}");
+}

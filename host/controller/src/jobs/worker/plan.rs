@@ -28,8 +28,9 @@ pub async fn ensure_rollout(kind: &KindContext, cx: &JobContext, place: &mut Opt
         *place = None;
         return Ok(steering::follow(kind, &cx.job, &rollout).await?);
     }
-    if let Some(older) = place.as_ref().and_then(|place| place.ahead(&cx.interest)) {
-        return Err(Stop::Delay(format!("{older} is older, and is planned first")));
+    if place.as_ref().is_some_and(|place| place.is_behind(&cx.interest)) {
+        // It names no job, or every job in the line would be written again each time the line moves.
+        return Err(Stop::Delay("older jobs of this kind are planned first".into()));
     }
     let plugin = cx.owner.plugin.clone();
     let plan = match cx.calls.finish(&plugin, plugin.plan_rollout(&cx.calls.env, cx.job.json()).await) {
