@@ -16,6 +16,10 @@ const EXCERPT_REACH: usize = 60;
 pub fn parse(rule: &Rule) -> Result<IdedExpr> {
     let parser = PrattParser::new().enable_optional_syntax(true).max_recursion_depth(MAX_DEPTH);
     parser.parse(rule.source()).map_err(|failure| {
+        // At its limit the parser also misses every bracket that is still open.
+        if failure.errors.iter().any(|error| error.msg.contains("recursion limit")) {
+            return too_deep(rule);
+        }
         // A note that the parser gave up has no place, and sorts before the errors that made it do so.
         let first = failure.errors.iter().find(|error| error.pos.0 > 0).or(failure.errors.first());
         let ((line, column), message) = first.map_or(((1, 1), "it does not parse"), |error| (error.pos, &error.msg));
@@ -23,6 +27,10 @@ pub fn parse(rule: &Rule) -> Result<IdedExpr> {
         let offset = earlier_lines.map(str::len).sum::<usize>() + column.max(1) as usize - 1;
         error_at(rule, offset, message.trim_start_matches("Syntax error: "))
     })
+}
+
+pub fn too_deep(rule: &Rule) -> Error {
+    error_at(rule, 0, &format!("it is more than {MAX_DEPTH} levels deep"))
 }
 
 /// Where `name` is first used: after a dot if `is_member`, and otherwise on its own. The syntax tree keeps no places.

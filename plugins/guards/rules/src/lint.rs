@@ -26,7 +26,7 @@ impl<'a> Linter<'a> {
     fn visit(&mut self, tree: &'a IdedExpr, depth: u16) -> Result<()> {
         // The parser does not count the levels of a chain such as `a + b + c`.
         if depth > MAX_DEPTH {
-            return Err(expression::error_at(self.rule, 0, &format!("it is more than {MAX_DEPTH} levels deep")));
+            return Err(expression::too_deep(self.rule));
         }
         let depth = depth + 1;
         match &tree.expr {

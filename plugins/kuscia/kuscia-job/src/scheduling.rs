@@ -47,7 +47,7 @@ pub fn start(pass: &mut Pass, mut ready: Vec<&WrittenTask>, mut active: usize) -
                 None => None,
             };
             attempts.push((task, obstacle.clone()));
-            obstacle.map_or("is starting".into(), |(reason, _)| reason)
+            obstacle.map_or(tasks::UNDER_WAY.into(), |(reason, _)| reason)
         };
         decision.wait(&task.task_id, format!("{} {doing}", task.alias));
     }

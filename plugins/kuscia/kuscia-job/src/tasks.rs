@@ -12,6 +12,9 @@ use crate::job::{Task, WrittenTask};
 use crate::pass::Pass;
 use crate::{KusciaJob, NAME, Settings, edits, resources};
 
+/// One text from a task's creation on, since each change of a wait is a write to the job.
+pub const UNDER_WAY: &str = "is under way";
+
 const ID_DIGITS: usize = 12;
 /// How long a task that release 0.1.0 began has to show that its plugin now takes requests to stop.
 const ADOPTION_TIMEOUT: Duration = Duration::from_secs(10);
@@ -77,8 +80,10 @@ impl LiveTask {
         match troubled {
             _ if !status.message.is_empty() => format!("is starting: {}", status.message),
             Some((name, pod)) => format!("waits for pod {name}: {}", pod.reason),
-            None if self.phase() == Phase::Running => format!("is running at {}", parties.join(", ")),
-            None => "is starting".into(),
+            None if !parties.is_empty() && parties.len() < status.party_task_status.len() => {
+                format!("is still running at {}", parties.join(", "))
+            }
+            None => UNDER_WAY.into(),
         }
     }
 }

@@ -186,11 +186,14 @@ fn a_fuzzed_expression_is_refused_or_comes_to_a_verdict() {
         "job.spec.nodeNames[1] == 'b' &&\n  [1, 30].all(x, x + 2 > 0)",
         "semver('v1.9.0') < semver('1.10.0')",
     ];
-    phasegate_fuzz::text(&examples, |expression| {
+    let check = |expression: &str| {
         let is_loaded = refusal(expression).is_none();
         if is_loaded {
             evaluate(expression).ok();
         }
         is_loaded
-    });
+    };
+    // Unoptimised, the deepest rule needs more than a test's stack. cases/depth.yaml tries it on the component's.
+    let thread = std::thread::Builder::new().stack_size(16 << 20);
+    thread.spawn(move || phasegate_fuzz::text(&examples, check)).unwrap().join().unwrap();
 }

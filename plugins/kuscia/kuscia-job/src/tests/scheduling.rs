@@ -18,7 +18,7 @@ fn a_pending_task_takes_a_slot_and_every_task_says_what_it_waits_for() {
     assert_eq!(run.set("load", "Succeeded").created(), ["fit", "load"]);
     let waits = [
         "id-stat: stat waits for a free slot; maxParallelism is 1",
-        "id-fit: fit is starting",
+        "id-fit: fit is under way",
         "id-emit: emit waits for fit",
     ];
     assert_eq!(run.waits(), waits);
