@@ -80,7 +80,8 @@ impl Agent {
         loop {
             match api.get(&secret.name).await {
                 Ok(found) => return Ok(found.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect()),
-                Err(error) if tries == SECRET_TRIES || matches!(status_code(&error), Some(403 | 404)) => {
+                // A 403 is tried again too, since an API server that is starting gives it to everyone.
+                Err(error) if tries == SECRET_TRIES || status_code(&error) == Some(404) => {
                     return Err(anyhow!("cannot read Secret {secret}: {}", describe(&error)));
                 }
                 Err(_) => sleep(backoff.next_delay()).await,

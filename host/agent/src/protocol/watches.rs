@@ -13,12 +13,15 @@ use kube::{Api, Client};
 use phasegate_api::{NodeRecord, NodeTask};
 use phasegate_cluster::Backoff;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 /// The API server is asked to end each watch after this long. A quiet cluster sends no bookmarks, so only
 /// that end tells a live connection from one that a NAT has dropped.
 pub(crate) const WATCH_SECONDS: u32 = 120;
 /// Long, because a cluster that 0.1.0 installed refuses every try until it is upgraded.
 pub(crate) const MAX_RECORD_RETRY_DELAY: Duration = Duration::from_secs(3600);
+/// A watch that has lasted this long was granted, so its end is an outage and no refusal.
+const SOUND_AFTER: Duration = Duration::from_secs(10);
 
 /// The tasks of one node or of all, without end. A task that this version cannot read does not hide the others.
 ///
@@ -43,12 +46,11 @@ pub(super) async fn follow_record(client: &Client, node: &str, may_have_tasks: &
     let selection = watcher::Config::default().fields(&format!("metadata.name={node}")).timeout(WATCH_SECONDS);
     let mut backoff = Backoff::up_to(MAX_RECORD_RETRY_DELAY);
     loop {
+        let began = Instant::now();
         let mut events = std::pin::pin!(watcher::watcher(api.clone(), selection.clone()));
         while let Some(Ok(event)) = events.next().await {
             let has_tasks = match event {
-                Event::InitApply(record) => record.0.ok().and_then(|record| record.spec.has_tasks),
-                Event::Apply(record) => {
-                    backoff.reset();
+                Event::InitApply(record) | Event::Apply(record) => {
                     record.0.ok().and_then(|record| record.spec.has_tasks)
                 }
                 Event::Delete(_) => None,
@@ -57,6 +59,9 @@ pub(super) async fn follow_record(client: &Client, node: &str, may_have_tasks: &
             may_have_tasks.send_replace(has_tasks != Some(false));
         }
         may_have_tasks.send_replace(true);
+        if began.elapsed() > SOUND_AFTER {
+            backoff.reset();
+        }
         tokio::time::sleep(backoff.next_delay()).await;
     }
 }
