@@ -30,7 +30,8 @@ pub struct Args {
 
 pub async fn run(global: &Global, args: Args) -> Result<()> {
     args.logging.start();
-    return_large_buffers_to_the_system();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    tokio::spawn(return_free_memory());
     let stop = stop_signal()?;
     let config = global.connection.config().await?;
     check_installed(phasegate_cluster::client(config.clone())?).await?;
@@ -58,14 +59,16 @@ async fn listen(address: SocketAddr, flag: &str) -> Result<TcpListener> {
     bound.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
 }
 
-/// Left to itself, glibc raises this threshold at the first large buffer that is freed. It then keeps what
-/// lists and reloads have used, which is a third of an idle host's memory.
-#[allow(unsafe_code, reason = "the allocator has no safe interface")]
-fn return_large_buffers_to_the_system() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointer, and only sets a number under the allocator's own lock.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+/// Left to itself, glibc keeps what lists, reloads and bursts of jobs have used, which can be most of a host's memory.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "the allocator has no safe interface")]
+async fn return_free_memory() {
+    // SAFETY: neither call takes a pointer, and each works under the allocator's own locks.
+    // With a fixed threshold, each large buffer is mapped on its own and goes back when it is freed.
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10) };
+    loop {
+        tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+        let _ = tokio::task::spawn_blocking(|| unsafe { libc::malloc_trim(0) }).await;
     }
 }
 

@@ -175,7 +175,8 @@ impl Keeper {
         let uid = self.nodes.peek(None, name)?.uid.clone();
         let entries = unwritten.filter(|(known, _)| *known == uid).map(|(_, entries)| entries).unwrap_or_default();
         let cached = self.records.peek(None, name);
-        let stored = cached.as_ref().and_then(|record| serde_json::from_str::<NodeRecord>(&record.json()).ok());
+        let history = cached.as_ref().filter(|_| !entries.is_empty());
+        let stored = history.and_then(|record| serde_json::from_str::<NodeRecord>(&record.json()).ok());
         let mut spec = history::patch(&stored.map(|record| record.spec).unwrap_or_default(), &entries);
         if let Some(has_tasks) = self.new_has_tasks(name) {
             spec.get_or_insert_default()["hasTasks"] = has_tasks.into();

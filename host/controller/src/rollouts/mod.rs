@@ -57,6 +57,12 @@ impl Rollouts {
         self.stores.rollouts.peek(None, &NodeRollout::name_for(job))
     }
 
+    /// A job's rollout, parsed. The cache keeps that form only for a job that has not ended, as ended ones stay for long.
+    pub fn read(&self, job: &JobRef, has_ended: bool) -> Option<Arc<NodeRollout>> {
+        let rollout = self.of(job)?;
+        if has_ended { serde_json::from_str(&rollout.json()).ok() } else { rollout.view().ok() }
+    }
+
     /// Makes `interest` go stale when the job's rollout changes, comes or goes.
     pub fn subscribe(&self, job: &JobRef, interest: &Arc<Interest>) -> Option<Arc<Object>> {
         self.stores.rollouts.get(None, &NodeRollout::name_for(job), interest).ok()?

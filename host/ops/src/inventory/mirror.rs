@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kube::api::ObjectMeta;
+use kube::core::DeserializeGuard;
 use kube::runtime::watcher::Config;
 use kube::{Api, Client};
 use parking_lot::{RwLock, RwLockReadGuard};
@@ -16,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Inventory;
 use super::rows::{JobRow, NodeRow, RecordRow};
-use super::table::{Change, Source, Table};
+use super::table::{Change, Source, Table, if_readable};
 use crate::kinds::{self, Kinds, Served};
 
 /// A host that dies, or a cluster that is cut off, changes nothing that could be watched.
@@ -130,9 +131,14 @@ fn without_managed_fields<K: kube::Resource>(mut object: K) -> K {
 
 fn follow_plugins(shared: &Arc<Shared>, client: &Client, namespace: &str) -> AbortOnDropHandle<()> {
     let api = Api::namespaced(client.clone(), namespace);
-    let source = Source::<PluginStatus> { plural: "plugins".into(), api, selection: Config::default(), key: by_name };
+    let source = Source::<DeserializeGuard<PluginStatus>> {
+        plural: "plugins".into(),
+        api,
+        selection: Config::default(),
+        key: by_name,
+    };
     let (store, shared) = (into(shared, |inventory| &mut inventory.plugins), shared.clone());
-    spawn(source.follow(without_managed_fields, move |change| {
+    spawn(source.follow(if_readable(without_managed_fields), move |change| {
         store(change);
         shared.plugins_changed.notify_one();
     }))
@@ -140,9 +146,13 @@ fn follow_plugins(shared: &Arc<Shared>, client: &Client, namespace: &str) -> Abo
 
 fn follow_rollouts(shared: &Arc<Shared>, client: &Client) -> AbortOnDropHandle<()> {
     let api = Api::all(client.clone());
-    let source =
-        Source::<NodeRollout> { plural: "NodeRollouts".into(), api, selection: Config::default(), key: by_name };
-    spawn(source.follow(without_managed_fields, into(shared, |inventory| &mut inventory.rollouts)))
+    let source = Source::<DeserializeGuard<NodeRollout>> {
+        plural: "NodeRollouts".into(),
+        api,
+        selection: Config::default(),
+        key: by_name,
+    };
+    spawn(source.follow(if_readable(without_managed_fields), into(shared, |inventory| &mut inventory.rollouts)))
 }
 
 fn follow_nodes(shared: &Arc<Shared>, client: &Client, with_succeeded_tasks: bool) -> [AbortOnDropHandle<()>; 3] {
@@ -152,15 +162,19 @@ fn follow_nodes(shared: &Arc<Shared>, client: &Client, with_succeeded_tasks: boo
         format!("{}/{}", job.map_or("", String::as_str), by_name(metadata))
     };
     let selection = if with_succeeded_tasks { all() } else { all().fields("status.phase!=Succeeded") };
-    let tasks =
-        Source::<NodeTask> { plural: "NodeTasks".into(), api: Api::all(client.clone()), selection, key: by_job };
+    let tasks = Source::<DeserializeGuard<NodeTask>> {
+        plural: "NodeTasks".into(),
+        api: Api::all(client.clone()),
+        selection,
+        key: by_job,
+    };
     let nodes = Source { plural: "nodes".into(), api: Api::all(client.clone()), selection: all(), key: by_name };
     let records =
         Source { plural: "NodeRecords".into(), api: Api::all(client.clone()), selection: all(), key: by_name };
     [
-        spawn(tasks.follow(without_managed_fields, into(shared, |inventory| &mut inventory.tasks))),
-        spawn(nodes.follow(NodeRow::of, into(shared, |inventory| &mut inventory.nodes))),
-        spawn(records.follow(RecordRow::of, into(shared, |inventory| &mut inventory.records))),
+        spawn(tasks.follow(if_readable(without_managed_fields), into(shared, |inventory| &mut inventory.tasks))),
+        spawn(nodes.follow(|node| Some(NodeRow::of(node)), into(shared, |inventory| &mut inventory.nodes))),
+        spawn(records.follow(if_readable(RecordRow::of), into(shared, |inventory| &mut inventory.records))),
     ]
 }
 
@@ -225,6 +239,6 @@ impl JobFollowers {
         let store = move |change| {
             shared.change(|inventory| _ = inventory.jobs.get_mut(&plugin).map(|table| table.apply(change)))
         };
-        spawn(source.follow(move |job| JobRow::of(&served, job), store))
+        spawn(source.follow(move |job| Some(JobRow::of(&served, job)), store))
     }
 }

@@ -79,7 +79,8 @@ struct Status {
     node_info: NodeInfo,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
 struct Condition {
     r#type: String,
     status: String,

@@ -58,18 +58,23 @@ pub(super) enum Change<T> {
     Failed(String),
 }
 
+/// For a custom kind, of which an object that this version cannot read is left out. Each is copied once more for that.
+pub(super) fn if_readable<K, T>(row: impl Fn(K) -> T) -> impl Fn(DeserializeGuard<K>) -> Option<T> {
+    move |object| object.0.ok().map(&row)
+}
+
 pub(super) struct Source<K> {
     /// What a message calls the objects.
     pub plural: String,
-    pub api: Api<DeserializeGuard<K>>,
+    pub api: Api<K>,
     pub selection: watcher::Config,
     pub key: fn(&ObjectMeta) -> String,
 }
 
 impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static> Source<K> {
     /// Never ends. After any error it lists again, as a server that was restored would accept the old position and stay silent.
-    pub async fn follow<T>(self, row: impl Fn(K) -> T, on_change: impl Fn(Change<T>)) {
-        let read = |object: DeserializeGuard<K>| ((self.key)(object.meta()), object.0.ok().map(|it| Arc::new(row(it))));
+    pub async fn follow<T>(self, row: impl Fn(K) -> Option<T>, on_change: impl Fn(Change<T>)) {
+        let read = |object: K| ((self.key)(object.meta()), row(object).map(Arc::new));
         loop {
             let mut events = watcher::watcher(self.api.clone(), self.selection.clone().timeout(WATCH_SECONDS)).boxed();
             let mut listed = BTreeMap::new();

@@ -34,7 +34,9 @@ pub fn manifest(manifest: &Manifest, world: World) -> Result<(), String> {
     let kept =
         [Backup::NAME, UpdateConfig::NAME].into_iter().find(|it| manifest.grants.actions.contains(&(*it).into()));
     if let Some(action) = kept.filter(|_| manifest.job.as_ref().is_some_and(|job| job.standing)) {
-        return Err(format!("a standing kind cannot use the action {action}; run a job that does from a Campaign"));
+        return Err(format!(
+            "a standing kind cannot use the action {action}; have it create a job of a kind that does"
+        ));
     }
     match (&manifest.job, world) {
         (None, World::Guard) => Ok(()),

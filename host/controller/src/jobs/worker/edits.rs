@@ -1,10 +1,7 @@
 //! Says on a node job that an edit came too late. An earlier one needs no word: the rollout is planned anew.
 
-use std::sync::Arc;
-
 use phasegate_api::names::annotation;
-use phasegate_api::{Edition, NodeRollout, World};
-use phasegate_cluster::Object;
+use phasegate_api::{Edition, World};
 use phasegate_sandbox::frozen_job;
 use serde_json::{Value, json};
 
@@ -25,12 +22,7 @@ pub fn observe(rollouts: &Rollouts, cx: &JobContext) -> Vec<(&'static str, Strin
 
 fn is_unapplied(rollouts: &Rollouts, cx: &JobContext) -> bool {
     let has_ended = cx.owner.kind.is_final(&cx.phase);
-    // A view would stay with the cached rollout for as long as the job does.
-    let read = |rollout: Arc<Object>| match has_ended {
-        true => serde_json::from_str(&rollout.json()).ok(),
-        false => rollout.view::<NodeRollout>().ok(),
-    };
-    let Some(rollout) = rollouts.of(&cx.reference).and_then(read) else {
+    let Some(rollout) = rollouts.read(&cx.reference, has_ended) else {
         // Nothing records what such a job asked for, so even an edit that is undone stays on show.
         let observed = cx.job.annotation(annotation::OBSERVED_GENERATION);
         let is_edited = observed.parse().is_ok_and(|observed: i64| observed < cx.job.generation);

@@ -1,9 +1,9 @@
 //! Tells of what has happened to a job since its last pass: that it has failed, that it needs a person, and who
 //! has steered it.
 
+use phasegate_api::JobWait;
 use phasegate_api::names::annotation::STEERING;
 use phasegate_api::steering::{self, Verb};
-use phasegate_api::{JobWait, NodeRollout};
 use phasegate_contract::{Ending, EventType, Needs};
 
 use super::{JobContext, KindContext};
@@ -40,7 +40,7 @@ impl News {
         if self.had_failed.replace(has_failed) != Some(false) || !has_failed {
             return;
         }
-        let rollout = rollouts.of(&cx.reference).and_then(|rollout| rollout.view::<NodeRollout>().ok());
+        let rollout = rollouts.read(&cx.reference, cx.owner.kind.is_final(&cx.phase));
         let conclusion = rollout.as_ref().and_then(|rollout| rollout.conclusion());
         let is_cancelled = steering::read(log, &job.uid).last().is_some_and(|it| it.action == Verb::Cancel);
         if !is_cancelled && conclusion.is_none_or(|conclusion| conclusion.ending != Ending::Cancelled) {
