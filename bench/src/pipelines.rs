@@ -56,7 +56,7 @@ pub async fn add_app_image(site: &Site) -> Result<()> {
 
 /// `east` starts it, and `west` runs its tasks.
 pub fn job(index: usize) -> Value {
-    let graph: [(&str, &[&str]); 4] = [("load", &[]), ("fit", &["load"]), ("stat", &["load"]), ("emit", &["fit"])];
+    let graph = [("load", None), ("fit", Some(["load"])), ("stat", Some(["load"])), ("emit", Some(["fit"]))];
     let tasks = graph.map(|(alias, dependencies)| {
         json!({"alias": alias, "dependencies": dependencies, "appImage": "app", "taskInputConfig": "{}", "parties": [{"domainID": "west"}]})
     });

@@ -57,11 +57,11 @@ async fn with_cloudcore(binary: &Path, home: &Path, nodes: usize, contender: Con
         return measure(&site, row, &[cloud.process_id()?, manager.program_id()?], pull(&site, KUBEEDGE, nodes)).await;
     }
     site.install("image-prepull", &["--serve-as", SERVE_AS]).await?;
+    let host = site.host(&[]).await?;
     site.configure("image-prepull", |config| {
         config["grants"]["stepObjects"] = json!([{"apiVersion": KUBEEDGE, "kind": KIND}]);
         config["settings"] = json!({"delivery": "cloudcore"});
     })?;
-    let host = site.host(&[]).await?;
     measure(&site, row, &[cloud.process_id()?, host.id()], pull(&site, OURS, nodes)).await
 }
 

@@ -26,9 +26,10 @@ pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
 
         let mut site = fleet(binary, count).await?;
         site.install("upgrade-plan", &[]).await?;
+        let host = site.host(&[]).await?;
         // The peer does not wait for a node to stay healthy.
         standing::drop_plans_health_wait(&site)?;
-        upgrade(&site, [&work, "Phasegate"], &site.host(&[]).await?, count).await?;
+        upgrade(&site, [&work, "Phasegate"], &host, count).await?;
     }
     Ok(())
 }

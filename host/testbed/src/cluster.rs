@@ -115,7 +115,7 @@ impl Cluster {
     pub async fn apply_crds(&self, dir: &Path) -> Result<()> {
         for verb in [["apply", "--server-side"], ["wait", "--for=condition=Established"]] {
             let mut kubectl = tokio::process::Command::new(self.kubectl()?);
-            kubectl.args(verb).arg("--filename").arg(dir).env("KUBECONFIG", &self.kubeconfig);
+            kubectl.args(verb).arg("--filename").arg(dir.canonicalize()?).env("KUBECONFIG", &self.kubeconfig);
             let output = kubectl.env("KUBECACHEDIR", self.dir().join("kubectl")).output().await?;
             ensure!(output.status.success(), "{}: {}", dir.display(), String::from_utf8_lossy(&output.stderr));
         }
