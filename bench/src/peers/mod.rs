@@ -9,6 +9,7 @@ pub mod kuperator;
 pub mod kuscia;
 pub mod suc;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -18,7 +19,7 @@ use crate::site::Site;
 use crate::table;
 use crate::usage::{cpu_time, last_change, memory, metric};
 
-const COLUMNS: [&str; 6] = ["Work", "Done by", "Time", "CPU", "Peak memory", "API requests"];
+const COLUMNS: [&str; 7] = ["Work", "Done by", "Time", "CPU", "Peak memory", "API requests", "Most for"];
 /// So long without a write.
 const QUIET: Duration = Duration::from_secs(3);
 
@@ -26,7 +27,7 @@ const QUIET: Duration = Duration::from_secs(3);
 pub async fn run(peer: &str, binary: &Path, compare: impl AsyncFn(&Path, &Path) -> Result<()>) -> Result<()> {
     let variable = format!("PHASEGATE_{}", peer.to_uppercase());
     let Some(home) = std::env::var_os(&variable) else {
-        table::cells(COLUMNS, [&format!("**Not run**: {variable} is not set"), "", "", "", "", ""]);
+        table::cells(COLUMNS, [&format!("**Not run**: {variable} is not set"), "", "", "", "", "", ""]);
         return Ok(());
     };
     compare(binary, &std::fs::canonicalize(home)?).await
@@ -46,10 +47,15 @@ async fn measure(
     run.await?;
     let time = start.elapsed();
     is_quiet().await?;
-    let (cpu, requests) = (cpu()? - cpu_before, requests(site).await? - requests_before);
+    let cpu = cpu()? - cpu_before;
     let memory = processes.iter().map(|&process| memory(process, "VmHWM")).sum::<Result<f64>>()?;
-    let figures = [table::time(time), table::time(cpu), format!("{memory:.0} MiB"), requests.to_string()];
-    table::cells(COLUMNS, [work, done_by, &figures[0], &figures[1], &figures[2], &figures[3]]);
+    let made = |(resource, count)| (count - requests_before.get(&resource).unwrap_or(&0), resource);
+    let mut requests = Vec::from_iter(requests(site).await?.into_iter().map(made));
+    requests.sort_by(|a, b| b.cmp(a));
+    let total = requests.iter().map(|(count, _)| count).sum::<u64>().to_string();
+    let most = Vec::from_iter(requests.iter().take(5).map(|(count, resource)| format!("{resource} {count}")));
+    let (time, cpu, memory) = (table::time(time), table::time(cpu), format!("{memory:.0} MiB"));
+    table::cells(COLUMNS, [work, done_by, &time, &cpu, &memory, &total, &most.join(", ")]);
     Ok(())
 }
 
@@ -59,8 +65,15 @@ async fn slowly<T>(read: impl Future<Output = T>) -> T {
     read.await
 }
 
-/// For objects, from every client: the controllers, the simulated nodes and Kubernetes' own. Watches and leases are left out.
-async fn requests(site: &Site) -> Result<f64> {
-    let counts = |line: &str| !["WATCH", "leases", r#",resource="""#].iter().any(|part| line.contains(part));
-    Ok(metric(&site.api_server_metrics().await?, "apiserver_request_total", counts))
+/// By resource, from every client: the controllers, the simulated nodes and Kubernetes' own. Watches and leases are left out.
+async fn requests(site: &Site) -> Result<HashMap<String, u64>> {
+    const NAME: &str = "apiserver_request_total";
+    let (page, mut counts) = (site.api_server_metrics().await?, HashMap::new());
+    for line in page.lines().filter(|line| line.starts_with(NAME) && !line.contains("WATCH")) {
+        let resource = line.split(r#",resource=""#).nth(1).and_then(|rest| rest.split('"').next());
+        if let Some(resource) = resource.filter(|resource| !["", "leases"].contains(resource)) {
+            *counts.entry(resource.into()).or_default() += metric(line, NAME, |_| true) as u64;
+        }
+    }
+    Ok(counts)
 }

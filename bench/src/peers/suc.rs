@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
+use phasegate_api::names::label::SIMULATED;
 use phasegate_testbed::{Options, Process, nodes};
 use serde_json::json;
 
@@ -26,8 +27,8 @@ pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
 
         let mut site = fleet(binary, count).await?;
         site.install("upgrade-plan", &[]).await?;
-        let host = site.host(&[]).await?;
-        // The peer does not wait for a node to stay healthy.
+        let (_heartbeats, host) = (site.simulate("0s")?, site.host(&[]).await?);
+        // The peer does not look at a node again. Ours still waits for one heartbeat.
         standing::drop_plans_health_wait(&site)?;
         upgrade(&site, [&work, "Phasegate"], &host, count).await?;
     }
@@ -37,8 +38,8 @@ pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
 async fn fleet(binary: &Path, count: usize) -> Result<Site> {
     let site = Site::bare(binary, Options { controller_manager: true, ..Options::default() }).await?;
     site.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})).await?;
-    // The peer tells nodes apart by this label.
-    let node = |name: String| nodes::with_images(nodes::ready(&name, &[(HOSTNAME.0, &name)]));
+    // The peer tells nodes apart by their host names.
+    let node = |name: String| nodes::with_images(nodes::ready(&name, &[(HOSTNAME.0, &name), (SIMULATED, "true")]));
     nodes::create(&site.cluster.client(), (0..count).map(node_name).map(node)).await?;
     Ok(site)
 }
