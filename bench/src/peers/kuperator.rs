@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use kube::ResourceExt;
 use kube::api::{DynamicObject, ListParams};
-use phasegate_testbed::{Kuperator, Options};
+use phasegate_testbed::Kuperator;
 use serde_json::json;
 
-use super::measure;
+use super::{measure, with_controller_manager};
 use crate::kubelet;
 use crate::site::{NEW_KIND_DELAY, Site, jobs_end, until_so_many};
 
@@ -16,13 +16,12 @@ const THEIRS: &str = "apps.kusionstack.io/v1alpha1";
 const OURS: &str = "kuperator.phasegate.dev/v1alpha1";
 
 pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
-    let options = || Options { controller_manager: true, ..Options::default() };
     for pods in [10, 100] {
         let work = format!("Replacing {pods} pods of a CollaSet");
         for api_version in [THEIRS, OURS] {
-            let mut site = Site::bare(binary, options()).await?;
+            let mut site = Site::bare(binary, with_controller_manager()).await?;
             let kuperator = Kuperator::start(&site.cluster, home).await?;
-            let (mut processes, mut host) = (vec![kuperator.process.program_id()?], None);
+            let (mut processes, mut host) = (vec![kuperator.process_id()?], None);
             if api_version == OURS {
                 site.install("pod-replace", &["--serve-as", "apps.kusionstack.io=kuperator.phasegate.dev"]).await?;
                 processes.push(host.insert(site.host(&[]).await?).id());
@@ -33,7 +32,7 @@ pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
             kubelet::during(&site, measure(&site, [&work, name], &processes, replace(&site, api_version, targets)))
                 .await?;
         }
-        let site = Site::with(binary, "pod-replace", options()).await?;
+        let site = Site::with(binary, "pod-replace", with_controller_manager()).await?;
         let (host, targets) = (site.host(&[]).await?, start_workload(&site, "apps/v1", "Deployment", pods).await?);
         let row = [&*format!("Replacing {pods} pods of a Deployment"), "Phasegate"];
         kubelet::during(&site, measure(&site, row, &[host.id()], replace(&site, THEIRS, targets))).await?;

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use kube::api::{Patch, PatchParams};
-use phasegate_testbed::{Kuscia, Options, nodes};
+use phasegate_testbed::{Kuscia, nodes};
 use serde_json::{Value, json};
 
-use super::measure;
+use super::{measure, with_controller_manager};
 use crate::kubelet;
 use crate::pipelines::{self, KUSCIA};
 use crate::site::{NEW_KIND_DELAY, Site};
@@ -17,11 +17,10 @@ const DOMAIN: &str = "west";
 const OURS: &str = "kuscia.phasegate.dev/v1alpha1";
 
 pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
-    let options = || Options { controller_manager: true, ..Options::default() };
     for count in [10, 100] {
         let work = format!("{count} KusciaJobs");
         for api_version in [KUSCIA, OURS] {
-            let mut site = Site::bare(binary, options()).await?;
+            let mut site = Site::bare(binary, with_controller_manager()).await?;
             let kuscia = start_kuscia(&site, home).await?;
             let (mut processes, mut host) = (vec![kuscia.process_id()?], None);
             if api_version == OURS {
@@ -31,7 +30,7 @@ pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
             let name = if host.is_some() { "Phasegate and Kuscia" } else { "Kuscia" };
             run(&site, [&work, name], &processes, api_version, count).await?;
         }
-        let site = Site::with(binary, PLUGINS, options()).await?;
+        let site = Site::with(binary, PLUGINS, with_controller_manager()).await?;
         pipelines::prepare(&site).await?;
         let host = site.host(&[]).await?;
         run(&site, [&work, "Phasegate"], &[host.id()], KUSCIA, count).await?;

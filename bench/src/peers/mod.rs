@@ -14,6 +14,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use phasegate_testbed::Options;
 
 use crate::site::Site;
 use crate::table;
@@ -31,6 +32,10 @@ pub async fn run(peer: &str, binary: &Path, compare: impl AsyncFn(&Path, &Path) 
         return Ok(());
     };
     compare(binary, &std::fs::canonicalize(home)?).await
+}
+
+fn with_controller_manager() -> Options {
+    Options { controller_manager: true, ..Options::default() }
 }
 
 /// Prints one row. `processes` are all the controllers that the work needs.

@@ -7,10 +7,10 @@ use anyhow::Result;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 use phasegate_api::names::label::SIMULATED;
-use phasegate_testbed::{Options, Process, nodes};
+use phasegate_testbed::{Process, nodes};
 use serde_json::json;
 
-use super::measure;
+use super::{measure, with_controller_manager};
 use crate::kubelet;
 use crate::site::{NEW_KIND_DELAY, Site, node_name, poll, until_so_many};
 use crate::standing::{self, HASH_LABEL, HOSTNAME, NAMESPACE};
@@ -36,7 +36,7 @@ pub async fn compare(binary: &Path, home: &Path) -> Result<()> {
 }
 
 async fn fleet(binary: &Path, count: usize) -> Result<Site> {
-    let site = Site::bare(binary, Options { controller_manager: true, ..Options::default() }).await?;
+    let site = Site::bare(binary, with_controller_manager()).await?;
     site.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})).await?;
     // The peer tells nodes apart by their host names.
     let node = |name: String| nodes::with_images(nodes::ready(&name, &[(HOSTNAME.0, &name), (SIMULATED, "true")]));

@@ -13,13 +13,14 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, PostParams};
 use serde_json::{Value, json};
 
 use super::namespaces::Namespaces;
+use super::wait_for_controllers;
 use crate::{Cluster, Port, Process, Scratch};
 
 const WEBHOOKS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9443));
 
 pub struct Kuperator {
     // Dropped in this order.
-    pub process: Process,
+    process: Process,
     _namespaces: Namespaces,
     _port: Port,
     _dir: Scratch,
@@ -42,11 +43,13 @@ impl Kuperator {
         let mut command = namespaces.command(home.join("manager"));
         command.args(["--cert-dir=certificates", "--dns-name=localhost"]).env("KUBECONFIG", cluster.kubeconfig());
         let log = dir.path().join("manager.log");
-        let mut process = Process::spawn("kuperator", &mut command, log.clone())?;
-        let works_on =
-            |kind| crate::tail(&log, usize::MAX).lines().any(|it| it.contains("Starting workers") && it.contains(kind));
-        process.wait_until(|| async { ["collaset", "operationjob"].into_iter().all(works_on) }).await?;
+        let mut process = Process::spawn("kuperator", &mut command, log)?;
+        wait_for_controllers(&mut process, &["collaset", "operationjob"]).await?;
         Ok(Self { process, _namespaces: namespaces, _port: port, _dir: dir })
+    }
+
+    pub fn process_id(&self) -> Result<u32> {
+        self.process.program_id()
     }
 }
 

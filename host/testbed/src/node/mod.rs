@@ -20,3 +20,11 @@ pub use containerd::Containerd;
 pub use kubelet::RealNode;
 pub use kuperator::Kuperator;
 pub use kuscia::Kuscia;
+
+/// Waits until a manager that is built on controller-runtime has logged the start of each of these controllers.
+async fn wait_for_controllers(manager: &mut crate::Process, names: &[&str]) -> anyhow::Result<()> {
+    let log = manager.log_path().to_owned();
+    let has_started =
+        |name| crate::tail(&log, usize::MAX).lines().any(|it| it.contains("Starting workers") && it.contains(name));
+    manager.wait_until(|| async { names.iter().copied().all(has_started) }).await
+}

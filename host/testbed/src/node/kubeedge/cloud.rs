@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::node::namespaces::Namespaces;
+use crate::node::wait_for_controllers;
 use crate::{Cluster, Port, Process, Scratch};
 
 /// CloudHub's two servers, at the same addresses in the cloud's namespaces and in each node's.
@@ -94,10 +95,8 @@ impl CloudCore {
     pub async fn start_controller_manager(&self, program: &Path) -> Result<Process> {
         let (mut command, log) = (self.namespaces.command(program), self.dir.path().join("controller-manager.log"));
         command.env("KUBECONFIG", self.dir.path().join("kubeconfig"));
-        let mut process = Process::spawn("controllermanager", &mut command, log.clone())?;
-        let works_on =
-            |kind| crate::tail(&log, usize::MAX).lines().any(|it| it.contains("Starting workers") && it.contains(kind));
-        process.wait_until(|| async { ["NodeUpgradeJob", "ImagePrePullJob"].into_iter().all(works_on) }).await?;
+        let mut process = Process::spawn("controllermanager", &mut command, log)?;
+        wait_for_controllers(&mut process, &["NodeUpgradeJob", "ImagePrePullJob"]).await?;
         Ok(process)
     }
 
