@@ -149,7 +149,7 @@ impl Machine {
     }
 
     fn node_changed(&mut self, name: &str, json: Option<&str>, now: Timestamp) -> serde_json::Result<()> {
-        let Shared { fleet, locks, node_watchers, .. } = &mut self.shared;
+        let Shared { fleet, locks, .. } = &mut self.shared;
         let old = fleet.get(name).cloned();
         match json {
             Some(json) => fleet.insert(NodeFacts::parse(json, now)?),
@@ -164,20 +164,26 @@ impl Machine {
         }
         let has_gone_down = old.is_some_and(NodeFacts::is_ready) && !new.is_some_and(NodeFacts::is_ready);
         if has_moved || (has_gone_down && locks.is_overdue(name)) {
-            for (id, run) in &mut self.runs {
-                self.requeued.extend(run.node_moved(name).then(|| id.clone()));
-            }
+            self.unpark(name);
         }
         let cordoners: Vec<_> = [old, new].into_iter().filter_map(|node| node?.cordoned_by.as_ref()).collect();
         if !cordoners.is_empty() || [old, new].into_iter().flatten().any(|node| node.broken.is_some()) {
             self.cordons.requeue(name);
         }
+        let Shared { locks, node_watchers, .. } = &self.shared;
         let of_task = |task: &String| Some((run_of(self.tasks.get(task)?), Input::NodeOfTask(task.clone())));
         let mut inputs: Vec<_> = locks.tasks_on(name).chain(cordoners).filter_map(of_task).collect();
         let change = new.zip(old).and_then(|(new, old)| new.change_since(old)).unwrap_or(NodeChange::Other);
         inputs.extend(node_watchers.of(name).map(|run| (run.clone(), Input::DeferredNode(name.into(), change))));
         inputs.into_iter().for_each(|(run, input)| self.tell(&run, input));
         Ok(())
+    }
+
+    /// Has each run that was refused this node ask for it afresh, as it may be waiting for the wrong thing.
+    fn unpark(&mut self, node: &str) {
+        for (id, run) in &mut self.runs {
+            self.requeued.extend(run.node_moved(node).then(|| id.clone()));
+        }
     }
 
     fn rollout_changed(&mut self, name: &str, json: Option<Arc<str>>) -> serde_json::Result<()> {
@@ -214,7 +220,13 @@ impl Machine {
             self.tell(&run_of(&gone), Input::Task { name: name.into(), task: None });
         }
         if let Some(task) = new {
+            let node = &task.spec.node_name;
+            let was_overdue = self.shared.locks.is_overdue(node);
             self.shared.locks.observe(&task, &self.shared.fleet);
+            let is_down = self.shared.fleet.get(node).is_some_and(|facts| !facts.is_ready());
+            if is_down && !was_overdue && self.shared.locks.is_overdue(node) {
+                self.unpark(node);
+            }
             self.shared.turns.observe(&task);
             self.cordons.requeue(&task.spec.node_name);
             self.hand_over(&run_of(&task), Input::Task { name: name.into(), task: Some(task) });

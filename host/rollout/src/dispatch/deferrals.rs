@@ -119,12 +119,19 @@ impl Deferrals {
     }
 
     pub fn explain(&self, waits: &mut Waits) {
-        // A wait that is due for a look which it will not get may have ended.
-        let is_known = |position| !(self.are_on_hold && self.due.contains(position));
-        let known = || self.all.iter().filter(|(position, _)| is_known(position)).map(|(_, (deferral, _))| deferral);
         let count = self.all.len() - if self.are_on_hold { self.due.len() } else { 0 };
-        waits.add_nodes(count, known().map(|it| (&*it.node, &*it.plugin, &it.hold.reason)));
-        let scheduled = known().filter(|deferral| !deferral.hold.reason.starts_with(NOT_READY_YET));
-        waits.add_end(scheduled.filter_map(|deferral| deferral.hold.until).min());
+        waits.add_nodes(count, self.known().map(|(_, it)| (&*it.node, &*it.plugin, &it.hold.reason)));
+    }
+
+    /// When the first of the nodes that wait for nothing else is expected to go on.
+    pub fn first_end(&self, is_up: impl Fn(usize) -> bool) -> Option<Timestamp> {
+        let holds = self.known().filter(|(position, _)| is_up(*position)).map(|(_, deferral)| &deferral.hold);
+        holds.filter(|hold| !hold.reason.starts_with(NOT_READY_YET)).filter_map(|hold| hold.until).min()
+    }
+
+    /// A wait that is due for a look which it will not get may have ended, and is left out.
+    fn known(&self) -> impl Iterator<Item = (usize, &Deferral)> {
+        let all = self.all.iter().map(|(position, (deferral, _))| (*position, deferral));
+        all.filter(|(position, _)| !(self.are_on_hold && self.due.contains(position)))
     }
 }

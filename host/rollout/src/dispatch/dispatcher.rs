@@ -212,6 +212,16 @@ impl Dispatcher {
         self.gates.explain(waits);
         self.queue.explain(state, waits);
         self.screener.explain(waits);
+        // A stall is put off only once every node that is up has been deferred, since it is never brought forward again.
+        if !self.is_busy() && self.queue.is_empty() {
+            waits.add_end(self.screener.deferrals.first_end(|position| self.is_up(position, state)));
+        }
+    }
+
+    /// Whether the node's stage and wave have come.
+    fn is_up(&self, position: usize, state: &RolloutState) -> bool {
+        self.wave.is_none_or(|wave| wave == state.wave_of(position))
+            && state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage)
     }
 
     /// No call goes stale when the windows change, and a node may be waiting for one of the old.
@@ -447,9 +457,7 @@ impl Dispatcher {
         for position in changed {
             pass.shared.turns.exclude_if_superseded(pass.run, state, position);
             let (node, is_deferred) = (&state.target(position).name, self.screener.deferrals.contains(position));
-            let is_in_wave = wave.is_none_or(|wave| wave == state.wave_of(position));
-            let is_queued =
-                is_in_wave && !is_deferred && state.queued_for(position).is_some_and(|stage| Some(stage) == self.stage);
+            let is_queued = !is_deferred && self.is_up(position, state);
             let turns = &mut pass.shared.turns;
             if state.position(node) == Some(position) {
                 let turn = if is_deferred { Turn::Yielded } else { Turn::Kept };

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use phasegate_api::{JobRef, NodeRollout};
+use phasegate_contract::Unavailable;
 
 use super::qualify::{Qualification, unavailable};
 use crate::fleet::Fleet;
@@ -42,6 +43,10 @@ impl Queue {
         } else if !self.parked_at.contains_key(&position) {
             self.ready.insert(position);
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ready.is_empty() && self.parked.is_empty() && self.behind.is_empty()
     }
 
     /// Sets a node aside until an older job has had its turn there.
@@ -116,13 +121,15 @@ impl Queue {
     /// The nodes that wait no longer for something that is stuck, each with its result.
     ///
     /// A task that has ended does not excuse its node's not being Ready, as one at work does. Without this, a node that
-    /// never came back from a reboot would hold every later job, even one that skips such nodes.
+    /// never came back from a reboot would hold every later job, even one that skips such nodes. One that waits for
+    /// them does so until the time that it shows, which is the refusal's.
     pub fn overdue(&self, rollout: &NodeRollout, fleet: &Fleet, now: Timestamp) -> Vec<(usize, Excluded)> {
+        let waits_for_nodes = rollout.spec.policy.unavailable == Some(Unavailable::Wait);
         let mut overdue = Vec::new();
         for (resource, Parked { nodes, refusal }) in &self.parked {
             let Some(deadline) = refusal.deadline(rollout) else { continue };
             let is_down = matches!(resource, Resource::Node(name) if fleet.get(name).is_some_and(|it| !it.is_ready()));
-            let excluded = match is_down.then(|| unavailable(rollout, now)) {
+            let excluded = match (is_down && !waits_for_nodes).then(|| unavailable(rollout, now)) {
                 Some(Qualification::Exclude(excluded)) => excluded,
                 _ if deadline <= now => Excluded::rejected(&refusal.rejection(resource, rollout)),
                 _ => continue,

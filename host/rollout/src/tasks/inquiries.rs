@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use phasegate_api::{JobRef, MAX_BATCH, NodeTask, Ruling, Target, heartbeat};
-use phasegate_contract::{Duration, Hold, Run, Step, Verdict};
+use phasegate_contract::{Duration, Run, Step, Verdict};
 
 use crate::dispatch::{POLICY_STEP_PREFIX, failure_hold, plugin_hold};
 use crate::fleet::{NodeChange, NodeFacts};
@@ -48,8 +48,9 @@ impl Inquiries {
         self.by_call.get(call)
     }
 
-    /// The plugins' ruling, or `None` until there is a current one. The task is then queued for the next call.
-    pub fn ruling(&mut self, name: &str, task: &NodeTask, node: &NodeFacts, pass: &mut Pass) -> Option<Ruling> {
+    /// The plugins' ruling and whether it is outdated already, or `None` until there is one to use. The task is then
+    /// queued for the next call.
+    pub fn ruling(&mut self, name: &str, task: &NodeTask, node: &NodeFacts, pass: &mut Pass) -> Option<(Ruling, bool)> {
         if let Some(inquiry) = self.asked.get_mut(name) {
             let (ruling, age) = inquiry.ruling.as_mut()?;
             let change = inquiry.node.as_ref().map_or(Some(NodeChange::Other), |asked| node.change_since(asked));
@@ -59,12 +60,8 @@ impl Inquiries {
             }
             // An answer counts once even if it is outdated, or a job whose status keeps changing would never get one.
             let is_new = !std::mem::replace(&mut inquiry.has_been_used, true);
-            // What would have ended such a hold has happened already, so only a timer can.
-            if let (Verdict::Defer(hold), true) = (&mut ruling.verdict, is_new && is_outdated) {
-                *hold = plugin_hold(Hold { until: Some(pass.now), ..hold.clone() }, pass.now);
-            }
             if (is_new || !is_outdated) && still_holds(ruling, *age, pass) {
-                return Some(ruling.clone());
+                return Some((ruling.clone(), is_outdated));
             }
         }
         self.forget(name, pass);

@@ -6,7 +6,7 @@ use phasegate_api::NodeTask;
 use phasegate_contract::{Duration, Hold, Stage};
 
 use super::inquiries::Inquiries;
-use crate::dispatch::{Qualification, policy_hold, qualify};
+use crate::dispatch::{Qualification, plugin_hold, policy_hold, qualify};
 use crate::fleet::NodeFacts;
 use crate::job::Job;
 use crate::locks::{Applicant, Refusal};
@@ -74,9 +74,15 @@ impl Rechecks {
         if task.is_at_lock() {
             return Clearance::Granted;
         }
-        let Some(ruling) = self.inquiries.ruling(name, task, node, pass) else { return Clearance::Pending };
+        let Some((ruling, is_outdated)) = self.inquiries.ruling(name, task, node, pass) else {
+            return Clearance::Pending;
+        };
         match qualify(state.rollout(), plugins, node, ruling, false, pass.now) {
             Qualification::Accept => Clearance::Granted,
+            // What would have woken the task has happened already, so only a timer can. The hold may be the host's own.
+            Qualification::Defer { hold, plugin } if is_outdated => {
+                Clearance::Held { hold: plugin_hold(Hold { until: Some(pass.now), ..hold }, pass.now), plugin }
+            }
             Qualification::Defer { hold, plugin } => Clearance::Held { hold, plugin },
             Qualification::Exclude(excluded) => Clearance::LeftOut(excluded),
         }

@@ -208,6 +208,22 @@ fn a_hold_that_went_stale_before_it_arrived_is_asked_about_again() {
     assert_eq!(host.waits("job"), ["n0/: the node's agent has not picked up the task"]);
 }
 
+#[test]
+fn a_yes_that_went_stale_before_it_arrived_is_asked_about_again_though_the_host_holds_the_task() {
+    let mut host = Host::of(1);
+    host.start("job", [0], "unavailable: wait");
+    host.set_ready("n0", false);
+    ask(&mut host, "n0", "word");
+    host.wait("2s");
+    host.slow = is_recheck;
+    host.outdate(is_recheck);
+    host.outdate(is_recheck);
+    host.release();
+    host.plugins = Box::new(|query, _| verdicts(query, |_| Verdict::Skip("no need".into())));
+    host.wait("2s");
+    assert!(host.task_on("n0").spec.cancel.is_some_and(|reason| reason.contains("no need")));
+}
+
 /// A job on this many nodes, whose agents all ask while the plugins are busy with the first of them.
 fn all_ask_at_once(nodes: usize, host: &mut Host) {
     host.start("job", 0..nodes, &format!("concurrency: {nodes}"));

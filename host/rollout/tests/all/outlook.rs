@@ -1,6 +1,7 @@
 //! What a rollout says of its future: the time that it has left, what it needs of a person, and when it stalls.
 
 use phasegate_contract::StepOutcome;
+use phasegate_rollout::Query;
 use serde_json::json;
 
 use crate::host::Host;
@@ -37,6 +38,35 @@ fn a_soak_and_a_wait_for_a_person_are_no_stall_and_a_node_that_stays_away_is() {
     host.steer("job", json!({"approvedWaves": [2]}));
     host.wait("10m");
     assert_eq!(minutes_to_stall(&host), Some(50));
+}
+
+#[test]
+fn a_new_host_that_knows_only_some_nodes_windows_does_not_put_a_stall_off() {
+    let mut host = Host::with_nodes(&["tz: Europe.Berlin", "tz: Asia.Tokyo"]);
+    host.start("job", 0..2, "windows: [{start: '02:00', end: '04:00', timeZoneLabel: tz}]");
+    host.wait("1m");
+    host.slow = |query| matches!(query, Query::Verdicts { nodes, .. } if nodes[0].name == "n1");
+    host.restart();
+    host.wait("1m");
+    host.release();
+    assert_eq!(host.status("job").stalls_at, "2027-01-15T18:00:00Z".parse().ok(), "an hour into Tokyo's night");
+}
+
+#[test]
+fn a_canarys_wait_for_its_night_is_no_stall_though_a_later_nodes_comes_sooner() {
+    let mut host = Host::with_nodes(&["tz: Europe.Berlin", "tz: Asia.Tokyo"]);
+    host.start("job", 0..2, "{canary: {nodes: 1}, windows: [{start: '02:00', end: '04:00', timeZoneLabel: tz}]}");
+    host.wait("1m");
+    assert_eq!(host.status("job").stalls_at, "2027-01-16T02:00:00Z".parse().ok(), "an hour into Berlin's night");
+}
+
+#[test]
+fn one_nodes_distant_window_hides_no_stall_behind_another_job() {
+    let mut host = Host::with_nodes(&["tz: America.New_York", "tz: Asia.Tokyo"]);
+    host.start("holder", [0], "timeout: 24h");
+    host.start("job", 0..2, "windows: [{start: '02:00', end: '04:00', timeZoneLabel: tz}]");
+    host.wait("1m");
+    assert_eq!(minutes_to_stall(&host), Some(59));
 }
 
 #[test]

@@ -75,9 +75,7 @@ fn a_percentage_follows_the_zones_size_and_a_node_follows_its_label() {
 #[test]
 fn a_job_without_the_limit_waits_behind_an_older_one_unless_the_zone_is_stuck() {
     let mut host = Host::with_nodes(&["zone: a"; 3]);
-    host.start("first", [0], "timeout: 1m");
-    let task = host.task_on("n0").metadata.name.unwrap();
-    host.set_status(Resource::Task, &task, json!({"phase": "Running", "claim": "agent", "step": "Work"}));
+    start_claimed(&mut host, "first", 0);
     for (job, node, policy) in [("limited", 1, ONE_A_ZONE), ("free", 2, ""), ("same-node", 0, "")] {
         host.wait("1s");
         host.start(job, [node], policy);
@@ -241,6 +239,38 @@ fn a_canary_goes_first_and_its_reserves_keep_their_turn_unless_it_drops_out() {
         host.wait("1s");
         assert_eq!(host.finish_all(), order);
     }
+}
+
+/// A job whose task on the node has been claimed, and times out after a minute.
+fn start_claimed(host: &mut Host, job: &str, node: usize) {
+    host.start(job, [node], "timeout: 1m");
+    let task = host.task_on(&format!("n{node}")).metadata.name.unwrap();
+    host.set_status(Resource::Task, &task, json!({"phase": "Running", "claim": "agent", "step": "Work"}));
+}
+
+#[test]
+fn a_job_that_waits_for_a_node_whose_runner_never_reported_does_so_until_the_time_that_it_shows() {
+    let mut host = Host::of(1);
+    start_claimed(&mut host, "first", 0);
+    host.set_ready("n0", false);
+    host.start("later", [0], "{unavailable: wait, unavailableDeadline: 3m}");
+    host.wait("3m30s");
+    host.restart();
+    assert!(host.waits("later")[0].ends_with("this node waits until 2027-01-15T08:04:00Z"));
+    host.wait("1m");
+    assert!(host.result("later", 0).starts_with("Rejected: the node did not come free within 3m"));
+}
+
+#[test]
+fn a_job_that_waits_for_a_zone_gives_up_a_node_that_another_has_left_down() {
+    let mut host = Host::with_nodes(&["zone: a"; 2]);
+    host.start("holder", [0], "timeout: 1h");
+    host.start("limited", [1], ONE_A_ZONE);
+    // Jobs of one second go by their names, so this one is ahead.
+    start_claimed(&mut host, "a-first", 1);
+    host.set_ready("n1", false);
+    host.wait("1m2s");
+    assert_eq!(host.result("limited", 0), "Rejected: the node is not ready");
 }
 
 #[test]
