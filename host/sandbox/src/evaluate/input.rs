@@ -101,9 +101,14 @@ impl FrozenJob {
         Self(rollout.frozen_job.to_string().into())
     }
 
-    /// The job as a rollout that began now would keep it.
-    pub fn freeze(live_job: Value, kind: &JobKind) -> Self {
-        Self(frozen_job(live_job, kind).to_string().into())
+    /// A case's job as a rollout would keep it. The goal of its run stays, since a case has no plan that would give one.
+    pub fn freeze(job: Value, kind: &JobKind) -> Self {
+        let goal = job["metadata"]["annotations"].get(annotation::RUN).cloned();
+        let mut frozen = frozen_job(job, kind);
+        if let Some(goal) = goal {
+            frozen["metadata"]["annotations"][annotation::RUN] = goal;
+        }
+        Self(frozen.to_string().into())
     }
 
     pub(super) fn json(&self) -> Arc<str> {
