@@ -56,6 +56,7 @@ async fn measure(
     let memory = processes.iter().map(|&process| memory(process, "VmHWM")).sum::<Result<f64>>()?;
     let made = |(resource, count)| (count - requests_before.get(&resource).unwrap_or(&0), resource);
     let mut requests = Vec::from_iter(requests(site).await?.into_iter().map(made));
+    requests.retain(|(count, _)| *count > 0);
     requests.sort_by(|a, b| b.cmp(a));
     let total = requests.iter().map(|(count, _)| count).sum::<u64>().to_string();
     let most = Vec::from_iter(requests.iter().take(5).map(|(count, resource)| format!("{resource} {count}")));

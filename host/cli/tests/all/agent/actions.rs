@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use phasegate_contract::actions::{Check, Fetch, Pull};
 use phasegate_contract::{SecretRef, Step};
 use phasegate_oci::{Digest, architecture};
+use phasegate_testbed::proxy::{Fault, Match};
 use serde_json::json;
 
 use super::node::{CONFIG, NEW, Node, OLD, assert_ended, cluster};
@@ -164,7 +165,10 @@ async fn a_custom_action_gets_json_and_secrets_and_has_a_time_limit(rig: &Rig) {
     rig.apply("{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {key: hunter2}}").await;
     assert_ended(&node.run(leak()).await, "Failed: leak!", "cannot read Secret default/token");
     super::registries::let_agents_read_secrets(rig).await;
+    // An API server that is starting refuses everyone.
+    let starting = node.proxy.inject(Match::all().of("secrets").first(1), Fault::Answer(403));
     let status = node.run(leak()).await;
+    starting.hit().await;
     assert_eq!(node.read("secrets"), r#"{"default/token":{"key":"hunter2"}}"#);
     assert!(!json!(status).to_string().contains("hunter2"), "{status:?}");
 

@@ -27,6 +27,18 @@ fn a_pending_task_takes_a_slot_and_every_task_says_what_it_waits_for() {
 }
 
 #[test]
+fn a_running_task_names_the_party_or_the_pod_that_it_waits_for() {
+    let mut run = Run::start(of_tasks(&[task("load", &[])]));
+    let parties = json!([{"domainID": "east", "phase": "Succeeded"}, {"domainID": "west", "phase": "Running"}]);
+    run.patch_task("load", json!({"status": {"phase": "Running", "partyTaskStatus": parties}}));
+    assert_eq!(run.waits(), ["id-load: load is still running at west"]);
+
+    let pods = json!({"west/load-0": {"podPhase": "Pending", "reason": "ImagePullBackOff"}});
+    run.patch_task("load", json!({"status": {"podStatuses": pods}}));
+    assert_eq!(run.waits(), ["id-load: load waits for pod west/load-0: ImagePullBackOff"]);
+}
+
+#[test]
 fn a_strict_job_fails_with_a_critical_task_and_stops_the_others() {
     let mut run = Run::start(graph("Strict", 2));
     run.set("load", "Succeeded").set("fit", "Running");
