@@ -43,6 +43,8 @@ enum Tier {
     Wasip2,
     /// Tests on the CRDs and examples of KubeEdge, Kuscia, Kuperator and system-upgrade-controller
     Upstream,
+    /// The upgrade from Phasegate 0.1.0's own program
+    RealFirstRelease,
     /// Tests beside KubeEdge's cloudcore and edgecore
     RealKubeedge,
     /// Tests beside Kuperator's manager
@@ -54,12 +56,13 @@ enum Tier {
 }
 
 impl Tier {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Root,
         Self::Tools,
         Self::Browser,
         Self::Wasip2,
         Self::Upstream,
+        Self::RealFirstRelease,
         Self::RealKubeedge,
         Self::RealKuperator,
         Self::RealKuscia,
@@ -73,6 +76,7 @@ impl Tier {
             Self::Browser => "browser",
             Self::Wasip2 => "wasip2",
             Self::Upstream => "upstream",
+            Self::RealFirstRelease => "real_first_release",
             Self::RealKubeedge => "real_kubeedge",
             Self::RealKuperator => "real_kuperator",
             Self::RealKuscia => "real_kuscia",
@@ -98,6 +102,7 @@ impl Tier {
             Self::Browser => missing(&["chromium", "chromedriver"]).collect(),
             Self::Wasip2 => Vec::from_iter(WasmRust::for_wasi().err().map(|_| format!("Rust's target {WASI_TARGET}"))),
             Self::Upstream => folder("PHASEGATE_UPSTREAM"),
+            Self::RealFirstRelease => folder("PHASEGATE_FIRST_RELEASE"),
             Self::RealKubeedge => [Self::Root.lacks(), folder("PHASEGATE_KUBEEDGE")].concat(),
             Self::RealKuperator => [Self::Root.lacks(), folder("PHASEGATE_KUPERATOR")].concat(),
             Self::RealSuc => [Self::Root.lacks(), folder("PHASEGATE_SUC")].concat(),

@@ -183,4 +183,26 @@ mod tests {
         assert!(read("beacon").unwrap().contains("v1.20.0"));
         assert_eq!((read("config.yaml").as_deref(), read("state.db")), (Some("site: kiln\n"), None));
     }
+
+    #[tokio::test]
+    async fn what_0_2_0_kept_of_a_config_update_still_restores_and_reverts() {
+        let root = tempfile::tempdir().unwrap();
+        let service = root.path().join("srv/beacon");
+        fs::create_dir_all(&service).unwrap();
+        for name in ["beacon", "config.yaml", "state.db", "state.db-wal"] {
+            fs::write(service.join(name), "changed").unwrap();
+        }
+        let jobs = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/0.2.0/jobs").read_dir().unwrap();
+        let mut jobs = jobs.map(|entry| JobFiles { folder: entry.unwrap().path() });
+        let job = jobs.find(|job| job.config_change().exists()).unwrap();
+        let change = crate::actions::undo::ConfigChange::read(&job).unwrap().unwrap();
+        assert_eq!(change.before.as_deref(), Some("site: kiln\n"));
+
+        let backup = Backup::in_files(&job, &Host::mounted_at(root.path(), Vec::new())).unwrap();
+        backup.stage().await.unwrap().commit().await.unwrap();
+        assert_eq!(fs::read_to_string(service.join("config.yaml")).ok(), change.before);
+        assert!(!service.join("state.db-wal").exists());
+        let restored = rusqlite::Connection::open(service.join("state.db")).unwrap();
+        assert_eq!(restored.query_row("SELECT name FROM pods", [], |row| row.get::<_, String>(0)).unwrap(), "old");
+    }
 }

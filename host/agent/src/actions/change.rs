@@ -241,13 +241,15 @@ mod tests {
     use super::*;
     use crate::journal::DiskJournal;
 
-    /// The fixture was written by the first release in the middle of an upgrade. It must never be edited.
+    /// Each fixture was written by a release in the middle of an upgrade, and must never be edited.
     #[test]
-    fn the_first_releases_journal_still_loads() {
-        let state_dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/v1");
-        let entry = DiskJournal::in_state_dir(&state_dir).entries().unwrap().remove(0);
-        assert_eq!((entry.started_step().unwrap().name.as_str(), entry.results.len()), ("Upgrade", 3));
-        let note: Note = serde_json::from_value(entry.started.unwrap().note).unwrap();
-        assert!(note.reached == Stage::Checking && note.version_before == "v1.20.0" && note.old_pid == Some(16351));
+    fn each_releases_journal_still_loads() {
+        for (fixture, results) in [("v1", 3), ("0.2.0", 5)] {
+            let state_dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(fixture);
+            let entry = DiskJournal::in_state_dir(&state_dir).entries().unwrap().remove(0);
+            assert_eq!((entry.started_step().unwrap().name.as_str(), entry.results.len()), ("Upgrade", results));
+            let note: Note = serde_json::from_value(entry.started.unwrap().note).unwrap();
+            assert!(note.reached == Stage::Checking && note.version_before == "v1.20.0" && note.old_pid.is_some());
+        }
     }
 }

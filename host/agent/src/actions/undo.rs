@@ -68,7 +68,7 @@ impl ConfigChange {
         Ok(())
     }
 
-    fn read(job: &JobFiles) -> Result<Option<Self>> {
+    pub fn read(job: &JobFiles) -> Result<Option<Self>> {
         match std::fs::read(job.config_change()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             bytes => serde_json::from_slice(&bytes?).context("the copy of the earlier config is damaged"),

@@ -14,7 +14,7 @@ use phasegate_testbed::{Process, nodes};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use crate::harness::{Rig, Setup, eventually, run};
+use crate::harness::{Release, Rig, Setup, eventually, run};
 
 pub const OLD: &str = "v1.20.0";
 pub const NEW: &str = "v1.21.0";
@@ -37,6 +37,8 @@ pub struct Node<'a> {
     /// Of `team/beacon:v1.21.0`.
     pub digest: Digest,
     pub agent: Option<Process>,
+    /// Of the agent that starts next.
+    pub release: Release,
     config: Value,
     uid: String,
     kubeconfig: PathBuf,
@@ -52,6 +54,10 @@ impl<'a> Node<'a> {
 
     /// `settings` are merged into the agent's config.
     pub async fn with(rig: &'a Rig, name: &'static str, settings: Value) -> Self {
+        Self::of_release(rig, name, settings, Release::Current).await
+    }
+
+    pub async fn of_release(rig: &'a Rig, name: &'static str, settings: Value, release: Release) -> Self {
         let file = |path: &str| rig.dir().join(name).join(path);
         let write = |path: &str, content: &str| rig.write(&format!("{name}/{path}"), content);
         let control = include_str!("control.sh");
@@ -80,7 +86,7 @@ impl<'a> Node<'a> {
 
         rig.node(name, &[]).await;
         let uid = rig.get("Node", name).await["metadata"]["uid"].as_str().unwrap().into();
-        rig.phasegate(&["agent", "enroll", name, "--out", file("identity").to_str().unwrap()]).await.ok();
+        rig.phasegate_of(release, &["agent", "enroll", name, "--out", file("identity").to_str().unwrap()]).await.ok();
         let token = fs::read_to_string(file("identity/token")).unwrap();
         let proxy = FaultProxy::start(&rig.cluster).unwrap();
         let direct = rig.cluster.kubeconfig_with(rig.cluster.address(), token.trim()).unwrap();
@@ -92,6 +98,7 @@ impl<'a> Node<'a> {
             proxy,
             digest,
             agent: None,
+            release,
             config,
             uid,
             kubeconfig,
@@ -107,7 +114,7 @@ impl<'a> Node<'a> {
         self.kill_agent();
         self.write("agent.json", &self.config.to_string());
         let config = self.file("agent.json");
-        let mut agent = Command::new(env!("CARGO_BIN_EXE_phasegate-agent"));
+        let mut agent = self.release.agent();
         // A small node may have no CA bundle at all.
         agent.env("SSL_CERT_FILE", "/dev/null").env_remove("SSL_CERT_DIR");
         agent.args(["--node", self.name, "--config"]).arg(config).arg("--kubeconfig").arg(&self.kubeconfig);

@@ -138,7 +138,7 @@ async fn a_task_that_has_waited_is_held_before_its_disruptive_step() {
 #[tokio::test]
 async fn a_job_without_nodes_does_not_start_until_its_guard_has_loaded() {
     let rig = Rig::start("kuscia-job").await;
-    rig.apply_crds(&repository("crds")).await;
+    rig.cluster.apply_crds(&repository("crds")).await.unwrap();
     rig.configure("kuscia-job", "requires: [house]").await;
     rig.apply(&std::fs::read_to_string(repository("examples/jobs/kuscia-job.yaml")).unwrap()).await;
     let is_held = |job: &Value| job["metadata"]["annotations"].to_string().contains(MISSING);

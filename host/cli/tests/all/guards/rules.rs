@@ -135,7 +135,7 @@ async fn a_rule_is_tried_on_live_jobs_and_then_audited() {
 #[tokio::test]
 async fn a_rejected_job_without_nodes_is_held_until_it_is_mended() {
     let rig = &Rig::start("kuscia-job").await;
-    rig.apply_crds(&repository("crds")).await;
+    rig.cluster.apply_crds(&repository("crds")).await.unwrap();
     push(rig, "teams", &recipe("Team ownership")).await;
     rig.kubectl(&["apply", "-f", repository("examples/jobs/kuscia-job.yaml").to_str().unwrap()]).await.ok();
     says(rig, "job explain kj/train -n cross-domain", &["the job is rejected: rule \"has-team\"", "(plugin teams)"])

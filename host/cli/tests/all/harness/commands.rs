@@ -8,7 +8,7 @@ use phasegate_testbed::Process;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
-use super::Rig;
+use super::{Rig, real};
 
 /// Long enough for a command that compiles a plugin.
 const DEADLINE: Duration = Duration::from_secs(900);
@@ -53,12 +53,37 @@ impl Output {
     }
 }
 
-/// The binary under test. It knows of no cluster, not even the developer's own.
+/// Whose programs a test runs.
+#[derive(Clone, Copy)]
+pub enum Release {
+    Current,
+    /// 0.1.0, in the tier `real_first_release`.
+    First,
+}
+
+impl Release {
+    /// It knows of no cluster, not even the developer's own.
+    pub fn phasegate(self, arguments: &[&str]) -> Command {
+        let mut command = match self {
+            Self::Current => Command::new(env!("CARGO_BIN_EXE_phasegate")),
+            Self::First => Command::new(real("first_release", "phasegate")),
+        };
+        command.args(arguments).env("KUBECONFIG", "/nonexistent/kubeconfig").env_remove("KUBERNETES_SERVICE_HOST");
+        command.env("NO_COLOR", "1");
+        command
+    }
+
+    pub fn agent(self) -> Command {
+        match self {
+            Self::Current => Command::new(env!("CARGO_BIN_EXE_phasegate-agent")),
+            Self::First => self.phasegate(&["agent"]),
+        }
+    }
+}
+
+/// The binary under test.
 pub fn phasegate(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_phasegate"));
-    command.args(arguments).env("KUBECONFIG", "/nonexistent/kubeconfig").env_remove("KUBERNETES_SERVICE_HOST");
-    command.env("NO_COLOR", "1");
-    command
+    Release::Current.phasegate(arguments)
 }
 
 /// Runs a command to its end, with `input` on its stdin.
@@ -85,7 +110,13 @@ impl Rig {
     }
 
     pub async fn phasegate(&self, arguments: &[&str]) -> Output {
-        run(self.command(arguments), "").await
+        self.phasegate_of(Release::Current, arguments).await
+    }
+
+    pub async fn phasegate_of(&self, release: Release, arguments: &[&str]) -> Output {
+        let mut command = release.phasegate(arguments);
+        command.env("KUBECONFIG", self.cluster.kubeconfig());
+        run(command, "").await
     }
 
     pub async fn kubectl(&self, arguments: &[&str]) -> Output {

@@ -20,7 +20,7 @@ impl KubeEdge {
 
     pub async fn with(rig: &Rig, authorization: Authorization) -> Self {
         let [installed, next] = [".", "next"].map(|folder| Release::in_folder(&real("kubeedge", folder)).unwrap());
-        rig.apply_crds(&real("kubeedge", "crds")).await;
+        rig.cluster.apply_crds(&real("kubeedge", "crds")).await.unwrap();
         let cloud = CloudCore::start(&rig.cluster, &real("kubeedge", "cloudcore"), authorization).await.unwrap();
         let node = EdgeNode::join(&cloud, "edge-1", &installed).await.unwrap();
         Self { node, cloud, installed, next }

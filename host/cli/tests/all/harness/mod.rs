@@ -27,7 +27,7 @@ use phasegate_testbed::{Cluster, Options, Port, Process, nodes};
 
 pub use self::admission::Writes;
 pub use self::browser::Browser;
-pub use self::commands::{Output, phasegate, run};
+pub use self::commands::{Output, Release, phasegate, run};
 pub use self::history::{Change, History};
 pub use self::kubeedge::KubeEdge;
 pub use self::plugins::build_plugin;
@@ -102,7 +102,7 @@ impl Rig {
         let proxy = setup.proxy.then(|| FaultProxy::start(&cluster).unwrap());
         let rig = Self { host, background, logs, kinds, setup: setup.clone(), proxy, cluster };
         for project in setup.upstream {
-            rig.apply_crds(&upstream(project).join("crds")).await;
+            rig.cluster.apply_crds(&upstream(project).join("crds")).await.unwrap();
         }
         if !setup.plugins.is_empty() {
             rig.install(setup.plugins).await;
@@ -268,7 +268,7 @@ pub fn upstream(project: &str) -> PathBuf {
     Path::new(&std::env::var_os("PHASEGATE_UPSTREAM").expect("PHASEGATE_UPSTREAM names a folder")).join(project)
 }
 
-/// A program or file of the real `kubeedge`, `kuperator`, `kuscia` or `suc`, from the folder that its tier's variable names.
+/// A program or file of a tier `real_PROJECT`, from the folder that the tier's variable names.
 pub fn real(project: &str, path: &str) -> PathBuf {
     let variable = format!("PHASEGATE_{}", project.to_uppercase());
     let folder = std::env::var_os(&variable).unwrap_or_else(|| panic!("{variable} names no folder"));

@@ -3,8 +3,6 @@
 //! A kind is `NodeTask`, `nodetasks` or `Kind.group`. A name is `name` or `namespace/name`; a
 //! namespaced object without a namespace is in `default`.
 
-use std::path::Path;
-
 use kube::api::{ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams};
 use kube::discovery::Scope;
 use kube::{Api, Discovery};
@@ -52,15 +50,6 @@ impl Rig {
         let api = self.api_in(&kind, text("/metadata/namespace").or(Some("default")));
         let (name, parameters) = (text("/metadata/name").expect("a name"), PatchParams::apply("test").force());
         api.patch(name, &parameters, &Patch::Apply(object)).await.map(value).map_err(|error| describe(&error))
-    }
-
-    /// Applies every CRD file in a folder, and waits until the kinds are served.
-    pub async fn apply_crds(&self, dir: &Path) {
-        for entry in std::fs::read_dir(dir).unwrap_or_else(|error| panic!("{}: {error}", dir.display())) {
-            let crd = self.apply(&std::fs::read_to_string(entry.unwrap().path()).unwrap()).await;
-            let (kind, group) = (&crd["spec"]["names"]["kind"], &crd["spec"]["group"]);
-            self.kind(&format!("{}.{}", kind.as_str().unwrap(), group.as_str().unwrap())).await;
-        }
     }
 
     pub async fn namespace(&self, name: &str) {

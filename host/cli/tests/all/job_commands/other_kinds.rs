@@ -9,7 +9,7 @@ use crate::harness::{Rig, eventually, repository};
 async fn a_kuscia_job_shows_its_tasks_and_what_each_waits_for() {
     // Without the tasks' plugin, the test decides when each task ends.
     let rig = Rig::start("kuscia-job").await;
-    rig.apply_crds(&repository("crds")).await;
+    rig.cluster.apply_crds(&repository("crds")).await.unwrap();
     let file = repository("examples/jobs/kuscia-job.yaml").display().to_string();
     rig.kubectl(&["apply", "-f", &file]).await.ok();
 

@@ -1,0 +1,6 @@
+appliesTo: ["*"]
+grants:
+  resources:
+    - {apiVersion: v1, kind: Pod, verbs: [list]}
+settings:
+  podLabel: example.com/do-not-disturb
