@@ -109,6 +109,16 @@ impl Deferrals {
         self.due.iter().copied().take_while(|_| !self.are_on_hold)
     }
 
+    /// Up to `count` of those, in order. The ones that were judged longest ago are taken, so that a node whose calls keep
+    /// failing cannot use up every turn.
+    pub fn longest_due(&mut self, count: usize, now: Timestamp) -> Vec<usize> {
+        let mut due: Vec<_> = self.due(now).collect();
+        due.sort_by_cached_key(|position| self.all.get(position).map(|(_, made_at)| *made_at));
+        due.truncate(count);
+        due.sort_unstable();
+        due
+    }
+
     /// The nodes that were deferred or freed since this was last called.
     pub fn take_changed(&mut self) -> BTreeSet<usize> {
         std::mem::take(&mut self.changed)

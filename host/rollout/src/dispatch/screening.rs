@@ -141,7 +141,7 @@ impl Screener {
                 let purpose = if self.validated { Purpose::LookAhead } else { Purpose::Validate };
                 (purpose, rest.take(self.batch_size).collect())
             }
-            None => (Purpose::Review, self.deferrals.due(pass.now).take(self.batch_size).collect()),
+            None => (Purpose::Review, self.deferrals.longest_due(self.batch_size, pass.now)),
         };
         Some(self.ask_verdicts(purpose, nodes, state, job, pass))
     }

@@ -187,6 +187,25 @@ fn a_node_that_fails_every_review_does_not_keep_another_from_its_turn() {
 }
 
 #[test]
+fn a_node_that_fails_every_review_does_not_keep_another_from_its_review() {
+    let mut host = Host::of(2);
+    let fails_on = |names: &'static [&str]| {
+        move |query: &Query, _| match query {
+            Query::Verdicts { nodes, pass_over_failing_guards: false, .. } => {
+                nodes.iter().any(|node| names.contains(&node.name.as_str())).then(|| failure("guard", false))
+            }
+            _ => None,
+        }
+    };
+    host.plugins = Box::new(fails_on(&["n0", "n1"]));
+    host.start("job", 0..2, "");
+    host.wait("5m");
+    host.plugins = Box::new(fails_on(&["n0"]));
+    host.wait("1m");
+    assert_eq!(host.busy_nodes(), ["n1"]);
+}
+
+#[test]
 fn heartbeats_bring_a_deferred_node_one_call_a_minute_and_none_while_its_job_is_paused() {
     let mut host = Host::of(1);
     host.set_ready("n0", true);

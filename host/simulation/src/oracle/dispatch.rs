@@ -85,6 +85,9 @@ impl Oracle {
         let Query::Verdicts { nodes, .. } = query else { return };
         let (memory, plugins) = (&mut self.dispatch, facts.plugins);
         memory.first_in_line.take_if(|first| first.job == *job);
+        // A pick takes the node before any task shows it, and so moves the job from the zone's line to the node's.
+        let lines = memory.first_in_line.iter_mut().flat_map(|first| &mut first.nodes);
+        lines.filter(|(uid, _)| nodes.iter().any(|node| node.uid == **uid)).for_each(|(_, in_zones)| *in_zones = false);
         let gates_open = memory.last_open.get(&job.uid).is_some_and(|time| facts.now <= *time + GATE_LATENCY);
         let (cache, operator) = (facts.cache.clone(), plugins.operator.clone());
         let moment = Rc::new(Moment { step: memory.steps, now: facts.now, cache, operator, gates_open });
@@ -260,6 +263,10 @@ impl Oracle {
         let zone = zone_of(facts.stored, &task.spec.node_uid);
         let is_overtaken = blockers::ready_to_start(facts, &recount).into_iter().any(|row| {
             let Some(&waits_for_zone) = first.nodes.get(&row.target.uid) else { return false };
+            // It gives up a node that a younger job has changed, a moment before its status says so.
+            if older.spec.policy.superseded != Some(Superseded::Run) && self.is_superseded(older, &row.target.uid) {
+                return false;
+            }
             // A job is in one line for each node. If the node has been taken since, it has left the zone's.
             let waits_for_zone =
                 waits_for_zone && !blockers::of_node_itself(facts, older, row).contains(&Blocker::Locked);
