@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 const CALLS_PER_FUNCTION: usize = 8;
 const TOTAL_BYTES: usize = 16 << 20;
 const BYTES_PER_CALL: usize = TOTAL_BYTES / 4;
-/// Of the jobs that have ended, only those that were called last keep their calls.
+/// Of the jobs that have ended, only those that ended last keep their calls.
 const ENDED_JOBS: usize = 100;
 
 pub struct Recent<T> {
@@ -52,7 +52,14 @@ impl<T: Clone> Recent<T> {
         self.next += 1;
     }
 
-    pub fn job_has_ended(&mut self, job_uid: &str) {
+    /// It is no news if a job that ended earlier was only called again, as all are when a guard changes.
+    pub fn job_has_ended(&mut self, job_uid: &str, is_news: bool) {
+        if !is_news {
+            if !self.ended.iter().any(|other| other == job_uid) {
+                self.forget(job_uid);
+            }
+            return;
+        }
         self.ended.retain(|other| other != job_uid);
         self.ended.push_back(job_uid.into());
         if let Some(oldest) = self.ended.front().filter(|_| self.ended.len() > ENDED_JOBS).cloned() {
@@ -110,8 +117,10 @@ mod tests {
         recent.keep("running", "owner", "handle-phase", 10, 0);
         for job in 0..=ENDED_JOBS {
             recent.keep(&job.to_string(), "owner", "handle-phase", 10, job);
-            (0..2).for_each(|_| recent.job_has_ended(&job.to_string()));
+            recent.job_has_ended(&job.to_string(), true);
         }
+        recent.keep("0", "owner", "handle-phase", 10, 0);
+        ["0", "1"].into_iter().for_each(|called_again| recent.job_has_ended(called_again, false));
         assert_eq!(["running", "0", "1"].map(|job| recent.of(job, "owner").len()), [1, 0, 1]);
     }
 

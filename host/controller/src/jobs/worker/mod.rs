@@ -67,6 +67,8 @@ pub struct Worker {
     counted: Option<Counted>,
     /// Whether the last decision left the job to another controller.
     is_served_elsewhere: Option<bool>,
+    /// Whether the job's phase was final in the last pass.
+    has_ended: bool,
 }
 
 /// What a job waits for after a complete pass, and when it is due again even if nothing changes.
@@ -127,6 +129,7 @@ impl Worker {
             delayed_since: None,
             counted: None,
             is_served_elsewhere: None,
+            has_ended: false,
         })
     }
 
@@ -226,8 +229,9 @@ impl Worker {
             }
         };
         let waits: Vec<_> = self.pacing.wait(&cx).into_iter().chain(result.waits).collect();
-        if cx.owner.kind.is_final(&cx.phase) {
-            self.kind.host.records.job_has_ended(&self.job.uid);
+        let had_ended = std::mem::replace(&mut self.has_ended, cx.owner.kind.is_final(&cx.phase));
+        if self.has_ended {
+            self.kind.host.records.job_has_ended(&self.job.uid, !had_ended);
         }
         self.news.count_needs(&self.kind, &cx, &waits);
         Ok(earliest(result.wake_at, self.annotate(&cx, &waits).await?))
