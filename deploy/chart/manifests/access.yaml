@@ -90,6 +90,9 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
+  # To tell a refusal from an API server that is starting, where a cluster has taken this right from everyone.
+  - nonResourceURLs: [/readyz]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

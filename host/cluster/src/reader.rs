@@ -200,15 +200,20 @@ impl Reader {
         let result = self.note(verb, kind, self.text(request).await);
         // A server that is starting forbids everything until it has read its roles, and a refusal can fail a node for good.
         if let Err(ApiError::Answered { code: 403, message, .. }) = &result
-            && self.text(http::Request::get("/readyz").body(Vec::new()).expect("the path is valid")).await.is_err()
+            && self.is_starting().await
         {
-            return Err(ApiError::answered(
-                503,
-                "NotReady",
-                format!("the API server is not ready, and says: {message}"),
-            ));
+            let message = format!("the API server does not show as ready at /readyz, and says: {message}");
+            return Err(ApiError::answered(503, "NotReady", message));
         }
         result
+    }
+
+    /// A 403 counts, since a server that is starting forbids this path too. A 404 is from a proxy that hides it.
+    async fn is_starting(&self) -> bool {
+        let request = http::Request::get("/readyz").body(Vec::new()).expect("the path is valid");
+        self.text(request)
+            .await
+            .is_err_and(|error| !matches!(error, ApiError::Answered { code: 404, .. } | ApiError::NotServed(_)))
     }
 
     /// The client's own deadline ends with the headers; this one covers a body that never ends.

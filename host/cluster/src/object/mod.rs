@@ -199,7 +199,8 @@ impl Object {
 
     /// Whether this is the same Node as `earlier`, and has only reported again.
     pub(crate) fn is_heartbeat_after(&self, earlier: &Self) -> bool {
-        self.fingerprint.is_some() && self.fingerprint == earlier.fingerprint
+        // The fingerprint passes over a label that is named like one of the heartbeat's fields.
+        self.fingerprint.is_some() && self.fingerprint == earlier.fingerprint && self.labels == earlier.labels
     }
 
     pub fn has_finalizer(&self, name: &str) -> bool {

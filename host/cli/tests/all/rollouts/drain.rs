@@ -159,6 +159,15 @@ async fn the_hosts_own_pods_do_not_keep_it_from_finishing(rig: &Rig) {
 }
 
 #[tokio::test]
+async fn the_hosts_own_role_lets_it_ask_whether_the_api_server_is_ready() {
+    let rig = Rig::with(Setup { plugins: "node-upgrade", no_host: true, ..Setup::default() }).await;
+    rig.kubectl(&["delete", "clusterrolebinding", "system:discovery", "system:public-info-viewer"]).await.ok();
+    let may_ask = async |user| rig.kubectl(&["get", "--raw", "/readyz", "--as", user]).await.code == Some(0);
+    crate::harness::eventually("others to lose the right", async || !may_ask("someone").await).await;
+    assert!(may_ask(crate::harness::HOST_USER).await);
+}
+
+#[tokio::test]
 async fn a_403_from_an_api_server_that_is_starting_fails_no_node() {
     let rig = Rig::with(Setup { plugins: "node-upgrade", proxy: true, ..Setup::default() }).await;
     let nodes = edge_nodes(&rig, "early", 1, &[]).await;
