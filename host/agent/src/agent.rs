@@ -11,7 +11,7 @@ use phasegate_cluster::{Backoff, describe, status_code};
 use phasegate_contract::SecretRef;
 use phasegate_oci::Keyring;
 use tokio::sync::{Mutex, watch};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::journal::DiskJournal;
 use crate::own_node::OwnNode;
@@ -21,7 +21,10 @@ use crate::service::Service;
 use crate::{Config, Host};
 
 const MAX_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
-const SECRET_TRIES: usize = 6;
+/// For how long the read of a Secret is tried again, so that it outlasts a restart of the API server.
+const SECRET_PATIENCE: Duration = Duration::from_secs(60);
+/// The same after a 403, which an API server that is starting gives to everyone.
+const SECRET_PATIENCE_IF_FORBIDDEN: Duration = Duration::from_secs(8);
 
 pub struct Agent {
     pub(crate) client: Client,
@@ -76,17 +79,19 @@ impl Agent {
             secret.to_string()
         );
         let api = Api::<Secret>::namespaced(self.client.clone(), &secret.namespace);
-        let (mut backoff, mut tries) = (Backoff::up_to(MAX_RETRY_DELAY), 1);
+        let (mut backoff, began) = (Backoff::up_to(MAX_RETRY_DELAY), Instant::now());
         loop {
-            match api.get(&secret.name).await {
+            let error = match api.get(&secret.name).await {
                 Ok(found) => return Ok(found.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect()),
-                // A 403 is tried again too, since an API server that is starting gives it to everyone.
-                Err(error) if tries == SECRET_TRIES || status_code(&error) == Some(404) => {
-                    return Err(anyhow!("cannot read Secret {secret}: {}", describe(&error)));
-                }
-                Err(_) => sleep(backoff.next_delay()).await,
-            }
-            tries += 1;
+                Err(error) => error,
+            };
+            let patience = match status_code(&error) {
+                Some(404) => Duration::ZERO,
+                Some(403) => SECRET_PATIENCE_IF_FORBIDDEN,
+                _ => SECRET_PATIENCE,
+            };
+            anyhow::ensure!(began.elapsed() < patience, "cannot read Secret {secret}: {}", describe(&error));
+            sleep(backoff.next_delay()).await;
         }
     }
 

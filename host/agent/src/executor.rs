@@ -33,6 +33,10 @@ impl Agent {
 }
 
 impl Executor for Agent {
+    fn report_again(&self) {
+        self.node_uid.send_replace(String::new());
+    }
+
     /// Reads the Node for each task, as a node may be deleted and registered again under a running agent.
     async fn serves(&self, task: &NodeTask) {
         let mut backoff = Backoff::up_to(MAX_RETRY_DELAY);

@@ -1,4 +1,4 @@
-//! Tells the cluster which agent this node has, at its start and for a Node that is registered anew.
+//! Tells the cluster which agent this node has, at its start and when the node's record has been lost.
 //! An idle agent sends nothing further.
 
 use std::time::Duration;
@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use crate::protocol::MAX_RECORD_RETRY_DELAY;
 
-/// Reports now, and again whenever `node_uid` names another Node, since the record went with the old one.
+/// Reports now, and again whenever `node_uid` names another Node or none, since the record went with the old one or was deleted.
 pub(crate) async fn keep(client: Client, node: String, profile: String, node_uid: watch::Sender<String>) {
     let (version, profile) = (env!("CARGO_PKG_VERSION").into(), truncate(&profile, 256));
     let (report, mut node_uid) = (AgentReport { version, profile, started_at: Timestamp::now() }, node_uid.subscribe());

@@ -45,6 +45,9 @@ pub trait Executor: Send + Sync + 'static {
     /// Hears of each version of each task, whoever's turn it is. `None` says that the task is gone.
     fn observe(&self, _name: &str, _task: Option<&NodeTask>) {}
 
+    /// Hears that the node's record names no agent.
+    fn report_again(&self) {}
+
     /// Says why this executor could never run the action with this input, as this step of the task.
     fn accepts(&self, task: &NodeTask, step: &Step, action: &str, input: &serde_json::Value) -> Result<(), String>;
 
@@ -69,7 +72,7 @@ pub async fn serve<M: Executor>(
 ) {
     let mut dispatcher = Dispatcher {
         client: client.clone(),
-        executor,
+        executor: executor.clone(),
         journal,
         remotes: HashMap::new(),
         node_locks: HashMap::new(),
@@ -80,7 +83,9 @@ pub async fn serve<M: Executor>(
         dispatcher.start(entry.task.clone(), Some(entry));
     }
     let (record_says, mut may_have_tasks) = watch::channel(true);
-    let record = OptionFuture::from(node.map(|node| watches::follow_record(&client, node, &record_says)));
+    let record = OptionFuture::from(
+        node.map(|node| watches::follow_record(&client, node, &record_says, || executor.report_again())),
+    );
     let tasks = async {
         for wakes in 0_u64.. {
             dispatcher.run(watches::tasks(&client, node, wakes > 0), &mut may_have_tasks).await;

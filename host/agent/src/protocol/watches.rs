@@ -41,7 +41,14 @@ pub(super) fn tasks(
 }
 
 /// Keeps `may_have_tasks` true, except while the node's record is seen to say that it has none. It never returns.
-pub(super) async fn follow_record(client: &Client, node: &str, may_have_tasks: &watch::Sender<bool>) {
+///
+/// `on_no_agent` is called for a record that names no agent, such as one that was deleted and that the host has made anew.
+pub(super) async fn follow_record(
+    client: &Client,
+    node: &str,
+    may_have_tasks: &watch::Sender<bool>,
+    on_no_agent: impl Fn(),
+) {
     let api = Api::<DeserializeGuard<NodeRecord>>::all(client.clone());
     let selection = watcher::Config::default().fields(&format!("metadata.name={node}")).timeout(WATCH_SECONDS);
     let mut backoff = Backoff::up_to(MAX_RECORD_RETRY_DELAY);
@@ -51,7 +58,11 @@ pub(super) async fn follow_record(client: &Client, node: &str, may_have_tasks: &
         while let Some(Ok(event)) = events.next().await {
             let has_tasks = match event {
                 Event::InitApply(record) | Event::Apply(record) => {
-                    record.0.ok().and_then(|record| record.spec.has_tasks)
+                    let spec = record.0.ok().map(|record| record.spec);
+                    if spec.as_ref().is_some_and(|spec| spec.agent.is_none()) {
+                        on_no_agent();
+                    }
+                    spec.and_then(|spec| spec.has_tasks)
                 }
                 Event::Delete(_) => None,
                 Event::Init | Event::InitDone => continue,

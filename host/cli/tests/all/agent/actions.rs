@@ -166,7 +166,7 @@ async fn a_custom_action_gets_json_and_secrets_and_has_a_time_limit(rig: &Rig) {
     assert_ended(&node.run(leak()).await, "Failed: leak!", "cannot read Secret default/token");
     super::registries::let_agents_read_secrets(rig).await;
     // An API server that is starting refuses everyone.
-    let starting = node.proxy.inject(Match::all().of("secrets").first(1), Fault::Answer(403));
+    let starting = node.proxy.inject(Match::all().of("secrets").first(6), Fault::Answer(403));
     let status = node.run(leak()).await;
     starting.hit().await;
     assert_eq!(node.read("secrets"), r#"{"default/token":{"key":"hunter2"}}"#);

@@ -31,6 +31,11 @@ async fn an_idle_agent_watches_no_tasks_and_misses_none() {
     rig.wait_for_phase("ConfigUpdateJob", "orphaned", "Completed").await;
     wait_until_idle(&rig).await;
 
+    rig.delete("NodeRecord", "dozing").await;
+    begin(&rig, "unrecorded").await;
+    rig.wait_for_phase("ConfigUpdateJob", "unrecorded", "Completed").await;
+    wait_until_idle(&rig).await;
+
     // The roles of 0.1.0 refuse the record's watch, and its host wakes nobody.
     let _no_wakes = rig.proxy().inject(Match::writes().of("noderecords"), Fault::Answer(403));
     let _refused = node.proxy.inject(Match::all().of("noderecords"), Fault::Answer(403));

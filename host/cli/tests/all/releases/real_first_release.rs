@@ -66,6 +66,9 @@ async fn a_cluster_in_mid_rollout_is_upgraded_host_first_and_agents_later_and_ca
     }
     rig.stop_host().await;
     let _old_host = install_first_release(rig).await;
+    let records = rig.kubectl(&["get", "noderecords", "-o", "name"]).await.ok();
+    let patch = ["patch", "--type", "merge", "-p", r#"{"spec":{"hasTasks":null}}"#];
+    rig.kubectl(&Vec::from_iter(patch.into_iter().chain(records.lines()))).await.ok();
     update_all(rig, &nodes, "back").await;
 }
 
@@ -85,7 +88,9 @@ fn replace_agent(node: &mut Node<'_>) {
 
 /// Runs a job that sets `site` in each node's config.
 async fn update_all(rig: &Rig, nodes: &[Node<'_>], site: &str) {
-    let spec = json!({"nodeNames": NODES, "concurrency": NODES.len(), "updateFields": {"site": site}});
+    // An agent that was not woken would take the task only when its watch ends, after up to two minutes.
+    let spec =
+        json!({"nodeNames": NODES, "concurrency": NODES.len(), "timeoutSeconds": 45, "updateFields": {"site": site}});
     let status = run(rig, job(UPDATE, site, spec)).await;
     assert_eq!(column(&status, "phase"), ["Successful"; NODES.len()], "{status:#}");
     nodes.iter().for_each(|node| assert!(node.read("config.yaml").contains(site), "{}", node.name));
