@@ -8,6 +8,7 @@ mod queues;
 mod refusal;
 mod zones;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -272,8 +273,10 @@ impl Locks {
     fn taken(&self, applicant: &Applicant, resource: &Resource) -> Option<Refusal> {
         match resource {
             Resource::Node(name) => {
-                let mut holders = self.holders_of(name).filter(|holder| !holder.is_unlocked);
-                let holder = holders.find(|holder| holder.disruptive || applicant.stage.disruptive)?;
+                let holders = self.holders_of(name).filter(|holder| !holder.is_unlocked);
+                let in_the_way = holders.filter(|holder| holder.disruptive || applicant.stage.disruptive);
+                // Of tasks that share the node, one that may never let go decides how long the applicant waits.
+                let holder = in_the_way.min_by_key(|holder| Reverse(holder.overdue.then_some(holder.deadline)))?;
                 Some(Refusal::Held { job: holder.job.clone(), overdue: holder.overdue, deadline: holder.deadline })
             }
             Resource::Zone { key, value } => {

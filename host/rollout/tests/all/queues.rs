@@ -262,6 +262,22 @@ fn a_job_that_waits_for_a_node_whose_runner_never_reported_does_so_until_the_tim
 }
 
 #[test]
+fn of_two_tasks_that_share_a_node_the_one_that_never_reported_ends_a_later_jobs_wait() {
+    let mut host = Host::of(1);
+    for (job, policy) in [("slow", "timeout: 1h"), ("silent", "timeout: 1m")] {
+        host.start_staged(job, [0], vec![Stage::harmless("pull")], policy);
+    }
+    let silent = host.api.objects().tasks().find(|task| task.spec.job.name == "silent").unwrap();
+    let task = silent.metadata.name.clone().unwrap();
+    host.set_status(Resource::Task, &task, json!({"phase": "Running", "claim": "agent", "step": "Work"}));
+    host.start("later", [0], "unavailableDeadline: 5m");
+    host.wait("7m");
+    assert!(
+        host.result("later", 0).starts_with("Rejected: the node did not come free within 5m: a task of Job silent")
+    );
+}
+
+#[test]
 fn a_job_that_waits_for_a_zone_gives_up_a_node_that_another_has_left_down() {
     let mut host = Host::with_nodes(&["zone: a"; 2]);
     host.start("holder", [0], "timeout: 1h");

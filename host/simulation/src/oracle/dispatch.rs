@@ -84,7 +84,7 @@ impl Oracle {
     pub fn note_call(&mut self, facts: &Facts, job: &JobRef, query: &Query) {
         let Query::Verdicts { nodes, .. } = query else { return };
         let (memory, plugins) = (&mut self.dispatch, facts.plugins);
-        memory.first_in_line.take_if(|first| first.job == *job);
+        memory.first_in_line.take_if(|first| first.job == *job || may_head_a_zones_line(facts, job, &first.job));
         // A pick takes the node before any task shows it, and so moves the job from the zone's line to the node's.
         let lines = memory.first_in_line.iter_mut().flat_map(|first| &mut first.nodes);
         lines.filter(|(uid, _)| nodes.iter().any(|node| node.uid == **uid)).for_each(|(_, in_zones)| *in_zones = false);
@@ -267,9 +267,9 @@ impl Oracle {
             if older.spec.policy.superseded != Some(Superseded::Run) && self.is_superseded(older, &row.target.uid) {
                 return false;
             }
-            // A job is in one line for each node. If the node has been taken since, it has left the zone's.
-            let waits_for_zone =
-                waits_for_zone && !blockers::of_node_itself(facts, older, row).contains(&Blocker::Locked);
+            // A job is in one line for each node. If another has the node or its turn there now, it has left the zone's.
+            let is_for_node = |blocker: &Blocker| matches!(blocker, Blocker::Locked | Blocker::OthersTurn);
+            let waits_for_zone = waits_for_zone && !blockers::of_node(facts, older, row).iter().any(is_for_node);
             row.target.uid == task.spec.node_uid || waits_for_zone && zone_of(facts.stored, &row.target.uid) == zone
         });
         ensure!(
@@ -280,6 +280,14 @@ impl Oracle {
         );
         Ok(())
     }
+}
+
+/// Whether `job` can get in line for a zone ahead of `other`, which then leaves the line for its node to wait behind it.
+fn may_head_a_zones_line(facts: &Facts, job: &JobRef, other: &JobRef) -> bool {
+    let rollouts = facts.stored.rollout_of(&job.uid).zip(facts.stored.rollout_of(&other.uid));
+    rollouts.is_some_and(|(own, others)| {
+        age(own) < age(others) && !(own.spec.policy.topology.is_empty() && facts.plugins.operator.topology.is_empty())
+    })
 }
 
 fn is_change(task: &NodeTask) -> bool {

@@ -7,6 +7,7 @@ use phasegate_rollout::{Command, Event, Machine};
 
 use super::{Check, Facts, Invariant, Oracle, QuietHost, blockers, ensure};
 use crate::api::{ApiServer, Change, Resource};
+use crate::plugins::NodeRule;
 
 /// Longer than the machine's rate limits, and shorter than any timer of a quiet machine.
 const TRIAL: Duration = Duration::from_secs(2);
@@ -22,7 +23,7 @@ impl Oracle {
         mut server: ApiServer,
     ) -> Check {
         // The queues are not stored, so after a restart a node goes to whichever job asks first.
-        if blockers::someone_gives_way(facts) {
+        if blockers::someone_gives_way(facts) || a_plugin_fails_unasked(facts) {
             return Ok(());
         }
         let objects = Resource::ALL.into_iter().flat_map(|resource| facts.stored.all(resource));
@@ -69,6 +70,16 @@ impl Oracle {
         }
         Err(Invariant::Settled.broken(format!("a restarted machine is still busy after {MAX_STEPS} steps")))
     }
+}
+
+/// Validation passes over a guard that fails. If the nodes then wait for their own windows, the guard's verdicts are heard
+/// only when those open, or by a new machine.
+fn a_plugin_fails_unasked(facts: &Facts) -> bool {
+    facts.stored.rollouts().filter(|rollout| rollout.conclusion().is_none()).any(|rollout| {
+        let mut rules =
+            rollout.spec.targets.iter().map(|it| facts.plugins.rule(&rollout.spec.job.uid, &it.name, facts.now));
+        rules.any(|rule| rule.is_some_and(NodeRule::fails))
+    })
 }
 
 /// The reason of a running node is the wording of its task's hold.
