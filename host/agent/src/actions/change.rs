@@ -244,12 +244,12 @@ mod tests {
     /// Each fixture was written by a release in the middle of an upgrade, and must never be edited.
     #[test]
     fn each_releases_journal_still_loads() {
-        for (fixture, results) in [("v1", 3), ("0.2.0", 5)] {
+        for (fixture, results, pid) in [("v1", 3, 16351), ("0.2.0", 5, 32167)] {
             let state_dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(fixture);
             let entry = DiskJournal::in_state_dir(&state_dir).entries().unwrap().remove(0);
             assert_eq!((entry.started_step().unwrap().name.as_str(), entry.results.len()), ("Upgrade", results));
             let note: Note = serde_json::from_value(entry.started.unwrap().note).unwrap();
-            assert!(note.reached == Stage::Checking && note.version_before == "v1.20.0" && note.old_pid.is_some());
+            assert!(note.reached == Stage::Checking && note.version_before == "v1.20.0" && note.old_pid == Some(pid));
         }
     }
 }
