@@ -5,7 +5,7 @@ use phasegate_contract::Duration;
 use phasegate_contract::{NodeState, Progress};
 use phasegate_rollout::{Command, Event, Machine};
 
-use super::{Check, Facts, Invariant, Oracle, QuietHost, blockers, ensure};
+use super::{Check, Facts, Invariant, Oracle, QuietHost, blockers, ensure, windows};
 use crate::api::{ApiServer, Change, Resource};
 use crate::plugins::NodeRule;
 
@@ -74,11 +74,13 @@ impl Oracle {
 
 /// Validation passes over a guard that fails. If the nodes then wait for their own windows, the guard's verdicts are heard
 /// only when those open, or by a new machine.
-fn a_plugin_fails_unasked(facts: &Facts) -> bool {
-    facts.stored.rollouts().filter(|rollout| rollout.conclusion().is_none()).any(|rollout| {
-        let mut rules =
-            rollout.spec.targets.iter().map(|it| facts.plugins.rule(&rollout.spec.job.uid, &it.name, facts.now));
-        rules.any(|rule| rule.is_some_and(NodeRule::fails))
+fn a_plugin_fails_unasked(Facts { stored, plugins, now, .. }: &Facts) -> bool {
+    stored.rollouts().filter(|rollout| rollout.conclusion().is_none()).any(|rollout| {
+        rollout.spec.targets.iter().any(|target| {
+            let is_closed = |node| !windows::are_open_for_node(&rollout.spec.policy, &plugins.operator, node, *now);
+            plugins.rule(&rollout.spec.job.uid, &target.name, *now).is_some_and(NodeRule::fails)
+                && stored.with_uid(Resource::Node, &target.uid).is_some_and(|node| is_closed(node))
+        })
     })
 }
 

@@ -209,9 +209,8 @@ impl Oracle {
             }
             (TaskPhase::TimedOut, _) => {
                 let began = old.metadata.creation_timestamp.as_ref().map_or(facts.now, |time| time.0);
-                // The deadline is set before the create is sent, and the create may take the write timeout to land. If
-                // its host dies meanwhile, the world lets it take as long again.
-                let had_its_time = spec.timeout.after(began).duration_since(facts.now).as_secs() <= 14;
+                // The deadline is set before the create is sent, and the create may take the write timeout to land.
+                let had_its_time = spec.timeout.after(began).duration_since(facts.now).as_secs() <= 7;
                 let is_due = had_its_time && old.spec.deadline.is_some_and(|deadline| facts.now >= deadline);
                 ensure!(is_due, Invariant::Deadlines, "{name} times out before its deadline");
             }

@@ -22,7 +22,7 @@ use self::agent::Agents;
 use self::courier::Errand;
 use self::host::Host;
 use self::kubelet::Container;
-use self::network::{Network, Sender};
+use self::network::{Flight, Network, Sender};
 use self::steering::PolicyChange;
 use crate::api::{ApiServer, Change, Key, Objects, Resource};
 use crate::oracle::{Actor, Check, Facts, Oracle};
@@ -75,8 +75,8 @@ pub enum StepFault {
 enum Happening {
     StartHost,
     ListStepPods,
-    /// A request reaches the API server. Without a sender, nobody waits for the reply any more.
-    Land(Request, Option<Sender>),
+    /// A request reaches the API server.
+    Land(Flight),
     /// A reply reaches the host, with the target as it then was.
     Reply(Sender, Reply, Option<Change>),
     Watch(Change),
@@ -188,7 +188,7 @@ impl World {
             None => self.step()?,
             Some(Happening::StartHost) => self.start_host()?,
             Some(Happening::ListStepPods) => self.list_step_pods(),
-            Some(Happening::Land(request, sender)) => self.land(&request, sender)?,
+            Some(Happening::Land(flight)) => self.land(flight)?,
             Some(Happening::Reply(sender, reply, target)) => self.take_reply(sender, reply, target),
             Some(Happening::Watch(change)) => self.update_cache(change),
             Some(Happening::Evaluate(call)) => self.evaluate(call),

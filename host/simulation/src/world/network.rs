@@ -56,6 +56,16 @@ pub(super) enum Sender {
     JobLoop(String),
 }
 
+/// A request on its way to the API server.
+#[derive(Debug)]
+pub(super) struct Flight {
+    request: Request,
+    /// `None` when nobody waits for the reply any more.
+    sender: Option<Sender>,
+    /// When its write timeout ends.
+    lands_by: Timestamp,
+}
+
 impl Aim {
     fn hits(self, request: &Request) -> bool {
         let is_about = |resource| target_of(request).is_some_and(|key| key.resource == resource);
@@ -90,25 +100,27 @@ impl World {
             Some(network.armed.remove(index).1)
         });
         let (soon, late) = (self.latency(), self.rng.u64(1_000..=WRITE_TIMEOUT_MILLIS));
+        let lands_by = self.after(WRITE_TIMEOUT_MILLIS);
+        let land = |request, sender| Happening::Land(Flight { request, sender, lands_by });
         let Some(fault) = fault else {
-            self.schedule(soon, Happening::Land(request, Some(sender)));
+            self.schedule(soon, land(request, Some(sender)));
             return Ok(());
         };
         self.reached.insert(fault.name());
         self.log(|| format!("Host: {} meets {fault:?}", trace::request(&request)));
         let fail = |kind| Happening::Reply(sender.clone(), Err(refusal(kind, "injected fault".into())), None);
         match fault {
-            RequestFault::Slow => self.schedule(late, Happening::Land(request, Some(sender))),
+            RequestFault::Slow => self.schedule(late, land(request, Some(sender))),
             RequestFault::Overtaken => {
                 if let Some(target) = target_of(&request).and_then(|key| self.stored().get(&key)) {
                     let patch = json!({"metadata": {"annotations": {"touched": self.server.version().to_string()}}});
                     self.write(Actor::User, &Request::Patch(target.reference(), patch))?;
                 }
-                self.schedule(soon, Happening::Land(request, Some(sender)));
+                self.schedule(soon, land(request, Some(sender)));
             }
             RequestFault::LostAnswer | RequestFault::LandsLate => {
                 let lands = if fault == RequestFault::LandsLate { late } else { soon };
-                self.schedule(lands, Happening::Land(request, None));
+                self.schedule(lands, land(request, None));
                 self.schedule(soon, fail(ErrorKind::InDoubt));
             }
             RequestFault::Dropped | RequestFault::Refused(_) => {
@@ -120,7 +132,8 @@ impl World {
         Ok(())
     }
 
-    pub(super) fn land(&mut self, request: &Request, sender: Option<Sender>) -> Check {
+    pub(super) fn land(&mut self, Flight { request, sender, .. }: Flight) -> Check {
+        let request = &request;
         let reply = self.server.send(request, self.now);
         self.oracle.note_request_over(request);
         if let Err(error) = &reply {
@@ -166,13 +179,12 @@ impl World {
     pub(super) fn cut_host_off(&mut self) {
         for (key, happening) in std::mem::take(&mut self.queue) {
             match happening {
-                Happening::Land(request, Some(_)) if key.0 < self.after(500) => {
-                    let late = self.rng.u64(..WRITE_TIMEOUT_MILLIS - 500);
+                Happening::Land(flight) if flight.sender.is_some() => {
+                    let late = self.rng.u64(..=flight.lands_by.duration_since(self.now).as_millis() as u64);
                     let delay = if self.rng.bool() { late } else { 0 };
                     self.reached.insert("host: write landed after its host died");
-                    self.schedule(delay, Happening::Land(request, None));
+                    self.schedule(delay, Happening::Land(Flight { sender: None, ..flight }));
                 }
-                Happening::Land(request, _) => drop(self.queue.insert(key, Happening::Land(request, None))),
                 happening if happening.is_in_host() => {}
                 happening => drop(self.queue.insert(key, happening)),
             }
