@@ -35,8 +35,8 @@ pub struct Agent {
     pub(crate) journal: DiskJournal,
     /// Held by each action that reads or changes the service's files, whatever its task says of itself.
     pub(crate) service_lock: Mutex<()>,
-    /// Of the Node, as the latest task found it.
-    pub(crate) node_uid: watch::Sender<String>,
+    /// Of the Node, as the latest task found it. `None` at the start, and once the node's record is lost.
+    pub(crate) node_uid: watch::Sender<Option<String>>,
 }
 
 impl Agent {

@@ -34,7 +34,7 @@ impl Agent {
 
 impl Executor for Agent {
     fn report_again(&self) {
-        self.node_uid.send_replace(String::new());
+        self.node_uid.send_replace(None);
     }
 
     /// Reads the Node for each task, as a node may be deleted and registered again under a running agent.
@@ -43,7 +43,7 @@ impl Executor for Agent {
         loop {
             match Api::<Node>::all(self.client.clone()).get_metadata_opt(&self.config.node).await {
                 Ok(Some(node)) if node.metadata.uid.as_ref() == Some(&task.spec.node_uid) => {
-                    return drop(self.node_uid.send_replace(task.spec.node_uid.clone()));
+                    return drop(self.node_uid.send_replace(Some(task.spec.node_uid.clone())));
                 }
                 Ok(_) => break,
                 Err(error) => warn!(error = describe(&error), "cannot read this node; retrying"),

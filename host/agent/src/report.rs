@@ -16,13 +16,13 @@ use tokio::sync::watch;
 use crate::protocol::MAX_RECORD_RETRY_DELAY;
 
 /// Reports now, and again whenever `node_uid` names another Node or none, since the record went with the old one or was deleted.
-pub(crate) async fn keep(client: Client, node: String, profile: String, node_uid: watch::Sender<String>) {
+pub(crate) async fn keep(client: Client, node: String, profile: String, node_uid: watch::Sender<Option<String>>) {
     let (version, profile) = (env!("CARGO_PKG_VERSION").into(), truncate(&profile, 256));
     let (report, mut node_uid) = (AgentReport { version, profile, started_at: Timestamp::now() }, node_uid.subscribe());
     loop {
         let reported_for = send(&client, &node, &report).await;
         node_uid.mark_unchanged();
-        while node_uid.changed().await.is_ok() && *node_uid.borrow() == reported_for {}
+        while node_uid.changed().await.is_ok() && node_uid.borrow().as_ref() == Some(&reported_for) {}
     }
 }
 
