@@ -397,6 +397,19 @@ mod tests {
     }
 
     #[test]
+    fn a_label_that_is_named_like_a_heartbeats_field_wakes_readers_at_once() {
+        let node = |version: &str| {
+            let metadata = json!({"name": "a", "resourceVersion": version, "labels": {"lastHeartbeatTime": version}});
+            Object::parse(&Arc::new(Kind::new("v1", "Node")), &json!({"metadata": metadata}).to_string()).unwrap()
+        };
+        let (store, reader) = (store(), Interest::new());
+        store.watched(node("2"), true);
+        store.get(None, "a", &reader).unwrap();
+        store.watched(node("3"), true);
+        assert!(reader.is_stale());
+    }
+
+    #[test]
     fn a_callback_runs_once_and_before_the_change_is_queued() {
         let store = store();
         let (changes, queued_at_calls) = (store.changes(), Arc::new(Mutex::new(Vec::new())));

@@ -1,7 +1,8 @@
 //! The objects of one watch, indexed by what has been asked of them, and who asked.
 //!
 //! A label gets an index when a selector first names it, so that neither a list nor a change costs more as jobs
-//! multiply. All of this runs under the store's lock, so nothing here parses an object.
+//! multiply. A selector that asks for no one value, such as that for the nodes which lack a mark, gets an index of its own.
+//! All of this runs under the store's lock, so nothing here parses an object.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use phasegate_contract::{FieldSelector, LabelSelector};
 use super::interest::{Interest, Subscribers};
 use crate::object::{Key, Object};
 
-/// The most indexes that one reader can add to one watch. A selector on any further key scans all objects.
+/// The most indexes that one reader can add to one watch by key, and again by selector. Any further list scans all objects.
 const MAX_INDEXES_PER_READER: usize = 8;
 
 /// Which objects a list asks for.
@@ -29,6 +30,17 @@ impl Filter {
     fn may_match(&self, object: &Object) -> bool {
         (self.namespace.is_none() || self.namespace == object.namespace) && self.labels.matches(&object.labels)
     }
+
+    /// Columns, each with the value that every match has in it.
+    fn lookups(&self) -> Vec<(Column, &str)> {
+        let labels = self.labels.equalities().map(|(key, value)| (Column::Label(key.into()), value));
+        let fields = self.fields.equalities().filter_map(|(path, value)| Some((Column::for_field(path)?, value)));
+        let mut lookups: Vec<_> = fields.chain(labels).collect();
+        if lookups.is_empty() && !self.labels.match_expressions.is_empty() {
+            lookups.push((Column::Selector(self.labels.clone()), ""));
+        }
+        lookups
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -36,6 +48,8 @@ enum Column {
     Label(String),
     Name,
     NodeName,
+    /// The objects that match have an empty value in it, and the others have none.
+    Selector(LabelSelector),
 }
 
 impl Column {
@@ -53,7 +67,12 @@ impl Column {
             Self::Label(key) => object.labels.get(key).map(String::as_str),
             Self::Name => Some(&object.name),
             Self::NodeName => Some(&object.node_name),
+            Self::Selector(selector) => selector.matches(&object.labels).then_some(""),
         }
+    }
+
+    fn is_selector(&self) -> bool {
+        matches!(self, Self::Selector(_))
     }
 }
 
@@ -94,9 +113,7 @@ impl Table {
 
     /// Lists and subscribes to the objects that may match, sorted by namespace and name. The caller checks their fields.
     pub fn candidates(&mut self, filter: &Filter, interest: &Arc<Interest>) -> Vec<Arc<Object>> {
-        let labels = filter.labels.equalities().map(|(key, value)| (Column::Label(key.into()), value));
-        let fields = filter.fields.equalities().filter_map(|(path, value)| Some((Column::for_field(path)?, value)));
-        let sized = fields.chain(labels).filter_map(|(column, value)| {
+        let sized = filter.lookups().into_iter().filter_map(|(column, value)| {
             let size = self.index(&column, &filter.reader)?.buckets.get(value).map_or(0, |bucket| bucket.keys.len());
             Some((size, column, value))
         });
@@ -186,7 +203,8 @@ impl Table {
     }
 
     fn index(&mut self, column: &Column, reader: &Arc<str>) -> Option<&Index> {
-        let made = || self.indexes.values().filter(|index| index.made_for == *reader).count();
+        let alike = self.indexes.iter().filter(|(other, _)| other.is_selector() == column.is_selector());
+        let made = || alike.filter(|(_, index)| index.made_for == *reader).count();
         if !self.indexes.contains_key(column) && made() < MAX_INDEXES_PER_READER {
             let mut buckets = HashMap::<_, Bucket>::new();
             for (key, object) in &self.objects {
@@ -202,7 +220,39 @@ impl Table {
 
 #[cfg(test)]
 mod tests {
+    use phasegate_contract::Kind;
+    use serde_json::json;
+
     use super::*;
+    use crate::object::key;
+
+    #[test]
+    fn the_index_of_a_selector_follows_its_objects_and_wakes_only_for_them() {
+        let mark = |table: &mut Table, name: &str, mark: Option<&str>| {
+            let labels = mark.map_or(json!({}), |mark| json!({"mark": mark}));
+            let node = json!({"metadata": {"name": name, "resourceVersion": "1", "labels": labels}}).to_string();
+            table.set(&key(None, name), Some(Object::parse(&Arc::new(Kind::new("v1", "Node")), &node).unwrap()));
+        };
+        let unfinished = |table: &mut Table| {
+            let interest = Interest::new();
+            let filter = Filter { labels: "mark notin (done,failed)".parse().unwrap(), ..Filter::default() };
+            (table.candidates(&filter, &interest).iter().map(|node| node.name.clone()).collect::<String>(), interest)
+        };
+        let table = &mut Table::default();
+        [("a", Some("done")), ("b", None), ("c", Some("old"))].into_iter().for_each(|(name, it)| mark(table, name, it));
+        let (names, reader) = unfinished(table);
+        assert_eq!((&*names, table.indexes.len()), ("bc", 1));
+
+        mark(table, "a", Some("failed"));
+        assert!(!reader.is_stale());
+        mark(table, "b", Some("done"));
+        assert!(reader.is_stale());
+
+        let (names, reader) = unfinished(table);
+        mark(table, "a", None);
+        table.set(&key(None, "c"), None);
+        assert_eq!((&*names, reader.is_stale(), &*unfinished(table).0), ("c", true, "a"));
+    }
 
     #[test]
     fn a_reader_that_selects_by_many_keys_leaves_indexes_for_others_and_gives_them_back() {
@@ -213,10 +263,12 @@ mod tests {
             ..Filter::default()
         };
         for key in 0..100 {
+            let lacking = Filter { labels: format!("!key{key}").parse().unwrap(), ..by("greedy", "any") };
+            table.candidates(&lacking, &greedy);
             table.candidates(&by("greedy", &format!("key{key}")), &greedy);
         }
         table.candidates(&Filter { fields: "status.phase=Running".parse().unwrap(), ..by("modest", "zone") }, &modest);
-        assert_eq!(table.indexes.len(), MAX_INDEXES_PER_READER + 1);
+        assert_eq!(table.indexes.len(), 2 * MAX_INDEXES_PER_READER + 1);
 
         drop(greedy);
         table.sweep();
