@@ -61,8 +61,12 @@ impl Records {
         self.calls.lock().keep(&job.uid, plugin.name(), record.export(), record.bytes(), Arc::new(record));
     }
 
-    pub fn job_has_ended(&self, job_uid: &str, is_news: bool) {
-        self.calls.lock().job_has_ended(job_uid, is_news);
+    pub fn job_has_ended(&self, job_uid: &str) {
+        self.calls.lock().job_has_ended(job_uid);
+    }
+
+    pub fn ended_job_was_called(&self, job_uid: &str) {
+        self.calls.lock().ended_job_was_called(job_uid);
     }
 
     pub fn forget(&self, job_uid: &str) {

@@ -52,18 +52,18 @@ impl<T: Clone> Recent<T> {
         self.next += 1;
     }
 
-    /// It is no news if a job that ended earlier was only called again, as all are when a guard changes.
-    pub fn job_has_ended(&mut self, job_uid: &str, is_news: bool) {
-        if !is_news {
-            if !self.ended.iter().any(|other| other == job_uid) {
-                self.forget(job_uid);
-            }
-            return;
-        }
+    pub fn job_has_ended(&mut self, job_uid: &str) {
         self.ended.retain(|other| other != job_uid);
         self.ended.push_back(job_uid.into());
         if let Some(oldest) = self.ended.front().filter(|_| self.ended.len() > ENDED_JOBS).cloned() {
             self.forget(&oldest);
+        }
+    }
+
+    /// All jobs are called again when a guard changes. One that ended long ago does not win its place back by that.
+    pub fn ended_job_was_called(&mut self, job_uid: &str) {
+        if !self.ended.iter().any(|other| other == job_uid) {
+            self.forget(job_uid);
         }
     }
 
@@ -117,10 +117,10 @@ mod tests {
         recent.keep("running", "owner", "handle-phase", 10, 0);
         for job in 0..=ENDED_JOBS {
             recent.keep(&job.to_string(), "owner", "handle-phase", 10, job);
-            recent.job_has_ended(&job.to_string(), true);
+            recent.job_has_ended(&job.to_string());
         }
         recent.keep("0", "owner", "handle-phase", 10, 0);
-        ["0", "1"].into_iter().for_each(|called_again| recent.job_has_ended(called_again, false));
+        ["0", "1"].into_iter().for_each(|job| recent.ended_job_was_called(job));
         assert_eq!(["running", "0", "1"].map(|job| recent.of(job, "owner").len()), [1, 0, 1]);
     }
 

@@ -244,7 +244,11 @@ fn a_canary_goes_first_and_its_reserves_keep_their_turn_unless_it_drops_out() {
 /// A job whose task on the node has been claimed, and times out after a minute.
 fn start_claimed(host: &mut Host, job: &str, node: usize) {
     host.start(job, [node], "timeout: 1m");
-    let task = host.task_on(&format!("n{node}")).metadata.name.unwrap();
+    claim(host, &format!("n{node}"));
+}
+
+fn claim(host: &mut Host, node: &str) {
+    let task = host.task_on(node).metadata.name.unwrap();
     host.set_status(Resource::Task, &task, json!({"phase": "Running", "claim": "agent", "step": "Work"}));
 }
 
@@ -282,8 +286,9 @@ fn a_job_that_waits_for_a_zone_gives_up_a_node_that_another_has_left_down() {
     let mut host = Host::with_nodes(&["zone: a"; 2]);
     host.start("holder", [0], "timeout: 1h");
     host.start("limited", [1], ONE_A_ZONE);
-    // Jobs of one second go by their names, so this one is ahead.
-    start_claimed(&mut host, "a-first", 1);
+    // Jobs of one second go by their names, so this one is ahead. Its work is harmless, so its end changes nothing in the zone.
+    host.start_staged("a-first", [1], vec![Stage::harmless("pull")], "timeout: 1m");
+    claim(&mut host, "n1");
     host.set_ready("n1", false);
     host.wait("1m2s");
     assert_eq!(host.result("limited", 0), "Rejected: the node is not ready");

@@ -104,7 +104,11 @@ pub async fn run(command: Command, input: impl AsRef<[u8]>) -> Output {
 impl Rig {
     /// `phasegate` as the cluster's administrator, not yet started.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = phasegate(arguments);
+        self.command_of(Release::Current, arguments)
+    }
+
+    fn command_of(&self, release: Release, arguments: &[&str]) -> Command {
+        let mut command = release.phasegate(arguments);
         command.env("KUBECONFIG", self.cluster.kubeconfig());
         command
     }
@@ -114,9 +118,7 @@ impl Rig {
     }
 
     pub async fn phasegate_of(&self, release: Release, arguments: &[&str]) -> Output {
-        let mut command = release.phasegate(arguments);
-        command.env("KUBECONFIG", self.cluster.kubeconfig());
-        run(command, "").await
+        run(self.command_of(release, arguments), "").await
     }
 
     pub async fn kubectl(&self, arguments: &[&str]) -> Output {

@@ -178,3 +178,14 @@ async fn a_403_from_an_api_server_that_is_starting_fails_no_node() {
     Job::start(&rig, "early", &nodes, "drain: {}").await.ends("Completed").await;
     assert_eq!(refused.map(|rule| rule.hits()), [2, 2]);
 }
+
+#[tokio::test]
+async fn a_403_counts_behind_a_proxy_that_hides_whether_the_api_server_is_ready() {
+    let rig = Rig::with(Setup { plugins: "node-upgrade", proxy: true, ..Setup::default() }).await;
+    let nodes = edge_nodes(&rig, "hidden", 1, &[]).await;
+    rig.simulate("10ms");
+    let hidden = rig.proxy().inject(Match::all().when(|request| request.path == "/readyz"), Fault::Answer(404));
+    let _refused = rig.proxy().inject(Match::verb(Verb::Get).of("pods"), Fault::Answer(403));
+    Job::start(&rig, "hidden", &nodes, "drain: {}").await.ends("Failure").await;
+    assert!(hidden.hits() > 0);
+}

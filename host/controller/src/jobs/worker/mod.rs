@@ -230,8 +230,10 @@ impl Worker {
         };
         let waits: Vec<_> = self.pacing.wait(&cx).into_iter().chain(result.waits).collect();
         let had_ended = std::mem::replace(&mut self.has_ended, cx.owner.kind.is_final(&cx.phase));
-        if self.has_ended {
-            self.kind.host.records.job_has_ended(&self.job.uid, !had_ended);
+        match (had_ended, self.has_ended) {
+            (false, true) => self.kind.host.records.job_has_ended(&self.job.uid),
+            (true, true) => self.kind.host.records.ended_job_was_called(&self.job.uid),
+            (_, false) => {}
         }
         self.news.count_needs(&self.kind, &cx, &waits);
         Ok(earliest(result.wake_at, self.annotate(&cx, &waits).await?))
