@@ -142,6 +142,8 @@ function header(state) {
 }
 
 function render() {
+  // The address changes a moment before `hashchange` says so, and what was seen belongs to the page before.
+  if (current().path.join("/") !== seen.place) return;
   const page = pageOf(current());
   const isLocked = seen.error instanceof Refused && seen.error.status === 401;
   const [state, sentences] = isLocked ? ["Locked"] : (trouble() ?? []);

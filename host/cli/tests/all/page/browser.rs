@@ -41,6 +41,11 @@ async fn a_fleet_is_seen_and_steered_and_the_page_says_when_it_cannot_be_believe
     page.click("Overview").await;
     page.shows(&["1 thing needs a person", "phasegate job approve nodeupgradejob/job"]).await;
     page.click("NodeUpgradeJob job").await;
+    page.shows(&["Wave 1"]).await;
+    page.evaluate("(location.hash = '#/', dispatchEvent(new Event('redraw')))").await;
+    page.shows(&["1 thing needs a person"]).await;
+    page.check("drawn-while-leaving").await;
+    page.click("NodeUpgradeJob job").await;
     steer_to_the_end(&rig, &page).await;
     nodes_and_plugins(&rig, &page).await;
 
