@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use futures::StreamExt;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams};
-use serde_json::json;
+use phasegate_api::names::label::SIMULATED;
+use serde_json::{Value, json};
 
 use crate::site::{KUBEEDGE, Site, node_name, poll, upgrade_job, versions};
 use crate::table;
@@ -67,10 +68,14 @@ pub fn drop_plans_health_wait(site: &Site) -> Result<()> {
     site.configure("upgrade-plan", |config| config["rollout"] = json!({"healthGate": {"stableFor": "0s"}}))
 }
 
+/// By a label that every node has, as users select their edge nodes.
+fn whole_fleet() -> Value {
+    json!({"matchLabels": {SIMULATED: "true"}})
+}
+
 /// Gives the Plan's hash.
 pub async fn start_plan(site: &Site, concurrency: usize) -> Result<String> {
-    let spec =
-        json!({"concurrency": concurrency, "version": "v2", "nodeSelector": {}, "upgrade": {"image": "upgrade"}});
+    let spec = json!({"concurrency": concurrency, "version": "v2", "nodeSelector": whole_fleet(), "upgrade": {"image": "upgrade"}});
     let (api_version, metadata) = ("upgrade.cattle.io/v1", json!({"name": "fleet", "namespace": NAMESPACE}));
     site.create(json!({"apiVersion": api_version, "kind": "Plan", "metadata": metadata, "spec": spec})).await?;
     let plans = versions(site.api(api_version, "Plan", None));
@@ -82,6 +87,7 @@ pub async fn start_plan(site: &Site, concurrency: usize) -> Result<String> {
 async fn start_campaign(site: &Site) -> Result<()> {
     let mut job = upgrade_job("", None, "concurrency: 100");
     job["metadata"] = json!({"annotations": job["metadata"]["annotations"]});
+    job["spec"]["labelSelector"] = whole_fleet();
     let spec = json!({"newNodes": true, "steps": [{"name": "upgrade", "job": job}]});
     let campaign = json!({"apiVersion": "fleet.phasegate.dev/v1alpha1", "kind": "Campaign", "metadata": {"name": "fleet"}, "spec": spec});
     site.create(campaign).await.map(drop)

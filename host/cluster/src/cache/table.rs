@@ -1,7 +1,7 @@
 //! The objects of one watch, indexed by what has been asked of them, and who asked.
 //!
 //! A label gets an index when a selector first names it, so that neither a list nor a change costs more as jobs
-//! multiply. A selector that asks for no one value, such as that for the nodes which lack a mark, gets an index of its own.
+//! multiply. A selector that asks for more than equal values, such as for the nodes which lack a mark, gets an index of its own.
 //! All of this runs under the store's lock, so nothing here parses an object.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -35,10 +35,13 @@ impl Filter {
     fn lookups(&self) -> Vec<(Column, &str)> {
         let labels = self.labels.equalities().map(|(key, value)| (Column::Label(key.into()), value));
         let fields = self.fields.equalities().filter_map(|(path, value)| Some((Column::for_field(path)?, value)));
-        let mut lookups: Vec<_> = fields.chain(labels).collect();
-        if lookups.is_empty() && !self.labels.match_expressions.is_empty() {
+        let mut lookups: Vec<_> = fields.collect();
+        // A field leaves few objects, but a whole fleet may share a label's value.
+        let terms = self.labels.match_labels.len() + self.labels.match_expressions.len();
+        if lookups.is_empty() && self.labels.equalities().count() < terms {
             lookups.push((Column::Selector(self.labels.clone()), ""));
         }
+        lookups.extend(labels);
         lookups
     }
 }
@@ -252,6 +255,22 @@ mod tests {
         mark(table, "a", None);
         table.set(&key(None, "c"), None);
         assert_eq!((&*names, reader.is_stale(), &*unfinished(table).0), ("c", true, "a"));
+    }
+
+    #[test]
+    fn a_list_of_a_fleets_unfinished_nodes_looks_at_no_finished_one() {
+        let (mut table, interest) = (Table::default(), Interest::new());
+        for (name, mark) in [("a", "done"), ("b", "done"), ("c", "old")] {
+            let metadata = json!({"name": name, "resourceVersion": "1", "labels": {"fleet": "edge", "mark": mark}});
+            let node = Object::parse(&Arc::new(Kind::new("v1", "Node")), &json!({"metadata": metadata}).to_string());
+            table.set(&key(None, name), Some(node.unwrap()));
+        }
+        let filter = Filter { labels: "fleet=edge,mark!=done".parse().unwrap(), ..Filter::default() };
+        assert_eq!(table.candidates(&filter, &interest).len(), 1);
+        // Only the bucket that was walked has a subscriber, and so outlasts a sweep.
+        table.sweep();
+        let buckets = table.indexes.values().flat_map(|index| index.buckets.values());
+        assert_eq!(buckets.map(|bucket| bucket.keys.len()).collect::<Vec<_>>(), [1]);
     }
 
     #[test]
