@@ -20,8 +20,8 @@ pub(crate) async fn keep(client: Client, node: String, profile: String, node_uid
     let (version, profile) = (env!("CARGO_PKG_VERSION").into(), truncate(&profile, 256));
     let (report, mut node_uid) = (AgentReport { version, profile, started_at: Timestamp::now() }, node_uid.subscribe());
     loop {
-        let reported_for = send(&client, &node, &report).await;
         node_uid.mark_unchanged();
+        let reported_for = send(&client, &node, &report).await;
         while node_uid.changed().await.is_ok() && node_uid.borrow().as_ref() == Some(&reported_for) {}
     }
 }

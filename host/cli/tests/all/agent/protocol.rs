@@ -23,6 +23,7 @@ async fn the_agent_keeps_to_the_protocol() {
         an_upgrade_outlasts_a_stop_and_holds_up_the_next_task(&rig),
         the_claim_is_cleared_for_a_host_step(&rig),
         a_node_that_is_registered_again_gets_the_agents_report_again(&rig),
+        a_record_without_an_owner_gets_the_agents_report_again(&rig),
     );
 }
 
@@ -77,6 +78,18 @@ async fn a_node_that_is_registered_again_gets_the_agents_report_again(rig: &Rig)
     node.register_again().await;
     assert_ended(&node.run(vec![step("check")]).await, "Succeeded: check", "");
     rig.wait_for("NodeRecord", "returned", is_reported).await;
+}
+
+async fn a_record_without_an_owner_gets_the_agents_report_again(rig: &Rig) {
+    let mut node = Node::start(rig, "ownerless").await;
+    let is_reported = |record: &Value| record["spec"]["agent"].is_object();
+    rig.wait_for("NodeRecord", "ownerless", is_reported).await;
+    node.kill_agent();
+    rig.patch("NodeRecord", "ownerless", json!({"metadata": {"ownerReferences": null}, "spec": {"agent": null}})).await;
+    node.start_agent();
+    rig.wait_for("NodeRecord", "ownerless", is_reported).await;
+    rig.patch("NodeRecord", "ownerless", json!({"spec": {"agent": null}})).await;
+    rig.wait_for("NodeRecord", "ownerless", is_reported).await;
 }
 
 async fn faults_of_the_api_server_repeat_nothing(rig: &Rig) {
