@@ -139,11 +139,9 @@ async fn web_pod(site: &Site) -> Result<String> {
 async fn is_clean(site: &Site) -> Result<bool> {
     let list = async |api_version, kind| site.api(api_version, kind, None).list(&ListParams::default()).await;
     let is_free = |node: &DynamicObject| node.data["spec"]["unschedulable"] != true;
-    // The API server deletes a pod in two writes, and stops between them if the client dies. A real kubelet then finishes.
-    let stays = |pod: &DynamicObject| pod.metadata.deletion_timestamp.is_none() || !pod.finalizers().is_empty();
     Ok(list(names::API_VERSION, "NodeRollout").await?.items.is_empty()
         && list(names::API_VERSION, "NodeTask").await?.items.is_empty()
         && list(pipelines::KUSCIA, "KusciaTask").await?.items.is_empty()
-        && list("v1", "Pod").await?.into_iter().filter(stays).count() == 3
+        && list("v1", "Pod").await?.items.len() == 3
         && list("v1", "Node").await?.iter().all(is_free))
 }

@@ -48,6 +48,7 @@ pub async fn run(binary: &Path, length: Duration) -> Result<()> {
         broken = invariants::check(site, oldest_node) => return broken,
         failed = churn(site, oldest_node) => return failed,
         failed = reload(site, reloads) => return failed,
+        failed = kubelet::finish_deletions(site) => return failed,
         () = kubelet::play(site) => bail!("the watch of pods ended"),
     };
     for (kind, (succeeded, failed)) in ended {
