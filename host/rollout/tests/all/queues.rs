@@ -75,7 +75,7 @@ fn a_percentage_follows_the_zones_size_and_a_node_follows_its_label() {
 #[test]
 fn a_job_without_the_limit_waits_behind_an_older_one_unless_the_zone_is_stuck() {
     let mut host = Host::with_nodes(&["zone: a"; 3]);
-    start_claimed(&mut host, "first", 0);
+    start_claimed_on_n0(&mut host, "first");
     for (job, node, policy) in [("limited", 1, ONE_A_ZONE), ("free", 2, ""), ("same-node", 0, "")] {
         host.wait("1s");
         host.start(job, [node], policy);
@@ -241,10 +241,10 @@ fn a_canary_goes_first_and_its_reserves_keep_their_turn_unless_it_drops_out() {
     }
 }
 
-/// A job whose task on the node has been claimed, and times out after a minute.
-fn start_claimed(host: &mut Host, job: &str, node: usize) {
-    host.start(job, [node], "timeout: 1m");
-    claim(host, &format!("n{node}"));
+/// A job whose task has been claimed, and times out after a minute.
+fn start_claimed_on_n0(host: &mut Host, job: &str) {
+    host.start(job, [0], "timeout: 1m");
+    claim(host, "n0");
 }
 
 fn claim(host: &mut Host, node: &str) {
@@ -255,7 +255,7 @@ fn claim(host: &mut Host, node: &str) {
 #[test]
 fn a_job_that_waits_for_a_node_whose_runner_never_reported_does_so_until_the_time_that_it_shows() {
     let mut host = Host::of(1);
-    start_claimed(&mut host, "first", 0);
+    start_claimed_on_n0(&mut host, "first");
     host.set_ready("n0", false);
     host.start("later", [0], "{unavailable: wait, unavailableDeadline: 3m}");
     host.wait("3m30s");
