@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use phasegate_contract::Duration;
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ use crate::protocol::{Key, Reply, Request};
 use crate::time::Delay;
 
 const READ_INTERVAL: Duration = Duration::from_secs(1);
+/// Of the time between two answered reads, no more than this counts as listening.
+const MAX_GAP: SignedDuration = SignedDuration::from_secs(3);
 /// The kubelet's default, for a node whose Lease does not say.
 const DEFAULT_LEASE_SECONDS: u64 = 40;
 /// A node writes its own Lease, and must not be able to keep a task waiting by it.
@@ -40,6 +42,7 @@ struct Listener {
     /// The Ready condition's heartbeat time at the start. It stands in for the Lease of a node that has none.
     condition: Option<String>,
     first_read: Option<FirstRead>,
+    last_answer: Option<Timestamp>,
     is_heard: bool,
     is_silent: bool,
     interval: Option<Delay>,
@@ -59,6 +62,7 @@ impl Heartbeats {
         let listener = self.0.entry(task.into()).or_insert_with(|| Listener {
             condition: node.ready_heartbeat.clone(),
             first_read: None,
+            last_answer: None,
             is_heard: false,
             is_silent: false,
             interval: None,
@@ -76,7 +80,8 @@ impl Heartbeats {
         Pulse { is_heard: false, is_overdue: listener.is_silent, next_look: listener.interval.map(|it| it.end) }
     }
 
-    /// Only a read that was answered can show silence, so an outage of the API server breaks no node.
+    /// Only reads that were answered can show silence. A node cannot renew its Lease while the API server is away,
+    /// so that time is given back to it.
     pub fn replied(&mut self, key: &Key, reply: &Reply, pass: &mut Pass) {
         let Key::Heartbeat { task } = key else { return };
         let Some(listener) = self.0.get_mut(task) else { return pass.requests.abandon(key) };
@@ -86,6 +91,9 @@ impl Heartbeats {
         let seconds = lease["spec"]["leaseDurationSeconds"].as_u64().unwrap_or(DEFAULT_LEASE_SECONDS);
         let lease = Delay::new(pass.now, Duration::from_secs(seconds.min(MAX_LEASE_SECONDS)));
         let first = listener.first_read.get_or_insert_with(|| FirstRead { renewed: renewed.clone(), lease });
+        if let Some(last) = listener.last_answer.replace(pass.now) {
+            first.lease.end += (pass.now.duration_since(last) - MAX_GAP).max(SignedDuration::ZERO);
+        }
         listener.is_heard |= !renewed.is_null() && *renewed != first.renewed;
         listener.is_silent = first.lease.wait_out(pass.now).is_none();
         listener.interval = Some(Delay::new(pass.now, READ_INTERVAL));

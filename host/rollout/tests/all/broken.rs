@@ -112,6 +112,37 @@ fn an_api_server_that_gives_no_lease_neither_passes_nor_fails_a_node() {
 }
 
 #[test]
+fn an_outage_of_the_api_server_is_no_part_of_a_nodes_silence() {
+    let cases = [("healthGate: {stableFor: 0s, timeout: 1m}", StepOutcome::Succeeded), ("", StepOutcome::Failed)];
+    for ((policy, change), is_alive) in cases.into_iter().flat_map(|case| [(case, true), (case, false)]) {
+        let mut host = with_rollback(1);
+        host.start("job", [0], policy);
+        silence(&mut host, "n0");
+        host.finish("n0", change);
+        if change == StepOutcome::Failed {
+            host.finish("n0", StepOutcome::Succeeded);
+        }
+        host.wait("5s");
+        let waits = host.waits("job");
+        host.fate = Box::new(|_| Fate::Fail(ErrorKind::InDoubt));
+        host.wait("10m");
+
+        // The host is back before the node, whose kubelet backs off too.
+        host.release();
+        host.wait("25s");
+        assert_eq!((host.waits("job"), standing(&host)), (waits, (false, false)), "{policy}");
+        host.api.silent_since.retain(|_, _| !is_alive);
+        host.wait("25s");
+        match (change, is_alive) {
+            (StepOutcome::Succeeded, true) => assert_eq!(host.result("job", 0), "Succeeded: "),
+            (StepOutcome::Succeeded, false) => assert_eq!(host.task_on("n0").current_step().unwrap().name, "Undo"),
+            (_, true) => assert!(host.result("job", 0).starts_with("Failed: rolled back: ")),
+            (_, false) => assert_eq!(standing(&host), (true, true)),
+        }
+    }
+}
+
+#[test]
 fn of_a_zone_whose_nodes_do_not_come_back_one_goes_down_and_the_others_wait_up_to_a_deadline() {
     let mut host = with_rollback(3);
     host.start("job", 0..3, ONE_AT_A_TIME);
