@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::{AsyncBufRead, AsyncBufReadExt};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList, ListMeta};
 use kube::api::{GetParams, ListParams, WatchParams};
 use kube::core::{ObjectList, PartialObjectMeta, Request};
 use parking_lot::Mutex;
@@ -68,29 +68,49 @@ impl Reader {
 
     /// Finds where the API server keeps a kind.
     pub async fn resource(&self, kind: &Kind) -> Result<Arc<Resource>, ApiError> {
+        self.discover(kind).await?.ok_or_else(|| not_served(kind))
+    }
+
+    /// As [`resource`](Self::resource), but `None` for a kind that the cluster does not have at all, and of which
+    /// there is therefore no object. One that is defined and not served may have some.
+    ///
+    /// Only lists that leave the kind out show that. A 404 does not, as a server that is starting gives it for any path.
+    pub(crate) async fn installed(&self, kind: &Kind) -> Result<Option<Arc<Resource>>, ApiError> {
+        let found = match self.discover(kind).await {
+            Err(ApiError::NotServed(_)) if !self.lists_api_version(kind).await? => None,
+            other => other?,
+        };
+        match found {
+            None if self.is_defined(kind).await? => Err(not_served(kind)),
+            found => Ok(found),
+        }
+    }
+
+    /// `None` if the API server lists the kinds of this API version, and this is none of them.
+    async fn discover(&self, kind: &Kind) -> Result<Option<Arc<Resource>>, ApiError> {
         if let Some(resource) = self.resources.lock().get(kind) {
-            return Ok(resource.clone());
+            return Ok(Some(resource.clone()));
         }
         let plain = kind.api_version.split('/').all(is_path_segment);
         let request = http::Request::get(api_root(kind)).body(Vec::new()).ok().filter(|_| plain);
         let text = self.send("discover", kind, request.ok_or_else(|| not_served(kind))?).await?;
         let mut served = serde_json::from_str::<APIResourceList>(&text)?.resources.into_iter();
-        let found = served
-            .find(|entry| entry.kind == kind.kind && !entry.name.contains('/'))
-            .ok_or_else(|| not_served(kind))?;
+        let Some(found) = served.find(|entry| entry.kind == kind.kind && !entry.name.contains('/')) else {
+            return Ok(None);
+        };
         let resource =
             Arc::new(Resource { kind: kind.clone().into(), namespaced: found.namespaced, plural: found.name });
         self.resources.lock().insert(kind.clone(), resource.clone());
-        Ok(resource)
+        Ok(Some(resource))
     }
 
-    /// As [`resource`](Self::resource), but `None` for a kind that the cluster does not have at all, and of which
-    /// there is therefore no object. One that is defined and not served may have some.
-    pub(crate) async fn installed(&self, kind: &Kind) -> Result<Option<Arc<Resource>>, ApiError> {
-        match self.resource(kind).await {
-            Err(ApiError::NotServed(_)) if !self.is_defined(kind).await? => Ok(None),
-            other => other.map(Some),
+    async fn lists_api_version(&self, kind: &Kind) -> Result<bool, ApiError> {
+        if kind.group().is_empty() {
+            return Ok(kind.api_version == "v1");
         }
+        let request = http::Request::get("/apis").body(Vec::new()).expect("the path is valid");
+        let groups = serde_json::from_str::<APIGroupList>(&self.send("discover", kind, request).await?)?.groups;
+        Ok(groups.iter().flat_map(|group| &group.versions).any(|version| version.group_version == kind.api_version))
     }
 
     /// Definitions are large, so only those of the kind's own group are read in full.

@@ -79,7 +79,7 @@ pub async fn keep_current(reader: Reader, scope: Scope, store: Weak<Store>, term
     }
 }
 
-/// Fills the store. `None` if no CRD defines the kind.
+/// Fills the store. `None` if the cluster does not have the kind.
 async fn list(reader: &Reader, scope: &Scope, store: &Weak<Store>, term: &Term) -> Result<Option<Listed>, ApiError> {
     let resource = reader.installed(&scope.kind).await?;
     store.upgrade().inspect(|store| store.discovered(resource.as_ref().map(|resource| resource.namespaced)));

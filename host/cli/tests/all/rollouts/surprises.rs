@@ -1,5 +1,9 @@
 //! The cluster is not as the host last saw it: a kind goes unserved, a backup is restored, jobs pile up unseen.
 
+use std::sync::Arc;
+
+use phasegate_cluster::{ApiError, Connection, Reader, RequestMetrics};
+use phasegate_contract::Kind;
 use phasegate_testbed::proxy::{Fault, Match, Verb};
 use serde_json::{Value, json};
 
@@ -52,6 +56,28 @@ async fn a_kind_that_is_not_served_has_not_been_deleted() {
     job.ends("Completed").await;
     assert_eq!(job.rollout(|_| true).await["metadata"]["uid"], rollout["metadata"]["uid"]);
     assert_eq!(job.dispatched(&tasks).await, nodes);
+}
+
+/// As from an API server that has finished starting by the time the host asks for its CRDs.
+#[tokio::test]
+async fn a_404_does_not_show_that_the_cluster_lacks_a_kind() {
+    struct Uncounted;
+    impl RequestMetrics for Uncounted {
+        fn count_request(&self, _: &str, _: Option<&ApiError>) {}
+    }
+    let rig = Rig::with(Setup { proxy: true, admin: true, no_host: true, ..Setup::default() }).await;
+    let client = Connection::to(rig.host_kubeconfig().await).client().await.unwrap();
+    let reader = Reader::new(client, Arc::new(Uncounted));
+    let get = async |api_version, kind| reader.get(&Kind::new(api_version, kind), None, "default").await;
+
+    for (api_version, kind) in [("v1", "Nothing"), ("v9", "Pod"), ("apps/v9", "Deployment"), ("no.example/v1", "Thing")]
+    {
+        assert!(get(api_version, kind).await.unwrap().is_none(), "{api_version} {kind}");
+    }
+    let _starting = rig.proxy().inject(Match::all().when(|it| it.path.ends_with("/v1")), Fault::Answer(404));
+    for (api_version, kind) in [("v1", "Namespace"), ("apps/v1", "Deployment")] {
+        assert!(matches!(get(api_version, kind).await, Err(ApiError::NotServed(_))), "{kind}");
+    }
 }
 
 #[tokio::test]
