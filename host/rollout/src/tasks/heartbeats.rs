@@ -44,7 +44,6 @@ struct Listener {
     first_read: Option<FirstRead>,
     last_answer: Option<Timestamp>,
     is_heard: bool,
-    is_silent: bool,
     interval: Option<Delay>,
 }
 
@@ -52,8 +51,8 @@ struct Listener {
 struct FirstRead {
     /// Null if the node has no Lease.
     renewed: Value,
-    /// The time within which a live node renews it.
-    lease: Delay,
+    /// How much longer the host listens before the node is overdue.
+    time_left: SignedDuration,
 }
 
 impl Heartbeats {
@@ -64,24 +63,21 @@ impl Heartbeats {
             first_read: None,
             last_answer: None,
             is_heard: false,
-            is_silent: false,
             interval: None,
         });
         let has_no_lease = listener.first_read.as_ref().is_some_and(|first| first.renewed.is_null());
         listener.is_heard |= has_no_lease && node.is_ready() && node.ready_heartbeat != listener.condition;
-        if listener.is_heard {
-            let lease = listener.first_read.as_ref().map(|first| first.lease).filter(|it| !it.is_over(pass.now));
-            return Pulse { is_heard: true, is_overdue: lease.is_none(), next_look: lease.map(|lease| lease.end) };
-        }
+        let is_overdue = listener.first_read.as_ref().is_some_and(|first| !first.time_left.is_positive());
         listener.interval.take_if(|interval| interval.is_over(pass.now));
-        if listener.interval.is_none() {
+        // The reads go on while a node that was heard is not Ready, since they measure the time that it gets.
+        if listener.interval.is_none() && !(listener.is_heard && (node.is_ready() || is_overdue)) {
             pass.send(Key::Heartbeat { task: task.into() }, Request::GetHeartbeat { node: node.name.clone() });
         }
-        Pulse { is_heard: false, is_overdue: listener.is_silent, next_look: listener.interval.map(|it| it.end) }
+        Pulse { is_heard: listener.is_heard, is_overdue, next_look: listener.interval.map(|it| it.end) }
     }
 
-    /// Only reads that were answered can show silence. A node cannot renew its Lease while the API server is away,
-    /// so that time is given back to it.
+    /// Only the time between answered reads counts. While the API server is away, a node can neither renew its Lease
+    /// nor say that it is Ready.
     pub fn replied(&mut self, key: &Key, reply: &Reply, pass: &mut Pass) {
         let Key::Heartbeat { task } = key else { return };
         let Some(listener) = self.0.get_mut(task) else { return pass.requests.abandon(key) };
@@ -89,13 +85,12 @@ impl Heartbeats {
         let lease: Value = found.first().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let renewed = &lease["spec"]["renewTime"];
         let seconds = lease["spec"]["leaseDurationSeconds"].as_u64().unwrap_or(DEFAULT_LEASE_SECONDS);
-        let lease = Delay::new(pass.now, Duration::from_secs(seconds.min(MAX_LEASE_SECONDS)));
-        let first = listener.first_read.get_or_insert_with(|| FirstRead { renewed: renewed.clone(), lease });
+        let time_left = SignedDuration::from_secs(seconds.min(MAX_LEASE_SECONDS).cast_signed());
+        let first = listener.first_read.get_or_insert_with(|| FirstRead { renewed: renewed.clone(), time_left });
         if let Some(last) = listener.last_answer.replace(pass.now) {
-            first.lease.end += (pass.now.duration_since(last) - MAX_GAP).max(SignedDuration::ZERO);
+            first.time_left -= pass.now.duration_since(last).clamp(SignedDuration::ZERO, MAX_GAP);
         }
         listener.is_heard |= !renewed.is_null() && *renewed != first.renewed;
-        listener.is_silent = first.lease.wait_out(pass.now).is_none();
         listener.interval = Some(Delay::new(pass.now, READ_INTERVAL));
     }
 

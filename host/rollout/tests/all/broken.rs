@@ -143,6 +143,43 @@ fn an_outage_of_the_api_server_is_no_part_of_a_nodes_silence() {
 }
 
 #[test]
+fn a_node_that_is_heard_and_not_yet_ready_loses_no_time_to_an_outage() {
+    for (becomes_ready, result) in [(true, "Failed: rolled back: "), (false, "Failed: still broken: ")] {
+        let mut host = with_rollback(1);
+        host.start("job", [0], "");
+        host.finish("n0", StepOutcome::Failed);
+        host.set_ready("n0", false);
+        host.finish("n0", StepOutcome::Succeeded);
+        host.wait("12s");
+        host.fate = Box::new(|_| Fate::Fail(ErrorKind::InDoubt));
+        host.wait("10m");
+        host.release();
+        host.wait("15s");
+        assert_eq!(standing(&host), (false, false));
+        host.set_ready("n0", becomes_ready);
+        host.wait("30s");
+        assert!(host.result("job", 0).starts_with(result), "{}", host.result("job", 0));
+    }
+}
+
+#[test]
+fn a_clock_that_jumps_ahead_and_back_does_not_put_off_the_word_on_a_silent_node() {
+    let mut host = with_rollback(1);
+    host.start("job", [0], "");
+    silence(&mut host, "n0");
+    host.finish("n0", StepOutcome::Failed);
+    host.finish("n0", StepOutcome::Succeeded);
+    for hours in [0, 24, -24] {
+        host.now += jiff::SignedDuration::from_hours(hours);
+        host.deliver(Vec::new());
+        host.wait("5s");
+    }
+    assert_eq!(standing(&host), (false, false));
+    host.wait("30s");
+    assert_eq!(standing(&host), (true, true));
+}
+
+#[test]
 fn of_a_zone_whose_nodes_do_not_come_back_one_goes_down_and_the_others_wait_up_to_a_deadline() {
     let mut host = with_rollback(3);
     host.start("job", 0..3, ONE_AT_A_TIME);
