@@ -14,7 +14,7 @@ use anyhow::{Result, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kube::api::{DeleteParams, Patch, PatchParams};
-use phasegate_api::names::{NODE_LEASE_NAMESPACE, key};
+use phasegate_api::names::key;
 use phasegate_testbed::{Options, Process};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
@@ -109,13 +109,10 @@ async fn add_node(site: &Site, index: usize) -> Result<()> {
 
 /// Replaces the oldest node, whatever is going on there.
 async fn churn(site: &Site, oldest: &Cell<usize>) -> Result<()> {
-    let leases = site.api("coordination.k8s.io/v1", "Lease", Some(NODE_LEASE_NAMESPACE));
     loop {
         sleep(CHURN_EVERY).await;
         let index = oldest.replace(oldest.get() + 1);
         site.api("v1", "Node", None).delete(&node_name(index), &DeleteParams::default()).await?;
-        // A kubelet's Lease goes with its Node. The simulator's, if it has made one, has no owner.
-        let _ = leases.delete(&node_name(index), &DeleteParams::default()).await;
         add_node(site, index + NODES).await?;
     }
 }

@@ -128,19 +128,22 @@ impl Simulator {
             let mut nodes: Vec<_> = self.listened_for.lock().values().cloned().collect();
             nodes.retain(|(_, uid)| self.nodes.borrow().get(uid).is_some_and(|node| !node.silent));
             nodes.retain(|(_, uid)| !self.down.lock().contains(uid));
-            for (name, _) in nodes {
-                self.renew_lease(&name).await;
+            for (name, uid) in nodes {
+                self.renew_lease(&name, &uid).await;
             }
         }
     }
 
-    async fn renew_lease(&self, name: &str) {
+    /// The Node owns its Lease, as it does a kubelet's, so that both go together.
+    async fn renew_lease(&self, name: &str, uid: &str) {
         let leases = Api::<Lease>::namespaced(self.client.clone(), names::NODE_LEASE_NAMESPACE);
         let parameters = PatchParams::apply(names::AGENT_SERVICE_ACCOUNT).force();
         let now = format!("{:.6}", Timestamp::now());
         let spec = json!({"holderIdentity": name, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
+        let owner = json!({"apiVersion": "v1", "kind": "Node", "name": name, "uid": uid});
+        let metadata = json!({"name": name, "ownerReferences": [owner]});
         let lease =
-            json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}, "spec": spec});
+            json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec});
         if let Err(error) = leases.patch(name, &parameters, &Patch::Apply(lease)).await {
             warn!(node = name, %error, "cannot renew the node's Lease");
         }
@@ -153,7 +156,7 @@ impl Simulator {
             attempt.waits_for("rebooting");
             self.down.lock().insert(spec.node_uid.clone());
             // The Lease tells the host how soon the node counts as silent.
-            self.renew_lease(&spec.node_name).await;
+            self.renew_lease(&spec.node_name, &spec.node_uid).await;
             let _ = self.nodes.subscribe().wait_for(|nodes| !stays_down(nodes)).await;
             self.down.lock().remove(&spec.node_uid);
         }
