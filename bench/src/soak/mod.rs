@@ -10,13 +10,13 @@ use std::cell::Cell;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kube::api::{DeleteParams, Patch, PatchParams};
 use phasegate_api::names::key;
 use phasegate_testbed::{Options, Process};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::site::{EVERY_KIND, SYSTEM, Site, ZONE, marked_component, node_name, poll};
@@ -98,8 +98,23 @@ async fn sample(site: &Site, host: &Process) -> Result<[f64; 4]> {
         memory(host.id(), "VmRSS")?,
         metric(&host_metrics(host).await?, "phasegate_watches", |_| true),
         std::fs::read_dir(format!("/proc/{}/fd", host.id()))?.count() as f64,
-        metric(&site.api_server_metrics().await?, "apiserver_storage_objects", |line| !line.contains("events")),
+        stored_objects(site).await?,
     ])
+}
+
+/// All but Events, counted in etcd. The API server's own metric lacks whole kinds for minutes at a time.
+async fn stored_objects(site: &Site) -> Result<f64> {
+    let url = format!("http://{}/v3/kv/range", site.cluster.etcd_address());
+    let (client, mut count) = (reqwest::Client::builder().no_proxy().build()?, 0.0);
+    // A range leaves out its end, and `0` is the character after `/`.
+    for range in [["/registry/", "/registry/events/"], ["/registry/events0", "/registry0"]] {
+        let [key, range_end] = range.map(|key| BASE64_STANDARD.encode(key));
+        let request = json!({"key": key, "range_end": range_end, "count_only": true});
+        let answer = client.post(&url).body(request.to_string()).send().await?.text().await?;
+        let found = serde_json::from_str::<Value>(&answer)?["count"].as_str().map(str::parse::<f64>);
+        count += found.with_context(|| format!("etcd gives no count: {answer}"))??;
+    }
+    Ok(count)
 }
 
 async fn add_node(site: &Site, index: usize) -> Result<()> {
