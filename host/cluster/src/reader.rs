@@ -77,7 +77,7 @@ impl Reader {
     /// Only lists that leave the kind out show that. A 404 does not, as a server that is starting gives it for any path.
     pub(crate) async fn installed(&self, kind: &Kind) -> Result<Option<Arc<Resource>>, ApiError> {
         let found = match self.discover(kind).await {
-            Err(ApiError::NotServed(_)) if !self.lists_api_version(kind).await? => None,
+            Err(ApiError::NotServed(_)) if self.lacks_api_version(kind).await? => None,
             other => other?,
         };
         match found {
@@ -104,13 +104,12 @@ impl Reader {
         Ok(Some(resource))
     }
 
-    async fn lists_api_version(&self, kind: &Kind) -> Result<bool, ApiError> {
+    async fn lacks_api_version(&self, kind: &Kind) -> Result<bool, ApiError> {
         if kind.group().is_empty() {
-            return Ok(kind.api_version == "v1");
+            return Ok(kind.api_version != "v1");
         }
         let request = http::Request::get("/apis").body(Vec::new()).expect("the path is valid");
-        let groups = serde_json::from_str::<APIGroupList>(&self.send("discover", kind, request).await?)?.groups;
-        Ok(groups.iter().flat_map(|group| &group.versions).any(|version| version.group_version == kind.api_version))
+        Ok(leaves_out(&serde_json::from_str(&self.send("discover", kind, request).await?)?, &kind.api_version))
     }
 
     /// Definitions are large, so only those of the kind's own group are read in full.
@@ -252,6 +251,12 @@ impl Reader {
     }
 }
 
+/// A list without the API of CRDs, which every cluster has, is from a server that has yet to fill it, and shows nothing.
+fn leaves_out(list: &APIGroupList, api_version: &str) -> bool {
+    let has = |wanted: &str| list.groups.iter().flat_map(|group| &group.versions).any(|it| it.group_version == wanted);
+    has(&kind_of::<CustomResourceDefinition>().api_version) && !has(api_version)
+}
+
 fn not_served(kind: &Kind) -> ApiError {
     ApiError::NotServed(format!("the API server does not serve {kind}"))
 }
@@ -271,4 +276,23 @@ fn named(name: &str) -> String {
 
 fn api_root(kind: &Kind) -> String {
     format!("/{}/{}", if kind.group().is_empty() { "api" } else { "apis" }, kind.api_version)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_filled_list_of_groups_shows_that_an_api_version_is_absent() {
+        let list = |groups: &[&str]| {
+            let group =
+                |name| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1"), "version": "v1"}]});
+            serde_json::from_value(json!({"groups": Vec::from_iter(groups.iter().map(group))})).unwrap()
+        };
+        assert!(leaves_out(&list(&["apiextensions.k8s.io", "batch"]), "apps/v1"));
+        assert!(!leaves_out(&list(&["apiextensions.k8s.io", "apps"]), "apps/v1"));
+        assert!(!leaves_out(&list(&["apiregistration.k8s.io"]), "apps/v1"));
+    }
 }
