@@ -95,6 +95,15 @@ impl FaultProxy {
 
     /// Every write so far, in the order of arrival.
     pub fn writes(&self) -> Vec<Write> {
-        self.shared.writes.lock().clone()
+        self.writes_from(0)
+    }
+
+    /// Leaves out the first `start` writes, which in a long test are too many to copy each time.
+    pub fn writes_from(&self, start: usize) -> Vec<Write> {
+        self.shared.writes.lock()[start..].to_vec()
+    }
+
+    pub fn write_count(&self) -> usize {
+        self.shared.writes.lock().len()
     }
 }

@@ -169,9 +169,9 @@ impl<S: Scenario> Trials<'_, S> {
 
     async fn observe(&self, name: &str) -> (Outcome, usize) {
         let rig = self.stage.rig;
-        let earlier = rig.proxy().writes().len();
+        let earlier = rig.proxy().write_count();
         let end_state = self.scenario.run(rig, name).await;
-        let mut writes = rig.proxy().writes().split_off(earlier);
+        let mut writes = rig.proxy().writes_from(earlier);
         writes.retain(|write| disturb::job_writes().covers(&write.request));
         let mut side_effects = BTreeMap::new();
         for effect in writes.iter().filter(|write| write.succeeded()).filter_map(side_effect) {

@@ -1,5 +1,6 @@
 //! A Plan on two nodes, one of which has a pod that fails once. A third node joins afterwards, and so gets a second run.
 
+use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
 
 use super::node_jobs::CONCURRENCY;
@@ -54,6 +55,12 @@ impl Scenario for UpgradePlan {
         retrying::delete(rig, "Plan", NAMESPACE, name).await;
         for kind in ["Plan", "NodeRollout", "NodeTask", "Pod"] {
             retrying::until(rig, kind, <[_]>::is_empty).await;
+        }
+        // Each Plan leaves its label, and hundreds of them would slow the later runs.
+        let unlabel = Patch::Merge(json!({"metadata": {"labels": {key: null}}}));
+        let (nodes, params) = (rig.api("Node").await, PatchParams::default());
+        for node in ["fleet-0", "fleet-1", "fleet-2"] {
+            eventually("the label to go", async || nodes.patch(node, &params, &unlabel).await).await;
         }
         stored["status"].take()
     }
