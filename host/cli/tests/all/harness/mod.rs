@@ -95,6 +95,7 @@ impl Rig {
             defer_controller_manager: true,
             default_request_rate,
             audit,
+            single_threaded: true,
             api_server_flags: setup.api_server_flags.iter().map(ToString::to_string).collect(),
         };
         let cluster = Cluster::start(options).await.unwrap();

@@ -2,15 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_cases_pass, assert_results_stand, custom_kinds, name, restore};
+use super::{assert_cases_pass, assert_results_stand, custom_kinds, folder, name, restore};
 use crate::harness::{Rig, Setup, eventually};
 use crate::job_commands::assert_has;
 use crate::plans;
 
 #[tokio::test]
 async fn a_guard_that_was_built_in_each_other_language_passes_its_cases() {
+    // The compiler lowers its own priority, so beside other tests the Python component needs more than the default time.
+    let config = tempfile::NamedTempFile::new().unwrap();
+    let released = std::fs::read_to_string(folder("0.2.0").join("busy-nodes/config.yaml")).unwrap();
+    std::fs::write(&config, released + "limits: {compileTime: 10m}\n").unwrap();
     for language in ["go", "typescript", "python"] {
-        let arguments = ["--config", "busy-nodes/config.yaml", "busy-nodes/cases"];
+        let arguments = ["--config", config.path().to_str().unwrap(), "busy-nodes/cases"];
         assert_cases_pass("0.2.0", &format!("busy-nodes/{language}"), &arguments).await;
     }
 }
